@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.18)
+project(lagloop VERSION 0.1.0 LANGUAGES C)
+
+option(LAGLOOP_MOBILE_ONLY "Build lagloop-mobile alone, with no LAPACK and no web page" OFF)
+option(LAGLOOP_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests and the benchmarks" OFF)
+set(LAGLOOP_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/modules.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(common)
+if(NOT LAGLOOP_MOBILE_ONLY)
+  add_subdirectory(server)
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

@@ -1,0 +1,22 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE LAGLOOP_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+# A fused multiply-add rounds differently, and a run must give the same bits on every processor.
+add_compile_options(-ffp-contract=off -fno-math-errno -fstack-protector-strong)
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(-Wl,--as-needed)
+
+if(LAGLOOP_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(LAGLOOP_SANITIZE)
+  add_compile_options(-fsanitize=${LAGLOOP_SANITIZE} -fno-sanitize-recover=all -g -O1)
+  add_link_options(-fsanitize=${LAGLOOP_SANITIZE})
+endif()
