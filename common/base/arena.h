@@ -19,9 +19,13 @@ typedef struct {
 __attribute__((returns_nonnull)) void *arena_allocate(Arena *arena, size_t count, size_t size);
 #define arena_new(arena, Type, count) ((Type *)arena_allocate(arena, count, sizeof(Type)))
 
+static inline double *arena_doubles(Arena *arena, size_t count) {
+    return arena_new(arena, double, count);
+}
+
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *source, size_t bytes);
-__attribute__((returns_nonnull)) PRINTF_LIKE(2) char *arena_print(Arena *arena, const char *format,
-                                                                  ...);
+__attribute__((returns_nonnull))
+PRINTF_LIKE(2) char *arena_print(Arena *arena, const char *format, ...);
 
 // Has arena_free call release(resource), last added first.
 void arena_defer(Arena *arena, void (*release)(void *), void *resource);

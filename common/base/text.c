@@ -1,0 +1,101 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 40 };
+
+static const struct {
+    const char *name;
+    Nanoseconds length;
+} UNITS[] = {
+    {"s", SECOND},         {"ms", MILLISECOND},    {"us", MICROSECOND},   {"ns", 1},
+    {"sec", SECOND},       {"secs", SECOND},       {"msec", MILLISECOND}, {"msecs", MILLISECOND},
+    {"usec", MICROSECOND}, {"usecs", MICROSECOND}, {"µs", MICROSECOND},   {"μs", MICROSECOND},
+    {"min", 60 * SECOND},  {"h", 3600 * SECOND},
+};
+
+int text_find(const char *word, const char *const names[]) {
+    for (int i = 0; names[i]; i++)
+        if (strcasecmp(word, names[i]) == 0)
+            return i;
+    return -1;
+}
+
+static size_t edit_distance(const char *word, const char *name) {
+    size_t row[LONGEST_NAME + 1] = {0};
+    size_t length = min_size(strlen(name), LONGEST_NAME);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; word[i] && i < LONGEST_NAME; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            bool differ = tolower((unsigned char)word[i]) != tolower((unsigned char)name[j - 1]);
+            size_t best = min_size(diagonal + differ, min_size(row[j], row[j - 1]) + 1);
+            diagonal = row[j];
+            row[j] = best;
+        }
+    }
+    return row[length];
+}
+
+const char *text_suggest(Arena *arena, const char *word, const char *const names[]) {
+    const char *nearest = NULL, *all = "use one of:";
+    size_t least = min_size(strlen(word), 3 + strlen(word) / 6);
+    for (size_t i = 0; names[i]; i++) {
+        all = arena_print(arena, "%s%s %s", all, i ? "," : "", names[i]);
+        size_t distance = edit_distance(word, names[i]);
+        if (distance < least) {
+            least = distance;
+            nearest = names[i];
+        }
+    }
+    return nearest ? arena_print(arena, "did you mean \"%s\"?", nearest) : all;
+}
+
+char *text_trim(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]); end--)
+        text[end - 1] = '\0';
+    return text;
+}
+
+bool text_take_number(const char **cursor, double *number) {
+    const char *start = *cursor + strspn(*cursor, " \t");
+    char *end;
+    *number = strtod(start, &end);
+    if (end == start || strspn(start, "0123456789+-.eE") < (size_t)(end - start) ||
+        !isfinite(*number))
+        return false;
+    *cursor = end;
+    return true;
+}
+
+bool text_take_duration(const char **cursor, Nanoseconds *duration) {
+    const char *after = *cursor;
+    double number;
+    if (!text_take_number(&after, &number) || number < 0)
+        return false;
+    const char *unit = after + strspn(after, " \t");
+    size_t length = strcspn(unit, " \t");
+    Nanoseconds scale = 0;
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (strlen(UNITS[i].name) == length && strncasecmp(unit, UNITS[i].name, length) == 0)
+            scale = UNITS[i].length;
+    if ((!scale && number != 0) || number * (double)scale > 0x1p62)
+        return false;
+    *duration = llround(number * (double)scale);
+    *cursor = scale ? unit + length : after;
+    return true;
+}
+
+const char *text_duration(Arena *arena, Nanoseconds duration) {
+    size_t unit = 0;
+    while (duration % UNITS[unit].length)
+        unit++;
+    return arena_print(arena, "%" PRId64 "%s", duration / UNITS[unit].length, UNITS[unit].name);
+}

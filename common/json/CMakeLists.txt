@@ -1,0 +1,2 @@
+lagloop_package(jansson)
+lagloop_module(json base PkgConfig::jansson)

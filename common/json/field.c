@@ -1,0 +1,201 @@
+#include "json/field.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static Field child(Field parent, json_t *json, const char *name) {
+    const char *path =
+        arena_print(parent.reader->arena, "%s%s%s", parent.path, *parent.path ? "." : "", name);
+    return (Field){parent.reader, json_is_null(json) ? NULL : json, path};
+}
+
+Field field_root(const Reader *reader, json_t *json) {
+    reader->failure->status = STATUS_DONE;
+    return (Field){reader, json, ""};
+}
+
+Field field_get(Field object, const char *key) {
+    return child(object, json_object_get(object.json, key), key);
+}
+
+Field field_at(Field array, size_t index) {
+    return child(array, json_array_get(array.json, index),
+                 arena_print(array.reader->arena, "%zu", index));
+}
+
+Field field_put(Field object, const char *key, json_t *value) {
+    json_object_set_new(object.json, key, value);
+    return field_get(object, key);
+}
+
+Field field_or(Field object, const char *key, json_t *fallback) {
+    Field field = field_get(object, key);
+    if (!field.json)
+        return field_put(object, key, fallback);
+    json_decref(fallback);
+    return field;
+}
+
+bool field_ok(Field field) {
+    return field.reader->failure->status == STATUS_DONE;
+}
+
+void field_refuse(Field field, const char *format, ...) {
+    if (!field_ok(field))
+        return;
+    char message[sizeof field.reader->failure->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    refuse(field.reader->failure, "%s%s%s", field.path, *field.path ? ": " : "", message);
+}
+
+void field_want(Field field, const char *wanted) {
+    enum { SHOWN = 60 };
+    if (!field_ok(field))
+        return;
+    if (!field.json) {
+        field_refuse(field, "is missing: give %s", wanted);
+        return;
+    }
+    char found[SHOWN + 1] = {0};
+    size_t length = json_dumpb(field.json, found, SHOWN, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    field_refuse(field, "%s%s does not fit here: give %s", found, length > SHOWN ? "..." : "",
+                 wanted);
+}
+
+bool field_keys(Field object, const char *const known[]) {
+    if (!json_is_object(object.json))
+        field_want(object,
+                   arena_print(object.reader->arena, "an object, such as {\"%s\": ...}", known[0]));
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(object.json, next, key, value) {
+        if (!field_ok(object))
+            break;
+        int index = text_find(key, known);
+        if (index < 0) {
+            field_refuse(field_get(object, key), "unknown key: %s",
+                         text_suggest(object.reader->arena, key, known));
+        } else if (strcmp(key, known[index]) != 0) {
+            if (json_object_get(object.json, known[index]))
+                field_refuse(field_get(object, key), "repeats \"%s\": keep one", known[index]);
+            json_object_set(object.json, known[index], value);
+            json_object_del(object.json, key);
+        }
+    }
+    return field_ok(object);
+}
+
+double field_number(Field field, double low, double high) {
+    double number = value_to_number(field.json);
+    if (number >= low && number <= high)
+        return number;
+    Arena *arena = field.reader->arena;
+    field_want(field, high < DBL_MAX   ? arena_print(arena, "a number from %g to %g", low, high)
+                      : low == DBL_MIN ? "a number above 0"
+                      : low > -DBL_MAX ? arena_print(arena, "a number, %g or more", low)
+                                       : "a number");
+    return fmin(fmax(0, low), high);
+}
+
+double field_real(Field field) {
+    return field_number(field, -DBL_MAX, DBL_MAX);
+}
+
+double field_positive(Field field) {
+    return field_number(field, DBL_MIN, DBL_MAX);
+}
+
+int64_t field_integer(Field field, int64_t low, int64_t high) {
+    double number = value_to_number(field.json);
+    if (number >= (double)low && number <= (double)high && number == floor(number))
+        return (int64_t)number;
+    field_want(field, arena_print(field.reader->arena,
+                                  "a whole number from %" PRId64 " to %" PRId64, low, high));
+    return low;
+}
+
+bool field_flag(Field field) {
+    if (!json_is_boolean(field.json))
+        field_want(field, "true or false");
+    return json_is_true(field.json);
+}
+
+const char *field_text(Field field) {
+    if (json_is_string(field.json))
+        return json_string_value(field.json);
+    field_want(field, "text in quotes");
+    return "";
+}
+
+int field_choice(Field field, const char *const names[]) {
+    const char *word = json_is_string(field.json) ? json_string_value(field.json) : "";
+    int index = text_find(word, names);
+    if (index >= 0)
+        return index;
+    const char *remedy = text_suggest(field.reader->arena, word, names);
+    if (*word)
+        field_refuse(field, "\"%.60s\" is not known: %s", word, remedy);
+    else
+        field_refuse(field, "%s: %s", field.json ? "is not a name" : "is missing", remedy);
+    return 0;
+}
+
+Nanoseconds field_duration(Field field, Nanoseconds low, Nanoseconds high) {
+    const char *text = json_is_string(field.json)         ? json_string_value(field.json)
+                       : value_to_number(field.json) == 0 ? "0"
+                                                          : "";
+    Nanoseconds duration;
+    if (text_take_duration(&text, &duration) && !text[strspn(text, " ")] && duration >= low &&
+        duration <= high)
+        return duration;
+    Arena *arena = field.reader->arena;
+    field_want(field, arena_print(arena, "a time with its unit, such as \"10ms\", from %s to %s",
+                                  text_duration(arena, low), text_duration(arena, high)));
+    return low;
+}
+
+// Builds an element's path only to refuse it, since arrays can be long.
+static void read_numbers(Field array, size_t length, double *numbers) {
+    for (size_t i = 0; i < length && field_ok(array); i++) {
+        numbers[i] = value_to_number(json_array_get(array.json, i));
+        if (isnan(numbers[i]))
+            numbers[i] = field_real(field_at(array, i));
+    }
+}
+
+double *field_vector(Field field, size_t length) {
+    double *vector = arena_doubles(field.reader->arena, length);
+    if (json_is_number(field.json))
+        for (size_t i = 0; i < length; i++)
+            vector[i] = json_number_value(field.json);
+    else if (json_array_size(field.json) == length)
+        read_numbers(field, length, vector);
+    else
+        field_want(field, arena_print(field.reader->arena, "one number, or a list of %zu", length));
+    return vector;
+}
+
+double *field_table(Field field, size_t rows, size_t columns) {
+    Arena *arena = field.reader->arena;
+    if (!rows || json_array_size(field.json) != rows)
+        field_want(field,
+                   rows ? arena_print(arena, "a %zu x %zu matrix, as a list of rows", rows, columns)
+                        : "a matrix, as a list of rows");
+    for (size_t i = 0; i < rows && field_ok(field); i++)
+        if (!columns || json_array_size(json_array_get(field.json, i)) != columns)
+            field_want(field_at(field, i), arena_print(arena, "a row of %zu numbers", columns));
+    if (!field_ok(field))
+        return NULL;
+    double *table = arena_doubles(arena, rows * columns);
+    for (size_t i = 0; i < rows; i++)
+        read_numbers(field_at(field, i), columns, table + i * columns);
+    return field_ok(field) ? table : NULL;
+}

@@ -1,0 +1,18 @@
+lagloop_module(model json)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+target_include_directories(model PRIVATE ${RANDOM123_INCLUDE_DIR})
+
+# The sampler is one source, built once for each vector width.
+set(widths baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND widths avx2 avx512f)
+endif()
+foreach(width ${widths})
+  add_library(sampler_${width} OBJECT sampler/sampler.c)
+  target_include_directories(sampler_${width} PRIVATE .. ${RANDOM123_INCLUDE_DIR})
+  target_compile_definitions(sampler_${width} PRIVATE SAMPLER=sampler_${width})
+  if(NOT width STREQUAL baseline)
+    target_compile_options(sampler_${width} PRIVATE -m${width})
+  endif()
+  target_sources(model PRIVATE $<TARGET_OBJECTS:sampler_${width}>)
+endforeach()

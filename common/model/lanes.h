@@ -1,0 +1,17 @@
+// A vector holds several sample paths side by side, as x[component][lane]. A run has one lane;
+// otherwise the count is a multiple of LANE_MULTIPLE. A kernel does the same operations in the
+// same order in every lane, so a path's bits do not depend on its company or on the processor.
+#pragma once
+
+enum { LANE_MULTIPLE = 8 };
+
+// Builds a function for each vector width, and picks one when the program starts.
+// ThreadSanitizer is not yet running at that moment, and clang 14 mislinks the clones.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define KERNEL __attribute__((target_clones("default", "avx2", "avx512f")))
+#else
+#define KERNEL
+#endif
+
+// Part of a kernel: inlined, it takes the kernel's width and its constant arguments.
+#define KERNEL_PART static inline __attribute__((always_inline))

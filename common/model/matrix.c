@@ -1,0 +1,119 @@
+#include "model/matrix.h"
+
+#include "model/lanes.h"
+
+enum { WIDE = 32, NARROW = LANE_MULTIPLE };
+
+Matrix matrix_read(Field field, size_t size) {
+    Matrix matrix = {.size = size};
+    if (!json_is_array(field.json)) {
+        if (!json_is_number(field.json))
+            field_want(field, "a number, or a matrix as a list of rows");
+        matrix.scale = json_number_value(field.json);
+        return matrix;
+    }
+    double *table = field_table(field, size, size);
+    for (size_t i = 0; table && i < size; i++)
+        for (size_t j = 0; j < i; j++) {
+            double below = table[i * size + j];
+            table[i * size + j] = table[j * size + i];
+            table[j * size + i] = below;
+        }
+    matrix.columns = table;
+    return matrix;
+}
+
+// out = base + factor * (the sum over j of weights[j] * vectors[j]). With one lane the vectors are
+// the matrix's columns; with many they are x's components. The sums are the same either way.
+typedef struct {
+    size_t terms;
+    const double *vectors, *weights;
+    size_t vector_stride, weight_stride;
+    double factor;
+    const double *base;
+    double *out;
+} Combination;
+
+KERNEL_PART size_t combine_blocks(const Combination *c, size_t at, size_t length, size_t width) {
+    for (; at + width <= length; at += width) {
+        double sum[WIDE];
+        for (size_t i = 0; i < width; i++)
+            sum[i] = c->weights[0] * c->vectors[at + i];
+        for (size_t j = 1; j < c->terms; j++)
+            for (size_t i = 0; i < width; i++)
+                sum[i] +=
+                    c->weights[j * c->weight_stride] * c->vectors[j * c->vector_stride + at + i];
+        for (size_t i = 0; i < width; i++)
+            sum[i] *= c->factor;
+        if (c->base)
+            for (size_t i = 0; i < width; i++)
+                sum[i] += c->base[at + i];
+        for (size_t i = 0; i < width; i++)
+            c->out[at + i] = sum[i];
+    }
+    return at;
+}
+
+KERNEL_PART void combine(Combination c, size_t length) {
+    size_t at = combine_blocks(&c, 0, length, WIDE);
+    at = combine_blocks(&c, at, length, NARROW);
+    combine_blocks(&c, at, length, 1);
+}
+
+KERNEL void matrix_apply(const Matrix *matrix, double factor, const double *x, const double *base,
+                         double *out, size_t lanes) {
+    size_t p = matrix->size;
+    double scale = matrix->scale;
+    if (!matrix->columns)
+        combine((Combination){1, x, &scale, 0, 0, factor, base, out}, p * lanes);
+    else if (lanes == 1)
+        combine((Combination){p, matrix->columns, x, p, 1, factor, base, out}, p);
+    else
+        for (size_t i = 0; i < p; i++)
+            combine((Combination){p, x, matrix->columns + i, lanes, p, factor,
+                                  base ? base + i * lanes : NULL, out + i * lanes},
+                    lanes);
+}
+
+// Long vectors are summed in NARROW interleaved parts, which one lane can do side by side.
+KERNEL_PART void sum_squares(const double *x, const double *point, size_t size, size_t lanes,
+                             size_t width, double *out) {
+    double total[NARROW] = {0};
+    size_t j = 0;
+    if (size >= WIDE) {
+        double parts[NARROW * NARROW] = {0};
+        for (; j + NARROW <= size; j += NARROW)
+            for (size_t part = 0; part < NARROW; part++)
+                for (size_t i = 0; i < width; i++) {
+                    double gap = x[(j + part) * lanes + i] - (point ? point[j + part] : 0);
+                    parts[part * width + i] += gap * gap;
+                }
+        for (size_t part = 0; part < NARROW; part++)
+            for (size_t i = 0; i < width; i++)
+                total[i] += parts[part * width + i];
+    }
+    for (; j < size; j++)
+        for (size_t i = 0; i < width; i++) {
+            double gap = x[j * lanes + i] - (point ? point[j] : 0);
+            total[i] += gap * gap;
+        }
+    for (size_t i = 0; i < width; i++)
+        out[i] = total[i];
+}
+
+KERNEL void vector_distance_squared(const double *x, const double *point, size_t size, size_t lanes,
+                                    double *out) {
+    if (lanes == 1 && point)
+        sum_squares(x, point, size, 1, 1, out);
+    else if (lanes == 1)
+        sum_squares(x, NULL, size, 1, 1, out);
+    else
+        for (size_t lane = 0; lane < lanes; lane += NARROW)
+            sum_squares(x + lane, point, size, lanes, NARROW, out + lane);
+}
+
+void vector_spread(const double *vector, size_t size, size_t lanes, double *out) {
+    for (size_t j = 0; j < size; j++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            out[j * lanes + lane] = vector[j];
+}

@@ -1,0 +1,50 @@
+// Random numbers as a pure function of (seed, path, evaluator, purpose, request, component).
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+// Stored runs depend on these values: add to the end.
+typedef enum {
+    RANDOM_NOISE,
+    RANDOM_START,
+    RANDOM_DELAY,
+    RANDOM_LATENCY,
+    RANDOM_GROWTH,
+    RANDOM_PROBLEM,
+} RandomPurpose;
+
+typedef enum {
+    RANDOM_NORMAL,  // mean 0, variance 1
+    RANDOM_UNIFORM, // (32 random bits + 1/2) / 2^32, so never 0 or 1
+} RandomShape;
+
+// Lane j is the sample path first + j.
+typedef struct {
+    uint64_t seed;
+    uint32_t first;
+    size_t lanes;
+} Paths;
+
+typedef struct {
+    Paths paths;
+    uint32_t evaluator;
+    RandomPurpose purpose;
+    RandomShape shape;
+} RandomStream;
+
+// A stream with the numbers that were made ahead.
+typedef struct {
+    RandomStream stream;
+    size_t width;
+    double *values;
+    int64_t first_group, end_group, capacity;
+} Random;
+
+// Each request gets `width` numbers.
+Random random_open(Arena *arena, RandomStream stream, size_t width);
+
+// Request k's numbers as [component][lane], valid until the next call. Any order gives the same
+// numbers; rising order is the fast one.
+const double *random_draw(Random *random, int64_t k);

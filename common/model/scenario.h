@@ -1,0 +1,75 @@
+// A checked scenario, as plain data:
+//   theta[n+1] = theta[n] + alpha[n] * sum over evaluators i of gain_i * y_i[n - d_i]
+#pragma once
+
+#include "model/evaluator.h"
+
+enum { MOST_EVALUATORS = 2, LONGEST_DELAY = 10000000 };
+
+// alpha[n] = scale / (n + offset)^power. A constant has power 0.
+typedef struct {
+    double scale, offset, power;
+} StepSize;
+
+// theta[n] for n <= 0: `vector`, or if that is NULL, uniform on (low, high) afresh for each n.
+typedef struct {
+    const double *vector;
+    double low, high;
+} Start;
+
+typedef enum {
+    DELAY_BOUNDED,  // the newest reply between lo and hi steps old; lo == hi is a fixed delay
+    DELAY_DRAWN,    // exactly reply n - d, with d drawn from lo to hi for each step
+    DELAY_MEASURED, // becomes bounded once the round trip is known
+    DELAY_AUTO,     // becomes fixed once the round trip is known
+} DelayKind;
+
+typedef struct {
+    DelayKind kind;
+    int64_t lo, hi;
+    bool use_each; // every reply once, in place of the newest
+} DelayRule;
+
+typedef enum { JITTER_UNIFORM, JITTER_NORMAL, JITTER_PARETO, JITTER_PARETO_NORMAL } JitterShape;
+
+// Time added to each round trip: the trace if there is one, or else delay + jitter.
+typedef struct {
+    Nanoseconds delay, jitter;
+    double correlation;
+    JitterShape distribution;
+    const char *packet_words; // netem's words that only real packets can honour, or NULL
+    const Nanoseconds *trace;
+    size_t trace_length;
+    Nanoseconds interval; // how long each value of the trace holds; 0 for one request
+} Latency;
+
+typedef struct {
+    EvaluatorModel model;
+    Matrix gain;
+    DelayRule delay;
+    Latency latency;
+} EvaluatorPlan;
+
+typedef struct {
+    const char *name; // the file or built-in name, for messages
+    json_t *json;     // the document, with every default filled in
+    json_t *files;    // the SHA-256 of each file that was read, by absolute path
+    const Problem *problem;
+    StepSize alpha;
+    Start start;
+    int64_t steps, log_every;
+    uint64_t seed;
+    Nanoseconds tick; // 0: as fast as replies allow
+    Nanoseconds timeout;
+    size_t evaluator_count;
+    EvaluatorPlan evaluators[MOST_EVALUATORS];
+} Scenario;
+
+static inline bool delay_is_fixed(const DelayRule *rule) {
+    return rule->kind != DELAY_MEASURED && rule->kind != DELAY_AUTO && rule->lo == rule->hi;
+}
+
+// Requests from this one up to 0 go out before step 0.
+static inline int64_t delay_first_request(const DelayRule *rule) {
+    return rule->kind == DELAY_DRAWN ? -rule->hi : -rule->lo;
+}
