@@ -11,3 +11,22 @@ endfunction()
 macro(lagloop_package name)
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${name})
 endmacro()
+
+# lagloop_embed(TARGET TABLE FILE...) compiles files into TARGET as `const Embedded TABLE[]`
+# (see base/embedded.h), in the order given.
+function(lagloop_embed target table)
+  set(code "#include \"base/embedded.h\"\n")
+  set(rows "")
+  foreach(file ${ARGN})
+    get_filename_component(name ${file} NAME)
+    string(MAKE_C_IDENTIFIER "${table}_${name}" symbol)
+    string(APPEND code "extern const char ${symbol}[];\n"
+           "__asm__(\".pushsection .rodata\\n${symbol}: .incbin \\\"${file}\\\"\\n"
+           ".byte 0\\n.popsection\");\n")
+    string(APPEND rows "{\"${name}\", ${symbol}}, ")
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${table}.c)
+  file(CONFIGURE OUTPUT ${source} CONTENT "${code}const Embedded ${table}[] = {${rows}{0}};\n" @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -1,1 +1,4 @@
 add_subdirectory(base)
+add_subdirectory(json)
+add_subdirectory(model)
+add_subdirectory(scenario)

@@ -1,0 +1,2 @@
+lagloop_package(libcrypto)
+lagloop_module(scenario model PkgConfig::libcrypto)

@@ -1,0 +1,25 @@
+// Input files, read whole.
+#pragma once
+
+#include "json/field.h"
+
+typedef struct {
+    char *bytes; // followed by a zero byte
+    size_t size;
+} File;
+
+// Refuses a file of more than `limit` bytes. Pipes work too.
+bool file_read(Arena *arena, const char *path, size_t limit, File *file, Failure *failure);
+
+// The file as UTF-8 text without a byte-order mark, or NULL.
+char *file_text(File file, Failure *failure);
+
+// Cuts the next line out of *text, whichever way lines end. NULL after the last.
+char *file_next_line(char **text);
+
+// `path` as seen from `folder`, or from the working folder if that is NULL.
+const char *file_absolute(Arena *arena, const char *folder, const char *path);
+
+// Reads the file that `key` names. The key is rewritten as an absolute path, and the file's
+// SHA-256 goes into the object `hashes` under that path.
+bool file_read_named(Field object, const char *key, size_t limit, json_t *hashes, File *file);

@@ -1,0 +1,142 @@
+#include "scenario/latency.h"
+
+#include "scenario/file.h"
+#include "scenario/trace.h"
+
+#include <string.h>
+
+enum { LARGEST_TRACE = 1 << 30, LONGEST_WORDS = 1000 };
+
+#define DELAY_WORDS "delay", "latency", "distribution", "netem"
+#define PACKET_WORDS "loss", "reorder", "duplicate", "corrupt", "gap", "rate", "slot", "limit"
+#define EXAMPLE "as in \"delay 100ms 10ms 25%% distribution normal\""
+
+static const char *take_word(Arena *arena, const char **cursor) {
+    const char *word = *cursor + strspn(*cursor, " \t");
+    *cursor = word + strcspn(word, " \t");
+    return arena_print(arena, "%.*s", (int)(*cursor - word), word);
+}
+
+static bool take_percentage(const char **cursor, double *fraction) {
+    const char *after = *cursor;
+    if (!text_take_number(&after, fraction))
+        return false;
+    after += strspn(after, " ");
+    if (*after != '%')
+        return false;
+    *fraction /= 100;
+    *cursor = after + 1;
+    return true;
+}
+
+// TIME [JITTER [CORRELATION]]
+static bool take_delay(Arena *arena, const char **cursor, json_t *object) {
+    Nanoseconds time;
+    double correlation;
+    if (json_object_get(object, "delay") || !text_take_duration(cursor, &time))
+        return false;
+    json_object_set_new(object, "delay", json_string(text_duration(arena, time)));
+    if (!text_take_duration(cursor, &time))
+        return true;
+    json_object_set_new(object, "jitter", json_string(text_duration(arena, time)));
+    if (take_percentage(cursor, &correlation))
+        json_object_set_new(object, "correlation", value_number(correlation));
+    return true;
+}
+
+// A packet word's arguments run up to the next delay word; tc is the judge of them.
+static const char *take_packet_words(Arena *arena, const char **cursor, const char *words) {
+    for (;;) {
+        const char *after = *cursor, *word = take_word(arena, &after);
+        if (!*word || text_find(word, NAMES(DELAY_WORDS)) >= 0)
+            return words;
+        words = arena_print(arena, "%s%s%s", words, *words ? " " : "", word);
+        *cursor = after;
+    }
+}
+
+json_t *latency_from_words(Field words) {
+    Arena *arena = words.reader->arena;
+    const char *cursor = field_text(words), *packets = "";
+    json_t *object = value_owned(arena, json_object());
+    if (strlen(cursor) > LONGEST_WORDS)
+        field_want(words, "netem's words, in at most 1000 characters");
+    while (field_ok(words)) {
+        if (take_delay(arena, &cursor, object))
+            continue;
+        const char *before = cursor, *word = take_word(arena, &cursor);
+        if (!*word)
+            break;
+        if (text_find(word, NAMES("delay", "latency")) >= 0) {
+            if (!take_delay(arena, &cursor, object))
+                field_refuse(words, "give \"%s\" once, and its time with a unit, " EXAMPLE, word);
+        } else if (strcasecmp(word, "distribution") == 0) {
+            json_object_set_new(object, "distribution", value_text(take_word(arena, &cursor)));
+        } else if (text_find(word, NAMES(PACKET_WORDS)) >= 0) {
+            cursor = before;
+            packets = take_packet_words(arena, &cursor, packets);
+            json_object_set_new(object, "packets", value_text(packets));
+        } else if (strchr("0123456789+-.", *word)) {
+            field_refuse(words, "cannot place \"%s\": give times with units, " EXAMPLE, word);
+        } else if (strcasecmp(word, "netem") != 0) {
+            field_refuse(words, "\"%s\" is not one of netem's words: %s", word,
+                         text_suggest(arena, word, NAMES("delay", "distribution", PACKET_WORDS)));
+        }
+    }
+    return field_ok(words) ? json_incref(object) : NULL;
+}
+
+static double read_correlation(Field field) {
+    const char *text = json_string_value(field.json);
+    double fraction;
+    if (text && take_percentage(&text, &fraction) && !*text && fraction >= 0 && fraction <= 1)
+        return fraction;
+    return field_number(field, 0, 1);
+}
+
+static Latency read_model(Field field) {
+    Latency latency = {
+        .delay = field_duration(field_or(field, "delay", json_string("0s")), 0, LONGEST_LATENCY),
+        .jitter = field_duration(field_or(field, "jitter", json_string("0s")), 0, LONGEST_LATENCY),
+        .correlation = read_correlation(field_or(field, "correlation", json_integer(0))),
+        .distribution = (JitterShape)field_choice(
+            field_or(field, "distribution", json_string("uniform")), JITTER_NAMES),
+    };
+    if (field_get(field, "packets").json)
+        latency.packet_words = field_text(field_get(field, "packets"));
+    if (field_get(field, "interval").json)
+        field_refuse(field_get(field, "interval"), "belongs to a trace: add `trace`, or remove it");
+    return latency;
+}
+
+static Latency read_trace(Field field, const char *role, json_t *hashes) {
+    Latency latency = {0};
+    Field interval = field_get(field, "interval");
+    if (interval.json)
+        latency.interval = field_duration(interval, MICROSECOND, LONGEST_LATENCY);
+    if (json_object_size(field.json) > (interval.json ? 2 : 1))
+        field_refuse(field, "a trace is the whole latency: keep only `trace` and `interval`");
+    File file;
+    if (!file_read_named(field, "trace", LARGEST_TRACE, hashes, &file))
+        return latency;
+    Failure *failure = field.reader->failure;
+    char *text = file_text(file, failure);
+    if (!text || !trace_parse(field.reader->arena, text, role, &latency, failure))
+        failure_add_context(failure, "%s.trace: %s", field.path,
+                            field_text(field_get(field, "trace")));
+    return latency;
+}
+
+Latency latency_read(Field evaluator, const char *role, json_t *hashes) {
+    Field field = field_get(evaluator, "latency");
+    if (!field.json || value_to_number(field.json) == 0)
+        return (Latency){0};
+    if (json_is_string(field.json))
+        field = field_put(evaluator, "latency", latency_from_words(field));
+    else if (!json_is_object(field.json))
+        field_want(field, "a time with its unit, such as \"100ms\", netem's words, or an object");
+    if (!field_keys(field, NAMES("delay", "jitter", "correlation", "distribution", "packets",
+                                 "trace", "interval")))
+        return (Latency){0};
+    return field_get(field, "trace").json ? read_trace(field, role, hashes) : read_model(field);
+}

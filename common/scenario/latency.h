@@ -1,0 +1,13 @@
+// The `latency` key: netem's words, the object that they stand for, or a trace.
+#pragma once
+
+#include "model/scenario.h"
+
+#define LONGEST_LATENCY (3600 * SECOND)
+#define JITTER_NAMES NAMES("uniform", "normal", "pareto", "paretonormal")
+
+// "delay 100ms 10ms 25% distribution normal loss 1%" as a new object, or NULL if it is refused.
+json_t *latency_from_words(Field words);
+
+// Reads the evaluator's `latency`, and leaves it in the object form.
+Latency latency_read(Field evaluator, const char *role, json_t *hashes);

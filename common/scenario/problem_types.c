@@ -1,0 +1,21 @@
+#include "scenario/problem_types.h"
+
+#include "model/linear.h"
+#include "scenario/override.h"
+
+static const ProblemType *const TYPES[] = {
+    &LINEAR_PROBLEM,
+};
+
+const Problem *problem_read(Field field) {
+    const char *names[COUNT_OF(TYPES) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(TYPES); i++)
+        names[i] = TYPES[i]->name;
+    if (!json_is_object(field.json))
+        field_want(field, "an object, such as {\"type\": \"linear\", \"A\": -1}");
+    int type = field_choice(field_get(field, override_spelling(field.json, "type")), names);
+    if (!field_ok(field))
+        return NULL;
+    const Problem *problem = TYPES[type]->read(field);
+    return field_ok(field) ? problem : NULL;
+}

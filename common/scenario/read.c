@@ -1,0 +1,210 @@
+#include "scenario/read.h"
+
+#include "scenario/file.h"
+#include "scenario/latency.h"
+#include "scenario/problem_types.h"
+
+#include <float.h>
+#include <libgen.h>
+#include <math.h>
+#include <string.h>
+
+enum { LARGEST_SCENARIO = 128 << 20 };
+#define MOST_STEPS INT64_C(100000000000)
+#define LARGEST_SEED ((INT64_C(1) << 53) - 1)
+#define LARGEST_START 1e100 // its square, times the divergence bound's, is still a double
+#define LONGEST_RUN (100 * 365 * 24 * 3600.0)
+
+// NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth
+static void anchor_paths(Arena *arena, json_t *object, const char *folder) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        if (json_is_string(value) && text_find(key, NAMES("file", "trace", "data")) >= 0)
+            json_string_set(value, file_absolute(arena, folder, json_string_value(value)));
+        anchor_paths(arena, value, folder);
+    }
+}
+
+json_t *scenario_load(Arena *arena, const char *path, Failure *failure) {
+    File file;
+    if (!file_read(arena, path, LARGEST_SCENARIO, &file, failure))
+        return NULL;
+    char *text = file_text(file, failure);
+    json_t *document = text ? value_parse(arena, text, failure) : NULL;
+    if (document)
+        anchor_paths(arena, document, dirname(arena_print(arena, "%s", path)));
+    else
+        failure_add_context(failure, "%s", path);
+    return document;
+}
+
+static StepSize read_alpha(Field field) {
+    if (!json_is_object(field.json))
+        return (StepSize){.scale = field_positive(field), .offset = 1};
+    field_keys(field, NAMES("scale", "offset", "power"));
+    StepSize alpha = {.scale = field_positive(field_get(field, "scale"))};
+    alpha.offset = field_positive(field_or(field, "offset", json_integer(1)));
+    alpha.power = field_number(field_or(field, "power", json_integer(1)), 0, DBL_MAX);
+    return alpha;
+}
+
+static bool is_range(Field field) {
+    if (json_array_size(field.json) != 2 ||
+        field_real(field_at(field, 0)) > field_real(field_at(field, 1)))
+        field_want(field, "[low, high], the lower first");
+    return field_ok(field);
+}
+
+static const double *read_start_file(Field field, size_t p, json_t *hashes) {
+    File file;
+    if (!file_read_named(field, "file", MOST_DIMENSIONS * sizeof(double), hashes, &file))
+        return NULL;
+    const double *vector = (const double *)file.bytes;
+    bool fits = file.size == p * sizeof(double);
+    for (size_t j = 0; fits && j < p; j++)
+        fits = fabs(vector[j]) <= LARGEST_START;
+    if (!fits)
+        field_refuse(field_get(field, "file"),
+                     "%s does not hold %zu finite doubles (it has %zu bytes): name the theta.f64 "
+                     "of a run of this problem",
+                     field_text(field_get(field, "file")), p, file.size);
+    return vector;
+}
+
+static const double *read_start_vector(Field field, size_t p) {
+    const double *vector = field_vector(field, p);
+    for (size_t j = 0; j < p; j++)
+        if (fabs(vector[j]) > LARGEST_START)
+            field_want(field, "numbers from -1e100 to 1e100");
+    return vector;
+}
+
+static Start read_start(Field field, size_t p, json_t *hashes) {
+    if (!json_is_object(field.json))
+        return (Start){.vector = read_start_vector(field, p)};
+    field_keys(field, NAMES("uniform", "file"));
+    if (json_object_size(field.json) != 1)
+        field_want(field, "either {\"uniform\": [low, high]} or {\"file\": \"theta.f64\"}");
+    Field range = field_get(field, "uniform");
+    if (!range.json)
+        return (Start){.vector = read_start_file(field, p, hashes)};
+    is_range(range);
+    const double *ends = read_start_vector(range, 2);
+    return (Start){.low = ends[0], .high = ends[1]};
+}
+
+static DelayRule read_bounds(Field field, DelayKind kind) {
+    DelayRule rule = {.kind = kind};
+    if (is_range(field)) {
+        rule.lo = field_integer(field_at(field, 0), 0, LONGEST_DELAY);
+        rule.hi = field_integer(field_at(field, 1), 0, LONGEST_DELAY);
+    }
+    return rule;
+}
+
+static DelayRule read_delay(Field evaluator, bool has_tick) {
+    Field field = field_or(evaluator, "delay", json_integer(0));
+    const char *text = json_string_value(field.json);
+    DelayRule rule = {0};
+    Nanoseconds duration;
+    if (text && text_take_duration(&text, &duration)) {
+        field_want(field, "a count of steps; a time belongs in `latency`");
+    } else if (text) {
+        rule.kind = field_choice(field, NAMES("measured", "auto")) ? DELAY_AUTO : DELAY_MEASURED;
+    } else if (json_is_array(field.json)) {
+        rule = read_bounds(field, DELAY_BOUNDED);
+    } else if (json_is_object(field.json)) {
+        field_keys(field, NAMES("uniform"));
+        rule = read_bounds(field_get(field, "uniform"), DELAY_DRAWN);
+    } else {
+        rule.lo = rule.hi = field_integer(field, 0, LONGEST_DELAY);
+    }
+    if (!has_tick && rule.kind != DELAY_DRAWN && !delay_is_fixed(&rule))
+        field_refuse(field, "follows the clock, so it needs a tick: add \"tick\": \"1ms\"");
+
+    Field use = field_or(evaluator, "use", json_string("latest"));
+    rule.use_each = field_choice(use, NAMES("latest", "each"));
+    if (rule.use_each && rule.kind == DELAY_DRAWN)
+        field_refuse(use, "a uniform delay uses exactly one reply a step: remove `use`");
+    return rule;
+}
+
+static EvaluatorModel read_model(Field field, const Problem *problem, const char *role) {
+    return (EvaluatorModel){.problem = problem,
+                            .noise = noise_read(field_get(field, "noise"), problem->dimension),
+                            .role = role,
+                            .stream = (uint32_t)text_find(role, EVALUATOR_ROLES)};
+}
+
+static void read_evaluator(Field field, const char *role, Scenario *scenario) {
+    if (!field.json || !field_keys(field, NAMES("delay", "use", "gain", "noise", "latency")))
+        return;
+    EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count++];
+    plan->delay = read_delay(field, scenario->tick > 0);
+    plan->gain =
+        matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
+    plan->model = read_model(field, scenario->problem, role);
+    plan->latency = latency_read(field, role, scenario->files);
+}
+
+static void read_timing(Field root, Scenario *scenario) {
+    scenario->steps = field_integer(field_get(root, "steps"), 1, MOST_STEPS);
+    scenario->log_every =
+        field_integer(field_or(root, "log_every", json_integer(1)), 1, MOST_STEPS);
+    scenario->timeout = field_duration(field_or(root, "timeout", json_string("30s")),
+                                       10 * MILLISECOND, 240 * LONGEST_LATENCY);
+    Field tick = field_get(root, "tick");
+    if (tick.json)
+        scenario->tick = field_duration(tick, MICROSECOND, LONGEST_LATENCY);
+    if (seconds_from(scenario->tick) * (double)scenario->steps > LONGEST_RUN)
+        field_refuse(tick, "makes the run last over 100 years: shorten it, or take fewer steps");
+}
+
+static void read_document(Field root, Scenario *scenario) {
+    if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
+                                "timeout", "description", "mobile", "cloud", "$schema")))
+        return;
+    scenario->problem = problem_read(field_get(root, "problem"));
+    if (!scenario->problem)
+        return;
+    scenario->alpha = read_alpha(field_get(root, "alpha"));
+    scenario->seed =
+        (uint64_t)field_integer(field_or(root, "seed", json_integer(1)), 0, LARGEST_SEED);
+    scenario->start = read_start(field_or(root, "start", json_integer(0)),
+                                 scenario->problem->dimension, scenario->files);
+    read_timing(root, scenario);
+    if (field_get(root, "description").json)
+        field_text(field_get(root, "description"));
+    for (const char *const *role = EVALUATOR_ROLES; *role; role++)
+        read_evaluator(field_get(root, *role), *role, scenario);
+    if (!scenario->evaluator_count)
+        field_refuse(root, "has no evaluator: add \"mobile\": {}, \"cloud\": {} or both");
+}
+
+bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
+                   Failure *failure) {
+    *scenario =
+        (Scenario){.name = name, .json = document, .files = value_owned(arena, json_object())};
+    Reader reader = {arena, failure};
+    Field root = field_root(&reader, document);
+    read_document(root, scenario);
+    return field_ok(root) || failure_wrap(failure, "%s", name);
+}
+
+json_t *scenario_assignment(const Scenario *scenario, size_t i) {
+    json_t *evaluator = json_object_get(scenario->json, scenario->evaluators[i].model.role);
+    return json_pack("{sO sO*}", "problem", json_object_get(scenario->json, "problem"), "noise",
+                     json_object_get(evaluator, "noise"));
+}
+
+bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role,
+                              EvaluatorModel *model, Failure *failure) {
+    Reader reader = {arena, failure};
+    Field root = field_root(&reader, assignment);
+    field_keys(root, NAMES("problem", "noise"));
+    const Problem *problem = problem_read(field_get(root, "problem"));
+    if (problem)
+        *model = read_model(root, problem, role);
+    return field_ok(root);
+}

@@ -1,0 +1,21 @@
+// A scenario document in, a checked Scenario out. The arena owns all of it.
+#pragma once
+
+#include "model/scenario.h"
+
+#define EVALUATOR_ROLES NAMES("mobile", "cloud")
+
+// Parses a scenario file, and makes the paths in it absolute.
+json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
+
+// Checks `document`, fills in its defaults and reads the files that it names.
+// A refusal starts with `name`.
+bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
+                   Failure *failure);
+
+// The part of the scenario that evaluator i needs, as a new object. It names no file.
+json_t *scenario_assignment(const Scenario *scenario, size_t i);
+
+// The evaluator's side of scenario_assignment.
+bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role,
+                              EvaluatorModel *model, Failure *failure);

@@ -1,0 +1,24 @@
+// What a command names: a scenario file or a built-in scenario, and its overrides.
+#pragma once
+
+#include "base/embedded.h"
+#include "model/scenario.h"
+
+extern const Embedded BUILT_IN_SCENARIOS[];
+
+typedef struct {
+    const char *name;
+    const char *const *overrides; // KEY=VALUE
+    size_t override_count;
+} ScenarioSource;
+
+// "example3" for example3.json
+const char *source_built_in_name(Arena *arena, const Embedded *built_in);
+
+// The built-in scenario's JSON, or NULL with a refusal that suggests the nearest name.
+const char *source_built_in_text(Arena *arena, const char *name, Failure *failure);
+
+// The document with its overrides, not yet checked. A file wins over a built-in of the same name.
+json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *failure);
+
+bool source_read(Arena *arena, const ScenarioSource *source, Scenario *scenario, Failure *failure);
