@@ -1,0 +1,2 @@
+add_subdirectory(loop)
+add_subdirectory(scenarios)

@@ -1,0 +1,2 @@
+lagloop_package(lapacke)
+lagloop_module(loop model PkgConfig::lapacke)

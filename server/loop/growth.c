@@ -1,0 +1,123 @@
+#include "loop/growth.h"
+
+#include <math.h>
+#include <string.h>
+
+// The slope needs several periods of the slowest oscillation that a delay can cause.
+enum { LEAST_STEPS_PER_DELAY = 16, LEAST_STEPS_TO_SETTLE = 1024 };
+static const double SETTLED = 1e-4;        // the spread, as a part of the rate
+static const double ROUNDING = 1e-13;      // a rate that is only rounding error
+static const double SETTLING_BUDGET = 1e8; // in multiplications
+static const double STEP_OVERHEAD = 200;   // the same unit
+static const double ENERGY_RANGE = 0x1p200;
+
+size_t growth_dimension(const Scenario *scenario, const Matrix *jacobian) {
+    bool is_dense = jacobian->columns;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        is_dense |= scenario->evaluators[i].gain.columns != NULL;
+    return is_dense ? jacobian->size : 1;
+}
+
+static void answer(Growth *growth, const double *x, int64_t k) {
+    Iterate *shadow = &growth->shadow;
+    matrix_apply(&growth->jacobian, 1, x, NULL, growth->direction, 1);
+    for (size_t i = 0; i < shadow->evaluator_count; i++)
+        if (shadow->n - k < shadow->replies[i].depth)
+            matrix_apply(&growth->gains[i], 1, growth->direction, NULL, iterate_reply(shadow, i, k),
+                         1);
+}
+
+Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobian, uint32_t path) {
+    size_t p = growth_dimension(scenario, jacobian);
+    Growth growth = {.shadow = iterate_open(arena, scenario, p, 1, 0),
+                     .jacobian = {p, jacobian->scale, jacobian->columns},
+                     .direction = arena_doubles(arena, p),
+                     .trend = trend_open(arena),
+                     .is_time_invariant = scenario->alpha.power == 0};
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        growth.gains[i] = (Matrix){p, plan->gain.scale, plan->gain.columns};
+        growth.shadow.gains[i] = (Matrix){.size = p, .scale = 1};
+        growth.fixed_picks[i] = (Pick){(int32_t)plan->delay.hi, 1};
+        growth.is_time_invariant &= delay_is_fixed(&plan->delay);
+    }
+    RandomStream stream = {{scenario->seed, path, 1}, 0, RANDOM_GROWTH, RANDOM_NORMAL};
+    Random random = random_open(arena, stream, p);
+    for (int64_t k = -iterate_reach(scenario); k <= 0; k++)
+        answer(&growth, random_draw(&random, k), k);
+    memcpy(iterate_theta(&growth.shadow), random_draw(&random, 0), p * sizeof(double));
+    return growth;
+}
+
+// Brings the largest number in the shadow's state near 1, by a power of two, which is exact.
+static void rescale(Growth *growth) {
+    Iterate *shadow = &growth->shadow;
+    Ring *rings[1 + MOST_EVALUATORS] = {&shadow->theta};
+    for (size_t i = 0; i < shadow->evaluator_count; i++)
+        rings[1 + i] = &shadow->replies[i];
+    double largest = 0;
+    int64_t depth = 0;
+    for (size_t r = 0; r <= shadow->evaluator_count; r++) {
+        depth = max_i64(depth, rings[r]->depth);
+        for (size_t j = 0; j < rings[r]->width * (size_t)rings[r]->depth; j++)
+            largest = fmax(largest, fabs(rings[r]->values[j]));
+    }
+    int exponent = isnormal(largest) ? ilogb(largest) : 0;
+    double factor = ldexp(1, -exponent);
+    for (size_t r = 0; r <= shadow->evaluator_count; r++)
+        for (size_t j = 0; j < rings[r]->width * (size_t)rings[r]->depth; j++)
+            rings[r]->values[j] *= factor;
+    trend_rescale(&growth->trend, 2 * M_LN2 * exponent);
+    // If old replies kept the scale from changing, it is no use looking again soon.
+    growth->next_rescale = shadow->n + (exponent ? 0 : depth / 16);
+}
+
+void growth_step(Growth *growth, const Pick *picks) {
+    Iterate *shadow = &growth->shadow;
+    for (size_t i = 0; i < shadow->evaluator_count; i++)
+        growth->longest_delay = max_i64(growth->longest_delay, picks[i].delay);
+    iterate_step(shadow, picks);
+    answer(growth, iterate_theta(shadow), shadow->n);
+    double energy;
+    vector_distance_squared(iterate_theta(shadow), NULL, shadow->dimension, 1, &energy);
+    trend_add(&growth->trend, energy);
+    if ((energy > ENERGY_RANGE || energy < 1 / ENERGY_RANGE) && shadow->n >= growth->next_rescale)
+        rescale(growth);
+}
+
+Slope growth_slope(Growth *growth) {
+    double p = (double)growth->shadow.dimension;
+    int64_t most_steps = (int64_t)(SETTLING_BUDGET / (STEP_OVERHEAD + 2 * p * p));
+    for (;;) {
+        int64_t memory = growth->longest_delay + 1, n = growth->shadow.n;
+        Slope slope = {NAN, INFINITY};
+        if (n >= LEAST_STEPS_PER_DELAY * memory)
+            slope = trend_slope(&growth->trend, memory);
+        bool has_settled = n >= LEAST_STEPS_TO_SETTLE && slope.spread <= SETTLED * fabs(slope.rate);
+        if (!growth->is_time_invariant || has_settled || n >= most_steps)
+            return slope;
+        while (growth->shadow.n < min_i64(max_i64(2 * n, LEAST_STEPS_TO_SETTLE), most_steps))
+            growth_step(growth, growth->fixed_picks);
+    }
+}
+
+Verdict growth_verdict(Slope slope) {
+    if (slope.spread == INFINITY)
+        return (Verdict){NAN, STABILITY_UNKNOWN,
+                         "too few steps were made: it takes 16 times the longest delay"};
+    if (slope.rate == -INFINITY)
+        return (Verdict){NAN, STABILITY_STABLE, "the linearised error vanishes altogether"};
+    if (!isfinite(slope.rate))
+        return (Verdict){NAN, STABILITY_UNSTABLE, "the linearised error overflows in one step"};
+    if (fabs(slope.rate) <= fmax(slope.spread, ROUNDING))
+        return (Verdict){NAN, STABILITY_UNKNOWN,
+                         "the growth is too near zero to call: take more steps"};
+    return (Verdict){slope.rate, slope.rate < 0 ? STABILITY_STABLE : STABILITY_UNSTABLE, NULL};
+}
+
+void growth_keep(Growth *growth, Keeper *keeper) {
+    iterate_keep(&growth->shadow, keeper);
+    trend_keep(&growth->trend, keeper);
+    keep_integer(keeper, "growth.longest_delay", &growth->longest_delay);
+    keep_integer(keeper, "growth.next_rescale", &growth->next_rescale);
+}

@@ -1,0 +1,39 @@
+// The log growth rate a step of the loop linearised at a root, under the delays and step sizes
+// that really occurred. Noise hides that rate in theta itself, so a noise-free shadow of the loop
+// follows the same picks from a random history, and is rescaled to stay in range.
+#pragma once
+
+#include "loop/iterate.h"
+#include "loop/trend.h"
+
+typedef struct {
+    Iterate shadow; // its replies are already multiplied by the gains
+    Matrix jacobian, gains[MOST_EVALUATORS];
+    double *direction;
+    Trend trend;
+    int64_t longest_delay, next_rescale;
+    bool is_time_invariant;
+    Pick fixed_picks[MOST_EVALUATORS];
+} Growth;
+
+typedef enum { STABILITY_UNKNOWN, STABILITY_STABLE, STABILITY_UNSTABLE } Stability;
+
+typedef struct {
+    double growth; // NaN if it cannot be known
+    Stability stability;
+    const char *reason; // why `growth` is not a number
+} Verdict;
+
+// Takes iterate_vectors(scenario, 0) vectors of this size.
+size_t growth_dimension(const Scenario *scenario, const Matrix *jacobian);
+
+Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobian, uint32_t path);
+void growth_step(Growth *growth, const Pick *picks);
+
+// The slope over the second half of the steps. With fixed delays and a constant step size the rate
+// does not depend on the steps made, so the shadow first runs on until the slope has settled.
+Slope growth_slope(Growth *growth);
+
+Verdict growth_verdict(Slope slope);
+
+void growth_keep(Growth *growth, Keeper *keeper);

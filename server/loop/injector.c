@@ -1,0 +1,107 @@
+#include "loop/injector.h"
+
+#include <math.h>
+
+enum { TABLE_SIZE = 1 << TABLE_BITS, CUT_OFF = 4, REPEAT_BITS = 32 - JITTER_BITS };
+
+// Newton's method from `guess`, the quantile next to it.
+static double normal_quantile(double probability, double guess) {
+    for (double change = 1; fabs(change) > 1e-9; guess -= change)
+        change =
+            (erfc(-guess * M_SQRT1_2) / 2 - probability) * sqrt(2 * M_PI) * exp(guess * guess / 2);
+    return guess;
+}
+
+// iproute2's tables: Pareto with shape 3, and one part normal to three parts of that.
+static double deviate(JitterShape shape, double probability, double normal) {
+    double pareto = fmin((1 / cbrt(1 - probability) - 1.5) * 4 / 3, CUT_OFF);
+    return shape == JITTER_NORMAL   ? normal
+           : shape == JITTER_PARETO ? pareto
+                                    : (normal + 3 * pareto) / 4;
+}
+
+const Nanoseconds *injector_table(Arena *arena, const Latency *latency) {
+    if (!latency->jitter || latency->distribution == JITTER_UNIFORM)
+        return NULL;
+    Nanoseconds *table = arena_new(arena, Nanoseconds, TABLE_SIZE);
+    double normal = -3.5;
+    for (int i = 0; i < TABLE_SIZE; i++) {
+        double probability = (i + 0.5) / TABLE_SIZE;
+        normal = normal_quantile(probability, normal);
+        table[i] =
+            llround((double)latency->jitter * deviate(latency->distribution, probability, normal));
+    }
+    return table;
+}
+
+Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
+                       Paths paths) {
+    RandomStream stream = {paths, plan->model.stream, RANDOM_LATENCY, RANDOM_UNIFORM};
+    return (Injector){.latency = plan->latency,
+                      .table = table,
+                      .first_request = delay_first_request(&plan->delay),
+                      .random = random_open(arena, stream, 1),
+                      .quantiles = arena_new(arena, int64_t, paths.lanes)};
+}
+
+// One draw's high bits pick the quantile, and its low bits decide whether to repeat the last.
+static void draw_jitter(Injector *injector, int64_t k, size_t lanes, Nanoseconds *restrict added) {
+    const Latency latency = injector->latency;
+    const Nanoseconds *table = injector->table;
+    const double *uniform = random_draw(&injector->random, k);
+    int64_t *quantiles = injector->quantiles;
+    int64_t repeat =
+        k == injector->first_request ? 0 : (int64_t)(latency.correlation * (1 << REPEAT_BITS));
+    for (size_t lane = 0; lane < lanes; lane++) {
+        int64_t bits = (int64_t)(uniform[lane] * 0x1p32);
+        int64_t quantile =
+            (bits & ((1 << REPEAT_BITS) - 1)) < repeat ? quantiles[lane] : bits >> REPEAT_BITS;
+        Nanoseconds jitter =
+            table ? table[quantile >> (JITTER_BITS - TABLE_BITS)]
+                  : (latency.jitter * (2 * quantile + 1) >> JITTER_BITS) - latency.jitter;
+        quantiles[lane] = quantile;
+        added[lane] = max_i64(0, latency.delay + jitter);
+    }
+}
+
+void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanoseconds *added) {
+    const Latency *latency = &injector->latency;
+    size_t lanes = injector->random.stream.paths.lanes;
+    if (latency->jitter) {
+        draw_jitter(injector, k, lanes, added);
+    } else if (latency->interval) {
+        for (size_t lane = 0; lane < lanes; lane++)
+            added[lane] =
+                latency->trace[(size_t)(sent[lane] / latency->interval) % latency->trace_length];
+    } else {
+        size_t request = (size_t)(k - injector->first_request);
+        Nanoseconds same =
+            latency->trace ? latency->trace[request % latency->trace_length] : latency->delay;
+        for (size_t lane = 0; lane < lanes; lane++)
+            added[lane] = same;
+    }
+}
+
+Nanoseconds latency_longest(const Latency *latency) {
+    Nanoseconds longest =
+        latency->delay + latency->jitter * (latency->distribution == JITTER_UNIFORM ? 1 : CUT_OFF);
+    for (size_t i = 0; i < latency->trace_length; i++)
+        longest = max_i64(longest, latency->trace[i]);
+    return longest;
+}
+
+bool latency_is_steady(const Latency *latency) {
+    return !latency->jitter && !latency->trace;
+}
+
+bool latency_check_injectable(const Scenario *scenario, Failure *failure) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        if (plan->latency.packet_words)
+            return refuse(failure,
+                          "%s: %s.latency: only real packets can honour \"%s\": use `lagloop run "
+                          "--netem`, or remove it",
+                          scenario->name, plan->model.role, plan->latency.packet_words);
+    }
+    return true;
+}

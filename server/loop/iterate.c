@@ -1,0 +1,108 @@
+#include "loop/iterate.h"
+
+#include <math.h>
+#include <string.h>
+
+double step_size(const StepSize *alpha, int64_t n) {
+    if (alpha->power == 0)
+        return alpha->scale;
+    double base = (double)n + alpha->offset;
+    return alpha->scale / (alpha->power == 1 ? base : pow(base, alpha->power));
+}
+
+int64_t iterate_reach(const Scenario *scenario) {
+    int64_t reach = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        reach = max_i64(reach, scenario->evaluators[i].delay.hi);
+    return reach;
+}
+
+double iterate_vectors(const Scenario *scenario, int64_t history) {
+    int64_t vectors = history + 2;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        vectors += scenario->evaluators[i].delay.hi + 1;
+    return (double)vectors;
+}
+
+static Ring open_ring(Arena *arena, size_t width, int64_t oldest) {
+    return (Ring){arena_doubles(arena, width * (size_t)(oldest + 1)), width, oldest + 1, 0};
+}
+
+static void turn(Ring *ring) {
+    ring->newest_slot = ring->newest_slot + 1 < ring->depth ? ring->newest_slot + 1 : 0;
+}
+
+Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
+                     int64_t history) {
+    size_t width = dimension * lanes;
+    Iterate iterate = {.alpha = scenario->alpha,
+                       .dimension = dimension,
+                       .lanes = lanes,
+                       .evaluator_count = scenario->evaluator_count,
+                       .theta = open_ring(arena, width, history),
+                       .gathered = arena_doubles(arena, width)};
+    for (size_t i = 0; i < iterate.evaluator_count; i++) {
+        iterate.gains[i] = scenario->evaluators[i].gain;
+        iterate.replies[i] = open_ring(arena, width, scenario->evaluators[i].delay.hi);
+    }
+    return iterate;
+}
+
+// Sums one lane's picked replies, oldest first.
+static inline void gather_lane(const Ring *ring, Pick pick, size_t lane, size_t lanes,
+                               double *restrict sum) {
+    const double *y = ring_back(ring, pick.delay + max_i64(pick.count - 1, 0));
+    for (size_t at = lane; at < ring->width; at += lanes)
+        sum[at] = pick.count ? y[at] : 0;
+    for (int64_t age = pick.delay + pick.count - 2; age >= pick.delay; age--) {
+        y = ring_back(ring, age);
+        for (size_t at = lane; at < ring->width; at += lanes)
+            sum[at] += y[at];
+    }
+}
+
+// Lane j's pick is picks[j * stride].
+static const double *gather(Iterate *iterate, size_t i, const Pick *picks, size_t stride) {
+    const Ring ring = iterate->replies[i];
+    size_t lanes = iterate->lanes, alike = stride ? 1 : lanes;
+    while (alike < lanes && memcmp(&picks[alike], picks, sizeof *picks) == 0)
+        alike++;
+    if (alike == lanes && picks->count == 1)
+        return ring_back(&ring, picks->delay);
+    for (size_t lane = 0; lane < lanes; lane++)
+        gather_lane(&ring, picks[lane * stride], lane, lanes, iterate->gathered);
+    return iterate->gathered;
+}
+
+static void step(Iterate *iterate, const Pick *picks, size_t stride) {
+    double alpha = step_size(&iterate->alpha, iterate->n);
+    const double *before = iterate_theta(iterate);
+    turn(&iterate->theta);
+    double *after = iterate_theta(iterate);
+    for (size_t i = 0; i < iterate->evaluator_count; i++) {
+        const double *y = gather(iterate, i, picks + (stride ? i * iterate->lanes : i), stride);
+        matrix_apply(&iterate->gains[i], alpha, y, i ? after : before, after, iterate->lanes);
+        turn(&iterate->replies[i]);
+    }
+    iterate->n++;
+}
+
+void iterate_step(Iterate *iterate, const Pick *picks) {
+    step(iterate, picks, 0);
+}
+
+void iterate_step_lanes(Iterate *iterate, const Pick *picks) {
+    step(iterate, picks, 1);
+}
+
+static void keep_ring(Ring *ring, int64_t n, Keeper *keeper, const char *name) {
+    ring->newest_slot = (int64_t)((uint64_t)n % (uint64_t)ring->depth);
+    keeper->reals(keeper, name, ring->values, ring->width * (size_t)ring->depth);
+}
+
+void iterate_keep(Iterate *iterate, Keeper *keeper) {
+    keep_integer(keeper, "iterate.n", &iterate->n);
+    keep_ring(&iterate->theta, iterate->n, keeper, "iterate.theta");
+    for (size_t i = 0; i < iterate->evaluator_count; i++)
+        keep_ring(&iterate->replies[i], iterate->n, keeper, "iterate.replies");
+}

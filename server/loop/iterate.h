@@ -1,0 +1,59 @@
+// The update: theta[n+1] = theta[n] + alpha[n] * sum over evaluators of gain * (replies picked).
+#pragma once
+
+#include "loop/schedule.h"
+
+// The last `depth` vectors of a sequence.
+typedef struct {
+    double *values;
+    size_t width;
+    int64_t depth, newest_slot;
+} Ring;
+
+typedef struct {
+    StepSize alpha;
+    size_t dimension, lanes, evaluator_count;
+    Matrix gains[MOST_EVALUATORS];
+    int64_t n;
+    Ring theta;
+    Ring replies[MOST_EVALUATORS]; // to requests n - hi to n
+    double *gathered;
+} Iterate;
+
+double step_size(const StepSize *alpha, int64_t n);
+
+// The longest delay that any evaluator may have.
+int64_t iterate_reach(const Scenario *scenario);
+
+// The memory that iterate_open needs for each lane and dimension, in vectors.
+double iterate_vectors(const Scenario *scenario, int64_t history);
+
+// Keeps theta[n - history] to theta[n]. `dimension` is the scenario's, except in a growth meter.
+Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
+                     int64_t history);
+
+// Makes step n with picks[evaluator] for all lanes.
+void iterate_step(Iterate *iterate, const Pick *picks);
+
+// The same with picks[evaluator][lane].
+void iterate_step_lanes(Iterate *iterate, const Pick *picks);
+
+void iterate_keep(Iterate *iterate, Keeper *keeper);
+
+static inline int64_t ring_slot(const Ring *ring, int64_t age) {
+    int64_t slot = ring->newest_slot - age;
+    return slot < 0 ? slot + ring->depth : slot;
+}
+
+static inline double *ring_back(const Ring *ring, int64_t age) {
+    return ring->values + (size_t)ring_slot(ring, age) * ring->width;
+}
+
+static inline double *iterate_theta(const Iterate *iterate) {
+    return ring_back(&iterate->theta, 0);
+}
+
+// Where evaluator i's reply to request k belongs.
+static inline double *iterate_reply(const Iterate *iterate, size_t i, int64_t k) {
+    return ring_back(&iterate->replies[i], iterate->n - k);
+}

@@ -1,0 +1,15 @@
+// theta[k] for k <= 0
+#pragma once
+
+#include "model/scenario.h"
+
+typedef struct {
+    Start start;
+    size_t dimension;
+    Random random;
+} StartSource;
+
+StartSource start_open(Arena *arena, const Scenario *scenario, Paths paths);
+
+// theta is [dimension][lanes].
+void start_fill(StartSource *source, int64_t k, double *theta);

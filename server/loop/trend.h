@@ -1,0 +1,33 @@
+// The growth rate of a sequence of energies, in bounded memory. Steps fall into equal bins, which
+// are merged in pairs whenever they run out.
+#pragma once
+
+#include "base/arena.h"
+#include "loop/keeper.h"
+
+enum { TREND_BINS = 1024 };
+
+typedef struct {
+    double *bins;     // the log of each bin's summed energy; the last is still filling
+    int64_t complete; // bins
+    int64_t stride, filled;
+    double pending; // energy not yet in the last bin, in units of exp(log_unit)
+    double log_unit;
+} Trend;
+
+// Half the slope of log energy, a step. `spread` is how far the window's halves are from it.
+typedef struct {
+    double rate, spread;
+} Slope;
+
+Trend trend_open(Arena *arena);
+void trend_add(Trend *trend, double energy);
+
+// From now on energies come divided by exp(log_ratio).
+void trend_rescale(Trend *trend, double log_ratio);
+
+// Over the second half of the steps, with the energy summed over the last `memory` of them.
+// The steps must be at least 16 times `memory`.
+Slope trend_slope(const Trend *trend, int64_t memory);
+
+void trend_keep(Trend *trend, Keeper *keeper);
