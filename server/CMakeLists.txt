@@ -1,2 +1,3 @@
+add_subdirectory(analysis)
 add_subdirectory(loop)
 add_subdirectory(scenarios)

@@ -1,0 +1,156 @@
+#include "analysis/contour.h"
+
+#include <float.h>
+
+// A step keeps E = Δ(s)⁻¹·Δ(s + ih) − I under this in the Frobenius norm. Then I + E is regular,
+// and log det(I + E) is within −log(1 − 0.9) − 0.9 < π of trace E, which settles its branch.
+static const double LARGEST_CHANGE = 0.9;
+
+// At a defective root the steps shrink with the square of the distance, and would never pass.
+static const double CRAWL = 1e-3;
+enum { LONGEST_CRAWL = 20000 };
+
+typedef struct {
+    double omega;
+    Coefficients at;
+    Complex determinant, correction;
+    Complex inverse_trace, solved_trace[TERM_COUNT];
+    double safe_step;
+} Point;
+
+static Complex trace(int n, const Complex *matrix) {
+    Complex sum = 0;
+    for (int i = 0; i < n; i++)
+        sum += matrix[i * n + i];
+    return sum;
+}
+
+static double frobenius(int n, const Complex *matrix) {
+    double sum = 0;
+    for (int k = 0; k < n * n; k++)
+        sum += squared_modulus(matrix[k]);
+    return sqrt(sum);
+}
+
+Complex contour_correction(const Pencil *pencil) {
+    int n = pencil->block->size;
+    Complex trace_of_square = 0;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            trace_of_square += pencil->slope[i * n + j] * pencil->slope[j * n + i];
+    return trace(n, pencil->slope) / trace_of_square;
+}
+
+// Two bounds on ‖E‖ hold, h·rate and h·slope + h²·curvature/2. The second is the better one at
+// a double root, where the parts of the slope cancel.
+static double safe_step(const Pencil *pencil, const Line *line) {
+    int n = pencil->block->size;
+    double rate = frobenius(n, pencil->inverse) * (pencil->discrete ? 1 + line->phi : 1);
+    double curvature = pencil->discrete ? rate : 0;
+    for (int term = 0; term < TERM_COUNT; term++) {
+        double delay = pencil->delay[term];
+        if (delay == 0)
+            continue;
+        double term_rate = delay * line->weight[term] * frobenius(n, pencil->solved[term]);
+        rate += term_rate;
+        curvature += delay * term_rate;
+    }
+    double slope = frobenius(n, pencil->slope);
+    double second_rate = (slope + sqrt(slope * slope + 2 * LARGEST_CHANGE * curvature)) / 2;
+    return LARGEST_CHANGE / (second_rate < rate ? second_rate : rate);
+}
+
+static bool visit(Pencil *pencil, const Line *line, double omega, Point *point) {
+    int n = pencil->block->size;
+    point->omega = omega;
+    point->at = pencil_coefficients(pencil, line, omega);
+    point->determinant = pencil_solve(pencil, &point->at);
+    point->correction = 0;
+    if (point->determinant == 0)
+        return false;
+    point->correction = contour_correction(pencil);
+    point->inverse_trace = trace(n, pencil->inverse);
+    for (int term = 0; term < TERM_COUNT; term++)
+        point->solved_trace[term] = trace(n, pencil->solved[term]);
+    point->safe_step = safe_step(pencil, line);
+    return point->safe_step > 8 * DBL_EPSILON * (omega + fabs(line->sigma)) &&
+           point->safe_step > DBL_EPSILON * line->reach / (1 + line->reach * pencil->longest_delay);
+}
+
+static double turn_between(const Point *from, const Point *to) {
+    Complex trace_of_change = (to->at.phi - from->at.phi) * from->inverse_trace;
+    for (int term = 0; term < TERM_COUNT; term++)
+        trace_of_change -= (to->at.weight[term] - from->at.weight[term]) * from->solved_trace[term];
+    double turn = carg(to->determinant * conj(from->determinant));
+    double surprise = cimag(trace_of_change) - turn;
+    return fabs(surprise) < M_PI ? turn : turn + 2 * M_PI * round(surprise / (2 * M_PI));
+}
+
+void seeds_add(Seeds *seeds, Complex guess) {
+    int place = seeds->count < seeds->capacity ? seeds->count++ : seeds->capacity;
+    for (; place > 0 && creal(seeds->guesses[place - 1]) < creal(guess); place--)
+        if (place < seeds->capacity)
+            seeds->guesses[place] = seeds->guesses[place - 1];
+    if (place < seeds->capacity)
+        seeds->guesses[place] = guess;
+}
+
+static void offer_seed(Seeds *seeds, double sigma, const Point *point) {
+    // A guess on the real axis would stay there, so it is lifted off.
+    double lift = point->omega == 0 ? modulus(point->correction) / 8 : 0;
+    Complex guess = CMPLX(sigma, point->omega + lift) - point->correction;
+    if (seeds && isfinite(squared_modulus(guess)))
+        seeds_add(seeds, guess);
+}
+
+// Past the line's reach, det Δ = φ^p · Π(1 − λ_j/φ) with every |λ_j| < |φ|, so the rest of the
+// contour follows from principal arguments at the last point.
+static double closing_angle(Pencil *pencil, const Point *last) {
+    int n = pencil->block->size;
+    if (pencil->discrete && last->omega >= M_PI)
+        return n * M_PI;
+    if (!pencil_eigenvalues(pencil, last->at.weight))
+        return NAN;
+    double angle = n * carg(last->at.phi);
+    for (int j = 0; j < n; j++)
+        angle += carg(1 - pencil->eigenvalues[j] / last->at.phi);
+    return angle;
+}
+
+int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds) {
+    Line line = pencil_line(pencil, sigma);
+    double end = pencil_frequency_at(pencil, &line, 1.01 * line.reach), turned = 0;
+    Point points[2], *here = points, *next = points + 1;
+    bool clear = visit(pencil, &line, 0, here), approaching = true;
+    for (int crawled = 0; clear && here->omega < end;) {
+        double omega = here->omega + here->safe_step;
+        clear = visit(pencil, &line, omega < end ? omega : end, next);
+        double distance = squared_modulus(here->correction);
+        bool nearer = squared_modulus(next->correction) < distance;
+        if (approaching && !nearer)
+            offer_seed(seeds, sigma, here);
+        approaching = nearer;
+        turned += clear ? turn_between(here, next) : 0;
+        crawled = here->safe_step * here->safe_step < CRAWL * CRAWL * distance ? crawled + 1 : 0;
+        clear = clear && crawled < LONGEST_CRAWL;
+        Point *passed = here;
+        here = next;
+        next = passed;
+    }
+    if (approaching)
+        offer_seed(seeds, sigma, here);
+    double count = clear ? (closing_angle(pencil, here) - turned) / M_PI : NAN;
+    return count > -0.5 && fabs(count - round(count)) < 0.25 ? llround(count) : COUNT_UNKNOWN;
+}
+
+int64_t contour_count_unstable(const Equation *equation, Effort *effort) {
+    Arena arena = {0};
+    int64_t total = 0;
+    for (int i = 0; i < equation->block_count && total != COUNT_UNKNOWN; i++) {
+        Pencil pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
+        int64_t count = contour_count(&pencil, 0, NULL);
+        total = count == COUNT_UNKNOWN ? COUNT_UNKNOWN : total + count;
+    }
+    arena_free(&arena);
+    return total;
+}

@@ -1,0 +1,28 @@
+// Counts the roots right of a vertical line by the argument principle. Each step up the line is
+// short enough that det Δ provably has no zero in it and turns by a known angle, so no root is
+// missed, however long the delay.
+#pragma once
+
+#include "analysis/pencil.h"
+
+// In place of a count: a root is on the line or too near to pass, or effort has run out.
+enum { COUNT_UNKNOWN = -1 };
+
+// Guesses at the roots that the line passed, rightmost first.
+typedef struct {
+    Complex *guesses;
+    int count, capacity;
+} Seeds;
+
+// When the list is full, the leftmost is dropped.
+void seeds_add(Seeds *seeds, Complex guess);
+
+// With multiplicity, and with conjugates. `seeds` may be NULL.
+int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds);
+
+// The roots of the whole equation with Re s > 0.
+int64_t contour_count_unstable(const Equation *equation, Effort *effort);
+
+// After pencil_solve at s: s less this is nearer a root. It is Newton's step for a scalar, and
+// unlike Newton's on the determinant it stays quadratic when components share a root.
+Complex contour_correction(const Pencil *pencil);

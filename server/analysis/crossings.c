@@ -1,0 +1,117 @@
+#include "analysis/crossings.h"
+
+#include "analysis/curves.h"
+#include "analysis/pencil.h"
+
+#include <string.h>
+
+// The curves are κ = 1/(μ − SHIFT), the eigenvalues of Δ⁻¹·α·B_varied with SHIFT in place of
+// exp(−iω·d). Unlike μ and 1/μ, they stay finite when either term alone is singular.
+static const Complex SHIFT = CMPLX(0.054, 0.084);
+
+typedef struct {
+    Arena *arena;
+    Pencil pencil;
+    Line axis;
+    double fineness;
+    Windows *windows;
+    bool sound;
+} Sweep;
+
+// Positive where |μ| < 1, that is, where the varied term outweighs the rest.
+static double level(Complex kappa) {
+    double inside = squared_modulus(kappa), outside = squared_modulus(1 + SHIFT * kappa);
+    return (inside - outside) / (inside + outside);
+}
+
+// ‖X²‖^½ for X = Δ⁻¹·dΔ/ds: about 1 over the distance to the curves' nearest pole, and less
+// pessimistic than ‖X‖ for a large or non-normal matrix.
+static double pole_nearness(Pencil *pencil) {
+    int n = pencil->block->size;
+    double sum = 0;
+    for (int column = 0; column < n; column++)
+        for (int row = 0; row < n; row++) {
+            Complex entry = 0;
+            for (int k = 0; k < n; k++)
+                entry += pencil->slope[k * n + row] * pencil->slope[column * n + k];
+            sum += squared_modulus(entry);
+        }
+    return sqrt(sqrt(sum));
+}
+
+static double sample(void *context, double omega, Complex *values) {
+    Sweep *sweep = context;
+    Pencil *pencil = &sweep->pencil;
+    int n = pencil->block->size;
+    Coefficients at = pencil_coefficients(pencil, &sweep->axis, omega);
+    at.weight[TERM_VARIED] = pencil->alpha * SHIFT;
+    if (pencil_solve(pencil, &at) == 0 ||
+        !effort_spend(pencil->effort, solver_eigenvalues_cost(n)) ||
+        !solver_eigenvalues(&pencil->solver, pencil->solved[TERM_VARIED], values))
+        return NAN;
+    for (int j = 0; j < n; j++)
+        values[j] *= pencil->alpha;
+    double rate = pole_nearness(pencil) + pencil->longest_delay / 2 + pencil->discrete;
+    return omega + fmax(1 / (rate * sweep->fineness), 1e-12 * omega);
+}
+
+static void add_crossing(Sweep *sweep, Crossing crossing) {
+    Windows *windows = sweep->windows;
+    int count = windows->crossing_count++;
+    if ((count & (count - 1)) == 0) { // full at each power of two
+        Crossing *larger = arena_new(sweep->arena, Crossing, 2 * count + 1);
+        for (int i = 0; i < count; i++)
+            larger[i] = windows->crossings[i];
+        windows->crossings = larger;
+    }
+    windows->crossings[count] = crossing;
+}
+
+static void found(Curves *curves, const Passage *passage) {
+    Sweep *sweep = curves->context;
+    CurvePoint point;
+    if (!curves_refine(curves, passage, &point)) {
+        sweep->sound = false;
+        return;
+    }
+    if (sweep->pencil.discrete && point.omega >= M_PI)
+        return;
+    double phase = -carg(SHIFT + 1 / point.value); // μ = exp(−iω·d)
+    phase = fabs(phase) < 1e-10 ? 0 : phase < 0 ? phase + 2 * M_PI : phase;
+    add_crossing(sweep, (Crossing){point.omega, phase / point.omega, 2 * passage->direction});
+}
+
+// Where the varied term still outweighs the rest at ω = π, each step of delay adds an unstable
+// root. That is one crossing between each two whole delays.
+static void add_highest_frequency(Sweep *sweep) {
+    Complex *values = sweep->pencil.eigenvalues;
+    sweep->sound &= !isnan(sample(sweep, M_PI, values));
+    for (int j = 0; sweep->sound && j < sweep->pencil.block->size; j++) {
+        if (level(values[j]) > 1e-13) {
+            add_crossing(sweep, (Crossing){2 * M_PI, 0.5, 1});
+        } else if (level(values[j]) > -1e-13) { // z = −1 is a root at every other delay
+            double first_delay = creal(SHIFT + 1 / values[j]) > 0 ? 0 : 1;
+            add_crossing(sweep, (Crossing){M_PI, first_delay, 0});
+        }
+    }
+}
+
+bool crossings_find(Arena *arena, const Equation *equation, double fineness, Windows *windows,
+                    Effort *effort) {
+    Equation undelayed = equation_at_delay(*equation, 0);
+    Sweep sweep = {.arena = arena, .fineness = fineness, .windows = windows, .sound = true};
+    for (int i = 0; i < equation->block_count; i++) {
+        const Block *block = &equation->blocks[i];
+        if (block->norm[TERM_VARIED] == 0)
+            continue;
+        sweep.pencil = pencil_make(arena, &undelayed, block, effort);
+        sweep.axis = pencil_line(&sweep.pencil, 0);
+        double end = pencil_frequency_at(&sweep.pencil, &sweep.axis, 1.001 * sweep.axis.reach);
+        Curves curves = {block->size, end, &sweep, sample, level, NULL, found};
+        if (!curves_sweep(&curves))
+            return false;
+        if (equation->discrete && end >= M_PI)
+            add_highest_frequency(&sweep);
+    }
+    return sweep.sound;
+}

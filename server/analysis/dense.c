@@ -1,0 +1,163 @@
+#include "analysis/dense.h"
+
+#include "analysis/blas_guard.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+enum { WORK_PER_ROW = 64 };
+
+Solver solver_make(Arena *arena, int size) {
+    if (size <= 2)
+        return (Solver){.size = size};
+    return (Solver){size, arena_new(arena, int, size),
+                    arena_new(arena, Complex, WORK_PER_ROW * size), arena_doubles(arena, 2 * size)};
+}
+
+static Complex invert_small(int size, Complex *m) {
+    Complex determinant = size == 1 ? m[0] : m[0] * m[3] - m[1] * m[2];
+    if (!isnormal(squared_modulus(determinant)))
+        return 0;
+    Complex reciprocal = conj(determinant) * (1 / squared_modulus(determinant));
+    if (size == 1) {
+        m[0] = reciprocal;
+        return determinant;
+    }
+    Complex first = m[0];
+    m[0] = m[3] * reciprocal;
+    m[1] *= -reciprocal;
+    m[2] *= -reciprocal;
+    m[3] = first * reciprocal;
+    return determinant;
+}
+
+Complex solver_invert(const Solver *solver, Complex *matrix) {
+    int n = solver->size;
+    if (n <= 2)
+        return invert_small(n, matrix);
+    blas_enter();
+    LAPACKE_zgetrf_work(LAPACK_COL_MAJOR, n, n, matrix, n, solver->pivots);
+    Complex direction = 1;
+    for (int i = 0; i < n; i++) {
+        Complex pivot = matrix[i * n + i];
+        direction *= (solver->pivots[i] == i + 1 ? pivot : -pivot) / modulus(pivot);
+    }
+    LAPACKE_zgetri_work(LAPACK_COL_MAJOR, n, matrix, n, solver->pivots, solver->work,
+                        WORK_PER_ROW * n);
+    blas_leave();
+    return isfinite(squared_modulus(direction)) ? direction : 0;
+}
+
+// The smaller one comes from the determinant, which avoids cancellation.
+static void eigenvalues_of_two(const Complex *m, Complex *eigenvalues) {
+    Complex mean = (m[0] + m[3]) / 2, half_gap = (m[0] - m[3]) / 2;
+    Complex spread = csqrt(half_gap * half_gap + m[1] * m[2]);
+    Complex larger = creal(conj(mean) * spread) >= 0 ? mean + spread : mean - spread;
+    eigenvalues[0] = larger;
+    eigenvalues[1] = squared_modulus(larger) > 0 ? (m[0] * m[3] - m[1] * m[2]) / larger : 0;
+}
+
+bool solver_eigenvalues(const Solver *solver, Complex *matrix, Complex *eigenvalues) {
+    int n = solver->size;
+    if (!isfinite(sum_of_squares((const double *)matrix, 2 * (size_t)n * n)))
+        return false;
+    if (n == 1)
+        eigenvalues[0] = matrix[0];
+    else if (n == 2)
+        eigenvalues_of_two(matrix, eigenvalues);
+    if (n <= 2)
+        return true;
+    blas_enter();
+    int failed = LAPACKE_zgeev_work(LAPACK_COL_MAJOR, 'N', 'N', n, matrix, n, eigenvalues, NULL, 1,
+                                    NULL, 1, solver->work, WORK_PER_ROW * n, solver->real_work);
+    blas_leave();
+    return !failed;
+}
+
+double solver_invert_cost(int size) {
+    return size <= 2 ? 100 : 500 + (30 + 0.5 * size) * size * size;
+}
+
+double solver_eigenvalues_cost(int size) {
+    return size <= 2 ? 100 : 2000 + (300 + 8.0 * size) * size * size;
+}
+
+double dense_product_cost(double rows, double inner, double columns) {
+    return rows * columns * (inner > 4 ? 2 + inner / 16 : inner / 2);
+}
+
+void dense_add_large_product(int rows, int inner, int columns, double scale, const double *left,
+                             const double *right, double *sum) {
+    blas_enter();
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, rows, columns, inner, scale, left, rows,
+                right, inner, 1, sum, rows);
+    blas_leave();
+}
+
+double *dense_from_rows(Arena *arena, int size, const double *rows) {
+    double *columns = arena_doubles(arena, (size_t)size * size);
+    for (int row = 0; rows && row < size; row++)
+        for (int column = 0; column < size; column++)
+            columns[column * size + row] = rows[row * size + column];
+    return columns;
+}
+
+double dense_norm(int size, const double *matrix) {
+    size_t entries = (size_t)size * size;
+    if (size == 1)
+        return fabs(matrix[0]);
+    if (size == 2)
+        return (hypot(matrix[0] + matrix[3], matrix[1] - matrix[2]) +
+                hypot(matrix[0] - matrix[3], matrix[1] + matrix[2])) /
+               2;
+    Arena arena = {0};
+    double *singular = arena_doubles(&arena, size);
+    blas_enter();
+    int failed = LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'N', size, size,
+                                arena_copy(&arena, matrix, entries * sizeof *matrix), size,
+                                singular, NULL, 1, NULL, 1);
+    blas_leave();
+    double norm = failed ? sqrt(sum_of_squares(matrix, entries)) : singular[0];
+    arena_free(&arena);
+    return norm;
+}
+
+int dense_factor_covariance(int size, const double *covariance, double *factor) {
+    if (!covariance)
+        return 0;
+    Arena arena = {0};
+    double *lower = dense_from_rows(&arena, size, covariance);
+    int *order = arena_new(&arena, int, size), rank = 0;
+    blas_enter();
+    // No tolerance: a small variance may belong to a component that the loop magnifies.
+    LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', size, lower, size, order, &rank, 0,
+                        arena_doubles(&arena, 2 * size));
+    blas_leave();
+    for (int column = 0; column < rank; column++)
+        for (int row = 0; row < size; row++)
+            factor[column * size + order[row] - 1] = row < column ? 0 : lower[column * size + row];
+    arena_free(&arena);
+    return rank;
+}
+
+void dense_balancing_scale(int size, double *matrix, double *scale) {
+    int first, last;
+    blas_enter();
+    LAPACKE_dgebal_work(LAPACK_COL_MAJOR, 'S', size, matrix, size, &first, &last, scale);
+    blas_leave();
+}
+
+bool dense_schur_basis(int size, double *matrix, double *basis) {
+    Arena arena = {0};
+    double *eigenvalues = arena_doubles(&arena, 2 * size);
+    double *work = arena_doubles(&arena, WORK_PER_ROW * size);
+    int selected;
+    blas_enter();
+    int failed = LAPACKE_dgees_work(LAPACK_COL_MAJOR, 'V', 'N', NULL, size, matrix, size, &selected,
+                                    eigenvalues, eigenvalues + size, basis, size, work,
+                                    WORK_PER_ROW * size, NULL);
+    blas_leave();
+    arena_free(&arena);
+    return !failed;
+}

@@ -1,0 +1,84 @@
+// Dense linear algebra on LAPACK, column by column. The smallest sizes have closed forms, since a
+// library call costs far more than their arithmetic.
+#pragma once
+
+#include "base/arena.h"
+
+#include <complex.h>
+#include <math.h>
+
+typedef double complex Complex;
+
+static inline double squared_modulus(Complex z) {
+    return creal(z) * creal(z) + cimag(z) * cimag(z);
+}
+
+static inline double modulus(Complex z) {
+    return sqrt(squared_modulus(z));
+}
+
+static inline double sum_of_squares(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i] * values[i];
+    return sum;
+}
+
+// Inlined with a constant size, such a function's loops unroll, which halves the time for small p.
+#define UNROLLED static inline __attribute__((always_inline))
+
+// Scratch space for n×n complex problems.
+typedef struct {
+    int size;
+    int *pivots;
+    Complex *work;
+    double *real_work;
+} Solver;
+
+Solver solver_make(Arena *arena, int size);
+
+// In place. Returns a positive multiple of the determinant, or 0 if there is no inverse.
+Complex solver_invert(const Solver *solver, Complex *matrix);
+
+// Overwrites the matrix. False if it is not finite or the QR iteration fails.
+bool solver_eigenvalues(const Solver *solver, Complex *matrix, Complex *eigenvalues);
+
+// In units of Effort.
+double solver_invert_cost(int size);
+double solver_eigenvalues_cost(int size);
+double dense_product_cost(double rows, double inner, double columns);
+
+void dense_add_large_product(int rows, int inner, int columns, double scale, const double *left,
+                             const double *right, double *sum);
+
+// sum (rows×columns) += scale · left (rows×inner) · right (inner×columns)
+UNROLLED void dense_add_product(int rows, int inner, int columns, double scale,
+                                const double *restrict left, const double *restrict right,
+                                double *restrict sum) {
+    if (inner > 4) {
+        dense_add_large_product(rows, inner, columns, scale, left, right, sum);
+        return;
+    }
+    for (int column = 0; column < columns; column++)
+        for (int row = 0; row < rows; row++) {
+            double entry = 0;
+            for (int k = 0; k < inner; k++)
+                entry += left[k * rows + row] * right[column * inner + k];
+            sum[column * rows + row] += scale * entry;
+        }
+}
+
+// A copy by columns of a matrix given by rows, or zeros for NULL.
+double *dense_from_rows(Arena *arena, int size, const double *rows);
+
+// The largest singular value.
+double dense_norm(int size, const double *matrix);
+
+// Writes L with L·Lᵀ = covariance, and returns its number of columns, which is the rank.
+int dense_factor_covariance(int size, const double *covariance, double *factor);
+
+// Powers of two D such that D⁻¹·matrix·D has rows and columns of like size. Overwrites the matrix.
+void dense_balancing_scale(int size, double *matrix, double *scale);
+
+// An orthogonal Q that makes Qᵀ·matrix·Q triangular but for 2×2 blocks. Overwrites the matrix.
+bool dense_schur_basis(int size, double *matrix, double *basis);

@@ -1,0 +1,237 @@
+#include "analysis/max_alpha.h"
+
+#include "analysis/contour.h"
+#include "analysis/curves.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { COARSEST = 32, FINEST = 2048, LARGEST_TABLE = 4096 };
+// How far an estimate from two samples may be from the refined α.
+static const double ESTIMATE_SLACK = 1.03;
+// If small steps are unstable, how far to look: until α·‖B‖·d is this.
+static const double FARTHEST_DELAY = 100;
+
+typedef struct Search Search;
+
+// With the shorter delay taken out, the matrix has the period 2π/|d_1 − d_2| in ω. So samples on a
+// grid repeat, and one period's eigenvalues serve the whole sweep.
+typedef struct {
+    Search *search;
+    Pencil pencil;
+    Curves curves;
+    double norm, shorter_delay, spacing;
+    int64_t period; // in samples
+    Complex *table;
+    bool *tabled;
+} BlockSweep;
+
+typedef struct {
+    BlockSweep *sweep;
+    Passage passage;
+    double alpha;
+    int change; // in the number of unstable roots, as α grows
+} Candidate;
+
+struct Search {
+    bool stable_when_small; // then only the least candidate matters
+    double ceiling;
+    Candidate *candidates;
+    size_t count, capacity;
+};
+
+static double level(Complex value) {
+    return cimag(value);
+}
+
+static double alpha_at(const BlockSweep *sweep, CurvePoint point) {
+    double phi = sweep->pencil.discrete ? 2 * sin(point.omega / 2) : point.omega;
+    return phi / (creal(point.value) * sweep->norm);
+}
+
+static bool periodic_eigenvalues(BlockSweep *sweep, double omega, Complex *values) {
+    Pencil *pencil = &sweep->pencil;
+    size_t n = pencil->block->size;
+    int64_t index = llround(omega / sweep->spacing), slot = index % sweep->period;
+    bool on_grid = sweep->table && omega == (double)index * sweep->spacing;
+    if (on_grid && sweep->tabled[slot]) {
+        memcpy(values, sweep->table + slot * n, n * sizeof *values);
+        return effort_spend(pencil->effort, 60.0 * n + 4.0 * n * n);
+    }
+    Complex weight[TERM_COUNT];
+    for (int term = 0; term < TERM_COUNT; term++)
+        weight[term] =
+            cexp(-I * omega * (pencil->delay[term] - sweep->shorter_delay)) / sweep->norm;
+    if (!pencil_eigenvalues(pencil, weight))
+        return false;
+    memcpy(values, pencil->eigenvalues, n * sizeof *values);
+    if (on_grid) {
+        memcpy(sweep->table + slot * n, values, n * sizeof *values);
+        sweep->tabled[slot] = true;
+    }
+    return true;
+}
+
+// The eigenvalues are turned by φ's argument, but not divided by its size, which is 0 at ω = 0.
+static double sample(void *context, double omega, Complex *values) {
+    BlockSweep *sweep = context;
+    if (!periodic_eigenvalues(sweep, omega, values))
+        return NAN;
+    double lag = sweep->shorter_delay + (sweep->pencil.discrete ? 0.5 : 0);
+    Complex turn = CMPLX(-sin(omega * lag), -cos(omega * lag));
+    for (int j = 0; j < sweep->pencil.block->size; j++)
+        values[j] *= turn;
+    return (floor(omega / sweep->spacing + 1e-6) + 1) * sweep->spacing;
+}
+
+static bool matters(void *context, CurvePoint point) {
+    const BlockSweep *sweep = context;
+    return creal(point.value) > 1e-12 && point.omega > 0 &&
+           alpha_at(sweep, point) <= 1.25 * sweep->search->ceiling;
+}
+
+// No root has |φ| > α·‖B‖.
+static void limit_sweep(BlockSweep *sweep) {
+    Line axis = {0};
+    double reach = ESTIMATE_SLACK * sweep->search->ceiling * sweep->norm;
+    sweep->curves.end = fmin(sweep->curves.end, pencil_frequency_at(&sweep->pencil, &axis, reach));
+}
+
+static void found(Curves *curves, const Passage *passage) {
+    BlockSweep *sweep = curves->context;
+    Search *search = sweep->search;
+    CurvePoint estimate = curves_estimate(curves, passage);
+    // A root at z = −1 has no conjugate, and past it the sweep only mirrors itself.
+    double past_half_turn = sweep->pencil.discrete ? (estimate.omega - M_PI) / sweep->spacing : -1;
+    int roots = fabs(past_half_turn) < 1e-4 ? 1 : 2;
+    if (past_half_turn >= 1e-4)
+        return;
+    if (search->count == search->capacity) {
+        search->capacity = 2 * search->capacity + 16;
+        search->candidates = memory_resize(search->candidates, search->capacity, sizeof(Candidate));
+    }
+    double alpha = alpha_at(sweep, estimate);
+    search->candidates[search->count++] =
+        (Candidate){sweep, *passage, alpha, roots * passage->direction};
+    if (search->stable_when_small)
+        search->ceiling = fmin(search->ceiling, alpha);
+    limit_sweep(sweep);
+}
+
+static bool sweep_block(Arena *arena, BlockSweep *sweep, int fineness) {
+    const Pencil *pencil = &sweep->pencil;
+    int n = pencil->block->size;
+    if (!pencil->discrete && pencil->longest_delay == 0)
+        return true;
+    double longest = fmax(pencil->longest_delay, 1);
+    double gap = fabs(pencil->delay[TERM_HELD] - pencil->delay[TERM_VARIED]);
+    gap = gap > 0 ? gap : longest;
+    sweep->norm = pencil->block->norm[TERM_HELD] + pencil->block->norm[TERM_VARIED];
+    sweep->shorter_delay = fmin(pencil->delay[TERM_HELD], pencil->delay[TERM_VARIED]);
+    sweep->period = fineness * (int64_t)ceil(longest / gap);
+    sweep->spacing = 2 * M_PI / (gap * (double)sweep->period);
+    if (sweep->period <= LARGEST_TABLE) {
+        sweep->table = arena_new(arena, Complex, sweep->period * n);
+        sweep->tabled = arena_new(arena, bool, sweep->period);
+    }
+    // With an undelayed term the DDE's curves repeat exactly, each time at a larger α.
+    bool repeats = !pencil->discrete && sweep->shorter_delay == 0;
+    double end = repeats && sweep->search->stable_when_small ? 2 * M_PI / gap : INFINITY;
+    sweep->curves = (Curves){n, end, sweep, sample, level, matters, found};
+    limit_sweep(sweep);
+    return curves_sweep(&sweep->curves);
+}
+
+static int by_alpha(const void *left, const void *right) {
+    double difference = ((const Candidate *)left)->alpha - ((const Candidate *)right)->alpha;
+    return (difference > 0) - (difference < 0);
+}
+
+// The least refined α among the candidates from `first` that their estimates cannot tell apart.
+static double refine_from(const Search *search, size_t first) {
+    double least = INFINITY, slack = ESTIMATE_SLACK;
+    for (size_t i = first; i < search->count && search->candidates[i].alpha <= slack * least; i++) {
+        const Candidate *candidate = &search->candidates[i];
+        CurvePoint point;
+        if (candidate->change >= 0 &&
+            curves_refine(&candidate->sweep->curves, &candidate->passage, &point) &&
+            creal(point.value) > 0)
+            least = fmin(least, alpha_at(candidate->sweep, point));
+    }
+    return least;
+}
+
+static int64_t count_at(const Equation *equation, double alpha, Effort *effort) {
+    Equation there = equation_at_alpha(*equation, alpha);
+    return contour_count_unstable(&there, effort);
+}
+
+static MaxAlpha choose(const Equation *equation, Search *search, Effort *effort) {
+    MaxAlpha inaccurate = {MAX_ALPHA_INACCURATE, NAN};
+    if (search->count)
+        qsort(search->candidates, search->count, sizeof(Candidate), by_alpha);
+    double small = search->count ? search->candidates[0].alpha / 2 : equation->alpha;
+    int64_t unstable = search->stable_when_small ? 0 : count_at(equation, small, effort);
+    if (unstable == COUNT_UNKNOWN && effort->left >= 0) // a root that no α moves off the axis
+        return (MaxAlpha){MAX_ALPHA_NONE, INFINITY};
+    size_t next = 0;
+    while (unstable > 0 && next < search->count)
+        unstable += search->candidates[next++].change;
+    if (unstable > 0)
+        return (MaxAlpha){MAX_ALPHA_NONE, search->ceiling};
+    if (next == search->count)
+        return search->stable_when_small && !equation->discrete
+                   ? (MaxAlpha){MAX_ALPHA_UNLIMITED, INFINITY}
+                   : inaccurate;
+    double alpha = refine_from(search, next);
+    bool confirmed = isfinite(alpha) && count_at(equation, alpha * (1 - 1e-4), effort) == 0;
+    return confirmed ? (MaxAlpha){MAX_ALPHA_FOUND, alpha} : inaccurate;
+}
+
+// As α → 0 the loop is stable if ΣB is Hurwitz. Otherwise a larger α may still be: a delay can
+// stabilise. False if ΣB is singular, which puts a root at s = 0 for every α.
+static bool examine_small_steps(const Equation *equation, BlockSweep *sweeps, Search *search) {
+    double farthest = INFINITY;
+    search->stable_when_small = true;
+    for (int i = 0; i < equation->block_count; i++) {
+        Pencil *pencil = &sweeps[i].pencil;
+        double norm = pencil->block->norm[TERM_HELD] + pencil->block->norm[TERM_VARIED];
+        pencil_eigenvalues(pencil, (Complex[]){1, 1});
+        for (int j = 0; j < pencil->block->size; j++) {
+            if (modulus(pencil->eigenvalues[j]) <= 1e-14 * norm)
+                return false;
+            search->stable_when_small &= creal(pencil->eigenvalues[j]) < -1e-14 * norm;
+        }
+        farthest = fmin(farthest, FARTHEST_DELAY / (norm * (pencil->longest_delay + 1)));
+    }
+    search->ceiling = search->stable_when_small ? INFINITY : fmax(farthest, 4 * equation->alpha);
+    return true;
+}
+
+static MaxAlpha find_once(const Equation *equation, int fineness, Effort *effort) {
+    Arena arena = {0};
+    Search search = {0};
+    BlockSweep *sweeps = arena_new(&arena, BlockSweep, equation->block_count);
+    for (int i = 0; i < equation->block_count; i++) {
+        sweeps[i].search = &search;
+        sweeps[i].pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
+    }
+    MaxAlpha result = {MAX_ALPHA_NONE, INFINITY};
+    bool swept = examine_small_steps(equation, sweeps, &search);
+    for (int i = 0; swept && i < equation->block_count; i++)
+        if (!(swept = sweep_block(&arena, &sweeps[i], fineness)))
+            result.outcome = MAX_ALPHA_INACCURATE;
+    if (swept)
+        result = choose(equation, &search, effort);
+    free(search.candidates);
+    arena_free(&arena);
+    return effort->left < 0 ? (MaxAlpha){MAX_ALPHA_INACCURATE, NAN} : result;
+}
+
+MaxAlpha max_alpha_find(const Equation *equation, Effort *effort) {
+    int fineness = COARSEST;
+    MaxAlpha result = find_once(equation, fineness, effort);
+    while (result.outcome == MAX_ALPHA_INACCURATE && effort->left > 0 && (fineness *= 4) <= FINEST)
+        result = find_once(equation, fineness, effort);
+    return result;
+}

@@ -1,0 +1,153 @@
+// By Parseval, noise with the spectrum S(ω) leaves the variance (α²/π) ∫₀^π |Δ(iω)⁻¹·L|² S(ω) dω.
+// Unlike a Lyapunov equation in p·(d + 1) unknowns, this costs only in proportion to the delay.
+#include "analysis/drive.h"
+#include "analysis/moments.h"
+#include "analysis/pencil.h"
+
+#include <string.h>
+
+// Bounds the Gauss rule's error on a panel. The Kronrod rule's, which is the one kept, is far less.
+static const double TOLERANCE = 1e-8;
+
+// Gauss's 7 points are the odd-numbered of Kronrod's 15. Both are symmetric about the last.
+enum { NODES = 8 };
+static const double NODE[NODES] = {
+    0.991455371120812639, 0.949107912342758525, 0.864864423359769073, 0.741531185599394440,
+    0.586087235467691130, 0.405845151377397167, 0.207784955007898468, 0};
+static const double KRONROD[NODES] = {
+    0.022935322010529225, 0.063092092629978553, 0.104790010322250184, 0.140653259715525919,
+    0.169004726639267903, 0.190350578064785410, 0.204432940075298892, 0.209482141084727828};
+static const double GAUSS[NODES] = {0, 0.129484966168869693, 0, 0.279705391489276668,
+                                    0, 0.381830050505118945, 0, 0.417959183673469388};
+
+enum { ADDITIVE, RELATIVE, PART_COUNT };
+
+typedef struct {
+    const Drive *drive;
+    Pencil pencil;
+    Line axis;
+    double *response; // Δ⁻¹·L, complex
+    double total[PART_COUNT];
+} Integral;
+
+static double power_of(const Integral *integral, Source source, Complex phi) {
+    size_t rows = 2 * (size_t)integral->drive->size;
+    double power = sum_of_squares(integral->response + source.first * rows, source.count * rows);
+    double rho = source.correlation;
+    if (rho == 0)
+        return power;
+    return power * (1 - rho * rho) / ((1 - rho) * (1 - rho) + rho * squared_modulus(phi));
+}
+
+UNROLLED void respond(Integral *integral, int n) {
+    memset(integral->response, 0, 2 * (size_t)n * integral->drive->width * sizeof(double));
+    dense_add_product(2 * n, n, integral->drive->width, 1, (double *)integral->pencil.inverse,
+                      integral->drive->noise, integral->response);
+}
+
+static bool evaluate(Integral *integral, double omega, double power[PART_COUNT]) {
+    const Drive *drive = integral->drive;
+    Coefficients at = pencil_coefficients(&integral->pencil, &integral->axis, omega);
+    if (pencil_invert(&integral->pencil, &at) == 0)
+        return false;
+    if (drive->size == 2)
+        respond(integral, 2);
+    else
+        respond(integral, drive->size);
+    power[ADDITIVE] = power_of(integral, drive->additive[0], at.phi) +
+                      power_of(integral, drive->additive[1], at.phi);
+    power[RELATIVE] = power_of(integral, drive->relative, at.phi);
+    return true;
+}
+
+static bool add_panel(Integral *integral, double from, double to) {
+    double half = (to - from) / 2, fine[PART_COUNT] = {0}, coarse[PART_COUNT] = {0};
+    for (int k = 0; k < 2 * NODES - 1; k++) {
+        double power[PART_COUNT], offset = k % 2 ? NODE[k / 2] : -NODE[k / 2];
+        if (!evaluate(integral, from + half * (1 + offset), power))
+            return false;
+        for (int part = 0; part < PART_COUNT; part++) {
+            fine[part] += half * KRONROD[k / 2] * power[part];
+            coarse[part] += half * GAUSS[k / 2] * power[part];
+        }
+    }
+    for (int part = 0; part < PART_COUNT; part++)
+        if (!(fabs(fine[part] - coarse[part]) <= TOLERANCE * (integral->total[part] + fine[part])))
+            return half > 1e-15 * to && add_panel(integral, from, from + half) &&
+                   add_panel(integral, from + half, to);
+    for (int part = 0; part < PART_COUNT; part++)
+        integral->total[part] += fine[part];
+    return true;
+}
+
+// Panels double from the loop's own scale, up to two periods of the longest delay.
+static bool integrate(Integral *integral) {
+    double widest = 4 * M_PI / (integral->pencil.longest_delay + 8);
+    double width = fmin(widest, integral->axis.reach / 2);
+    for (double from = 0; from < M_PI; from += width, width = fmin(widest, from))
+        if (!add_panel(integral, from, fmin(from + width, M_PI)))
+            return false;
+    return true;
+}
+
+// The mean settles where Σ(B_i·e + bias_i) = 0, at e = α·Δ(0)⁻¹·bias.
+static bool settle_mean(Integral *integral, double *squared_offset, double *squared_theta) {
+    const Drive *drive = integral->drive;
+    Coefficients at = pencil_coefficients(&integral->pencil, &integral->axis, 0);
+    if (pencil_invert(&integral->pencil, &at) == 0)
+        return false;
+    int n = drive->size;
+    *squared_offset = *squared_theta = 0;
+    for (int k = 0; k < n * drive->columns; k++) {
+        double offset = 0;
+        for (int j = 0; j < n; j++)
+            offset += integral->pencil.alpha * creal(integral->pencil.inverse[j * n + k % n]) *
+                      drive->bias[k - k % n + j];
+        *squared_offset += offset * offset;
+        *squared_theta += (offset + drive->root[k]) * (offset + drive->root[k]);
+    }
+    return true;
+}
+
+static Stationary solve(const LinearLoop *loop, Integral *integral) {
+    Stationary result = {{MOMENT_TOO_COSTLY, NAN}, NAN, NAN};
+    const Drive *drive = integral->drive;
+    if (drive->relative.count == 0 || loop->alpha_power > 0)
+        result.feedback = 0;
+    double squared_offset, squared_theta;
+    if (!settle_mean(integral, &squared_offset, &squared_theta))
+        return result;
+    result.offset = sqrt(squared_offset);
+    if (!drive->closed) {
+        result.floor.outcome = MOMENT_NOT_CLOSED;
+        return result;
+    }
+    if (drive->width > 0 && loop->alpha_power == 0 && !integrate(integral))
+        return result;
+    double scale = drive->copies * loop->alpha * loop->alpha / M_PI;
+    result.feedback = scale * integral->total[RELATIVE];
+    // variance = additive + feedback · (|E θ|² + variance)
+    double variance = (scale * integral->total[ADDITIVE] + result.feedback * squared_theta) /
+                      (1 - result.feedback);
+    result.floor = result.feedback < 1 ? (Moment){MOMENT_KNOWN, squared_offset + variance}
+                                       : (Moment){MOMENT_DIVERGES, NAN};
+    return result;
+}
+
+Stationary moments_stationary(const LinearLoop *loop, Effort *effort) {
+    Arena arena = {0};
+    Drive drive = drive_make(&arena, loop);
+    Block whole = {.size = drive.size};
+    Equation equation = {.alpha = loop->alpha, .discrete = true};
+    for (int term = 0; term < TERM_COUNT; term++) {
+        whole.matrix[term] = drive.matrix[term];
+        whole.norm[term] = dense_norm(drive.size, drive.matrix[term]);
+        equation.delay[term] = (double)loop->terms[term].delay;
+    }
+    Integral integral = {.drive = &drive, .pencil = pencil_make(&arena, &equation, &whole, effort)};
+    integral.axis = pencil_line(&integral.pencil, 0);
+    integral.response = arena_doubles(&arena, 2 * (size_t)drive.size * drive.width);
+    Stationary result = solve(loop, &integral);
+    arena_free(&arena);
+    return result;
+}
