@@ -1,1 +1,1 @@
-lagloop_module(base m)
+lagloop_module(base m Threads::Threads)

@@ -65,8 +65,12 @@ typedef struct {
     EvaluatorPlan evaluators[MOST_EVALUATORS];
 } Scenario;
 
+static inline bool delay_lacks_bounds(const DelayRule *rule) {
+    return rule->kind == DELAY_MEASURED || rule->kind == DELAY_AUTO;
+}
+
 static inline bool delay_is_fixed(const DelayRule *rule) {
-    return rule->kind != DELAY_MEASURED && rule->kind != DELAY_AUTO && rule->lo == rule->hi;
+    return !delay_lacks_bounds(rule) && rule->lo == rule->hi;
 }
 
 // Requests from this one up to 0 go out before step 0.

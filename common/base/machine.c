@@ -1,0 +1,34 @@
+#include "base/machine.h"
+
+#include <math.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+double machine_memory(void) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return fmin((double)limit.rlim_cur,
+                (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+}
+
+bool machine_check_memory(double bytes, const char *scenario_name, Failure *failure) {
+    if (bytes <= 0.8 * machine_memory())
+        return true;
+    return refuse(failure,
+                  "%s: the vectors in flight need %.3g GB, too much for %.3g GB of memory: lower "
+                  "problem.dimension or the longest delay",
+                  scenario_name, bytes / 1e9, machine_memory() / 1e9);
+}
+
+Nanoseconds clock_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+size_t machine_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}

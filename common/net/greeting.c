@@ -1,0 +1,36 @@
+#include "net/greeting.h"
+
+#include "base/text.h"
+
+Lagloop__Hello greeting_make(const Identity *identity) {
+    Lagloop__Hello hello = LAGLOOP__HELLO__INIT;
+    hello.version = PROTOCOL_VERSION;
+    hello.role = (char *)identity->role;
+    hello.encrypted = identity->key != NULL;
+    return hello;
+}
+
+static bool fits(const Identity *identity, const Message *message, Failure *failure) {
+    if (!message || message->kind_case != LAGLOOP__MESSAGE__KIND_HELLO || !message->hello)
+        return refuse(failure, "does not speak lagloop's protocol: check the address and the port");
+    const Lagloop__Hello *hello = message->hello;
+    if (hello->version != PROTOCOL_VERSION)
+        return refuse(failure,
+                      "speaks protocol version %u, and this side version %d: install the same "
+                      "lagloop on both machines",
+                      hello->version, PROTOCOL_VERSION);
+    if (text_find(hello->role, identity->peer_roles) < 0)
+        return refuse(failure, "has the role \"%.20s\", not \"%s\": check the address and the port",
+                      hello->role, identity->peer_roles[0]);
+    if (!hello->encrypted != !identity->key)
+        return refuse(failure, "has %s: give both the same --key",
+                      identity->key ? "no key, and this side has one"
+                                    : "a key, and this side has none");
+    return true;
+}
+
+const char *greeting_check(const Identity *identity, const Message *message, Failure *failure) {
+    if (!fits(identity, message, failure))
+        return NULL;
+    return identity->peer_roles[text_find(message->hello->role, identity->peer_roles)];
+}

@@ -1,0 +1,274 @@
+#include "net/link.h"
+
+#include "net/address.h"
+#include "net/stream.h"
+
+#include <netinet/tcp.h>
+#include <stdlib.h>
+
+enum {
+    GREETING_MILLISECONDS = 10000,
+    GOODBYE_MILLISECONDS = 1000,
+    READ_SIZE = 1 << 16,
+    LARGEST_READ = 1 << 22, // memory follows the bytes that came, not the length that was promised
+    WORTH_OWN_WRITE = 1 << 16,
+};
+
+typedef enum { LINK_GREETING, LINK_HANDSHAKE, LINK_OPEN, LINK_LEAVING, LINK_CLOSED } LinkState;
+
+struct Link {
+    ProtobufCBuffer sink; // first, so that its callback can find the link
+    Stream stream;
+    LinkState state;
+    uv_poll_t poll;
+    uv_timer_t deadline;
+    int watched, open_handles;
+    bool dialled, has_backpressure;
+    const Identity *identity;
+    const LinkEvents *events;
+    void *owner;
+    const char *peer_role;
+    AddressText peer_address;
+    Queue in, out;
+    Decoder decoder;
+};
+
+static void on_poll(uv_poll_t *poll, int status, int events);
+
+static bool is_held_back(const Link *link) {
+    return link->has_backpressure && link->state == LINK_OPEN && link_backlog(link) > LINK_BACKLOG;
+}
+
+static void watch(Link *link) {
+    int wanted = (is_held_back(link) ? 0 : UV_READABLE) | (link_backlog(link) ? UV_WRITABLE : 0);
+    if (link->state != LINK_CLOSED && wanted != link->watched)
+        uv_poll_start(&link->poll, link->watched = wanted, on_poll);
+}
+
+static void on_handle_closed(uv_handle_t *handle) {
+    Link *link = handle->data;
+    if (--link->open_handles)
+        return;
+    stream_close(&link->stream);
+    free(link->in.bytes);
+    free(link->out.bytes);
+    free(link->decoder.memory);
+    free(link);
+}
+
+void link_close(Link *link) {
+    if (link->state == LINK_CLOSED)
+        return;
+    link->state = LINK_CLOSED;
+    uv_close((uv_handle_t *)&link->poll, on_handle_closed);
+    uv_close((uv_handle_t *)&link->deadline, on_handle_closed);
+}
+
+static void lose(Link *link, const Failure *why) {
+    bool has_owner = link->state < LINK_LEAVING;
+    link_close(link);
+    if (has_owner)
+        link->events->lost(link->owner, link, why);
+}
+
+// Returns how many bytes the socket took. A broken one takes them all, and reading reports it.
+static size_t write_some(Link *link, const uint8_t *bytes, size_t size) {
+    size_t done = 0;
+    for (ssize_t count = 1; done < size && count; done += (size_t)count)
+        if ((count = stream_write(&link->stream, bytes + done, size - done)) < 0)
+            return size;
+    return done;
+}
+
+static void write_queue(Link *link) {
+    if (link_backlog(link))
+        link->out.start += write_some(link, link->out.bytes + link->out.start, link_backlog(link));
+}
+
+void link_flush(Link *link) {
+    write_queue(link);
+    if (link->state == LINK_LEAVING && !link_backlog(link))
+        shutdown(link->stream.fd, SHUT_WR);
+    watch(link);
+}
+
+// A long vector goes straight to the socket, as far as that has room.
+static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes) {
+    Link *link = (Link *)sink;
+    size_t done = 0;
+    if (size >= WORTH_OWN_WRITE) {
+        write_queue(link);
+        done = link_backlog(link) ? 0 : write_some(link, bytes, size);
+    }
+    queue_append(&link->out, bytes + done, size - done);
+}
+
+void link_send(Link *link, const Message *message) {
+    frame_write(&link->sink, message);
+}
+
+size_t link_backlog(const Link *link) {
+    return queue_size(&link->out);
+}
+
+static void become_open(Link *link) {
+    link->state = LINK_OPEN;
+    uv_timer_stop(&link->deadline);
+    link->events->opened(link->owner, link);
+}
+
+static bool shake_hands(Link *link, Failure *failure) {
+    int progress = stream_handshake(&link->stream, failure);
+    if (progress > 0)
+        become_open(link);
+    return progress >= 0;
+}
+
+static bool take_greeting(Link *link, Failure *failure) {
+    const Message *message;
+    if (frame_read(&link->in, LARGEST_HELLO, &link->decoder, &message, failure) && !message)
+        return true;
+    write_queue(link); // the peer needs our Hello to judge for itself
+    link->peer_role = greeting_check(link->identity, message, failure);
+    if (!link->peer_role)
+        return false;
+    if (!link->identity->key) {
+        become_open(link);
+        return true;
+    }
+    link->state = LINK_HANDSHAKE;
+    stream_start_tls(&link->stream, link->identity->key, link->dialled);
+    return shake_hands(link, failure);
+}
+
+static bool take_frames(Link *link, Failure *failure) {
+    if (link->state == LINK_GREETING)
+        return take_greeting(link, failure);
+    while (link->state == LINK_OPEN) {
+        const Message *message;
+        if (!frame_read(&link->in, LARGEST_FRAME, &link->decoder, &message, failure))
+            return false;
+        if (!message)
+            return true;
+        link->events->message(link->owner, link, message);
+    }
+    link->in.start = link->in.end;
+    return true;
+}
+
+// The Hello is read to the byte, so that nothing unencrypted can pass for what follows it.
+// A long frame is read to its end, so that the next one starts at the front of the queue.
+static size_t next_read_size(const Link *link) {
+    size_t missing = frame_missing(&link->in);
+    if (link->state == LINK_GREETING)
+        return missing;
+    return min_size(max_size(missing, READ_SIZE), LARGEST_READ);
+}
+
+static bool read_frames(Link *link, bool *has_read, Failure *failure) {
+    if (link->state == LINK_HANDSHAKE && !shake_hands(link, failure))
+        return false;
+    while (link->state != LINK_HANDSHAKE && link->state != LINK_CLOSED) {
+        size_t room = next_read_size(link);
+        ssize_t count = stream_read(&link->stream, queue_reserve(&link->in, room), room, failure);
+        if (count <= 0)
+            return count == 0;
+        link->in.end += (size_t)count;
+        *has_read = true;
+        if (!take_frames(link, failure))
+            return false;
+        if (!stream_has_buffered(&link->stream))
+            break;
+    }
+    return true;
+}
+
+bool link_receive(Link *link) {
+    Failure failure;
+    bool has_read = false;
+    if (!is_held_back(link) && !read_frames(link, &has_read, &failure))
+        lose(link, &failure);
+    return has_read;
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events) {
+    Link *link = poll->data;
+    if (status < 0) { // libuv has stopped polling; a read tells what happened
+        link->watched = 0;
+        link->has_backpressure = false;
+    }
+    if (status < 0 || (events & UV_READABLE))
+        link_receive(link);
+    if (link->state == LINK_CLOSED)
+        return;
+    if (events & UV_WRITABLE) {
+        link_flush(link);
+        if (link->state == LINK_OPEN && !link_backlog(link) && link->events->drained)
+            link->events->drained(link->owner, link);
+    }
+    watch(link);
+}
+
+static void on_deadline(uv_timer_t *timer) {
+    Failure failure;
+    fail(&failure, "gave no greeting in %d s", GREETING_MILLISECONDS / 1000);
+    lose(timer->data, &failure);
+}
+
+Link *link_open(uv_loop_t *loop, int fd, const Identity *identity, bool dialled,
+                const LinkEvents *events, void *owner) {
+    Link *link = memory_resize(NULL, 1, sizeof *link);
+    *link = (Link){.sink = {append},
+                   .stream = {.fd = fd},
+                   .open_handles = 2,
+                   .dialled = dialled,
+                   .identity = identity,
+                   .events = events,
+                   .owner = owner,
+                   .peer_address = address_of_socket(fd, getpeername)};
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    uv_poll_init_socket(loop, &link->poll, fd);
+    uv_timer_init(loop, &link->deadline);
+    link->poll.data = link->deadline.data = link;
+    uv_update_time(loop);
+    uv_timer_start(&link->deadline, on_deadline, GREETING_MILLISECONDS, 0);
+
+    Lagloop__Hello hello = greeting_make(identity);
+    link_send(link, MESSAGE(HELLO, hello, &hello));
+    // A write would use up the error of a failed dial, which the first read should report.
+    (dialled ? watch : link_flush)(link);
+    return link;
+}
+
+void link_hand_over(Link *link, const LinkEvents *events, void *owner) {
+    link->events = events;
+    link->owner = owner;
+}
+
+const char *link_peer_role(const Link *link) {
+    return link->peer_role;
+}
+
+const char *link_peer_address(const Link *link) {
+    return link->peer_address.text;
+}
+
+void link_apply_backpressure(Link *link) {
+    link->has_backpressure = true;
+}
+
+void link_say_goodbye(Link *link, const Failure *why, bool dial_again) {
+    if (link->state != LINK_OPEN) {
+        link_close(link);
+        return;
+    }
+    Lagloop__Goodbye goodbye = LAGLOOP__GOODBYE__INIT;
+    goodbye.error = why ? (char *)why->message : goodbye.error;
+    goodbye.bad_input = why && why->status == STATUS_BAD_INPUT;
+    goodbye.dial_again = dial_again;
+    link_send(link, MESSAGE(GOODBYE, goodbye, &goodbye));
+    link->state = LINK_LEAVING;
+    uv_update_time(link->poll.loop);
+    uv_timer_start(&link->deadline, on_deadline, GOODBYE_MILLISECONDS, 0);
+    link_flush(link);
+}

@@ -1,0 +1,47 @@
+// Messages over one TCP connection, under libuv. A link greets its peer, starts TLS if there is a
+// key, and only then reports that it is open.
+#pragma once
+
+#include "base/machine.h"
+#include "net/greeting.h"
+
+#include <uv.h>
+
+// Past this many unsent bytes, a sender should hold back what it has.
+enum { LINK_BACKLOG = 1 << 18 };
+
+typedef struct Link Link;
+
+// Events come from the libuv loop or from link_receive, never from sending or closing.
+typedef struct {
+    void (*opened)(void *owner, Link *link);
+    void (*message)(void *owner, Link *link, const Message *message);
+    void (*drained)(void *owner, Link *link); // optional: a backlog has gone out
+    // The link is gone. The status is STATUS_BAD_INPUT if trying again cannot help.
+    void (*lost)(void *owner, Link *link, const Failure *why);
+} LinkEvents;
+
+// Takes the socket, which may still be connecting. The side that dialled is the TLS client.
+Link *link_open(uv_loop_t *loop, int fd, const Identity *identity, bool dialled,
+                const LinkEvents *events, void *owner);
+
+void link_hand_over(Link *link, const LinkEvents *events, void *owner);
+
+const char *link_peer_role(const Link *link);
+const char *link_peer_address(const Link *link);
+
+// Queues the message. Nothing is sure to go out before link_flush.
+void link_send(Link *link, const Message *message);
+void link_flush(Link *link);
+size_t link_backlog(const Link *link);
+
+// Reads now, without waiting for the loop. True if any bytes came.
+bool link_receive(Link *link);
+
+// Stops reading whenever there is a backlog, for a side that only answers.
+void link_apply_backpressure(Link *link);
+
+// Each ends the events; the loop frees the link. link_say_goodbye lets the peer read it first.
+// `why` is NULL if nothing went wrong.
+void link_close(Link *link);
+void link_say_goodbye(Link *link, const Failure *why, bool dial_again);

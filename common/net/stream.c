@@ -1,0 +1,108 @@
+#include "net/stream.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <openssl/err.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static int plain_failure(bool has_ended, Failure *failure) {
+    if (!has_ended && (errno == EAGAIN || errno == EINTR))
+        return 0;
+    fail(failure, "%s", has_ended ? "closed the link" : strerror(errno));
+    return -1;
+}
+
+static int tls_failure(const Stream *stream, int result, Failure *failure) {
+    int error = SSL_get_error(stream->tls, result);
+    if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE)
+        return 0;
+    if (error != SSL_ERROR_SSL)
+        plain_failure(true, failure);
+    else
+        fail(failure, "TLS: %s", ERR_reason_error_string(ERR_peek_error()));
+    ERR_clear_error();
+    return -1;
+}
+
+ssize_t stream_read(Stream *stream, uint8_t *bytes, size_t room, Failure *failure) {
+    if (stream->tls) {
+        size_t count;
+        int result = SSL_read_ex(stream->tls, bytes, room, &count);
+        return result ? (ssize_t)count : tls_failure(stream, result, failure);
+    }
+    ssize_t count = recv(stream->fd, bytes, room, 0);
+    return count > 0 ? count : plain_failure(count == 0, failure);
+}
+
+ssize_t stream_write(Stream *stream, const uint8_t *bytes, size_t size) {
+    Failure unused; // the next read reports it, after the peer's last words
+    if (stream->tls) {
+        size_t count;
+        int result = SSL_write_ex(stream->tls, bytes, size, &count);
+        return result ? (ssize_t)count : tls_failure(stream, result, &unused);
+    }
+    ssize_t count = send(stream->fd, bytes, size, MSG_NOSIGNAL);
+    return count >= 0 ? count : plain_failure(false, &unused);
+}
+
+bool stream_has_buffered(const Stream *stream) {
+    return stream->tls && SSL_has_pending(stream->tls);
+}
+
+void stream_start_tls(Stream *stream, SSL_CTX *key, bool is_client) {
+    ERR_clear_error();
+    stream->tls = SSL_new(key);
+    SSL_set_fd(stream->tls, stream->fd);
+    (is_client ? SSL_set_connect_state : SSL_set_accept_state)(stream->tls);
+}
+
+int stream_handshake(Stream *stream, Failure *failure) {
+    int result = SSL_do_handshake(stream->tls);
+    if (result == 1)
+        return 1;
+    if (SSL_get_error(stream->tls, result) != SSL_ERROR_SSL)
+        return tls_failure(stream, result, failure);
+    ERR_clear_error();
+    refuse(failure, "has another key: copy one key file to both machines");
+    return -1;
+}
+
+void stream_close(Stream *stream) {
+    SSL_free(stream->tls);
+    close(stream->fd);
+}
+
+// Any local user can reach the port while it listens, so take only our own connection.
+static int accept_own(int listener, int dialler) {
+    struct sockaddr_in own = {0}, caller = {0};
+    socklen_t size = sizeof own;
+    if (getsockname(dialler, (struct sockaddr *)&own, &size) != 0)
+        return -1;
+    for (;;) {
+        int fd = accept4(listener, (struct sockaddr *)&caller, &size, SOCK_CLOEXEC);
+        if (fd < 0 ||
+            (caller.sin_port == own.sin_port && caller.sin_addr.s_addr == own.sin_addr.s_addr))
+            return fd;
+        close(fd);
+    }
+}
+
+bool stream_pair(int ends[2], Failure *failure) {
+    struct sockaddr_in place = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    struct sockaddr *address = (struct sockaddr *)&place;
+    socklen_t size = sizeof place;
+    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    ends[0] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool ok = listener >= 0 && ends[0] >= 0 && bind(listener, address, size) == 0 &&
+              listen(listener, SOMAXCONN) == 0 && getsockname(listener, address, &size) == 0 &&
+              connect(ends[0], address, size) == 0 &&
+              (ends[1] = accept_own(listener, ends[0])) >= 0;
+    if (!ok) {
+        fail(failure, "cannot open a link on loopback: %s", strerror(errno));
+        close(ends[0]);
+    }
+    close(listener);
+    return ok;
+}

@@ -1,0 +1,185 @@
+#include "service/session.h"
+
+#include "scenario/read.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REPLY_NUMBERS = 8192, SILENCE_CHECKS = 4, SETUP_MILLISECONDS = 60000 };
+#define LONGEST_HELD_REPLY (100 * MICROSECOND)
+#define FARTHEST_REQUEST (INT64_C(1) << 38) // times a dimension, it still fits 63 bits
+
+struct Session {
+    Arena arena;
+    const SessionHost *host;
+    Link *link;
+    uv_timer_t silence;
+    int silent_checks;
+    bool is_unpaced;
+    EvaluatorModel model;
+    Evaluator *evaluator;
+    int64_t next_request;
+    double *replies;
+    size_t reply_capacity;
+};
+
+static void on_timer_closed(uv_handle_t *timer) {
+    Session *session = timer->data;
+    arena_free(&session->arena);
+    free(session);
+}
+
+static void end(Session *session, SessionEnd how, const Failure *why) {
+    if (how == SESSION_FAILED)
+        link_say_goodbye(session->link, why, false);
+    else
+        link_close(session->link);
+    uv_close((uv_handle_t *)&session->silence, on_timer_closed);
+    session->host->ended(session->host->owner, session->link, how, why);
+}
+
+// Counts checks and not time, so that this side's own pauses are not held against the other.
+static void check_silence(uv_timer_t *timer) {
+    Session *session = timer->data;
+    Failure failure;
+    if (session->silent_checks++ < SILENCE_CHECKS)
+        return;
+    fail(&failure, "has gone silent");
+    end(session, SESSION_LOST, &failure);
+}
+
+static void watch_silence(Session *session, uint64_t milliseconds) {
+    uint64_t period = milliseconds / SILENCE_CHECKS + 1;
+    uv_timer_stop(&session->silence);
+    if (milliseconds)
+        uv_timer_start(&session->silence, check_silence, period, period);
+}
+
+static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failure *failure) {
+    Arena *arena = &session->arena;
+    json_t *assignment = value_parse(arena, setup->assignment, failure);
+    if (!assignment ||
+        !scenario_read_assignment(arena, assignment, session->host->role, &session->model, failure))
+        return false;
+    size_t p = session->model.problem->dimension,
+           state_size = evaluator_state_size(&session->model);
+    if (p != setup->dimension || (setup->n_state && setup->n_state != state_size))
+        return fail(failure, "the set-up's dimension or snapshot does not fit its problem");
+    session->evaluator = evaluator_open(arena, &session->model, (Paths){setup->seed, 0, 1},
+                                        setup->first_request, failure);
+    if (!session->evaluator)
+        return false;
+    if (setup->n_state)
+        memcpy(session->evaluator->state, setup->state, state_size * sizeof(double));
+    session->reply_capacity = max_size(REPLY_NUMBERS / p, 1);
+    session->replies = arena_doubles(arena, session->reply_capacity * p);
+    return true;
+}
+
+static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failure) {
+    if (!setup || session->evaluator || setup->first_request < -LONGEST_DELAY ||
+        setup->next_request < setup->first_request || setup->next_request > FARTHEST_REQUEST)
+        return fail(failure, "the set-up is out of order");
+    if (strcmp(setup->role, session->host->role) != 0)
+        return refuse(failure, "this evaluator has the role \"%s\", not \"%.20s\"",
+                      session->host->role, setup->role);
+    if (!open_evaluator(session, setup, failure))
+        return false;
+    session->next_request = setup->next_request;
+    session->is_unpaced = setup->unpaced;
+    watch_silence(session, (setup->silence_ns + MILLISECOND - 1) / MILLISECOND);
+    link_send(session->link, MESSAGE(READY, ready, &(Lagloop__Ready)LAGLOOP__READY__INIT));
+    link_flush(session->link);
+    return true;
+}
+
+// Answers requests from the front until the message is full or its first reply has waited enough.
+// Returns how many, or 0 on failure.
+static size_t answer_some(Session *session, const double *theta, size_t count, Failure *failure) {
+    size_t p = session->model.problem->dimension, done = 0;
+    Nanoseconds began = clock_now(), spent = 0;
+    count = min_size(count, session->reply_capacity);
+    while (done < count && spent < LONGEST_HELD_REPLY) {
+        if (!evaluator_answer(session->evaluator, session->next_request + (int64_t)done,
+                              theta + done * p, session->replies + done * p, failure))
+            return 0;
+        done++;
+        // The clock costs as much as a small evaluation, so it is read after 1, 2, 4, ... of them.
+        if ((done & (done - 1)) == 0 || done == count)
+            spent = clock_now() - began;
+    }
+    Lagloop__Replies replies = LAGLOOP__REPLIES__INIT;
+    replies.first = session->next_request;
+    replies.n_y = done * p;
+    replies.y = session->replies;
+    replies.n_state = evaluator_state_size(&session->model);
+    replies.state = session->evaluator->state;
+    replies.compute_ns = (uint64_t)spent;
+    link_send(session->link, MESSAGE(REPLIES, replies, &replies));
+    link_flush(session->link);
+    session->next_request += (int64_t)done;
+    return done;
+}
+
+static bool answer(Session *session, const Lagloop__Requests *requests, Failure *failure) {
+    size_t p = session->evaluator ? session->model.problem->dimension : 0;
+    if (!requests || !p || requests->first != session->next_request || requests->n_theta % p)
+        return fail(failure, "expected request %" PRId64 ", with %zu numbers",
+                    session->next_request, p);
+    for (size_t done = 0, count = requests->n_theta / p; done < count;) {
+        size_t more = answer_some(session, requests->theta + done * p, count - done, failure);
+        if (!more)
+            return false;
+        done += more;
+    }
+    if (session->is_unpaced)
+        session->host->expects_more(session->host->owner, session->link);
+    return true;
+}
+
+static void take_goodbye(Session *session, const Lagloop__Goodbye *goodbye) {
+    Failure failure;
+    if (goodbye && *goodbye->error) {
+        failure_set(&failure, goodbye->bad_input ? STATUS_BAD_INPUT : STATUS_FAILED, "%s",
+                    goodbye->error);
+        end(session, SESSION_LOST, &failure);
+    } else {
+        end(session, goodbye && goodbye->dial_again ? SESSION_TO_BE_CONTINUED : SESSION_DONE, NULL);
+    }
+}
+
+static void on_message(void *owner, Link *link, const Message *message) {
+    Session *session = owner;
+    Failure failure;
+    bool ok = true;
+    session->silent_checks = 0;
+    if (message->kind_case == LAGLOOP__MESSAGE__KIND_REQUESTS) {
+        ok = answer(session, message->requests, &failure);
+    } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_SETUP) {
+        ok = set_up(session, message->setup, &failure);
+    } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PING && message->ping) {
+        link_send(link, MESSAGE(PONG, pong, message->ping));
+        link_flush(link);
+    } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_GOODBYE) {
+        take_goodbye(session, message->goodbye);
+    }
+    if (!ok)
+        end(session, SESSION_FAILED, &failure);
+}
+
+static void on_lost(void *owner, Link *link, const Failure *why) {
+    (void)link;
+    end(owner, SESSION_LOST, why);
+}
+
+void session_start(uv_loop_t *loop, Link *link, const SessionHost *host) {
+    static const LinkEvents EVENTS = {.message = on_message, .lost = on_lost};
+    Session *session = memory_resize(NULL, 1, sizeof *session);
+    *session = (Session){.host = host, .link = link};
+    uv_timer_init(loop, &session->silence);
+    session->silence.data = session;
+    watch_silence(session, SETUP_MILLISECONDS);
+    link_hand_over(link, &EVENTS, session);
+    link_apply_backpressure(link);
+}
