@@ -1,3 +1,12 @@
 add_subdirectory(analysis)
 add_subdirectory(loop)
+add_subdirectory(results)
 add_subdirectory(scenarios)
+add_subdirectory(coordinator)
+add_subdirectory(ensemble)
+add_subdirectory(study)
+add_subdirectory(cli)
+
+add_executable(lagloop-cloud cloud.c)
+target_link_libraries(lagloop-cloud PRIVATE service)
+install(TARGETS lagloop lagloop-cloud COMPONENT main)

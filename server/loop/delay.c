@@ -1,5 +1,7 @@
 #include "loop/delay.h"
 
+#include "loop/injector.h"
+
 enum { LEAST_MEASURED_BOUND = 100 };
 
 Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
@@ -7,14 +9,28 @@ Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
                        (RandomStream){paths, plan->model.stream, RANDOM_DELAY, RANDOM_UNIFORM}, 1);
 }
 
-bool delay_bound_measured(EvaluatorPlan *plan, Nanoseconds longest, Nanoseconds tick,
-                          Failure *failure) {
+static bool bound(Scenario *scenario, size_t i, Nanoseconds probed, DelayChooser *choose,
+                  Failure *failure) {
+    EvaluatorPlan *plan = &scenario->evaluators[i];
+    Nanoseconds longest = probed + latency_longest(&plan->latency), tick = scenario->tick;
     int64_t hi = max_i64(LEAST_MEASURED_BOUND, (2 * longest + tick - 1) / tick);
     if (hi > LONGEST_DELAY)
-        return refuse(failure,
-                      "%s.delay: a round trip of %g s needs a delay over the limit of %d steps: "
-                      "lengthen the tick",
-                      plan->model.role, seconds_from(longest), LONGEST_DELAY);
+        return refuse(
+            failure,
+            "a round trip of %g s needs a delay over the limit of %d steps: lengthen the tick",
+            seconds_from(longest), LONGEST_DELAY);
+    if (plan->delay.kind == DELAY_AUTO)
+        return choose(scenario, i, longest / tick, failure);
     plan->delay = (DelayRule){DELAY_BOUNDED, 0, hi, plan->delay.use_each};
+    return true;
+}
+
+bool delay_bound_all(Scenario *scenario, const Nanoseconds *probed, DelayChooser *choose,
+                     Failure *failure) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        if (delay_lacks_bounds(&plan->delay) && !bound(scenario, i, probed[i], choose, failure))
+            return failure_wrap(failure, "%s: %s.delay", scenario->name, plan->model.role);
+    }
     return true;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 // The slope needs several periods of the slowest oscillation that a delay can cause.
-enum { LEAST_STEPS_PER_DELAY = 16, LEAST_STEPS_TO_SETTLE = 1024 };
+enum { LEAST_STEPS_PER_DELAY = 16, LEAST_STEPS_TO_SETTLE = 1024, LEAST_STEPS_KEPT = 1 << 17 };
 static const double SETTLED = 1e-4;        // the spread, as a part of the rate
 static const double ROUNDING = 1e-13;      // a rate that is only rounding error
 static const double SETTLING_BUDGET = 1e8; // in multiplications
@@ -41,6 +41,13 @@ Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobia
         growth.fixed_picks[i] = (Pick){(int32_t)plan->delay.hi, 1};
         growth.is_time_invariant &= delay_is_fixed(&plan->delay);
     }
+    double step_cost = STEP_OVERHEAD + 2 * (double)p * (double)p;
+    int64_t needed =
+        min_i64(scenario->steps, max_i64(LEAST_STEPS_KEPT, 4 * LEAST_STEPS_PER_DELAY *
+                                                               (iterate_reach(scenario) + 1)));
+    growth.last_step = growth.is_time_invariant
+                           ? max_i64(needed, (int64_t)(SETTLING_BUDGET / step_cost))
+                           : INT64_MAX;
     RandomStream stream = {{scenario->seed, path, 1}, 0, RANDOM_GROWTH, RANDOM_NORMAL};
     Random random = random_open(arena, stream, p);
     for (int64_t k = -iterate_reach(scenario); k <= 0; k++)
@@ -74,6 +81,8 @@ static void rescale(Growth *growth) {
 
 void growth_step(Growth *growth, const Pick *picks) {
     Iterate *shadow = &growth->shadow;
+    if (shadow->n == growth->last_step)
+        return;
     for (size_t i = 0; i < shadow->evaluator_count; i++)
         growth->longest_delay = max_i64(growth->longest_delay, picks[i].delay);
     iterate_step(shadow, picks);
@@ -86,17 +95,15 @@ void growth_step(Growth *growth, const Pick *picks) {
 }
 
 Slope growth_slope(Growth *growth) {
-    double p = (double)growth->shadow.dimension;
-    int64_t most_steps = (int64_t)(SETTLING_BUDGET / (STEP_OVERHEAD + 2 * p * p));
     for (;;) {
         int64_t memory = growth->longest_delay + 1, n = growth->shadow.n;
         Slope slope = {NAN, INFINITY};
         if (n >= LEAST_STEPS_PER_DELAY * memory)
             slope = trend_slope(&growth->trend, memory);
         bool has_settled = n >= LEAST_STEPS_TO_SETTLE && slope.spread <= SETTLED * fabs(slope.rate);
-        if (!growth->is_time_invariant || has_settled || n >= most_steps)
+        if (!growth->is_time_invariant || has_settled || n >= growth->last_step)
             return slope;
-        while (growth->shadow.n < min_i64(max_i64(2 * n, LEAST_STEPS_TO_SETTLE), most_steps))
+        while (growth->shadow.n < min_i64(max_i64(2 * n, LEAST_STEPS_TO_SETTLE), growth->last_step))
             growth_step(growth, growth->fixed_picks);
     }
 }
@@ -115,9 +122,10 @@ Verdict growth_verdict(Slope slope) {
     return (Verdict){slope.rate, slope.rate < 0 ? STABILITY_STABLE : STABILITY_UNSTABLE, NULL};
 }
 
-void growth_keep(Growth *growth, Keeper *keeper) {
-    iterate_keep(&growth->shadow, keeper);
+void growth_keep(Growth *growth, int64_t n, Keeper *keeper) {
+    keep_integer(keeper, "growth.n", &growth->shadow.n, 0, min_i64(n, growth->last_step));
+    iterate_keep(&growth->shadow, growth->shadow.n, keeper);
     trend_keep(&growth->trend, keeper);
-    keep_integer(keeper, "growth.longest_delay", &growth->longest_delay);
-    keep_integer(keeper, "growth.next_rescale", &growth->next_rescale);
+    keep_integer(keeper, "growth.longest_delay", &growth->longest_delay, 0, LONGEST_DELAY);
+    keep_count(keeper, "growth.next_rescale", &growth->next_rescale);
 }

@@ -12,6 +12,7 @@ typedef struct {
     double *direction;
     Trend trend;
     int64_t longest_delay, next_rescale;
+    int64_t last_step; // a time-invariant shadow has nothing to learn after it
     bool is_time_invariant;
     Pick fixed_picks[MOST_EVALUATORS];
 } Growth;
@@ -36,4 +37,4 @@ Slope growth_slope(Growth *growth);
 
 Verdict growth_verdict(Slope slope);
 
-void growth_keep(Growth *growth, Keeper *keeper);
+void growth_keep(Growth *growth, int64_t n, Keeper *keeper);

@@ -32,11 +32,11 @@ double histogram_quantile(const Histogram *histogram, double fraction) {
 }
 
 void histogram_keep(Histogram *histogram, Keeper *keeper) {
-    keep_integer(keeper, "histogram.count", &histogram->count);
-    keep_integer(keeper, "histogram.min", &histogram->min);
-    keep_integer(keeper, "histogram.max", &histogram->max);
+    keep_count(keeper, "histogram.count", &histogram->count);
+    keep_integer(keeper, "histogram.min", &histogram->min, 0, INT64_MAX);
+    keep_count(keeper, "histogram.max", &histogram->max);
     keeper->reals(keeper, "histogram.sum", &histogram->sum, 1);
     size_t first = histogram_bucket(histogram->min), last = histogram_bucket(histogram->max);
     keeper->integers(keeper, "histogram.buckets", histogram->buckets + first,
-                     first <= last ? last - first + 1 : 0);
+                     first <= last ? last - first + 1 : 0, 0, LARGEST_KEPT);
 }

@@ -37,11 +37,16 @@ const Nanoseconds *injector_table(Arena *arena, const Latency *latency) {
 Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
                        Paths paths) {
     RandomStream stream = {paths, plan->model.stream, RANDOM_LATENCY, RANDOM_UNIFORM};
-    return (Injector){.latency = plan->latency,
-                      .table = table,
-                      .first_request = delay_first_request(&plan->delay),
-                      .random = random_open(arena, stream, 1),
-                      .quantiles = arena_new(arena, int64_t, paths.lanes)};
+    Injector injector = {.latency = plan->latency,
+                         .table = table,
+                         .first_request = delay_first_request(&plan->delay),
+                         .random = random_open(arena, stream, 1),
+                         .quantiles = arena_new(arena, int64_t, paths.lanes),
+                         .offsets = arena_new(arena, size_t, paths.lanes)};
+    const double *uniform = random_draw(&injector.random, 0);
+    for (size_t lane = paths.first ? 0 : 1; lane < paths.lanes; lane++)
+        injector.offsets[lane] = (size_t)(uniform[lane] * (double)plan->latency.trace_length);
+    return injector;
 }
 
 // One draw's high bits pick the quantile, and its low bits decide whether to repeat the last.
@@ -69,17 +74,20 @@ void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanos
     size_t lanes = injector->random.stream.paths.lanes;
     if (latency->jitter) {
         draw_jitter(injector, k, lanes, added);
-    } else if (latency->interval) {
-        for (size_t lane = 0; lane < lanes; lane++)
-            added[lane] =
-                latency->trace[(size_t)(sent[lane] / latency->interval) % latency->trace_length];
-    } else {
-        size_t request = (size_t)(k - injector->first_request);
-        Nanoseconds same =
-            latency->trace ? latency->trace[request % latency->trace_length] : latency->delay;
-        for (size_t lane = 0; lane < lanes; lane++)
-            added[lane] = same;
+        return;
     }
+    for (size_t lane = 0; lane < lanes; lane++) {
+        int64_t place =
+            latency->interval ? sent[lane] / latency->interval : k - injector->first_request;
+        added[lane] =
+            latency->trace
+                ? latency->trace[((size_t)place + injector->offsets[lane]) % latency->trace_length]
+                : latency->delay;
+    }
+}
+
+void injector_keep(Injector *injector, Keeper *keeper) {
+    keep_integer(keeper, "injector.quantile", injector->quantiles, 0, (1 << JITTER_BITS) - 1);
 }
 
 Nanoseconds latency_longest(const Latency *latency) {

@@ -1,9 +1,11 @@
 // The latency to add to each round trip. As in netem, jitter is uniform, or comes from a table of
 // quantiles with deviation 1 that is cut off at 4, and the total is never negative.
+// Path 0 plays a trace from its top, and every other path from a place drawn for it.
 // With probability `correlation` a request repeats the jitter of the one before. That gives this
 // correlation between neighbours and leaves the distribution as it is.
 #pragma once
 
+#include "loop/keeper.h"
 #include "model/scenario.h"
 
 enum { JITTER_BITS = 20, TABLE_BITS = 12 };
@@ -14,6 +16,7 @@ typedef struct {
     int64_t first_request;
     Random random;
     int64_t *quantiles; // of the request before, [lanes]
+    size_t *offsets;    // where each lane starts in the trace
 } Injector;
 
 // For injector_open, which may share one table among threads. NULL if none is needed.
@@ -24,6 +27,8 @@ Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanosecond
 
 // added[lane] for request k, which went out at sent[lane]. Call for each request in order.
 void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanoseconds *added);
+
+void injector_keep(Injector *injector, Keeper *keeper);
 
 Nanoseconds latency_longest(const Latency *latency);
 bool latency_is_steady(const Latency *latency);

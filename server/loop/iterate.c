@@ -96,12 +96,12 @@ void iterate_step_lanes(Iterate *iterate, const Pick *picks) {
 }
 
 static void keep_ring(Ring *ring, int64_t n, Keeper *keeper, const char *name) {
-    ring->newest_slot = (int64_t)((uint64_t)n % (uint64_t)ring->depth);
+    ring->newest_slot = n % ring->depth;
     keeper->reals(keeper, name, ring->values, ring->width * (size_t)ring->depth);
 }
 
-void iterate_keep(Iterate *iterate, Keeper *keeper) {
-    keep_integer(keeper, "iterate.n", &iterate->n);
+void iterate_keep(Iterate *iterate, int64_t n, Keeper *keeper) {
+    iterate->n = n;
     keep_ring(&iterate->theta, iterate->n, keeper, "iterate.theta");
     for (size_t i = 0; i < iterate->evaluator_count; i++)
         keep_ring(&iterate->replies[i], iterate->n, keeper, "iterate.replies");

@@ -38,7 +38,7 @@ void iterate_step(Iterate *iterate, const Pick *picks);
 // The same with picks[evaluator][lane].
 void iterate_step_lanes(Iterate *iterate, const Pick *picks);
 
-void iterate_keep(Iterate *iterate, Keeper *keeper);
+void iterate_keep(Iterate *iterate, int64_t n, Keeper *keeper);
 
 static inline int64_t ring_slot(const Ring *ring, int64_t age) {
     int64_t slot = ring->newest_slot - age;

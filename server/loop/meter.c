@@ -16,6 +16,8 @@ Meter meter_open(Arena *arena, const Scenario *scenario, const Target *target, s
                    .diverged = arena_doubles(arena, lanes),
                    .window_sum = arena_doubles(arena, lanes),
                    .window_max = arena_doubles(arena, lanes),
+                   .tail_bound = INFINITY,
+                   .window_tail = arena_doubles(arena, lanes),
                    .scratch = arena_doubles(arena, lanes)};
     bool error_is_norm = target->root_count == 1 && !target->roots->point;
     meter.error = error_is_norm ? meter.norm : arena_doubles(arena, lanes);
@@ -48,7 +50,10 @@ KERNEL void meter_observe(Meter *meter, int64_t n, const double *theta) {
     }
     if (n <= meter->steps / 2)
         return;
+    double tail_bound = meter->tail_bound, *restrict tail = meter->window_tail;
     for (size_t lane = 0; lane < lanes; lane++) {
+        double lost = diverged[lane];
+        tail[lane] += error[lane] <= tail_bound ? lost : 1;
         sum[lane] += error[lane];
         max[lane] = max[lane] >= error[lane] ? max[lane] : error[lane];
     }

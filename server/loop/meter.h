@@ -13,6 +13,8 @@ typedef struct {
     double *bound;        // a lane has diverged once its norm is not under this
     double *diverged;     // 1 if it has, else 0
     double *window_sum, *window_max;
+    double tail_bound;   // set by the caller, or infinite
+    double *window_tail; // steps with an error over it, or after divergence
     double *scratch;
 } Meter;
 

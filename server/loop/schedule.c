@@ -7,6 +7,8 @@ static Feed open_feed(Arena *arena, const DelayRule *rule) {
     return (Feed){.lo = rule->lo,
                   .hi = rule->hi,
                   .use_each = rule->use_each,
+                  .is_exact = rule->kind == DELAY_DRAWN || rule->lo == rule->hi,
+                  .delay = rule->hi,
                   .first = first,
                   .unanswered = first,
                   .unseen = first,
@@ -22,15 +24,19 @@ Schedule schedule_open(Arena *arena, const Scenario *scenario) {
     return schedule;
 }
 
-void schedule_keep(Schedule *schedule, Keeper *keeper) {
-    keep_integer(keeper, "schedule.n", &schedule->n);
-    keep_integer(keeper, "schedule.due", &schedule->due);
-    keep_integer(keeper, "schedule.stepped", &schedule->stepped);
+void schedule_keep(Schedule *schedule, int64_t n, Keeper *keeper) {
+    schedule->n = n;
+    keep_count(keeper, "schedule.due", &schedule->due);
+    keep_count(keeper, "schedule.stepped", &schedule->stepped);
     for (Feed *feed = schedule->feeds; feed < schedule->feeds + schedule->feed_count; feed++) {
-        keep_integer(keeper, "feed.unanswered", &feed->unanswered);
-        keep_integer(keeper, "feed.unseen", &feed->unseen);
-        keep_integer(keeper, "feed.last_arrival", &feed->last_arrival);
-        keep_integer(keeper, "feed.waits", &feed->waits);
-        keeper->integers(keeper, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1);
+        keep_integer(keeper, "feed.unanswered", &feed->unanswered,
+                     max_i64(feed->first, n - feed->hi), n + 1);
+        keep_integer(keeper, "feed.unseen", &feed->unseen,
+                     feed->is_exact ? feed->first : max_i64(feed->first, n - feed->hi),
+                     feed->unanswered);
+        keep_count(keeper, "feed.last_arrival", &feed->last_arrival);
+        keep_count(keeper, "feed.waits", &feed->waits);
+        keeper->integers(keeper, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1, 0,
+                         LARGEST_KEPT);
     }
 }

@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
     int64_t lo, hi;
     bool use_each;
+    bool is_exact; // the delay does not follow the clock
+    int64_t delay; // the longest for this step: hi, unless the caller draws one
     int64_t first;
     int64_t unanswered, unseen; // the first request that is so
     Nanoseconds *arrivals;      // at request & mask
@@ -49,7 +51,8 @@ typedef struct {
 // The scenario's delays must have their bounds: none is still "measured" or "auto".
 Schedule schedule_open(Arena *arena, const Scenario *scenario);
 
-void schedule_keep(Schedule *schedule, Keeper *keeper);
+// Each part of a run is at the same step n, which the checkpoint holds once.
+void schedule_keep(Schedule *schedule, int64_t n, Keeper *keeper);
 
 // The rest is inline because a simulation calls it for every path at every step.
 
@@ -61,14 +64,9 @@ static inline Nanoseconds schedule_answer(Feed *feed, Nanoseconds arrival) {
     return feed->last_arrival;
 }
 
-// A drawn delay is a pair of equal bounds that changes with each step.
-static inline void schedule_fix_delay(Feed *feed, int64_t delay) {
-    feed->lo = feed->hi = delay;
-}
-
 // When the last reply that step n must have arrives: NEVER if it is not answered yet.
 static inline Nanoseconds schedule_needed_at(const Feed *feed, int64_t n) {
-    int64_t k = n - feed->hi;
+    int64_t k = n - feed->delay;
     if (k >= feed->unanswered)
         return NEVER;
     return k < feed->first ? 0 : feed->arrivals[k & feed->mask];
@@ -83,8 +81,8 @@ static inline Nanoseconds schedule_ready_at(const Schedule *schedule) {
 }
 
 static inline Pick schedule_pick(Feed *feed, int64_t n, Nanoseconds due) {
-    if (feed->lo == feed->hi)
-        return (Pick){(int32_t)feed->hi, 1};
+    if (feed->is_exact)
+        return (Pick){(int32_t)feed->delay, 1};
     int64_t unseen = max_i64(feed->unseen, n - feed->hi + 1);
     int64_t end = min_i64(feed->unanswered, n - feed->lo + 1);
     while (unseen < end && feed->arrivals[unseen & feed->mask] < due)

@@ -68,9 +68,9 @@ Slope trend_slope(const Trend *trend, int64_t memory) {
 
 void trend_keep(Trend *trend, Keeper *keeper) {
     keeper->reals(keeper, "trend.bins", trend->bins, TREND_BINS);
-    keep_integer(keeper, "trend.complete", &trend->complete);
-    keep_integer(keeper, "trend.stride", &trend->stride);
-    keep_integer(keeper, "trend.filled", &trend->filled);
+    keep_integer(keeper, "trend.complete", &trend->complete, 0, TREND_BINS - 1);
+    keep_integer(keeper, "trend.stride", &trend->stride, 1, LARGEST_KEPT);
+    keep_count(keeper, "trend.filled", &trend->filled);
     keeper->reals(keeper, "trend.pending", &trend->pending, 1);
     keeper->reals(keeper, "trend.log_unit", &trend->log_unit, 1);
 }

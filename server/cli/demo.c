@@ -1,0 +1,61 @@
+#include "study/demo.h"
+
+#include "cli/command.h"
+#include "cli/show.h"
+#include "cli/ticker.h"
+#include "results/folder.h"
+
+#include <math.h>
+
+#define COLUMNS "  %-9s %-10s %-13s %-9s %-10s %s\n"
+
+typedef struct {
+    Ticker ticker; // first, since the watcher's context is both
+    Arena *arena;
+    bool as_json, has_heading;
+} Table;
+
+static const char *cell(Arena *arena, const char *sign, double number) {
+    return isnan(number) ? "-" : arena_print(arena, "%s%.3g", number > 0 ? sign : "", number);
+}
+
+static void show_finished(void *context, const json_t *run) {
+    Table *table = context;
+    Arena *arena = table->arena;
+    ticker_clear(&table->ticker);
+    if (table->as_json)
+        return;
+    if (!table->has_heading)
+        printf("Example 3 on three processes, with more and more latency to the cloud:\n\n" COLUMNS,
+               "latency", "delay", "median steps", "verdict", "growth", "mean square");
+    table->has_heading = true;
+    const json_t *delay = json_object_get(json_object_get(run, "cloud"), "delay");
+    printf(COLUMNS, show_seconds(arena, show_number(run, "latency")), show_text(run, "delay"),
+           cell(arena, "", show_number(delay, "median")), show_stability(run),
+           cell(arena, "+", show_number(run, "growth")),
+           cell(arena, "", show_number(run, "mean_square")));
+    fflush(stdout);
+}
+
+static bool demo(Arena *arena, const Options *options, Failure *failure) {
+    const char *folder = folder_choose(arena, options->output, "demo");
+    Table table = {ticker_open("steps"), arena, options->json, false};
+    DemoOptions settings = {options->overrides.items, options->overrides.count,
+                            options_for_run(options, folder, ticker_watcher(&table.ticker)),
+                            show_finished};
+    const json_t *result = demo_run(arena, &settings, failure);
+    ticker_clear(&table.ticker);
+    if (result && options->json)
+        show_json(result);
+    else if (result)
+        printf("\nResults are in %s\n", folder);
+    return result;
+}
+
+const Command DEMO_COMMAND = {
+    .name = "demo",
+    .summary = "Example 3: stable, unstable, and stable again with more latency",
+    .example = "lagloop demo",
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT,
+    .run = demo,
+};

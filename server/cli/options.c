@@ -1,0 +1,155 @@
+#include "cli/options.h"
+
+#include "base/machine.h"
+#include "cli/command.h"
+#include "study/auto_delay.h"
+
+#include <argp.h>
+#include <math.h>
+
+typedef enum { FLAG, TEXT, LIST, COUNT, POSITIVE } OptionKind;
+
+typedef struct {
+    unsigned group;
+    const char *name, *value_name, *help;
+    OptionKind kind;
+    size_t offset;
+    int64_t least, most; // of a count
+    char letter;
+} OptionRow;
+
+#define INTO(type, field) .kind = (type), .offset = offsetof(Options, field)
+
+static const OptionRow ROWS[] = {
+    {OPTIONS_SET, "set", "KEY=VALUE",
+     "Override a key of the scenario by its dotted path, as in cloud.delay=100. VALUE is JSON, or "
+     "else text; null removes the key",
+     INTO(LIST, overrides)},
+    {OPTIONS_OUTPUT, "output", "DIR", "The folder for the results", INTO(TEXT, output),
+     .letter = 'o'},
+    {OPTIONS_JSON, "json", NULL, "Print one JSON object in place of the summary", INTO(FLAG, json)},
+    {OPTIONS_PLACEMENT, "mobile", "HOST:PORT", "Use the lagloop-mobile that listens there",
+     INTO(TEXT, placement.addresses[0])},
+    {OPTIONS_PLACEMENT, "cloud", "HOST:PORT", "Use the lagloop-cloud that listens there",
+     INTO(TEXT, placement.addresses[1])},
+    {OPTIONS_PLACEMENT, "listen", "HOST:PORT", "Wait here for the evaluators not named to dial in",
+     INTO(TEXT, placement.listen)},
+    {OPTIONS_PLACEMENT, "key", "FILE", "The key from `lagloop keygen`; needed off loopback",
+     INTO(TEXT, placement.key)},
+    {OPTIONS_ENSEMBLE, "paths", "M", "How many sample paths (default 1000)", INTO(COUNT, paths), 1,
+     1000000000},
+    {OPTIONS_ENSEMBLE, "threads", "T", "How many threads (default: one a core)",
+     INTO(COUNT, threads), 1, 1024},
+    {OPTIONS_ENSEMBLE, "epsilon", "E",
+     "Report the probability that the error is over E (default 1)", INTO(POSITIVE, epsilon)},
+    {OPTIONS_KEEP, "keep", "K", "How many paths go into paths.csv (default 10)", INTO(COUNT, keep),
+     0, 100000},
+};
+
+enum { FIRST_KEY = 256 };
+
+typedef struct {
+    const Command *command;
+    Options options;
+    int capacity;
+    Arena *arena;
+} Parsing;
+
+static int key_of(size_t row) {
+    return ROWS[row].letter ? ROWS[row].letter : FIRST_KEY + (int)row;
+}
+
+static void append(Parsing *parsing, TextList *list, const char *item) {
+    if (!list->items)
+        list->items = arena_new(parsing->arena, const char *, (size_t)parsing->capacity);
+    list->items[list->count++] = item;
+}
+
+static double parse_number(const OptionRow *row, const char *text, struct argp_state *state) {
+    const char *after = text;
+    double number;
+    bool is_number = text_take_number(&after, &number) && !*after;
+    if (row->kind == POSITIVE && !(is_number && number > 0))
+        argp_error(state, "--%s %s: give a number above 0", row->name, text);
+    if (row->kind == COUNT && !(is_number && number == floor(number) &&
+                                number >= (double)row->least && number <= (double)row->most))
+        argp_error(state, "--%s %s: give a whole number from %lld to %lld", row->name, text,
+                   (long long)row->least, (long long)row->most);
+    return number;
+}
+
+static void store(const OptionRow *row, const char *text, struct argp_state *state) {
+    Parsing *parsing = state->input;
+    void *field = (char *)&parsing->options + row->offset;
+    if (row->kind == FLAG)
+        *(bool *)field = true;
+    else if (row->kind == TEXT)
+        *(const char **)field = text;
+    else if (row->kind == LIST)
+        append(parsing, field, text);
+    else if (row->kind == COUNT)
+        *(int64_t *)field = (int64_t)parse_number(row, text, state);
+    else
+        *(double *)field = parse_number(row, text, state);
+}
+
+static error_t parse_one(int key, char *text, struct argp_state *state) {
+    Parsing *parsing = state->input;
+    TextList *operands = &parsing->options.operands;
+    if (key == ARGP_KEY_ARG) {
+        if (operands->count == parsing->command->most_operands)
+            argp_error(state, "did not expect \"%s\"", text);
+        append(parsing, operands, text);
+        return 0;
+    }
+    if (key == ARGP_KEY_END && operands->count < parsing->command->least_operands)
+        argp_error(state, "give %s, as in: %s", parsing->command->operands,
+                   parsing->command->example);
+    for (size_t row = 0; row < COUNT_OF(ROWS); row++)
+        if (key == key_of(row)) {
+            store(&ROWS[row], text, state);
+            return 0;
+        }
+    return ARGP_ERR_UNKNOWN;
+}
+
+Options options_parse(Arena *arena, const Command *command, int argc, char **argv) {
+    struct argp_option offered[COUNT_OF(ROWS) + 1] = {0};
+    for (size_t row = 0, count = 0; row < COUNT_OF(ROWS); row++)
+        if (ROWS[row].group & command->option_groups)
+            offered[count++] = (struct argp_option){
+                ROWS[row].name, key_of(row), ROWS[row].value_name, 0, ROWS[row].help, 0};
+    struct argp parser = {
+        .options = offered,
+        .parser = parse_one,
+        .args_doc = command->operands,
+        .doc = arena_print(arena, "%s.\vExample:\n  %s", command->summary, command->example)};
+    Parsing parsing = {
+        .command = command,
+        .options = {.paths = 1000, .threads = (int64_t)machine_cores(), .keep = 10, .epsilon = 1},
+        .capacity = argc,
+        .arena = arena};
+    argv[0] = arena_print(arena, "lagloop %s", command->name);
+    argp_parse(&parser, argc, argv, 0, NULL, &parsing);
+    return parsing.options;
+}
+
+ScenarioSource options_source(const Options *options) {
+    return (ScenarioSource){options->operands.items[0], options->overrides.items,
+                            options->overrides.count};
+}
+
+RunOptions options_for_run(const Options *options, const char *folder, RunWatcher watcher) {
+    return (RunOptions){.folder = folder,
+                        .placement = options->placement,
+                        .watcher = watcher,
+                        .choose_delay = auto_delay_choose};
+}
+
+SimulateOptions options_for_simulate(const Options *options) {
+    return (SimulateOptions){.paths = (size_t)options->paths,
+                             .threads = (size_t)options->threads,
+                             .epsilon = options->epsilon,
+                             .keep = (size_t)options->keep,
+                             .choose_delay = auto_delay_choose};
+}

@@ -1,0 +1,41 @@
+// The options of all commands. Each is a field here and a row in options.c.
+#pragma once
+
+#include "coordinator/coordinator.h"
+#include "ensemble/simulate.h"
+#include "scenarios/source.h"
+
+typedef struct Command Command;
+
+enum {
+    OPTIONS_SET = 1 << 0,
+    OPTIONS_OUTPUT = 1 << 1,
+    OPTIONS_JSON = 1 << 2,
+    OPTIONS_PLACEMENT = 1 << 3,
+    OPTIONS_ENSEMBLE = 1 << 4,
+    OPTIONS_KEEP = 1 << 5,
+};
+
+typedef struct {
+    const char **items;
+    size_t count;
+} TextList;
+
+typedef struct {
+    TextList operands;
+    TextList overrides;
+    const char *output;
+    bool json;
+    Placement placement;
+    int64_t paths, threads, keep;
+    double epsilon;
+} Options;
+
+// Ends the program on --help, and with status 2 on a mistake. argv[0] is the command's name.
+Options options_parse(Arena *arena, const Command *command, int argc, char **argv);
+
+// The first operand, with --set.
+ScenarioSource options_source(const Options *options);
+
+RunOptions options_for_run(const Options *options, const char *folder, RunWatcher watcher);
+SimulateOptions options_for_simulate(const Options *options);

@@ -1,0 +1,25 @@
+#include "cli/command.h"
+#include "cli/show.h"
+#include "cli/ticker.h"
+
+static bool resume(Arena *arena, const Options *options, Failure *failure) {
+    Ticker ticker = ticker_open("steps");
+    RunOptions run = options_for_run(options, options->operands.items[0], ticker_watcher(&ticker));
+    RunResult result;
+    bool ok = coordinator_resume(arena, &run, &result, failure);
+    ticker_clear(&ticker);
+    if (result.end)
+        show_run(arena, &result, run.folder, options->json);
+    return ok;
+}
+
+const Command RESUME_COMMAND = {
+    .name = "resume",
+    .operands = "DIR",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Continue a run that was interrupted, killed or cut off",
+    .example = "lagloop resume runs/long",
+    .option_groups = OPTIONS_JSON | OPTIONS_PLACEMENT,
+    .run = resume,
+};

@@ -1,0 +1,31 @@
+#include "cli/command.h"
+#include "cli/show.h"
+#include "cli/ticker.h"
+#include "results/folder.h"
+
+static bool run(Arena *arena, const Options *options, Failure *failure) {
+    ScenarioSource source = options_source(options);
+    Scenario scenario;
+    if (!source_read(arena, &source, &scenario, failure))
+        return false;
+    const char *folder = folder_choose(arena, options->output, source.name);
+    Ticker ticker = ticker_open("steps");
+    RunOptions run_options = options_for_run(options, folder, ticker_watcher(&ticker));
+    RunResult result;
+    bool ok = coordinator_run(arena, &scenario, &run_options, &result, failure);
+    ticker_clear(&ticker);
+    if (result.end)
+        show_run(arena, &result, folder, options->json);
+    return ok;
+}
+
+const Command RUN_COMMAND = {
+    .name = "run",
+    .operands = "SCENARIO",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Run a scenario on three real processes",
+    .example = "lagloop run example3 --set cloud.delay=100",
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT,
+    .run = run,
+};

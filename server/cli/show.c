@@ -1,0 +1,118 @@
+#include "cli/show.h"
+
+#include "scenario/read.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+void show_json(const json_t *result) {
+    json_dumpf(result, stdout, JSON_COMPACT);
+    putchar('\n');
+}
+
+void show_row(const char *label, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    printf("  %-11s ", label);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+}
+
+double show_number(const json_t *result, const char *key) {
+    return value_to_number(json_object_get(result, key));
+}
+
+const char *show_text(const json_t *result, const char *key) {
+    const char *text = json_string_value(json_object_get(result, key));
+    return text ? text : "";
+}
+
+const char *show_reason(const json_t *result, const char *key) {
+    return show_text(json_object_get(result, "reasons"), key);
+}
+
+const char *show_stability(const json_t *result) {
+    const json_t *stable = json_object_get(result, "stable");
+    return json_is_true(stable) ? "stable" : json_is_false(stable) ? "unstable" : "unknown";
+}
+
+const char *show_seconds(Arena *arena, double seconds) {
+    if (seconds >= 0.9995)
+        return arena_print(arena, seconds < 999 ? "%.3g s" : "%.0f s", seconds);
+    return seconds >= 0.9995e-3 ? arena_print(arena, "%.3g ms", seconds * 1e3)
+                                : arena_print(arena, "%.3g us", seconds * 1e6);
+}
+
+void show_verdict(const json_t *result) {
+    const json_t *stable = json_object_get(result, "stable");
+    double growth = show_number(result, "growth");
+    if (isnan(growth))
+        printf("%s: %s.\n",
+               json_is_true(stable)    ? "Stable"
+               : json_is_false(stable) ? "Unstable"
+                                       : "No verdict",
+               show_reason(result, "growth"));
+    else
+        printf("%s: growth %+.3g a step, so an error %s every %.*f steps.\n",
+               growth < 0 ? "Stable" : "Unstable", growth, growth < 0 ? "halves" : "doubles",
+               fabs(growth) > 0.1 ? 1 : 0, M_LN2 / fabs(growth));
+}
+
+void show_errors(Arena *arena, const json_t *result) {
+    double mean_square = show_number(result, "mean_square");
+    double standard_error = show_number(result, "standard_error");
+    if (isnan(mean_square))
+        show_row("error", "no mean square: %s", show_reason(result, "mean_square"));
+    else
+        show_row("error", "mean square %.4g%s (rms %.3g, largest %.3g) over the second half",
+                 mean_square,
+                 isnan(standard_error) ? "" : arena_print(arena, " +/- %.2g", standard_error),
+                 sqrt(mean_square), show_number(result, "max_error"));
+}
+
+static const char *describe_delay(Arena *arena, const json_t *delay) {
+    double min = show_number(delay, "min"), max = show_number(delay, "max");
+    if (isnan(min))
+        return "no reply was used";
+    if (min == max)
+        return arena_print(arena, "delay %.0f", min);
+    return arena_print(arena, "delay %.0f (%.0f to %.0f, mean %.1f)", show_number(delay, "median"),
+                       min, max, show_number(delay, "mean"));
+}
+
+static const char *describe_times(Arena *arena, const json_t *times) {
+    return arena_print(arena, "%s (p99 %s)", show_seconds(arena, show_number(times, "median")),
+                       show_seconds(arena, show_number(times, "p99")));
+}
+
+void show_evaluators(Arena *arena, const json_t *result) {
+    for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
+        const json_t *figures = json_object_get(result, *role),
+                     *rtt = json_object_get(figures, "rtt");
+        if (figures)
+            show_row(*role, "%s%s%s", describe_delay(arena, json_object_get(figures, "delay")),
+                     json_is_object(rtt) ? ", round trip " : "",
+                     json_is_object(rtt) ? describe_times(arena, rtt) : "");
+    }
+}
+
+void show_run(Arena *arena, const RunResult *result, const char *folder, bool as_json) {
+    const json_t *end = result->end, *lateness = json_object_get(end, "lateness");
+    const char *outcome = show_text(end, "outcome");
+    if (as_json) {
+        show_json(end);
+        return;
+    }
+    show_verdict(end);
+    show_row(outcome, "after %.0f steps, in %s", show_number(end, "steps"),
+             show_seconds(arena, show_number(end, "seconds")));
+    show_errors(arena, end);
+    show_evaluators(arena, end);
+    if (json_is_object(lateness))
+        show_row("lateness", "%s", describe_times(arena, lateness));
+    show_row("results", "%s", folder);
+    if (text_find(outcome, NAMES("interrupted", "failed")) >= 0)
+        show_row("to go on", "lagloop resume %s", folder);
+}

@@ -1,0 +1,53 @@
+#include "cli/command.h"
+#include "cli/show.h"
+#include "cli/ticker.h"
+
+#include <math.h>
+
+static void show_simulation(Arena *arena, const json_t *result, const char *folder) {
+    double diverged = show_number(result, "diverged"),
+           tail = show_number(result, "tail_probability");
+    double rest = show_number(result, "mean_square_of_the_rest");
+    show_verdict(result);
+    show_row("paths", "%.0f of %.0f steps, in %s; %s diverged", show_number(result, "paths"),
+             show_number(result, "steps"), show_seconds(arena, show_number(result, "seconds")),
+             diverged > 0 ? arena_print(arena, "%.0f", diverged) : "none");
+    show_errors(arena, result);
+    if (!isnan(rest))
+        show_row("", "over the paths that did not diverge it is %.4g", rest);
+    if (!isnan(tail))
+        show_row("tail", "P(error > %g) = %.3g", show_number(result, "epsilon"), tail);
+    show_evaluators(arena, result);
+    if (folder)
+        show_row("results", "%s", folder);
+}
+
+static bool simulate(Arena *arena, const Options *options, Failure *failure) {
+    ScenarioSource source = options_source(options);
+    Scenario scenario;
+    if (!source_read(arena, &source, &scenario, failure))
+        return false;
+    Ticker ticker = ticker_open("blocks of paths");
+    SimulateOptions settings = options_for_simulate(options);
+    settings.folder = options->output;
+    settings.progress = ticker_count;
+    settings.context = &ticker;
+    const json_t *result = simulate_run(arena, &scenario, &settings, failure);
+    ticker_clear(&ticker);
+    if (result && options->json)
+        show_json(result);
+    else if (result)
+        show_simulation(arena, result, options->output);
+    return result;
+}
+
+const Command SIMULATE_COMMAND = {
+    .name = "simulate",
+    .operands = "SCENARIO",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Compute many sample paths, with latency on a virtual clock",
+    .example = "lagloop simulate example3 --paths 10000",
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_ENSEMBLE | OPTIONS_KEEP,
+    .run = simulate,
+};

@@ -1,0 +1,19 @@
+// An evaluator process that this one starts and outlives.
+#pragma once
+
+#include "base/arena.h"
+
+#include <uv.h>
+
+typedef struct {
+    uv_process_t process;
+    uv_timer_t grace;
+    bool is_running;
+} Child;
+
+// Starts lagloop-ROLE from this program's own folder, with `socket` as its link.
+// The arena must outlive the loop.
+Child *child_start(Arena *arena, uv_loop_t *loop, const char *role, int socket, Failure *failure);
+
+// The child ends when its link does. This kills it if that takes more than a moment.
+void child_stop(Child *child);

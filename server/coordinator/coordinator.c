@@ -1,0 +1,236 @@
+#include "coordinator/coordinator.h"
+
+#include "coordinator/exchange.h"
+#include "coordinator/journal.h"
+#include "coordinator/peer.h"
+#include "coordinator/placement.h"
+#include "coordinator/probe.h"
+#include "coordinator/progress.h"
+#include "coordinator/stepping.h"
+#include "results/folder.h"
+#include "results/recording.h"
+
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+// Where telemetry goes on from. A new run has no file yet.
+typedef struct {
+    int fd;
+    uint64_t offset;
+    bool has_first_step;
+} Continuation;
+
+static void on_signal(uv_signal_t *handle, int signal) {
+    (void)signal;
+    Failure why;
+    failure_set(&why, STATUS_INTERRUPTED, "interrupted");
+    run_stop(handle->data, &why);
+    uv_stop(handle->loop);
+}
+
+static void on_beat(uv_timer_t *timer) {
+    Run *run = timer->data;
+    const RunWatcher *watcher = &run->options->watcher;
+    Failure why;
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++)
+        peer_beat(&run->peers[i]);
+    if (run->telemetry) {
+        if (run_now(run) >= run->next_checkpoint)
+            journal_checkpoint(run);
+        if (!telemetry_flush(run->telemetry, &why))
+            run_stop(run, &why);
+        if (watcher->progress)
+            watcher->progress(watcher->context, run->progress->iterate.n, run->scenario->steps,
+                              sqrt(run->progress->meter.error[0]));
+    }
+    uv_stop(timer->loop); // timers run before the loop sleeps, and this one may have ended the run
+}
+
+static bool open_handles(Run *run) {
+    static const int SIGNALS[COUNT_OF(run->signals)] = {SIGINT, SIGTERM, SIGHUP};
+    uint64_t beat = (uint64_t)(run_beat(run) / MILLISECOND);
+    uv_loop_init(&run->loop);
+    uv_timer_init(&run->loop, &run->heartbeat);
+    run->heartbeat.data = run;
+    uv_timer_start(&run->heartbeat, on_beat, beat, beat);
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction before;
+        sigaction(SIGNALS[i], NULL, &before);
+        uv_signal_init(&run->loop, &run->signals[i]);
+        run->signals[i].data = run;
+        if (SIGNALS[i] != SIGHUP || before.sa_handler != SIG_IGN) // as under nohup
+            uv_signal_start(&run->signals[i], on_signal, SIGNALS[i]);
+    }
+    return alarm_open(&run->alarm, &run->loop, &run->failure) && placement_open(run, &run->failure);
+}
+
+static void close_handles(Run *run) {
+    placement_close(run, !run_goes_on(run));
+    alarm_close(&run->alarm);
+    uv_close((uv_handle_t *)&run->heartbeat, NULL);
+    for (size_t i = 0; i < COUNT_OF(run->signals); i++)
+        uv_close((uv_handle_t *)&run->signals[i], NULL);
+    while (uv_run(&run->loop, UV_RUN_DEFAULT))
+        continue;
+    uv_loop_close(&run->loop);
+}
+
+static bool is_linked(const Peer *peer) {
+    return peer->link && link_peer_role(peer->link);
+}
+
+static bool is_ready(const Peer *peer) {
+    return peer->is_ready;
+}
+
+static bool await_all(Run *run, bool (*has_come)(const Peer *)) {
+    for (size_t i = 0; run_goes_on(run) && i < run->scenario->evaluator_count;)
+        if (has_come(&run->peers[i])) {
+            i++;
+        } else {
+            uv_run(&run->loop, UV_RUN_ONCE);
+            i = 0;
+        }
+    return run_goes_on(run);
+}
+
+// A resumed run has its progress already, and each link is set up as it opens.
+static bool set_up_new_run(Run *run, Target target) {
+    if (!await_all(run, is_linked) || !probe_bound_delays(run) ||
+        !progress_check_size(run->scenario, &target, &run->failure))
+        return false;
+    run->progress = progress_open(run->arena, run->scenario, target);
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++)
+        if (is_linked(&run->peers[i]))
+            exchange_send_setup(&run->peers[i]);
+    return true;
+}
+
+static bool begin(Run *run, Continuation *from) {
+    const char *folder = run->options->folder;
+    bool is_new = from->fd < 0;
+    if (is_new && (!folder_make(folder, &run->failure) ||
+                   (from->fd = telemetry_lock(folder, true, &run->failure)) < 0))
+        return false;
+    run->telemetry =
+        telemetry_open(run->arena, from->fd, from->offset, folder, run->scenario, &run->failure);
+    from->fd = -1;
+    if (!run->telemetry)
+        return false;
+    if (is_new)
+        telemetry_add(run->telemetry, recording_start_record(run->scenario));
+    if (!from->has_first_step)
+        journal_step(run, NULL);
+    run->origin = clock_now() - run->progress->schedule.stepped;
+    run->next_checkpoint = run_now(run) + SECOND;
+    if (!is_new)
+        journal_event(run, "resumed", NULL, NULL);
+    return true;
+}
+
+// Goes on after a failure, to save all that can be saved.
+static json_t *finish(Run *run) {
+    const char *folder = run->options->folder;
+    Progress *progress = run->progress;
+    Failure why;
+    if (progress_is_complete(progress))
+        run->failure.status = STATUS_DONE;
+    else
+        journal_checkpoint(run);
+    if (!folder_write(folder, THETA_FILE, iterate_theta(&progress->iterate),
+                      progress->iterate.dimension * sizeof(double), &why))
+        run_stop(run, &why);
+    json_t *end =
+        value_owned(run->arena, progress_end_record(progress, run->scenario, &run->failure));
+    // Without its end record, a run whose theta could not be saved can still be resumed.
+    if (run_goes_on(run) || !progress_is_complete(progress))
+        telemetry_add(run->telemetry, json_deep_copy(end));
+    if (!telemetry_close(run->telemetry, &why))
+        run->failure = why;
+    run->telemetry = NULL;
+    if (run_goes_on(run))
+        unlink(arena_print(run->arena, "%s/" CHECKPOINT_FILE, folder));
+    return end;
+}
+
+static bool conduct(Run *run, Target target, Continuation from, RunResult *result,
+                    Failure *failure) {
+    if (open_handles(run) && (run->progress || set_up_new_run(run, target)) &&
+        await_all(run, is_ready) && begin(run, &from)) {
+        stepping_run(run);
+        result->end = finish(run);
+    }
+    if (from.fd >= 0)
+        close(from.fd);
+    close_handles(run);
+    *failure = run->failure;
+    return run_goes_on(run);
+}
+
+static Run *run_new(Arena *arena, const RunOptions *options, RunResult *result) {
+    Run *run = arena_new(arena, Run, 1);
+    run->arena = arena;
+    run->scenario = &result->scenario;
+    run->options = options;
+    result->end = NULL;
+    return run;
+}
+
+bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *options,
+                     RunResult *result, Failure *failure) {
+    Run *run = run_new(arena, options, result);
+    result->scenario = *scenario;
+    if (!latency_check_injectable(scenario, failure) ||
+        !folder_check_unused(options->folder, NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE),
+                             failure))
+        return false;
+    Target target = target_find(arena, scenario);
+    return progress_check_size(scenario, &target, failure) &&
+           conduct(run, target, (Continuation){.fd = -1}, result, failure);
+}
+
+// With no checkpoint, the run starts again from its start record.
+static bool restore(Run *run, Target target, Continuation *from, Failure *failure) {
+    if (!progress_check_size(run->scenario, &target, failure))
+        return false;
+    Progress *progress = run->progress = progress_open(run->arena, run->scenario, target);
+    Checkpoint *checkpoint = checkpoint_load(run->options->folder, failure);
+    if (!checkpoint)
+        return failure->status == STATUS_DONE;
+    progress_keep(progress, run->scenario, checkpoint_keeper(checkpoint));
+    bool ok = checkpoint_check_restored(checkpoint, &from->offset, failure);
+    checkpoint_free(checkpoint);
+    from->has_first_step = true;
+    meter_measure(&progress->meter, iterate_theta(&progress->iterate));
+    progress_draw_delays(progress, run->scenario);
+    return ok;
+}
+
+static bool is_final(const json_t *end) {
+    const char *outcome = json_string_value(json_object_get(end, "outcome"));
+    return outcome && text_find(outcome, NAMES("finished", "diverged")) >= 0;
+}
+
+bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *result,
+                        Failure *failure) {
+    Run *run = run_new(arena, options, result);
+    Continuation from = {.fd = telemetry_lock(options->folder, false, failure)};
+    if (from.fd < 0)
+        return false;
+    Recording *recording = recording_open(arena, options->folder, failure);
+    bool ok = recording && recording_scenario(arena, recording, true, run->scenario, failure);
+    json_t *end = ok ? recording_end(arena, recording) : NULL;
+    if (is_final(end)) {
+        journal_notice(run, "%s has already ended", options->folder);
+        result->end = end;
+    } else if (ok) {
+        Target target = target_find(arena, run->scenario);
+        from.offset = recording->start_bytes;
+        ok = restore(run, target, &from, failure);
+        if (ok)
+            return conduct(run, target, from, result, failure);
+    }
+    close(from.fd);
+    return ok;
+}

@@ -1,0 +1,37 @@
+// A run: the loop, driven by real evaluators over real links.
+#pragma once
+
+#include "loop/delay.h"
+
+// Where the evaluators are. One that is neither named nor awaited is started on loopback.
+typedef struct {
+    const char *addresses[MOST_EVALUATORS]; // of listening evaluators, by EvaluatorModel.stream
+    const char *listen;                     // where to await all the others
+    const char *key;
+    bool more_runs_follow; // so evaluators that dialled in should dial again
+} Placement;
+
+// Each callback is optional.
+typedef struct {
+    void *context;
+    void (*progress)(void *context, int64_t n, int64_t steps, double error); // ten times a second
+    void (*notice)(void *context, const char *text); // a line for the user, as it happens
+} RunWatcher;
+
+typedef struct {
+    const char *folder;
+    Placement placement;
+    RunWatcher watcher;
+    DelayChooser *choose_delay;
+} RunOptions;
+
+typedef struct {
+    Scenario scenario; // with the delay bounds that the run had
+    json_t *end;       // the end record, in the caller's arena; NULL if step 0 never came
+} RunResult;
+
+// Each is false if the run was refused, failed or was interrupted. Divergence is a result.
+bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *options,
+                     RunResult *result, Failure *failure);
+bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *result,
+                        Failure *failure);

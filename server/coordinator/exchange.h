@@ -1,0 +1,18 @@
+// The messages that carry a run over one link: set-up, requests and replies.
+#pragma once
+
+#include "coordinator/run.h"
+
+// Sets the evaluator up to go on from its first unanswered request.
+void exchange_send_setup(Peer *peer);
+
+// How many requests are ready to go out.
+int64_t exchange_pending(const Peer *peer);
+
+// Sends them, as far as the link takes them.
+void exchange_send_requests(Peer *peer);
+
+bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure);
+
+// Whether a request on this link is unanswered.
+bool exchange_is_awaited(const Peer *peer);

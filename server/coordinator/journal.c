@@ -1,0 +1,60 @@
+#include "coordinator/journal.h"
+
+#include "coordinator/progress.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+// However large the state, checkpoints take a small share of the run.
+enum { RUN_TIME_PER_CHECKPOINT_TIME = 50 };
+
+void journal_step(Run *run, const Pick *picks) {
+    const Progress *progress = run->progress;
+    const Iterate *iterate = &progress->iterate;
+    StepRecord *record = telemetry_add_step(run->telemetry);
+    record->n = iterate->n;
+    record->time = progress->schedule.stepped;
+    record->norm = sqrt(progress->meter.norm[0]);
+    record->error = sqrt(progress->meter.error[0]);
+    if (iterate->dimension <= LARGEST_LOGGED_THETA)
+        memcpy(record->theta, iterate_theta(iterate), iterate->dimension * sizeof(double));
+    for (size_t i = 0; picks && i < iterate->evaluator_count; i++) {
+        int64_t k = iterate->n - 1 - picks[i].delay;
+        record->picks[i] = picks[i];
+        record->trips[i] = progress->ledgers[i].trips[k & progress->schedule.feeds[i].mask];
+    }
+}
+
+void journal_event(Run *run, const char *event, const Peer *peer, json_t *details) {
+    if (run->telemetry) {
+        json_t *record = json_pack("{ss sI so ss ss*}", "type", "event", "n",
+                                   (json_int_t)run->progress->iterate.n, "t",
+                                   value_number(seconds_from(run_now(run))), "event", event,
+                                   "evaluator", peer ? peer->plan->model.role : NULL);
+        json_object_update_new(record, details ? details : json_object());
+        telemetry_add(run->telemetry, record);
+    } else {
+        json_decref(details);
+    }
+}
+
+void journal_checkpoint(Run *run) {
+    Nanoseconds began = run_now(run);
+    Checkpoint *checkpoint = checkpoint_gather();
+    progress_keep(run->progress, run->scenario, checkpoint_keeper(checkpoint));
+    telemetry_add_checkpoint(run->telemetry, checkpoint);
+    run->next_checkpoint =
+        began + max_i64(SECOND, RUN_TIME_PER_CHECKPOINT_TIME * (run_now(run) - began));
+}
+
+void journal_notice(Run *run, const char *format, ...) {
+    const RunWatcher *watcher = &run->options->watcher;
+    char text[sizeof run->failure.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (watcher->notice)
+        watcher->notice(watcher->context, text);
+}

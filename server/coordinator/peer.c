@@ -1,0 +1,160 @@
+#include "coordinator/peer.h"
+
+#include "coordinator/exchange.h"
+#include "coordinator/journal.h"
+#include "coordinator/probe.h"
+
+static void stop_for(Peer *peer, Failure why) {
+    failure_add_context(&why, "the %s evaluator%s", peer->plan->model.role, peer->place);
+    run_stop(peer->run, &why);
+}
+
+static void detach(Peer *peer, const Failure *why) {
+    link_close(peer->link);
+    peer->link = NULL;
+    peer->is_ready = false;
+    peer->last_miss = *why;
+    journal_event(peer->run, "link_lost", peer,
+                  json_pack("{so}", "reason", value_text(why->message)));
+}
+
+// Nobody restarts a child, so only other evaluators are waited for.
+static void lose(Peer *peer, const Failure *why) {
+    detach(peer, why);
+    if (peer->child) {
+        stop_for(peer, *why);
+        return;
+    }
+    journal_notice(peer->run, "lost the %s evaluator%s (%s); waiting up to %g s for it",
+                   peer->plan->model.role, peer->place, why->message,
+                   seconds_from(peer->run->scenario->timeout));
+    if (peer->dialler)
+        dialler_dial_again(peer->dialler);
+}
+
+static void hear(Peer *peer) {
+    peer->silent_beats = peer->unheard_beats = 0;
+}
+
+static void take_ready(Peer *peer) {
+    if (!peer->run->progress || peer->is_ready)
+        return;
+    peer->is_ready = true;
+    peer->silent_beats = 0;
+    if (!peer->run->telemetry)
+        hear(peer);
+    journal_event(peer->run, "link_restored", peer, NULL);
+    exchange_send_requests(peer);
+}
+
+// A pong is no sign of life from an evaluator that owes an answer.
+static void take_pong(Peer *peer, const Lagloop__Ping *pong) {
+    if (!peer->run->progress || (peer->is_ready && !exchange_is_awaited(peer)))
+        hear(peer);
+    if (pong)
+        probe_take_pong(&peer->probe, (Nanoseconds)pong->stamp);
+}
+
+static void take_goodbye(Peer *peer, const Lagloop__Goodbye *goodbye) {
+    Failure why;
+    bool has_error = goodbye && *goodbye->error;
+    failure_set(&why, has_error && goodbye->bad_input ? STATUS_BAD_INPUT : STATUS_FAILED, "%s",
+                has_error ? goodbye->error : "said goodbye");
+    if (has_error) {
+        detach(peer, &why);
+        stop_for(peer, why);
+    } else {
+        lose(peer, &why);
+    }
+}
+
+static void on_message(void *owner, Link *link, const Message *message) {
+    (void)link;
+    Peer *peer = owner;
+    Failure why;
+    if (message->kind_case == LAGLOOP__MESSAGE__KIND_REPLIES) {
+        hear(peer);
+        if (!exchange_take_replies(peer, message->replies, &why))
+            stop_for(peer, why);
+    } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PONG) {
+        take_pong(peer, message->pong);
+    } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_READY) {
+        take_ready(peer);
+    } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_GOODBYE) {
+        take_goodbye(peer, message->goodbye);
+    }
+}
+
+void peer_attach(Peer *peer, Link *link) {
+    if (peer->link && peer->link != link) {
+        Failure why;
+        fail(&why, "dialled in afresh");
+        detach(peer, &why);
+    }
+    peer->link = link;
+    peer->silent_beats = 0;
+    peer->last_miss.status = STATUS_DONE;
+    link_hand_over(link, &PEER_EVENTS, peer);
+    if (peer->run->progress)
+        exchange_send_setup(peer);
+}
+
+static void on_opened(void *owner, Link *link) {
+    peer_attach(owner, link);
+}
+
+static void on_drained(void *owner, Link *link) {
+    (void)link;
+    exchange_send_requests(owner);
+}
+
+// With no link, it is the dialler that failed. A misfit ends a run that has not begun; later it
+// may be another program that holds the port for a moment.
+static void on_lost(void *owner, Link *link, const Failure *why) {
+    Peer *peer = owner;
+    if (link)
+        lose(peer, why);
+    else if (why->status == STATUS_BAD_INPUT && !peer->run->telemetry)
+        stop_for(peer, *why);
+    else
+        peer->last_miss = *why;
+}
+
+const LinkEvents PEER_EVENTS = {on_opened, on_message, on_drained, on_lost};
+
+void peer_ping(Peer *peer) {
+    if (!peer->link || !link_peer_role(peer->link) || link_backlog(peer->link))
+        return;
+    Lagloop__Ping ping = LAGLOOP__PING__INIT;
+    ping.stamp = (uint64_t)clock_now();
+    link_send(peer->link, MESSAGE(PING, ping, &ping));
+    link_flush(peer->link);
+}
+
+static void give_up(Peer *peer) {
+    bool has_missed = !peer->link && peer->last_miss.status != STATUS_DONE;
+    Failure why;
+    fail(&why, "gave no answer for %g s (%s): check it and the network, or raise `timeout`",
+         seconds_from(peer->run->scenario->timeout),
+         has_missed   ? peer->last_miss.message
+         : peer->link ? "it hangs, or is slow"
+                      : "no link");
+    if (peer->link)
+        detach(peer, &why);
+    stop_for(peer, why);
+}
+
+// Silence is counted in beats, so that this process's own pauses are not held against the peer.
+void peer_beat(Peer *peer) {
+    Nanoseconds beat = run_beat(peer->run), timeout = peer->run->scenario->timeout;
+    if (peer->unheard_beats++ * beat >= timeout) {
+        give_up(peer);
+    } else if (peer->silent_beats++ * beat >= timeout / 3 && peer->is_ready && !peer->child) {
+        Failure why;
+        fail(&why, "silent for %.3g s", seconds_from(timeout / 3));
+        lose(peer, &why);
+    } else if (!peer->has_sent) {
+        peer_ping(peer);
+    }
+    peer->has_sent = false;
+}

@@ -1,0 +1,15 @@
+// The life of one evaluator's link: taking it on, watching it, losing it.
+#pragma once
+
+#include "coordinator/run.h"
+
+// For links that a peer owns, from their greeting on.
+extern const LinkEvents PEER_EVENTS;
+
+// Takes an open link on, in place of any before it.
+void peer_attach(Peer *peer, Link *link);
+
+void peer_ping(Peer *peer);
+
+// Pings an idle link, drops a silent one, and stops the run once `timeout` has passed unheard.
+void peer_beat(Peer *peer);

@@ -1,0 +1,131 @@
+#include "coordinator/placement.h"
+
+#include "coordinator/journal.h"
+#include "coordinator/peer.h"
+#include "net/key.h"
+#include "net/stream.h"
+#include "scenario/read.h"
+
+#include <string.h>
+#include <unistd.h>
+
+// A link that has been silent for this long may be the dead remains of the one that now dials in.
+enum { BEATS_BEFORE_REPLACEMENT = 10 };
+
+static bool start_here(Peer *peer, Failure *failure) {
+    Run *run = peer->run;
+    int ends[2];
+    if (!stream_pair(ends, failure))
+        return false;
+    peer->identity.key = NULL;
+    peer->link = link_open(&run->loop, ends[0], &peer->identity, false, &PEER_EVENTS, peer);
+    peer->child = child_start(run->arena, &run->loop, peer->plan->model.role, ends[1], failure);
+    close(ends[1]);
+    return peer->child;
+}
+
+static bool dial(Peer *peer, const char *text, Failure *failure) {
+    Run *run = peer->run;
+    Address address;
+    if (!address_parse(run->arena, text, run->identity.key, &address, failure))
+        return failure_wrap(failure, "--%s", peer->plan->model.role);
+    peer->place = arena_print(run->arena, " at %s", text);
+    peer->dialler =
+        dialler_open(run->arena, &run->loop, &address, &peer->identity, &PEER_EVENTS, peer);
+    return true;
+}
+
+static void on_caller(void *owner, Link *link) {
+    Run *run = owner;
+    Peer *peer = run->peers;
+    while (strcmp(peer->plan->model.role, link_peer_role(link)) != 0)
+        peer++;
+    if (!peer->link || peer->silent_beats >= BEATS_BEFORE_REPLACEMENT) {
+        peer_attach(peer, link);
+        return;
+    }
+    Failure why;
+    fail(&why, "this run already has a %s evaluator", peer->plan->model.role);
+    link_say_goodbye(link, &why, true);
+}
+
+// Strangers can repeat themselves without end, so only a change is shown, and only while it may
+// explain why an evaluator is missing.
+static void on_caller_refused(void *owner, Link *link, const Failure *why) {
+    Run *run = owner;
+    bool is_news = false;
+    for (size_t i = 0; why->status == STATUS_BAD_INPUT && i < run->scenario->evaluator_count; i++) {
+        Peer *peer = &run->peers[i];
+        if (peer->link || peer->dialler)
+            continue;
+        Failure miss;
+        fail(&miss, "a caller %s", why->message);
+        is_news |= strcmp(miss.message, peer->last_miss.message) != 0;
+        peer->last_miss = miss;
+    }
+    if (is_news)
+        journal_notice(run, "turned %s away: it %s", link_peer_address(link), why->message);
+}
+
+static bool listen_for_rest(Run *run, const char *text, Failure *failure) {
+    static const LinkEvents EVENTS = {.opened = on_caller, .lost = on_caller_refused};
+    Address address;
+    if (!run->identity.peer_roles[0])
+        return refuse(failure, "--listen: every evaluator has an address already: leave it out");
+    if (!address_parse(run->arena, text, run->identity.key, &address, failure))
+        return failure_wrap(failure, "--listen");
+    run->listener =
+        listener_open(run->arena, &run->loop, &address, &run->identity, &EVENTS, run, failure);
+    if (run->listener)
+        journal_notice(run, "listening on %s", listener_address(run->listener).text);
+    return run->listener;
+}
+
+static bool check_named_exist(const Run *run, Failure *failure) {
+    for (size_t stream = 0; stream < MOST_EVALUATORS; stream++) {
+        const char *role = EVALUATOR_ROLES[stream];
+        bool exists = json_is_object(json_object_get(run->scenario->json, role));
+        if (run->options->placement.addresses[stream] && !exists)
+            return refuse(failure, "--%s: %s has no %s evaluator: add one, or leave the option out",
+                          role, run->scenario->name, role);
+    }
+    return true;
+}
+
+bool placement_open(Run *run, Failure *failure) {
+    const Placement *placement = &run->options->placement;
+    run->identity = (Identity){.role = COORDINATOR_ROLE};
+    if (!check_named_exist(run, failure) ||
+        (placement->key && !(run->identity.key = key_load(run->arena, placement->key, failure))))
+        return false;
+    const char **awaited = run->identity.peer_roles;
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &run->scenario->evaluators[i];
+        const char *address = placement->addresses[plan->model.stream];
+        Peer *peer = &run->peers[i];
+        *peer = (Peer){.run = run,
+                       .index = i,
+                       .plan = plan,
+                       .identity = {COORDINATOR_ROLE, {plan->model.role}, run->identity.key},
+                       .place = ""};
+        if (!address && placement->listen)
+            *awaited++ = plan->model.role;
+        else if (address ? !dial(peer, address, failure) : !start_here(peer, failure))
+            return false;
+    }
+    return !placement->listen || listen_for_rest(run, placement->listen, failure);
+}
+
+void placement_close(Run *run, bool may_resume) {
+    if (run->listener)
+        listener_close(run->listener);
+    for (Peer *peer = run->peers; peer < run->peers + MOST_EVALUATORS; peer++) {
+        if (peer->link)
+            link_say_goodbye(peer->link, NULL,
+                             may_resume || run->options->placement.more_runs_follow);
+        if (peer->dialler)
+            dialler_close(peer->dialler);
+        if (peer->child)
+            child_stop(peer->child);
+    }
+}

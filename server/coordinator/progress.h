@@ -1,0 +1,24 @@
+// Making, saving and summing up a run's pure state.
+#pragma once
+
+#include "coordinator/run.h"
+
+// Refuses a run that would not fit in memory with the delay bounds known so far.
+bool progress_check_size(const Scenario *scenario, const Target *target, Failure *failure);
+
+// The state before step 0.
+Progress *progress_open(Arena *arena, const Scenario *scenario, Target target);
+
+// Draws the next step's delays, where they are drawn.
+void progress_draw_delays(Progress *progress, const Scenario *scenario);
+
+// Makes step n, which is ready, at `now`.
+Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now);
+
+bool progress_has_diverged(const Progress *progress);
+bool progress_is_complete(const Progress *progress);
+
+void progress_keep(Progress *progress, const Scenario *scenario, Keeper *keeper);
+
+// `why` says how a run that is not complete ended.
+json_t *progress_end_record(Progress *progress, const Scenario *scenario, const Failure *why);

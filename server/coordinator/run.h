@@ -1,0 +1,102 @@
+// What the coordinator's own files share.
+#pragma once
+
+#include "coordinator/alarm.h"
+#include "coordinator/child.h"
+#include "coordinator/coordinator.h"
+#include "loop/histogram.h"
+#include "loop/injector.h"
+#include "loop/meter.h"
+#include "loop/shadows.h"
+#include "net/dialler.h"
+#include "net/listener.h"
+#include "results/telemetry.h"
+
+typedef struct Run Run;
+
+enum { TIME_RTT, TIME_NETWORK, TIME_COMPUTE, TIME_INJECTED, TIME_KINDS };
+
+// What a run has had from one evaluator. It outlives a link, and goes into checkpoints.
+typedef struct {
+    Trip *trips; // at request & feed.mask
+    Injector injector;
+    Random delay_draws;
+    double *snapshot;
+    int64_t snapshot_size, snapshot_capacity;
+    Histogram delays, times[TIME_KINDS];
+    int64_t last_stall;
+} Ledger;
+
+typedef struct {
+    Nanoseconds first, longest; // round trips: the first of all, and the longest since warming up
+    Nanoseconds warm_from;
+    int warm_count;
+} Probe;
+
+// One evaluator's connection.
+typedef struct {
+    Run *run;
+    size_t index;
+    const EvaluatorPlan *plan;
+    Identity identity;
+    Child *child;     // if it was started here
+    Dialler *dialler; // if it was named
+    const char *place;
+    Link *link;
+    bool is_ready, has_sent;
+    int64_t unsent;                      // the first request not yet on this link
+    int64_t silent_beats, unheard_beats; // on this link, and on any
+    Failure last_miss;
+    Probe probe;
+} Peer;
+
+// The loop's pure state.
+typedef struct {
+    Target target;
+    Schedule schedule;
+    Iterate iterate;
+    Meter meter;
+    Shadows shadows;
+    Histogram lateness;
+    Ledger ledgers[MOST_EVALUATORS];
+    Pick last_picks[MOST_EVALUATORS];
+} Progress;
+
+struct Run {
+    Arena *arena;
+    Scenario *scenario;
+    const RunOptions *options;
+
+    uv_loop_t loop;
+    Alarm alarm;
+    uv_timer_t heartbeat;
+    uv_signal_t signals[3];
+    Identity identity;
+    Listener *listener;
+    Peer peers[MOST_EVALUATORS];
+
+    Progress *progress;   // once the delays have their bounds
+    Telemetry *telemetry; // once step 0 is due
+    Nanoseconds origin;   // of the schedule's times, on clock_now's clock
+    Nanoseconds next_checkpoint;
+    Failure failure; // why the run must stop; STATUS_DONE until then
+};
+
+static inline bool run_goes_on(const Run *run) {
+    return run->failure.status == STATUS_DONE;
+}
+
+static inline Nanoseconds run_now(const Run *run) {
+    return clock_now() - run->origin;
+}
+
+// The first reason to stop is the one that stands.
+static inline void run_stop(Run *run, const Failure *why) {
+    if (run_goes_on(run))
+        run->failure = *why;
+}
+
+// A few heartbeats fit the shortest silence that counts against a link.
+static inline Nanoseconds run_beat(const Run *run) {
+    return max_i64(min_i64(run->scenario->timeout / 15 / MILLISECOND, 100), 1) * MILLISECOND;
+}

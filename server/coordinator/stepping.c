@@ -1,0 +1,100 @@
+#include "coordinator/stepping.h"
+
+#include "coordinator/exchange.h"
+#include "coordinator/journal.h"
+#include "coordinator/progress.h"
+#include "net/spinner.h"
+
+#include <string.h>
+
+// Signals, heartbeats and the link that nobody waits on get their turn this often.
+#define LONGEST_UNPOLLED MILLISECOND
+enum { NUMBERS_WORTH_A_WRITE = 4096 };
+
+// A stall is one event, however many steps in a row it holds up.
+static void report_stall(Run *run, size_t i) {
+    const Feed *feed = &run->progress->schedule.feeds[i];
+    Ledger *ledger = &run->progress->ledgers[i];
+    int64_t n = run->progress->iterate.n;
+    if (n - ledger->last_stall > feed->hi)
+        journal_event(run, "stalled", &run->peers[i],
+                      json_pack("{sI}", "delay", (json_int_t)feed->hi));
+    ledger->last_stall = n;
+}
+
+static void make_step(Run *run, Nanoseconds now) {
+    Progress *progress = run->progress;
+    const Scenario *scenario = run->scenario;
+    Step step = progress_step(progress, scenario, now);
+    // A replay needs every change of delay.
+    size_t picks_size = scenario->evaluator_count * sizeof(Pick);
+    if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
+        memcmp(step.picks, progress->last_picks, picks_size) != 0) {
+        journal_step(run, step.picks);
+        memcpy(progress->last_picks, step.picks, picks_size);
+    }
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (step.waited[i] && !progress->schedule.feeds[i].is_exact)
+            report_stall(run, i);
+    if (step.clock_was_reset)
+        journal_event(run, "clock_reset", NULL,
+                      json_pack("{so}", "lateness", value_number(seconds_from(step.lateness))));
+}
+
+static bool holds_up(const Run *run, size_t i) {
+    const Schedule *schedule = &run->progress->schedule;
+    return schedule_needed_at(&schedule->feeds[i], schedule->n) == NEVER;
+}
+
+// With no tick, requests travel in bunches, since a write costs as much as many steps. On a quick
+// link that nobody waits on they gather up to half the window. With a tick that would add delay.
+static void send_requests(Run *run, bool will_wait) {
+    size_t p = run->progress->iterate.dimension;
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
+        Peer *peer = &run->peers[i];
+        int64_t pending = exchange_pending(peer);
+        bool is_quick =
+            peer->child && !peer->plan->latency.delay && latency_is_steady(&peer->plan->latency);
+        if (run->scenario->tick || (size_t)pending * p >= NUMBERS_WORTH_A_WRITE ||
+            (will_wait && (!is_quick || 2 * pending > peer->plan->delay.hi || holds_up(run, i))))
+            exchange_send_requests(peer);
+    }
+}
+
+// The link whose reply is missing, if polling it alone cannot hold anything else back.
+static Link *link_to_poll(const Run *run) {
+    Link *awaited = NULL;
+    for (size_t i = run->scenario->evaluator_count; i--;) {
+        Link *link = run->peers[i].link;
+        if (!link || link_backlog(link))
+            return NULL;
+        awaited = holds_up(run, i) ? link : awaited;
+    }
+    return run->scenario->tick ? NULL : awaited;
+}
+
+void stepping_run(Run *run) {
+    Spinner spinner = {0};
+    Nanoseconds poll_at = 0;
+    send_requests(run, true);
+    while (run_goes_on(run) && !progress_is_complete(run->progress)) {
+        Nanoseconds now = run_now(run), ready = schedule_ready_at(&run->progress->schedule);
+        if (now >= poll_at) {
+            uv_run(&run->loop, UV_RUN_NOWAIT);
+            poll_at = run_now(run) + LONGEST_UNPOLLED;
+        } else if (ready <= now) {
+            make_step(run, now);
+            send_requests(run, false);
+        } else {
+            send_requests(run, true);
+            Link *link = link_to_poll(run);
+            if (link && spinner_receive(&spinner, link))
+                continue;
+            if (ready != NEVER)
+                alarm_set(&run->alarm, run->origin + ready);
+            // Polling may have lost the link, and then there may be nothing left to wait for.
+            uv_run(&run->loop, run_goes_on(run) ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+            poll_at = run_now(run) + LONGEST_UNPOLLED;
+        }
+    }
+}

@@ -1,0 +1,129 @@
+#include "ensemble/block.h"
+
+#include "ensemble/timeline.h"
+#include "loop/shadows.h"
+
+typedef struct {
+    const Ensemble *ensemble;
+    Moments *moments;
+    Histogram *delays;
+    Paths paths;
+    size_t used; // the other lanes only fill the vector
+    Local local;
+    Timeline timeline;
+    Shadows *shadows;
+    size_t shadow_count;
+    size_t first_alive; // lanes before it have diverged
+} Block;
+
+static void copy_lane(const Block *block, size_t lane, double *theta) {
+    const Iterate *iterate = &block->local.iterate;
+    for (size_t j = 0; j < iterate->dimension; j++)
+        theta[j] = iterate_theta(iterate)[j * iterate->lanes + lane];
+}
+
+// A fixed delay is counted once, at the end.
+static void count_delays(Block *block, size_t i) {
+    const Timeline *timeline = &block->timeline;
+    const Pick *picks = timeline->picks + i * timeline->lanes;
+    Histogram delays = block->delays[i];
+    size_t distinct = timeline->by_lane ? block->used : 1;
+    int64_t times = timeline->by_lane ? 1 : (int64_t)block->used;
+    for (size_t lane = 0; lane < distinct; lane++)
+        if (picks[lane].count)
+            histogram_add(&delays, picks[lane].delay, times);
+    block->delays[i] = delays;
+}
+
+static bool step(Block *block, Failure *failure) {
+    const Scenario *scenario = block->ensemble->scenario;
+    timeline_step(&block->timeline);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (!delay_is_fixed(&scenario->evaluators[i].delay))
+            count_delays(block, i);
+    for (size_t lane = 0; lane < block->shadow_count; lane++) {
+        Pick picks[MOST_EVALUATORS];
+        for (size_t i = 0; i < scenario->evaluator_count; i++)
+            picks[i] = timeline_pick(&block->timeline, i, lane);
+        shadows_step(&block->shadows[lane], picks);
+    }
+    return local_step(&block->local, block->timeline.picks, block->timeline.by_lane, failure);
+}
+
+// Path 0 ends where a run would: at its last step, or as it diverges.
+static void observe(Block *block) {
+    const Ensemble *ensemble = block->ensemble;
+    const Meter *meter = &block->local.meter;
+    if (ensemble->kept_paths)
+        series_observe(block->moments, ensemble->kept_paths, &block->local, block->paths,
+                       block->used);
+    if (block->paths.first == 0 && block->first_alive == 0 &&
+        (meter->diverged[0] != 0 || block->local.iterate.n == meter->steps))
+        copy_lane(block, 0, ensemble->first_theta);
+    while (block->first_alive < block->used && meter->diverged[block->first_alive] != 0)
+        block->first_alive++;
+}
+
+static void sum_up(Block *block, Totals *totals) {
+    const Scenario *scenario = block->ensemble->scenario;
+    const Meter *meter = &block->local.meter;
+    int64_t n = block->local.iterate.n, window = meter_window(meter->steps);
+    double unmade = (double)min_i64(meter->steps - n, window);
+    *totals = (Totals){0};
+    for (size_t lane = 0; lane < block->used; lane++) {
+        tally_add(&totals->tail, (meter->window_tail[lane] + unmade) / (double)window);
+        if (meter->diverged[lane] != 0) {
+            totals->diverged++;
+            continue;
+        }
+        tally_add(&totals->mean_square, meter->window_sum[lane] / (double)window);
+        totals->max_square = fmax(totals->max_square, meter->window_max[lane]);
+    }
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (delay_is_fixed(&scenario->evaluators[i].delay))
+            histogram_add(&block->delays[i], scenario->evaluators[i].delay.hi, 1);
+}
+
+static bool run(Arena *arena, Block *block, Failure *failure) {
+    const Ensemble *ensemble = block->ensemble;
+    const Scenario *scenario = ensemble->scenario;
+    size_t first = block->paths.first;
+    if (!local_open(arena, scenario, ensemble->target, block->paths, &block->local, failure))
+        return false;
+    block->local.meter.tail_bound = ensemble->epsilon * ensemble->epsilon;
+    block->timeline = timeline_open(arena, scenario, ensemble->jitter_tables, block->paths);
+    block->shadow_count =
+        min_size(block->used, ensemble->growth_paths - min_size(first, ensemble->growth_paths));
+    block->shadows = arena_new(arena, Shadows, block->shadow_count);
+    for (size_t lane = 0; lane < block->shadow_count; lane++)
+        block->shadows[lane] =
+            shadows_open(arena, scenario, ensemble->target, (uint32_t)(first + lane));
+
+    for (observe(block);
+         block->local.iterate.n < scenario->steps && block->first_alive < block->used;
+         observe(block))
+        if (!step(block, failure))
+            return false;
+
+    double *theta = arena_doubles(arena, scenario->problem->dimension);
+    for (size_t lane = 0; lane < block->shadow_count; lane++) {
+        copy_lane(block, lane, theta);
+        ensemble->slopes[first + lane] = shadows_slope(&block->shadows[lane], theta);
+    }
+    return true;
+}
+
+bool block_run(const Ensemble *ensemble, size_t first_path, Totals *totals, Moments *moments,
+               Histogram *delays, Failure *failure) {
+    Arena arena = {0};
+    Block block = {.ensemble = ensemble,
+                   .moments = moments,
+                   .delays = delays,
+                   .paths = {ensemble->scenario->seed, (uint32_t)first_path, ensemble->lanes},
+                   .used = min_size(ensemble->lanes, ensemble->paths - first_path)};
+    bool ok = run(&arena, &block, failure);
+    if (ok)
+        sum_up(&block, totals);
+    arena_free(&arena);
+    return ok;
+}

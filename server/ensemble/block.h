@@ -1,0 +1,32 @@
+// One block of an ensemble: as many paths as there are lanes, from the first step to the last.
+#pragma once
+
+#include "ensemble/series.h"
+#include "loop/growth.h"
+#include "loop/histogram.h"
+
+// Growth under random delays is measured along this many paths, the first.
+enum { GROWTH_PATHS = 16 };
+
+// What all blocks share. Each writes only its own paths' places in the last three.
+typedef struct {
+    const Scenario *scenario;
+    const Target *target;
+    const Nanoseconds *jitter_tables[MOST_EVALUATORS];
+    size_t paths, lanes, growth_paths;
+    double epsilon;
+    double *first_theta; // path 0's last
+    Slope *slopes;       // [growth_paths]
+    double *kept_paths;  // or NULL, with no series
+} Ensemble;
+
+// Over paths. The means leave out diverged paths, which the caller must own up to.
+typedef struct {
+    size_t diverged;
+    Tally mean_square, tail;
+    double max_square;
+} Totals;
+
+// Sets `totals`, fills `moments` if the ensemble keeps a series, and adds to delays[evaluator].
+bool block_run(const Ensemble *ensemble, size_t first_path, Totals *totals, Moments *moments,
+               Histogram *delays, Failure *failure);

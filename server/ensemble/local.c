@@ -1,0 +1,52 @@
+#include "ensemble/local.h"
+
+#include "loop/start.h"
+
+enum { WORKING_VECTORS = 8 };
+
+double local_bytes(const Scenario *scenario, size_t lanes) {
+    return (iterate_vectors(scenario, 0) + WORKING_VECTORS) *
+           (double)(scenario->problem->dimension * lanes * sizeof(double));
+}
+
+static bool answer(Local *local, int64_t k, Failure *failure) {
+    Iterate *iterate = &local->iterate;
+    for (size_t i = 0; i < iterate->evaluator_count; i++) {
+        Evaluator *evaluator = local->evaluators[i];
+        if (k >= evaluator->first_request &&
+            !evaluator_answer(evaluator, k, iterate_theta(iterate), iterate_reply(iterate, i, k),
+                              failure))
+            return failure_wrap(failure, "the %s evaluator", evaluator->model->role);
+    }
+    return true;
+}
+
+bool local_open(Arena *arena, const Scenario *scenario, const Target *target, Paths paths,
+                Local *local, Failure *failure) {
+    local->iterate = iterate_open(arena, scenario, scenario->problem->dimension, paths.lanes, 0);
+    local->meter = meter_open(arena, scenario, target, paths.lanes);
+    int64_t first = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        int64_t first_request = delay_first_request(&plan->delay);
+        local->evaluators[i] = evaluator_open(arena, &plan->model, paths, first_request, failure);
+        if (!local->evaluators[i])
+            return failure_wrap(failure, "the %s evaluator", plan->model.role);
+        first = min_i64(first, first_request);
+    }
+    StartSource start = start_open(arena, scenario, paths);
+    for (int64_t k = first; k <= 0; k++) {
+        start_fill(&start, k, iterate_theta(&local->iterate));
+        if (!answer(local, k, failure))
+            return false;
+    }
+    meter_observe(&local->meter, 0, iterate_theta(&local->iterate));
+    return true;
+}
+
+bool local_step(Local *local, const Pick *picks, bool by_lane, Failure *failure) {
+    Iterate *iterate = &local->iterate;
+    (by_lane ? iterate_step_lanes : iterate_step)(iterate, picks);
+    meter_observe(&local->meter, iterate->n, iterate_theta(iterate));
+    return iterate->n == local->meter.steps || answer(local, iterate->n, failure);
+}

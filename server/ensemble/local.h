@@ -1,0 +1,21 @@
+// The loop with its evaluators in this process. Each request is answered as it is made; the picks
+// alone say when an answer counts.
+#pragma once
+
+#include "loop/iterate.h"
+#include "loop/meter.h"
+
+typedef struct {
+    Iterate iterate;
+    Meter meter;
+    Evaluator *evaluators[MOST_EVALUATORS];
+} Local;
+
+double local_bytes(const Scenario *scenario, size_t lanes);
+
+// The state before step 0.
+bool local_open(Arena *arena, const Scenario *scenario, const Target *target, Paths paths,
+                Local *local, Failure *failure);
+
+// picks is [evaluator], or with `by_lane` [evaluator][lane].
+bool local_step(Local *local, const Pick *picks, bool by_lane, Failure *failure);

@@ -1,0 +1,133 @@
+#include "ensemble/replay.h"
+
+#include "base/machine.h"
+#include "ensemble/local.h"
+#include "results/figures.h"
+#include "results/folder.h"
+#include "results/record.h"
+#include "results/recording.h"
+#include "scenario/file.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    Arena *arena;
+    const char *folder;
+    Recording *recording;
+    Scenario scenario;
+    Target target;
+    Local local;
+    Pick picks[MOST_EVALUATORS]; // of the last record; they hold until the next
+    json_int_t records;
+    json_t *difference;
+} Replay;
+
+static bool is_same(double computed, const json_t *recorded) {
+    return isfinite(computed) ? computed == value_to_number(recorded) : json_is_null(recorded);
+}
+
+static void note_difference(Replay *replay, const char *where) {
+    if (!replay->difference)
+        replay->difference =
+            value_owned(replay->arena, json_pack("{sI ss}", "n",
+                                                 (json_int_t)replay->local.iterate.n, "in", where));
+}
+
+static void compare_theta(Replay *replay, const json_t *record) {
+    const Iterate *iterate = &replay->local.iterate;
+    const json_t *theta = json_object_get(record, "theta");
+    for (size_t j = 0; iterate->dimension <= LARGEST_LOGGED_THETA && j < iterate->dimension; j++)
+        if (!is_same(iterate_theta(iterate)[j], json_array_get(theta, j)))
+            note_difference(replay, TELEMETRY_FILE);
+}
+
+static bool refuse_line(const Replay *replay, const char *fault, Failure *failure) {
+    return refuse(failure, "%s: line %zu: %s: restore the file as the run wrote it",
+                  replay->recording->path, replay->recording->line_number, fault);
+}
+
+static bool step_to(Replay *replay, int64_t n, Failure *failure) {
+    while (replay->local.iterate.n < n)
+        if (!local_step(&replay->local, replay->picks, false, failure))
+            return false;
+    return true;
+}
+
+static bool read_step_number(const Replay *replay, const json_t *number, int64_t least, int64_t *n,
+                             Failure *failure) {
+    *n = json_integer_value(number);
+    return (json_is_integer(number) && *n >= least && *n <= replay->scenario.steps &&
+            *n - least <= replay->scenario.log_every) ||
+           refuse_line(replay, "its step is out of order", failure);
+}
+
+static bool take_step(Replay *replay, const json_t *record, Failure *failure) {
+    int64_t n, least = replay->local.iterate.n + (replay->records > 0);
+    if (!read_step_number(replay, json_object_get(record, "n"), least, &n, failure) ||
+        !step_to(replay, n - 1, failure))
+        return false;
+    for (size_t i = 0; n && i < replay->scenario.evaluator_count; i++)
+        if (!record_read_pick(record, &replay->scenario, i, &replay->picks[i]))
+            return refuse_line(replay, "its delay is outside the scenario's bounds", failure);
+    if (!step_to(replay, n, failure))
+        return false;
+    replay->records++;
+    compare_theta(replay, record);
+    if (!is_same(sqrt(replay->local.meter.norm[0]), json_object_get(record, "norm")))
+        note_difference(replay, TELEMETRY_FILE);
+    return true;
+}
+
+// A run that failed may have had no room for theta.f64.
+static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
+    const Iterate *iterate = &replay->local.iterate;
+    int64_t n;
+    if (!read_step_number(replay, json_object_get(record, "steps"), iterate->n, &n, failure) ||
+        !step_to(replay, n, failure))
+        return false;
+    compare_theta(replay, record);
+    File file;
+    size_t size = iterate->dimension * sizeof(double);
+    const char *path = arena_print(replay->arena, "%s/" THETA_FILE, replay->folder);
+    if (!file_read(replay->arena, path, MOST_DIMENSIONS * sizeof(double), &file, failure))
+        return json_object_get(record, "failure");
+    const double *stored = (const double *)file.bytes, *theta = iterate_theta(iterate);
+    bool same = file.size == size;
+    for (size_t j = 0; same && j < iterate->dimension; j++)
+        same = stored[j] == theta[j] || (isnan(stored[j]) && isnan(theta[j]));
+    if (!same)
+        note_difference(replay, THETA_FILE);
+    return true;
+}
+
+static bool open_replay(Replay *replay, Failure *failure) {
+    Arena *arena = replay->arena;
+    Scenario *scenario = &replay->scenario;
+    replay->recording = recording_open(arena, replay->folder, failure);
+    return replay->recording &&
+           recording_scenario(arena, replay->recording, false, scenario, failure) &&
+           machine_check_memory(local_bytes(scenario, 1), scenario->name, failure) &&
+           local_open(arena, scenario, &replay->target, (Paths){scenario->seed, 0, 1},
+                      &replay->local, failure);
+}
+
+json_t *replay_run(Arena *arena, const char *folder, Failure *failure) {
+    Replay *replay = arena_new(arena, Replay, 1);
+    *replay = (Replay){.arena = arena, .folder = folder};
+    if (!open_replay(replay, failure))
+        return NULL;
+    for (const json_t *record; (record = recording_next(replay->recording, failure));)
+        if ((record_is(record, "step") && !take_step(replay, record, failure)) ||
+            (record_is(record, "end") && !take_end(replay, record, failure)))
+            return NULL;
+    if (failure->status != STATUS_DONE ||
+        (!replay->records && !refuse_line(replay, "no step follows", failure)))
+        return NULL;
+    const Iterate *iterate = &replay->local.iterate;
+    json_t *result = json_pack("{sb sI sI sO*}", "identical", !replay->difference, "steps",
+                               (json_int_t)iterate->n, "records", replay->records,
+                               "first_difference", replay->difference);
+    figures_put_theta(result, iterate_theta(iterate), iterate->dimension);
+    return value_owned(arena, result);
+}

@@ -1,0 +1,20 @@
+// Many sample paths of a scenario, with no network.
+#pragma once
+
+#include "loop/delay.h"
+
+#define SIMULATE_FILE "simulate.json"
+
+typedef struct {
+    size_t paths, threads;
+    double epsilon;     // for the tail probability P(error > epsilon)
+    const char *folder; // for the series and the result, or NULL
+    size_t keep;        // paths to write there
+    DelayChooser *choose_delay;
+    void (*progress)(void *context, size_t done, size_t all); // optional
+    void *context;
+} SimulateOptions;
+
+// The result, which the arena owns. Apart from `seconds` it is the same for any number of threads.
+json_t *simulate_run(Arena *arena, const Scenario *scenario, const SimulateOptions *options,
+                     Failure *failure);

@@ -1,0 +1,34 @@
+// Plays the delay rule for each lane on a virtual clock, where evaluating takes no time and a round
+// trip takes its injected latency.
+#pragma once
+
+#include "loop/injector.h"
+#include "loop/schedule.h"
+
+typedef struct {
+    const Scenario *scenario;
+    size_t lanes;
+    bool by_lane; // whether lanes can differ; if not, `picks` is [evaluator]
+    Pick *picks;  // of the last step, [evaluator][lane]
+
+    // The evaluators that the clock matters to, or that matter to it.
+    size_t timed[MOST_EVALUATORS], timed_count;
+    Injector injectors[MOST_EVALUATORS];
+    Random draws[MOST_EVALUATORS];
+    Schedule *schedules;      // [lanes]
+    Nanoseconds *now, *added; // [lanes]
+    int64_t n;
+} Timeline;
+
+bool timeline_differs_by_lane(const Scenario *scenario);
+
+// tables[evaluator] are from injector_table.
+Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds *const *tables,
+                       Paths paths);
+
+// Works out the picks of the next step.
+void timeline_step(Timeline *timeline);
+
+static inline Pick timeline_pick(const Timeline *timeline, size_t evaluator, size_t lane) {
+    return timeline->picks[evaluator * timeline->lanes + (timeline->by_lane ? lane : 0)];
+}

@@ -1,0 +1,24 @@
+// One path's growth meters: one at each root, since only the end shows which root it went to.
+#pragma once
+
+#include "loop/growth.h"
+#include "loop/target.h"
+
+typedef struct {
+    const Target *target;
+    size_t dimension;
+    Growth *at_root;
+} Shadows;
+
+double shadows_bytes(const Scenario *scenario, const Target *target);
+
+Shadows shadows_open(Arena *arena, const Scenario *scenario, const Target *target, uint32_t path);
+void shadows_step(Shadows *shadows, const Pick *picks);
+
+// At the root nearest to the path's last theta. The target must have a root.
+Slope shadows_slope(Shadows *shadows, const double *theta);
+
+// The same as a verdict, which is unknown if there is no root.
+Verdict shadows_verdict(Shadows *shadows, const double *theta);
+
+void shadows_keep(Shadows *shadows, int64_t n, Keeper *keeper);

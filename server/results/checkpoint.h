@@ -1,0 +1,28 @@
+// The checkpoint file (proto/checkpoint.proto), reached through a Keeper.
+#pragma once
+
+#include "base/arena.h"
+#include "loop/keeper.h"
+
+typedef struct Checkpoint Checkpoint;
+
+// A checkpoint whose keeper gathers state. It points into that state until checkpoint_detach.
+Checkpoint *checkpoint_gather(void);
+
+// One whose keeper restores state. NULL with STATUS_DONE if the folder has none.
+Checkpoint *checkpoint_load(const char *folder, Failure *failure);
+
+Keeper *checkpoint_keeper(Checkpoint *checkpoint);
+
+// Copies the state, so that the run can go on. False, and no copy, if that would take much memory.
+bool checkpoint_detach(Checkpoint *checkpoint);
+
+// Replaces the folder's checkpoint in one step, once the new one is on the disk.
+bool checkpoint_write(Checkpoint *checkpoint, const char *folder, uint64_t telemetry_bytes,
+                      Failure *failure);
+
+// After restoring: whether every section fitted, and how much telemetry goes with them.
+bool checkpoint_check_restored(const Checkpoint *checkpoint, uint64_t *telemetry_bytes,
+                               Failure *failure);
+
+void checkpoint_free(Checkpoint *checkpoint);

@@ -1,0 +1,32 @@
+// Telemetry's step records.
+#pragma once
+
+#include "loop/schedule.h"
+
+enum { TELEMETRY_FORMAT = 1, LARGEST_LOGGED_THETA = 16, LONGEST_STEP_LINE = 2048 };
+
+// One request's round trip = the network's part + compute + injected.
+typedef struct {
+    Nanoseconds sent, rtt, compute, injected;
+} Trip;
+
+// theta[n], and what the update that made it used. Record 0 has no picks.
+typedef struct {
+    int64_t n;
+    Nanoseconds time;
+    double norm, error;
+    Pick picks[MOST_EVALUATORS];
+    Trip trips[MOST_EVALUATORS]; // of the newest reply picked
+    double theta[LARGEST_LOGGED_THETA];
+} StepRecord;
+
+static inline Nanoseconds trip_network(const Trip *trip) {
+    return trip->rtt - trip->compute - trip->injected;
+}
+
+// Writes one line of JSON and returns its end. Step records come by the million and hold no text,
+// so they alone are printed directly, several times faster than through a tree of values.
+char *record_print(const StepRecord *record, const Scenario *scenario, char *line);
+
+// Evaluator i's pick in a parsed step record. False if it is not one that the scenario allows.
+bool record_read_pick(const json_t *record, const Scenario *scenario, size_t i, Pick *pick);

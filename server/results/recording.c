@@ -1,0 +1,136 @@
+#include "results/recording.h"
+
+#include "results/folder.h"
+#include "results/record.h"
+#include "scenario/file.h"
+#include "scenario/read.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LONGEST_END_RECORD = 1 << 18 };
+
+json_t *recording_start_record(const Scenario *scenario) {
+    json_t *bounds = json_object();
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        json_object_set_new(
+            bounds, plan->model.role,
+            json_pack("[II]", (json_int_t)plan->delay.lo, (json_int_t)plan->delay.hi));
+    }
+    // Copies, because another thread prints and frees the record.
+    return json_pack("{ss si ss so so so so}", "type", "start", "format", TELEMETRY_FORMAT,
+                     "version", LAGLOOP_VERSION, "name", value_text(scenario->name), "scenario",
+                     json_deep_copy(scenario->json), "files", json_deep_copy(scenario->files),
+                     "bounds", bounds);
+}
+
+bool record_is(const json_t *record, const char *type) {
+    const char *found = json_string_value(json_object_get(record, "type"));
+    return found && strcmp(found, type) == 0;
+}
+
+const json_t *recording_next(Recording *recording, Failure *failure) {
+    json_decref(recording->record);
+    recording->record = NULL;
+    failure->status = STATUS_DONE;
+    while (getline(&recording->line, &recording->line_capacity, recording->stream) > 0) {
+        recording->line_number++;
+        const char *text = file_text((File){recording->line, strlen(recording->line)}, failure);
+        if (!text[strspn(text, " \t\r\n")] && *text)
+            continue;
+        json_error_t error;
+        recording->record = json_loads(text, 0, &error);
+        if (!recording->record && !feof(recording->stream))
+            refuse(failure, "%s: line %zu: %s: restore the file as the run wrote it",
+                   recording->path, recording->line_number, error.text);
+        break;
+    }
+    if (ferror(recording->stream))
+        fail(failure, "%s: %s", recording->path, strerror(errno));
+    return recording->record;
+}
+
+static void close_recording(void *resource) {
+    Recording *recording = resource;
+    fclose(recording->stream);
+    free(recording->line);
+    json_decref(recording->record);
+    json_decref(recording->start);
+}
+
+static bool read_start(Recording *recording, Failure *failure) {
+    if (!record_is(recording_next(recording, failure), "start"))
+        return refuse(failure, "%s: does not begin with a start record: name a run's folder",
+                      recording->path);
+    recording->start = json_incref(recording->record);
+    recording->start_bytes = (uint64_t)ftello(recording->stream);
+    json_int_t format = json_integer_value(json_object_get(recording->start, "format"));
+    if (format != TELEMETRY_FORMAT)
+        return refuse(failure,
+                      "%s: has format %lld, and this lagloop reads %d: install a newer one",
+                      recording->path, format, TELEMETRY_FORMAT);
+    return true;
+}
+
+Recording *recording_open(Arena *arena, const char *folder, Failure *failure) {
+    Recording *recording = arena_new(arena, Recording, 1);
+    recording->path = arena_print(arena, "%s/" TELEMETRY_FILE, folder);
+    recording->stream = fopen(recording->path, "rbe");
+    if (!recording->stream) {
+        refuse(failure, "%s: %s: name a run's folder", recording->path, strerror(errno));
+        return NULL;
+    }
+    arena_defer(arena, close_recording, recording);
+    return read_start(recording, failure) ? recording : NULL;
+}
+
+json_t *recording_end(Arena *arena, const Recording *recording) {
+    struct stat status;
+    int fd = fileno(recording->stream);
+    char *tail = arena_new(arena, char, LONGEST_END_RECORD + 1);
+    if (fstat(fd, &status) != 0 ||
+        pread(fd, tail, LONGEST_END_RECORD, max_i64(0, status.st_size - LONGEST_END_RECORD)) < 0)
+        return NULL;
+    const char *last_break = strrchr(text_trim(tail), '\n');
+    json_t *record = last_break ? value_owned(arena, json_loads(last_break, 0, NULL)) : NULL;
+    return record_is(record, "end") ? record : NULL;
+}
+
+static bool check_files(const Recording *recording, const Scenario *scenario, Failure *failure) {
+    const json_t *recorded = json_object_get(recording->start, "files");
+    const char *path;
+    json_t *hash;
+    json_object_foreach(scenario->files, path, hash) {
+        if (!json_equal(hash, json_object_get(recorded, path)))
+            return refuse(
+                failure,
+                "%s: has changed since the run in %s began: restore it, or start a new run", path,
+                recording->path);
+    }
+    return true;
+}
+
+bool recording_scenario(Arena *arena, const Recording *recording, bool with_latency,
+                        Scenario *scenario, Failure *failure) {
+    json_t *document =
+        value_owned(arena, json_deep_copy(json_object_get(recording->start, "scenario")));
+    for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
+        json_t *evaluator = json_object_get(document, *role);
+        if (!with_latency)
+            json_object_del(evaluator, "latency");
+        if (json_is_string(json_object_get(evaluator, "delay")))
+            json_object_set(evaluator, "delay",
+                            json_object_get(json_object_get(recording->start, "bounds"), *role));
+    }
+    if (!scenario_read(arena, document, recording->path, scenario, failure))
+        return false;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (delay_lacks_bounds(&scenario->evaluators[i].delay))
+            return refuse(failure, "%s: its start record lacks `bounds`: restore the file",
+                          recording->path);
+    return check_files(recording, scenario, failure);
+}

@@ -1,0 +1,36 @@
+// Reads a run's telemetry back, a record at a time.
+#pragma once
+
+#include "model/scenario.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *path;
+    json_t *start;
+    uint64_t start_bytes; // where the start record ends
+    FILE *stream;
+    char *line;
+    size_t line_capacity, line_number;
+    json_t *record;
+} Recording;
+
+// The record that opens the telemetry. The scenario's delays must have their bounds.
+json_t *recording_start_record(const Scenario *scenario);
+
+// Reads up to the start record. The arena owns the result.
+Recording *recording_open(Arena *arena, const char *folder, Failure *failure);
+
+// The next record, valid until the next call. At the end it is NULL with STATUS_DONE; a last line
+// that a crash tore counts as the end.
+const json_t *recording_next(Recording *recording, Failure *failure);
+
+bool record_is(const json_t *record, const char *type);
+
+// The end record, or NULL if the telemetry has none. It reads only the tail.
+json_t *recording_end(Arena *arena, const Recording *recording);
+
+// The scenario with the delay bounds that the run had. Refuses if a file that it names has changed.
+// A replay needs no latency, and so no trace file.
+bool recording_scenario(Arena *arena, const Recording *recording, bool with_latency,
+                        Scenario *scenario, Failure *failure);

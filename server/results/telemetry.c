@@ -1,0 +1,216 @@
+#include "results/telemetry.h"
+
+#include "results/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BATCH = 512, QUEUE_LENGTH = 8 * BATCH, TEXT_SIZE = 1 << 16 };
+
+// A step, unless one of the pointers is set.
+typedef struct {
+    json_t *record;
+    Checkpoint *checkpoint;
+    StepRecord step;
+} Entry;
+
+struct Telemetry {
+    const char *folder;
+    const Scenario *scenario;
+    Entry *entries;
+    pthread_t thread;
+    size_t added; // the caller's own
+
+    pthread_mutex_t lock; // guards this group
+    pthread_cond_t changed;
+    size_t published, written;
+    bool is_closing;
+    Failure failure;
+
+    int fd; // this group is the thread's own
+    uint64_t offset;
+    Failure own_failure;
+    char *text, *text_end;
+};
+
+int telemetry_lock(const char *folder, bool create, Failure *failure) {
+    Arena arena = {0};
+    const char *path = arena_print(&arena, "%s/" TELEMETRY_FILE, folder);
+    int fd = open(path, O_WRONLY | O_CLOEXEC | (create ? O_CREAT | O_EXCL : 0), 0666);
+    if (fd < 0) {
+        failure_set(failure, errno == ENOSPC ? STATUS_FAILED : STATUS_BAD_INPUT, "%s: %s: %s", path,
+                    strerror(errno), create ? "give -o another folder" : "name a run's folder");
+    } else if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        refuse(failure, "%s: is in use by a run that is still going: wait for it, or stop it",
+               folder);
+        close(fd);
+        fd = -1;
+    }
+    arena_free(&arena);
+    return fd;
+}
+
+static bool has_failed(const Telemetry *telemetry) {
+    return telemetry->own_failure.status != STATUS_DONE;
+}
+
+static void write_lines(Telemetry *telemetry, const char *lines, size_t size) {
+    for (size_t done = 0; done < size && !has_failed(telemetry);) {
+        ssize_t count =
+            pwrite(telemetry->fd, lines + done, size - done, (off_t)(telemetry->offset + done));
+        if (count >= 0) {
+            done += (size_t)count;
+            continue;
+        }
+        fail(&telemetry->own_failure, "%s/" TELEMETRY_FILE ": %s", telemetry->folder,
+             strerror(errno));
+        const char *last_break = memrchr(lines, '\n', done);
+        size = last_break ? (size_t)(last_break + 1 - lines) : 0;
+        if (ftruncate(telemetry->fd, (off_t)(telemetry->offset + size)) != 0)
+            failure_add_context(&telemetry->own_failure, "the last line is torn");
+    }
+    telemetry->offset += size;
+}
+
+static void write_text(Telemetry *telemetry) {
+    write_lines(telemetry, telemetry->text, (size_t)(telemetry->text_end - telemetry->text));
+    telemetry->text_end = telemetry->text;
+}
+
+static void write_entry(Telemetry *telemetry, const Entry *entry) {
+    if (entry->record || entry->checkpoint ||
+        telemetry->text_end + LONGEST_STEP_LINE > telemetry->text + TEXT_SIZE)
+        write_text(telemetry);
+    if (entry->record) {
+        Arena arena = {0};
+        char *line = value_print(&arena, value_owned(&arena, entry->record));
+        size_t length = strlen(line);
+        line[length] = '\n';
+        write_lines(telemetry, line, length + 1);
+        arena_free(&arena);
+    } else if (entry->checkpoint) {
+        if (!has_failed(telemetry)) {
+            fdatasync(telemetry->fd);
+            checkpoint_write(entry->checkpoint, telemetry->folder, telemetry->offset,
+                             &telemetry->own_failure);
+        }
+        checkpoint_free(entry->checkpoint);
+    } else {
+        telemetry->text_end = record_print(&entry->step, telemetry->scenario, telemetry->text_end);
+    }
+}
+
+static void *write_entries(void *context) {
+    Telemetry *telemetry = context;
+    pthread_mutex_lock(&telemetry->lock);
+    while (telemetry->written < telemetry->published || !telemetry->is_closing) {
+        size_t first = telemetry->written, end = min_size(telemetry->published, first + BATCH);
+        if (first == end) {
+            pthread_cond_wait(&telemetry->changed, &telemetry->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&telemetry->lock);
+        for (size_t i = first; i < end; i++)
+            write_entry(telemetry, &telemetry->entries[i % QUEUE_LENGTH]);
+        write_text(telemetry);
+        pthread_mutex_lock(&telemetry->lock);
+        telemetry->written = end;
+        telemetry->failure = telemetry->own_failure;
+        pthread_cond_broadcast(&telemetry->changed);
+    }
+    pthread_mutex_unlock(&telemetry->lock);
+    return NULL;
+}
+
+static bool cut_at(int fd, uint64_t offset, const char *folder, Failure *failure) {
+    struct stat status;
+    if (fstat(fd, &status) == 0 && (uint64_t)status.st_size < offset)
+        return refuse(failure,
+                      "%s/" TELEMETRY_FILE ": is shorter than its checkpoint says: restore it, or "
+                      "delete the checkpoint to continue the run from step 0",
+                      folder);
+    return ftruncate(fd, (off_t)offset) == 0 ||
+           fail(failure, "%s/" TELEMETRY_FILE ": %s", folder, strerror(errno));
+}
+
+Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
+                          const Scenario *scenario, Failure *failure) {
+    Telemetry *telemetry = arena_new(arena, Telemetry, 1);
+    *telemetry = (Telemetry){.folder = folder,
+                             .scenario = scenario,
+                             .entries = arena_new(arena, Entry, QUEUE_LENGTH),
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .changed = PTHREAD_COND_INITIALIZER,
+                             .fd = fd,
+                             .offset = offset,
+                             .text = arena_new(arena, char, TEXT_SIZE)};
+    telemetry->text_end = telemetry->text;
+    if (cut_at(fd, offset, folder, failure) &&
+        (pthread_create(&telemetry->thread, NULL, write_entries, telemetry) == 0 ||
+         fail(failure, "cannot start a thread for telemetry")))
+        return telemetry;
+    close(fd);
+    return NULL;
+}
+
+// Hands the added entries over, and waits until at most `most_left` are unwritten.
+static void publish(Telemetry *telemetry, size_t most_left) {
+    pthread_mutex_lock(&telemetry->lock);
+    if (telemetry->published != telemetry->added)
+        pthread_cond_broadcast(&telemetry->changed);
+    telemetry->published = telemetry->added;
+    while (telemetry->published - telemetry->written > most_left)
+        pthread_cond_wait(&telemetry->changed, &telemetry->lock);
+    pthread_mutex_unlock(&telemetry->lock);
+}
+
+static Entry *add_entry(Telemetry *telemetry, json_t *record, Checkpoint *checkpoint) {
+    if (telemetry->added % BATCH == 0)
+        publish(telemetry, QUEUE_LENGTH - BATCH);
+    Entry *entry = &telemetry->entries[telemetry->added++ % QUEUE_LENGTH];
+    entry->record = record;
+    entry->checkpoint = checkpoint;
+    return entry;
+}
+
+StepRecord *telemetry_add_step(Telemetry *telemetry) {
+    return &add_entry(telemetry, NULL, NULL)->step;
+}
+
+void telemetry_add(Telemetry *telemetry, json_t *record) {
+    add_entry(telemetry, record, NULL);
+    publish(telemetry, QUEUE_LENGTH);
+}
+
+void telemetry_add_checkpoint(Telemetry *telemetry, Checkpoint *checkpoint) {
+    bool is_copy = checkpoint_detach(checkpoint);
+    add_entry(telemetry, NULL, checkpoint);
+    publish(telemetry, is_copy ? QUEUE_LENGTH : 0);
+}
+
+bool telemetry_flush(Telemetry *telemetry, Failure *failure) {
+    publish(telemetry, QUEUE_LENGTH);
+    pthread_mutex_lock(&telemetry->lock);
+    *failure = telemetry->failure;
+    pthread_mutex_unlock(&telemetry->lock);
+    return failure->status == STATUS_DONE;
+}
+
+bool telemetry_close(Telemetry *telemetry, Failure *failure) {
+    pthread_mutex_lock(&telemetry->lock);
+    telemetry->published = telemetry->added;
+    telemetry->is_closing = true;
+    pthread_cond_broadcast(&telemetry->changed);
+    pthread_mutex_unlock(&telemetry->lock);
+    pthread_join(telemetry->thread, NULL);
+    if (close(telemetry->fd) != 0 && !has_failed(telemetry))
+        fail(&telemetry->own_failure, "%s/" TELEMETRY_FILE ": %s", telemetry->folder,
+             strerror(errno));
+    *failure = telemetry->own_failure;
+    return !has_failed(telemetry);
+}

@@ -1,0 +1,29 @@
+// Writes telemetry.jsonl and checkpoints on a thread of its own. The queue to it is bounded and
+// drops nothing: when it is full, the caller waits.
+#pragma once
+
+#include "results/checkpoint.h"
+#include "results/record.h"
+
+typedef struct Telemetry Telemetry;
+
+// Creates the folder's telemetry file, or opens the one there. The result holds the folder's lock
+// until it is closed.
+int telemetry_lock(const char *folder, bool create, Failure *failure);
+
+// Takes that descriptor, and writes from `offset` on, cutting off what was there.
+Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
+                          const Scenario *scenario, Failure *failure);
+
+// The next record, for the caller to fill in before its next call.
+StepRecord *telemetry_add_step(Telemetry *telemetry);
+
+// These take their argument over. A checkpoint is written after everything added before it.
+void telemetry_add(Telemetry *telemetry, json_t *record);
+void telemetry_add_checkpoint(Telemetry *telemetry, Checkpoint *checkpoint);
+
+// Lets the thread have what was added, and reports whether all writes so far went well.
+// After a failed write the file still ends with a whole line.
+bool telemetry_flush(Telemetry *telemetry, Failure *failure);
+
+bool telemetry_close(Telemetry *telemetry, Failure *failure);

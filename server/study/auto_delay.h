@@ -1,0 +1,6 @@
+// "delay": "auto"
+#pragma once
+
+#include "loop/delay.h"
+
+DelayChooser auto_delay_choose;

@@ -1,0 +1,53 @@
+#include "study/demo.h"
+
+static const struct {
+    int64_t latency; // in ticks
+    const char *delay;
+} RUNS[] = {{30, "measured"}, {100, "measured"}, {160, "measured"}};
+
+static bool read_scenario(Arena *arena, const DemoOptions *options, size_t index,
+                          Scenario *scenario, Failure *failure) {
+    const char **overrides = arena_new(arena, const char *, options->override_count + 3);
+    ScenarioSource source = {"example3", overrides, 0};
+    overrides[source.override_count++] = "tick=1ms";
+    overrides[source.override_count++] = arena_print(arena, "cloud.delay=%s", RUNS[index].delay);
+    for (size_t i = 0; i < options->override_count; i++)
+        overrides[source.override_count++] = options->overrides[i];
+    if (!source_read(arena, &source, scenario, failure))
+        return false;
+    overrides[source.override_count++] =
+        arena_print(arena, "cloud.latency.delay=%s",
+                    text_duration(arena, RUNS[index].latency * scenario->tick));
+    return source_read(arena, &source, scenario, failure);
+}
+
+static json_t *run_one(Arena *arena, const DemoOptions *options, size_t index, Failure *failure) {
+    Scenario scenario;
+    RunResult result;
+    RunOptions run = options->run;
+    if (!read_scenario(arena, options, index, &scenario, failure))
+        return NULL;
+    Nanoseconds latency = RUNS[index].latency * scenario.tick;
+    run.folder = arena_print(arena, "%s/%zu-%s-%s", run.folder, index + 1,
+                             text_duration(arena, latency), RUNS[index].delay);
+    run.placement.more_runs_follow = index + 1 < COUNT_OF(RUNS);
+    if (!coordinator_run(arena, &scenario, &run, &result, failure))
+        return NULL;
+    json_t *entry = json_pack("{so ss so}", "latency", value_number(seconds_from(latency)), "delay",
+                              RUNS[index].delay, "folder", value_text(run.folder));
+    json_object_update(entry, result.end);
+    return entry;
+}
+
+json_t *demo_run(Arena *arena, const DemoOptions *options, Failure *failure) {
+    json_t *runs = value_owned(arena, json_array());
+    for (size_t index = 0; index < COUNT_OF(RUNS); index++) {
+        json_t *entry = run_one(arena, options, index, failure);
+        if (!entry)
+            return NULL;
+        json_array_append_new(runs, entry);
+        options->finished(options->run.watcher.context, entry);
+    }
+    return value_owned(
+        arena, json_pack("{so sO}", "folder", value_text(options->run.folder), "runs", runs));
+}
