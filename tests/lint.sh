@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Formatters, linters and type checks. It needs the build folder that tests/run.sh makes.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+deploy/setup.sh lint
+each() { xargs -0 -r "$@"; }
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+files '*.c' '*.h' | each clang-format --dry-run -Werror
+files '*.sh' .ci/run | each shellcheck
+files '*.py' | each /usr/bin/black --check --quiet
+files '*.py' | each /usr/bin/flake8
+files '*.py' ':!tests' | each /usr/bin/mypy
+files '*.c' | each -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2>&1 |
+    { grep -v ' generated\.$' || true; }

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds with warnings as errors, and runs the tests.
+#
+#   tests/run.sh                            all tests
+#   tests/run.sh -R unit                    any arguments go to ctest
+#   SANITIZE=address,undefined tests/run.sh the same under sanitizers (or SANITIZE=thread)
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+sanitize=${SANITIZE:-}
+build=build${sanitize:+-${sanitize%%,*}}
+deploy/setup.sh build test
+cmake -S . -B "$build" -G Ninja --log-level=WARNING \
+    -DBUILD_TESTING=ON -DLAGLOOP_WERROR=ON -DLAGLOOP_SANITIZE="$sanitize"
+cmake --build "$build"
+cd "$build"
+ctest --output-on-failure --no-tests=error --parallel 2 "$@"

@@ -1,0 +1,163 @@
+"""The numbers that a run gives."""
+import math
+
+import numpy as np
+import pytest
+from harness import sets
+
+QUIET = ("mobile.noise=null", "cloud.noise=null")
+
+
+def test_example3_without_noise_has_the_known_trajectory(lab):
+    steps = lab.run("example3", *QUIET).records("step")
+    assert [step["n"] for step in steps] == list(range(4001))
+    known = {
+        1: (9.9625, 0.35),
+        162: (1.5922844496916626, 4.2488926264668345),
+        4000: (0.005115249705447973, -0.0015578489246647583),
+    }
+    for n, theta in known.items():
+        assert steps[n]["theta"] == pytest.approx(theta, rel=1e-9)
+
+
+def random_scenario(random):
+    p = int(random.choice([1, 2, 3, 9, 17, 41]))
+
+    def matrix(size):
+        dense = (random.normal(size=(p, p)) * size / math.sqrt(p)).tolist()
+        return dense if random.random() < 0.7 else random.normal() * size
+
+    scenario = {
+        "problem": {"type": "linear", "A": matrix(1), "b": random.normal(size=p).tolist()},
+        "alpha": 0.01 if random.random() < 0.5 else {"scale": 0.1, "offset": 7, "power": 0.7},
+        "steps": 300,
+        "start": random.normal(size=p).tolist(),
+    }
+    for role in [["mobile"], ["cloud"], ["mobile", "cloud"], ["mobile", "cloud"]][
+        random.integers(4)
+    ]:
+        scenario[role] = {"delay": int(random.integers(40)), "gain": matrix(0.7)}
+    return scenario
+
+
+def plain_loop(scenario):
+    problem, alpha = scenario["problem"], scenario["alpha"]
+    thetas = [np.array(scenario["start"])]
+    for n in range(scenario["steps"]):
+        direction = 0
+        for evaluator in filter(None, map(scenario.get, ("mobile", "cloud"))):
+            old = thetas[max(0, n - evaluator["delay"])]
+            direction += np.dot(evaluator["gain"], np.dot(problem["A"], old) + problem["b"])
+        size = alpha if alpha == 0.01 else alpha["scale"] / (n + alpha["offset"]) ** alpha["power"]
+        thetas.append(thetas[-1] + size * direction)
+    return np.array(thetas)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_systems_follow_a_plain_loop(lab, seed):
+    scenario = random_scenario(np.random.default_rng(seed))
+    run = lab.run(lab.write("random.json", scenario))
+    thetas = plain_loop(scenario)
+    assert run.theta == pytest.approx(thetas[-1], rel=1e-9, abs=1e-12)
+
+    a = np.dot(scenario["problem"]["A"], np.eye(thetas.shape[1]))
+    errors = np.linalg.norm(thetas + np.linalg.solve(a, scenario["problem"]["b"]), axis=1)
+    assert [step["error"] for step in run.records("step")] == pytest.approx(errors, rel=1e-9)
+    assert run.end["mean_square"] == pytest.approx(np.mean(errors[151:] ** 2), rel=1e-9)
+    assert run.end["max_error"] == pytest.approx(errors[151:].max(), rel=1e-9)
+
+
+def test_fixed_delays_give_the_same_bits_under_any_latency_or_tick(lab):
+    base = ("example3", "steps=400", "mobile.delay=3", "cloud.noise.correlation=0.5")
+    expected = lab.run(*base).bits
+    for timing in (
+        ["tick=200us"],
+        ["cloud.latency=delay 30ms 20ms distribution normal"],
+        ["tick=100us", "mobile.latency=2ms 2ms", "cloud.latency=50ms"],
+        ["log_every=77", "cloud.use=each"],
+    ):
+        assert lab.run(*base, *timing).bits == expected
+    assert lab.run(*base, "seed=2").bits != expected
+
+
+@pytest.mark.parametrize(
+    "scenario, overrides, radius",
+    [
+        ("example3", ["cloud.delay=30"], 0.986394990),
+        ("example3", ["cloud.delay=100"], 1.003056257),
+        ("example3", ["steps=10"], 0.998282531),
+        ("example1", ["cloud.delay=0"], 0.75),
+        ("example1", ["cloud.delay=2"], 0.7718445063),
+        ("example1", ["cloud.delay=5"], 0.9833354429),
+        ("example1", ["cloud.delay=6"], 1.0040027869),
+        ("example1", ["cloud.delay=62", "alpha=0.01"], 0.9999400130),
+        ("example1", ["cloud.delay=63", "alpha=0.01"], 1.0001188615),
+    ],
+)
+def test_growth_is_the_log_of_the_spectral_radius(lab, scenario, overrides, radius):
+    end = lab.run(scenario, *overrides).end
+    assert end["growth"] == pytest.approx(math.log(radius), rel=1e-3)
+    assert end["stable"] is (radius < 1)
+
+
+@pytest.mark.parametrize(
+    "overrides, reason",
+    [
+        (["problem.A=0"], "singular"),
+        (["alpha=0.8", "cloud.delay=0"], "too near zero"),
+        (["tick=100us", "cloud.delay=[20,30]"], "too few steps"),
+    ],
+)
+def test_what_cannot_be_known_is_null_with_a_reason(lab, overrides, reason):
+    end = lab.run("example1", *overrides).end
+    assert (end["growth"], end["stable"]) == (None, None)
+    assert reason in end["reasons"]["growth"]
+
+
+def test_divergence_is_a_result(lab):
+    run = lab.run("example3", "alpha=1")
+    *_, before, last = run.records("step")
+    assert before["norm"] <= 1e13 < last["norm"]
+    end = run.end
+    assert (end["outcome"], end["steps"], end["stable"]) == ("diverged", last["n"], False)
+    assert end["mean_square"] is None
+
+
+def test_a_run_can_start_where_another_ended(lab):
+    first = lab.run("example3", "steps=50")
+    second = lab.run("example3", "steps=1", f'start={{"file": "{first.path.name}/theta.f64"}}')
+    assert second.records("step")[0]["theta"] == first.theta
+
+
+def test_a_steady_latency_gives_its_delay_in_ticks(lab):
+    run = lab.run("example3", "tick=10ms", "steps=60", "cloud.delay=measured", "cloud.latency=52ms")
+    assert run.records("start")[0]["bounds"]["cloud"] == [0, 100]
+    assert [step["cloud_delay"] for step in run.records("step")[1:6]] == [None] * 5
+    cloud = run.end["cloud"]
+    assert cloud["delay"]["median"] == cloud["delay"]["min"] == 5
+    assert cloud["injected"]["median"] == pytest.approx(0.052, rel=1e-3)
+    used = run.records("step")[-1]
+    parts = used["cloud_network"] + used["cloud_compute"] + used["cloud_injected"]
+    assert used["cloud_rtt"] == pytest.approx(parts, abs=1e-9)
+
+
+def test_the_summary_leads_with_the_verdict(lab):
+    output, errors = lab.call("run", "example3", *sets("cloud.delay=100"))
+    assert output.startswith("Unstable") and errors == ""
+    (folder,) = (lab.folder / "runs").iterdir()
+    assert f"runs/{folder.name}" in output
+
+
+def test_earlier_results_are_never_overwritten(lab):
+    run = lab.run("example1")
+    before = run.telemetry.read_bytes()
+    assert "already holds telemetry.jsonl" in lab.refusal("run", "example2", "-o", run.path)
+    assert run.telemetry.read_bytes() == before
+
+
+def test_every_built_in_scenario_can_be_saved_and_run(lab):
+    names = [entry["name"] for entry in lab.json("scenarios")["scenarios"]]
+    assert {"example1", "example2", "example3"} <= set(names)
+    for name in names:
+        saved = lab.write("saved.json", lab.call("scenarios", name)[0])
+        assert lab.run(saved, "steps=20").bits == lab.run(name, "steps=20").bits
