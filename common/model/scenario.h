@@ -38,6 +38,7 @@ typedef struct {
     double correlation;
     JitterShape distribution;
     const char *packet_words; // netem's words that only real packets can honour, or NULL
+    bool is_real;             // netem applies it, so it is part of the round trip and not injected
     const Nanoseconds *trace;
     size_t trace_length;
     Nanoseconds interval; // how long each value of the trace holds; 0 for one request

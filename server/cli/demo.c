@@ -19,6 +19,13 @@ static const char *cell(Arena *arena, const char *sign, double number) {
     return isnan(number) ? "-" : arena_print(arena, "%s%.3g", number > 0 ? sign : "", number);
 }
 
+static const char *with_drops(Arena *arena, const char *last_cell, const json_t *run) {
+    const json_t *cloud = json_object_get(run, "cloud");
+    return json_object_get(cloud, "netem")
+               ? arena_print(arena, "%-12s %s", last_cell, show_netem(arena, cloud))
+               : last_cell;
+}
+
 static void show_finished(void *context, const json_t *run) {
     Table *table = context;
     Arena *arena = table->arena;
@@ -33,7 +40,7 @@ static void show_finished(void *context, const json_t *run) {
     printf(COLUMNS, show_seconds(arena, show_number(run, "latency")), show_text(run, "delay"),
            cell(arena, "", show_number(delay, "median")), show_stability(run),
            cell(arena, "+", show_number(run, "growth")),
-           cell(arena, "", show_number(run, "mean_square")));
+           with_drops(arena, cell(arena, "", show_number(run, "mean_square")), run));
     fflush(stdout);
 }
 

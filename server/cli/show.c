@@ -87,6 +87,14 @@ static const char *describe_times(Arena *arena, const json_t *times) {
                        show_seconds(arena, show_number(times, "p99")));
 }
 
+const char *show_netem(Arena *arena, const json_t *evaluator) {
+    const json_t *netem = json_object_get(evaluator, "netem");
+    double drops = show_number(netem, "drops");
+    return isnan(drops) ? "tc gave no count of netem's drops"
+                        : arena_print(arena, "netem dropped %.0f of %.0f packets", drops,
+                                      drops + show_number(netem, "packets"));
+}
+
 void show_evaluators(Arena *arena, const json_t *result) {
     for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
         const json_t *figures = json_object_get(result, *role),
@@ -95,6 +103,8 @@ void show_evaluators(Arena *arena, const json_t *result) {
             show_row(*role, "%s%s%s", describe_delay(arena, json_object_get(figures, "delay")),
                      json_is_object(rtt) ? ", round trip " : "",
                      json_is_object(rtt) ? describe_times(arena, rtt) : "");
+        if (json_object_get(figures, "netem"))
+            show_row("", "%s", show_netem(arena, figures));
     }
 }
 

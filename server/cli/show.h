@@ -20,6 +20,9 @@ const char *show_stability(const json_t *result);
 // "41 us", "160 ms" or "4 s"
 const char *show_seconds(Arena *arena, double seconds);
 
+// "netem dropped 3 of 400 packets", from one evaluator's figures.
+const char *show_netem(Arena *arena, const json_t *evaluator);
+
 // The first line of a summary, from `stable` and `growth`.
 void show_verdict(const json_t *result);
 

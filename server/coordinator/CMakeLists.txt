@@ -1,1 +1,1 @@
-lagloop_module(coordinator results net)
+lagloop_module(coordinator results net netem)

@@ -6,6 +6,7 @@
 #include "coordinator/placement.h"
 #include "coordinator/probe.h"
 #include "coordinator/progress.h"
+#include "coordinator/shaping.h"
 #include "coordinator/stepping.h"
 #include "results/folder.h"
 #include "results/recording.h"
@@ -143,6 +144,7 @@ static json_t *finish(Run *run) {
         run_stop(run, &why);
     json_t *end =
         value_owned(run->arena, progress_end_record(progress, run->scenario, &run->failure));
+    shaping_put_figures(run, end);
     // Without its end record, a run whose theta could not be saved can still be resumed.
     if (run_goes_on(run) || !progress_is_complete(progress))
         telemetry_add(run->telemetry, json_deep_copy(end));
@@ -181,7 +183,7 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
                      RunResult *result, Failure *failure) {
     Run *run = run_new(arena, options, result);
     result->scenario = *scenario;
-    if (!latency_check_injectable(scenario, failure) ||
+    if (!shaping_choose(run, NULL, failure) ||
         !folder_check_unused(options->folder, NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE),
                              failure))
         return false;
@@ -227,7 +229,7 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
     } else if (ok) {
         Target target = target_find(arena, run->scenario);
         from.offset = recording->start_bytes;
-        ok = restore(run, target, &from, failure);
+        ok = shaping_choose(run, recording->start, failure) && restore(run, target, &from, failure);
         if (ok)
             return conduct(run, target, from, result, failure);
     }

@@ -8,6 +8,7 @@ typedef struct {
     const char *addresses[MOST_EVALUATORS]; // of listening evaluators, by EvaluatorModel.stream
     const char *listen;                     // where to await all the others
     const char *key;
+    bool netem;            // start them behind real netem, in place of injected latency
     bool more_runs_follow; // so evaluators that dialled in should dial again
 } Placement;
 

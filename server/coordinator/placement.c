@@ -15,7 +15,10 @@ enum { BEATS_BEFORE_REPLACEMENT = 10 };
 static bool start_here(Peer *peer, Failure *failure) {
     Run *run = peer->run;
     int ends[2];
-    if (!stream_pair(ends, failure))
+    bool is_shaped = peer->plan->latency.is_real;
+    if (is_shaped)
+        peer->wire = wire_open(run->arena, run->scenario, peer->plan, ends, failure);
+    if (is_shaped ? !peer->wire : !stream_pair(ends, failure))
         return false;
     peer->identity.key = NULL;
     peer->link = link_open(&run->loop, ends[0], &peer->identity, false, &PEER_EVENTS, peer);
@@ -127,5 +130,7 @@ void placement_close(Run *run, bool may_resume) {
             dialler_close(peer->dialler);
         if (peer->child)
             child_stop(peer->child);
+        if (peer->wire)
+            wire_close(peer->wire);
     }
 }

@@ -10,6 +10,7 @@
 #include "loop/shadows.h"
 #include "net/dialler.h"
 #include "net/listener.h"
+#include "netem/wire.h"
 #include "results/telemetry.h"
 
 typedef struct Run Run;
@@ -40,6 +41,7 @@ typedef struct {
     const EvaluatorPlan *plan;
     Identity identity;
     Child *child;     // if it was started here
+    Wire *wire;       // if netem stands between
     Dialler *dialler; // if it was named
     const char *place;
     Link *link;

@@ -37,7 +37,7 @@ const Nanoseconds *injector_table(Arena *arena, const Latency *latency) {
 Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
                        Paths paths) {
     RandomStream stream = {paths, plan->model.stream, RANDOM_LATENCY, RANDOM_UNIFORM};
-    Injector injector = {.latency = plan->latency,
+    Injector injector = {.latency = plan->latency.is_real ? (Latency){0} : plan->latency,
                          .table = table,
                          .first_request = delay_first_request(&plan->delay),
                          .random = random_open(arena, stream, 1),
@@ -105,7 +105,7 @@ bool latency_is_steady(const Latency *latency) {
 bool latency_check_injectable(const Scenario *scenario, Failure *failure) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        if (plan->latency.packet_words)
+        if (plan->latency.packet_words && !plan->latency.is_real)
             return refuse(failure,
                           "%s: %s.latency: only real packets can honour \"%s\": use `lagloop run "
                           "--netem`, or remove it",

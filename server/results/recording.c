@@ -22,10 +22,10 @@ json_t *recording_start_record(const Scenario *scenario) {
             json_pack("[II]", (json_int_t)plan->delay.lo, (json_int_t)plan->delay.hi));
     }
     // Copies, because another thread prints and frees the record.
-    return json_pack("{ss si ss so so so so}", "type", "start", "format", TELEMETRY_FORMAT,
+    return json_pack("{ss si ss so so so so sb}", "type", "start", "format", TELEMETRY_FORMAT,
                      "version", LAGLOOP_VERSION, "name", value_text(scenario->name), "scenario",
                      json_deep_copy(scenario->json), "files", json_deep_copy(scenario->files),
-                     "bounds", bounds);
+                     "bounds", bounds, "netem", scenario->evaluators[0].latency.is_real);
 }
 
 bool record_is(const json_t *record, const char *type) {

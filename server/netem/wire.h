@@ -1,0 +1,18 @@
+// One TCP connection over a veth pair between two namespaces of its own, with netem on what the
+// evaluator sends.
+#pragma once
+
+#include "model/scenario.h"
+#include "netem/namespaces.h"
+
+typedef struct Wire Wire;
+
+// The caller owns ends[side]. The arena must outlive the wire.
+Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *plan, int ends[SIDES],
+                Failure *failure);
+
+// A new object: the `words` that tc was given, and the `packets` and `drops` that netem counted.
+json_t *wire_figures(const Wire *wire);
+
+// The namespaces go once the ends are closed too.
+void wire_close(Wire *wire);

@@ -1,0 +1,62 @@
+#include "netem/words.h"
+
+#include "scenario/latency.h"
+
+#include <ctype.h>
+#include <string.h>
+
+// netem counts the packets that it delays against this, and its default of 1000 would drop some.
+// A `limit` in the scenario comes later, and wins.
+#define ROOMY_LIMIT "limit 1000000"
+
+// tc counts whole microseconds.
+static const char *tc_time(Arena *arena, Nanoseconds time) {
+    time = (time + MICROSECOND / 2) / MICROSECOND * MICROSECOND;
+    return time ? text_duration(arena, time) : "0ms";
+}
+
+static const char *jitter_words(Arena *arena, const Latency *latency) {
+    if (latency->jitter < MICROSECOND)
+        return "";
+    const char *words = arena_print(arena, " %s", tc_time(arena, latency->jitter));
+    if (latency->correlation > 0)
+        words = arena_print(arena, "%s %g%%", words, 100 * latency->correlation);
+    if (latency->distribution == JITTER_UNIFORM) // the default, which has no table
+        return words;
+    return arena_print(arena, "%s distribution %s", words, JITTER_NAMES[latency->distribution]);
+}
+
+const char *words_for_netem(Arena *arena, const Latency *latency) {
+    char *words = arena_print(arena, ROOMY_LIMIT " delay %s%s %s", tc_time(arena, latency->delay),
+                              jitter_words(arena, latency),
+                              latency->packet_words ? latency->packet_words : "");
+    for (char *letter = words; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return text_trim(words);
+}
+
+// In particular no path, since tc opens the file that `distribution` names.
+static bool is_plain(const char *words) {
+    while (isalnum((unsigned char)*words) || (*words && strchr(" .%-", *words)))
+        words++;
+    return !*words;
+}
+
+bool words_claim_latency(Scenario *scenario, Failure *failure) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const char *role = scenario->evaluators[i].model.role;
+        Latency *latency = &scenario->evaluators[i].latency;
+        if (latency->trace)
+            return refuse(failure,
+                          "%s: %s.latency: netem cannot play a trace: leave --netem out, or give "
+                          "netem's words",
+                          scenario->name, role);
+        if (latency->packet_words && !is_plain(latency->packet_words))
+            return refuse(failure,
+                          "%s: %s.latency: \"%s\" holds more than words and numbers: write it as "
+                          "in \"delay 100ms loss 1%%\"",
+                          scenario->name, role, latency->packet_words);
+        latency->is_real = true;
+    }
+    return true;
+}
