@@ -1,3 +1,4 @@
+add_subdirectory(blas)
 add_subdirectory(analysis)
 add_subdirectory(loop)
 add_subdirectory(results)

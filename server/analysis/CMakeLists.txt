@@ -1,6 +1,4 @@
-lagloop_package(lapacke)
-lagloop_package(blas)
-lagloop_module(analysis base PkgConfig::lapacke PkgConfig::blas Threads::Threads)
+lagloop_module(analysis base blas_guard)
 
 # Complex products are the inner loop here, and nothing relies on C's rules for complex infinities.
 include(CheckCCompilerFlag)

@@ -109,7 +109,7 @@ static double closing_angle(Pencil *pencil, const Point *last) {
     int n = pencil->block->size;
     if (pencil->discrete && last->omega >= M_PI)
         return n * M_PI;
-    if (!pencil_eigenvalues(pencil, last->at.weight))
+    if (!pencil_eigenvalues(pencil, pencil_combine(pencil, last->at.weight)))
         return NAN;
     double angle = n * carg(last->at.phi);
     for (int j = 0; j < n; j++)

@@ -39,20 +39,30 @@ static double pole_nearness(Pencil *pencil) {
     return sqrt(sqrt(sum));
 }
 
+// Leaves Δ⁻¹·B_varied in the pencil.
+static bool solve_at(Sweep *sweep, double omega) {
+    Coefficients at = pencil_coefficients(&sweep->pencil, &sweep->axis, omega);
+    at.weight[TERM_VARIED] = sweep->pencil.alpha * SHIFT;
+    return pencil_solve(&sweep->pencil, &at) != 0;
+}
+
 static double sample(void *context, double omega, Complex *values) {
     Sweep *sweep = context;
     Pencil *pencil = &sweep->pencil;
-    int n = pencil->block->size;
-    Coefficients at = pencil_coefficients(pencil, &sweep->axis, omega);
-    at.weight[TERM_VARIED] = pencil->alpha * SHIFT;
-    if (pencil_solve(pencil, &at) == 0 ||
-        !effort_spend(pencil->effort, solver_eigenvalues_cost(n)) ||
-        !solver_eigenvalues(&pencil->solver, pencil->solved[TERM_VARIED], values))
+    if (!solve_at(sweep, omega) || !pencil_eigenvalues(pencil, pencil->solved[TERM_VARIED]))
         return NAN;
-    for (int j = 0; j < n; j++)
-        values[j] *= pencil->alpha;
+    for (int j = 0; j < pencil->block->size; j++)
+        values[j] = pencil->alpha * pencil->eigenvalues[j];
     double rate = pole_nearness(pencil) + pencil->longest_delay / 2 + pencil->discrete;
     return omega + fmax(1 / (rate * sweep->fineness), 1e-12 * omega);
+}
+
+static Complex nearest(void *context, double omega, Complex guess) {
+    Pencil *pencil = &((Sweep *)context)->pencil;
+    if (!solve_at(context, omega))
+        return NAN;
+    return pencil->alpha *
+           pencil_nearest_eigenvalue(pencil, pencil->solved[TERM_VARIED], guess / pencil->alpha);
 }
 
 static void add_crossing(Sweep *sweep, Crossing crossing) {
@@ -107,7 +117,7 @@ bool crossings_find(Arena *arena, const Equation *equation, double fineness, Win
         sweep.pencil = pencil_make(arena, &undelayed, block, effort);
         sweep.axis = pencil_line(&sweep.pencil, 0);
         double end = pencil_frequency_at(&sweep.pencil, &sweep.axis, 1.001 * sweep.axis.reach);
-        Curves curves = {block->size, end, &sweep, sample, level, NULL, found};
+        Curves curves = {block->size, end, &sweep, sample, nearest, level, NULL, found, false};
         if (!curves_sweep(&curves))
             return false;
         if (equation->discrete && end >= M_PI)

@@ -7,7 +7,7 @@
 static const double TOUCHING = 1e-13;
 // The first step, as a share of an ordinary one. Steps then double, to see slow modes.
 static const double FIRST_STEP = 1.0 / 4096;
-enum { MOST_REFINEMENTS = 100 };
+enum { MOST_REFINEMENTS = 60 };
 
 static Complex along(CurvePoint from, CurvePoint to, double omega) {
     if (from.omega == to.omega)
@@ -18,15 +18,8 @@ static Complex along(CurvePoint from, CurvePoint to, double omega) {
 // The point at ω of the curve through two others.
 static bool look_between(const Curves *curves, CurvePoint from, CurvePoint to, double omega,
                          CurvePoint *point) {
-    Arena arena = {0};
-    Complex *values = arena_new(&arena, Complex, curves->count), expected = along(from, to, omega);
-    bool sampled = !isnan(curves->sample(curves->context, omega, values));
-    *point = (CurvePoint){omega, values[0]};
-    for (int j = 1; j < curves->count; j++)
-        if (squared_modulus(values[j] - expected) < squared_modulus(point->value - expected))
-            point->value = values[j];
-    arena_free(&arena);
-    return sampled;
+    *point = (CurvePoint){omega, curves->nearest(curves->context, omega, along(from, to, omega))};
+    return !isnan(creal(point->value));
 }
 
 static double secant(double from, double from_level, double to, double to_level) {
@@ -71,14 +64,25 @@ static void report(Curves *curves, CurvePoint left, CurvePoint right, int direct
         curves->found(curves, &passage);
 }
 
+// How much nearer the level than the middle point the curve may come: well over what the parabola
+// through the three points does.
+static double possible_drop(const Curves *curves, CurvePoint left, CurvePoint middle,
+                            CurvePoint right) {
+    double level = curves->level(middle.value);
+    double before = middle.omega - left.omega, after = right.omega - middle.omega;
+    double fall = fabs(curves->level(left.value) - level) / before;
+    double rise = fabs(curves->level(right.value) - level) / after;
+    double widest = fmax(before, after);
+    return (fall + rise) / (before + after) * widest * widest;
+}
+
 // Three points on one side of the level, the middle one nearest to it: a golden-section search
 // shows whether the curve passes through and back, touches, or stays clear.
 static void examine_dip(Curves *curves, CurvePoint left, CurvePoint middle, CurvePoint right) {
     int side = curves->level(middle.value) > 0 ? 1 : -1;
     double depth = side * curves->level(middle.value);
     while (right.omega - left.omega > 1e-9 * right.omega) {
-        double rim = fmax(side * curves->level(left.value), side * curves->level(right.value));
-        if (depth > TOUCHING && depth > 2 * (rim - depth))
+        if (depth > TOUCHING && depth > possible_drop(curves, left, middle, right))
             return;
         bool rightwards = right.omega - middle.omega > middle.omega - left.omega;
         CurvePoint *far = rightwards ? &right : &left, *near = rightwards ? &left : &right, inner;
@@ -111,21 +115,36 @@ static void examine(Curves *curves, CurvePoint oldest, CurvePoint middle, CurveP
         return;
     if ((level > 0) != (after > 0))
         report(curves, middle, newest, (int)side);
-    else if (side * level < side * before && side * level <= side * after &&
+    else if (!curves->skips_dips && side * level < side * before && side * level <= side * after &&
              (!curves->matters || curves->matters(curves->context, middle)))
         examine_dip(curves, oldest, middle, newest);
 }
 
-// Orders the values so that each continues its curve: swaps until none brings a pair nearer.
+static void swap(Complex *values, int i, int j) {
+    Complex value = values[i];
+    values[i] = values[j];
+    values[j] = value;
+}
+
+// Orders the values so that each continues its curve: each curve takes the nearest one left, and
+// then pairs swap while that brings them nearer.
 static void match(int count, const Complex *expected, Complex *values) {
+    for (int i = 0; i < count; i++) {
+        int nearest = i;
+        double least = INFINITY;
+        for (int j = i; j < count; j++)
+            if (squared_modulus(values[j] - expected[i]) < least) {
+                least = squared_modulus(values[j] - expected[i]);
+                nearest = j;
+            }
+        swap(values, i, nearest);
+    }
     for (bool swapped = true; swapped;) {
         swapped = false;
         for (int i = 0; i < count; i++)
             for (int j = i + 1; j < count; j++)
                 if (creal((expected[i] - expected[j]) * conj(values[i] - values[j])) < 0) {
-                    Complex value = values[i];
-                    values[i] = values[j];
-                    values[j] = value;
+                    swap(values, i, j);
                     swapped = true;
                 }
     }

@@ -22,11 +22,14 @@ struct Curves {
     void *context;
     // Writes the values at ω in any order. Returns the next ω to look at, or NaN on failure.
     double (*sample)(void *context, double omega, Complex *values);
+    // The one value at ω that is nearest the guess, or NaN on failure.
+    Complex (*nearest)(void *context, double omega, Complex guess);
     // The signed distance from the level, where a change of 1 is large.
     double (*level)(Complex value);
     // Whether a passage near this point could matter. NULL if all do.
     bool (*matters)(void *context, CurvePoint point);
     void (*found)(Curves *curves, const Passage *passage);
+    bool skips_dips; // a rough sweep, which takes no samples between those that `sample` asks for
 };
 
 // From ω = 0 to the first sample past `end`. False if a sample failed.

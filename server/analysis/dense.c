@@ -1,12 +1,12 @@
 #include "analysis/dense.h"
 
-#include "analysis/blas_guard.h"
+#include "blas/guard.h"
 
 #include <cblas.h>
 #include <lapacke.h>
 #include <string.h>
 
-enum { WORK_PER_ROW = 64 };
+enum { WORK_PER_ROW = 64, MOST_POWERS = 60 };
 
 Solver solver_make(Arena *arena, int size) {
     if (size <= 2)
@@ -73,6 +73,54 @@ bool solver_eigenvalues(const Solver *solver, Complex *matrix, Complex *eigenval
                                     NULL, 1, solver->work, WORK_PER_ROW * n, solver->real_work);
     blas_leave();
     return !failed;
+}
+
+static Complex nearest_of_all(const Solver *solver, Complex *matrix, Complex guess) {
+    Arena arena = {0};
+    Complex *all = arena_new(&arena, Complex, solver->size), nearest = NAN;
+    if (solver_eigenvalues(solver, matrix, all))
+        for (int j = 0; j < solver->size; j++)
+            if (!(squared_modulus(nearest - guess) <= squared_modulus(all[j] - guess)))
+                nearest = all[j];
+    arena_free(&arena);
+    return nearest;
+}
+
+// The power method on the inverse of matrix − guess·I. NaN if it does not settle.
+static Complex distance_to_nearest(int n, const Complex *inverse, Complex *vector, Complex *image) {
+    for (int i = 0; i < n; i++)
+        vector[i] = CMPLX(cos(i * i), sin(i * i)) / sqrt(n);
+    for (int iteration = 0; iteration < MOST_POWERS; iteration++) {
+        memset(image, 0, n * sizeof *image);
+        for (int column = 0; column < n; column++)
+            for (int row = 0; row < n; row++)
+                image[row] += inverse[column * n + row] * vector[column];
+        Complex quotient = 0;
+        for (int i = 0; i < n; i++)
+            quotient += conj(vector[i]) * image[i];
+        double residual = 0, norm = sqrt(sum_of_squares((const double *)image, 2 * n));
+        for (int i = 0; i < n; i++) {
+            residual += squared_modulus(image[i] - quotient * vector[i]);
+            vector[i] = image[i] / norm;
+        }
+        if (sqrt(residual) <= 1e-13 * norm)
+            return 1 / quotient;
+    }
+    return NAN;
+}
+
+Complex solver_nearest_eigenvalue(const Solver *solver, Complex *matrix, Complex guess) {
+    int n = solver->size;
+    if (n <= 2)
+        return nearest_of_all(solver, matrix, guess);
+    Arena arena = {0};
+    Complex *inverse = arena_copy(&arena, matrix, (size_t)n * n * sizeof *matrix), distance = 0;
+    for (int i = 0; i < n; i++)
+        inverse[i * n + i] -= guess;
+    if (solver_invert(solver, inverse) != 0)
+        distance = distance_to_nearest(n, inverse, solver->work, solver->work + n);
+    arena_free(&arena);
+    return isnan(creal(distance)) ? nearest_of_all(solver, matrix, guess) : guess + distance;
 }
 
 double solver_invert_cost(int size) {

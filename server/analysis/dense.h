@@ -43,6 +43,10 @@ Complex solver_invert(const Solver *solver, Complex *matrix);
 // Overwrites the matrix. False if it is not finite or the QR iteration fails.
 bool solver_eigenvalues(const Solver *solver, Complex *matrix, Complex *eigenvalues);
 
+// The one eigenvalue nearest the guess: by inverse iteration, a tenth of the cost of them all.
+// Overwrites the matrix. NaN on failure.
+Complex solver_nearest_eigenvalue(const Solver *solver, Complex *matrix, Complex guess);
+
 // In units of Effort.
 double solver_invert_cost(int size);
 double solver_eigenvalues_cost(int size);

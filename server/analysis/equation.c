@@ -143,3 +143,15 @@ Equation equation_make(Arena *arena, const LinearLoop *loop) {
     equation.largest_block = splitter.largest;
     return equation;
 }
+
+double equation_load(const Equation *equation) {
+    double load = 0;
+    for (int i = 0; i < equation->block_count; i++) {
+        const Block *block = &equation->blocks[i];
+        double rate = equation->alpha * (block->norm[TERM_HELD] + block->norm[TERM_VARIED]);
+        for (int term = 0; term < TERM_COUNT; term++)
+            if (block->norm[term] > 0)
+                load += block->size * block->size * fmin(rate, M_PI) * equation->delay[term];
+    }
+    return load;
+}

@@ -30,6 +30,9 @@ typedef struct {
 // gains that are plain numbers, always give blocks of size 1 and 2.
 Equation equation_make(Arena *arena, const LinearLoop *loop);
 
+// What one count of the roots costs, roughly: the sum over the blocks of size² · α‖B‖ · delay.
+double equation_load(const Equation *equation);
+
 static inline Equation equation_of_dde(Equation equation) {
     equation.discrete = false;
     return equation;

@@ -49,45 +49,58 @@ static double alpha_at(const BlockSweep *sweep, CurvePoint point) {
     return phi / (creal(point.value) * sweep->norm);
 }
 
-static bool periodic_eigenvalues(BlockSweep *sweep, double omega, Complex *values) {
+static Complex *periodic_matrix(BlockSweep *sweep, double omega) {
+    Complex weight[TERM_COUNT];
+    for (int term = 0; term < TERM_COUNT; term++)
+        weight[term] =
+            cexp(-I * omega * (sweep->pencil.delay[term] - sweep->shorter_delay)) / sweep->norm;
+    return pencil_combine(&sweep->pencil, weight);
+}
+
+// NULL on failure.
+static const Complex *periodic_eigenvalues(BlockSweep *sweep, double omega) {
     Pencil *pencil = &sweep->pencil;
     size_t n = pencil->block->size;
     int64_t index = llround(omega / sweep->spacing), slot = index % sweep->period;
     bool on_grid = sweep->table && omega == (double)index * sweep->spacing;
-    if (on_grid && sweep->tabled[slot]) {
-        memcpy(values, sweep->table + slot * n, n * sizeof *values);
-        return effort_spend(pencil->effort, 60.0 * n + 4.0 * n * n);
-    }
-    Complex weight[TERM_COUNT];
-    for (int term = 0; term < TERM_COUNT; term++)
-        weight[term] =
-            cexp(-I * omega * (pencil->delay[term] - sweep->shorter_delay)) / sweep->norm;
-    if (!pencil_eigenvalues(pencil, weight))
-        return false;
-    memcpy(values, pencil->eigenvalues, n * sizeof *values);
+    if (on_grid && sweep->tabled[slot])
+        return effort_spend(pencil->effort, (60 + 20.0 * n) * n) ? sweep->table + slot * n : NULL;
+    if (!pencil_eigenvalues(pencil, periodic_matrix(sweep, omega)))
+        return NULL;
     if (on_grid) {
-        memcpy(sweep->table + slot * n, values, n * sizeof *values);
+        memcpy(sweep->table + slot * n, pencil->eigenvalues, n * sizeof(Complex));
         sweep->tabled[slot] = true;
     }
-    return true;
+    return pencil->eigenvalues;
 }
 
-// The eigenvalues are turned by φ's argument, but not divided by its size, which is 0 at ω = 0.
+// Puts the shorter delay back, and divides by φ's direction but not its size, which is 0 at ω = 0.
+static Complex turn_at(const BlockSweep *sweep, double omega) {
+    double lag = sweep->shorter_delay + (sweep->pencil.discrete ? 0.5 : 0);
+    return CMPLX(-sin(omega * lag), -cos(omega * lag));
+}
+
 static double sample(void *context, double omega, Complex *values) {
     BlockSweep *sweep = context;
-    if (!periodic_eigenvalues(sweep, omega, values))
+    const Complex *eigenvalues = periodic_eigenvalues(sweep, omega), turn = turn_at(sweep, omega);
+    if (!eigenvalues)
         return NAN;
-    double lag = sweep->shorter_delay + (sweep->pencil.discrete ? 0.5 : 0);
-    Complex turn = CMPLX(-sin(omega * lag), -cos(omega * lag));
     for (int j = 0; j < sweep->pencil.block->size; j++)
-        values[j] *= turn;
+        values[j] = turn * eigenvalues[j];
     return (floor(omega / sweep->spacing + 1e-6) + 1) * sweep->spacing;
+}
+
+static Complex nearest(void *context, double omega, Complex guess) {
+    BlockSweep *sweep = context;
+    Complex turn = turn_at(sweep, omega);
+    return turn *
+           pencil_nearest_eigenvalue(&sweep->pencil, periodic_matrix(sweep, omega), guess / turn);
 }
 
 static bool matters(void *context, CurvePoint point) {
     const BlockSweep *sweep = context;
     return creal(point.value) > 1e-12 && point.omega > 0 &&
-           alpha_at(sweep, point) <= 1.25 * sweep->search->ceiling;
+           alpha_at(sweep, point) <= 1.1 * sweep->search->ceiling;
 }
 
 // No root has |φ| > α·‖B‖.
@@ -137,8 +150,15 @@ static bool sweep_block(Arena *arena, BlockSweep *sweep, int fineness) {
     // With an undelayed term the DDE's curves repeat exactly, each time at a larger α.
     bool repeats = !pencil->discrete && sweep->shorter_delay == 0;
     double end = repeats && sweep->search->stable_when_small ? 2 * M_PI / gap : INFINITY;
-    sweep->curves = (Curves){n, end, sweep, sample, level, matters, found};
+    sweep->curves =
+        (Curves){n, end, sweep, sample, nearest, level, matters, found, .skips_dips = true};
     limit_sweep(sweep);
+    // A rough sweep first lowers the ceiling, so that few dips are worth a closer look.
+    size_t earlier = sweep->search->count;
+    if (!curves_sweep(&sweep->curves))
+        return false;
+    sweep->search->count = earlier;
+    sweep->curves.skips_dips = false;
     return curves_sweep(&sweep->curves);
 }
 
@@ -196,7 +216,7 @@ static bool examine_small_steps(const Equation *equation, BlockSweep *sweeps, Se
     for (int i = 0; i < equation->block_count; i++) {
         Pencil *pencil = &sweeps[i].pencil;
         double norm = pencil->block->norm[TERM_HELD] + pencil->block->norm[TERM_VARIED];
-        pencil_eigenvalues(pencil, (Complex[]){1, 1});
+        pencil_eigenvalues(pencil, pencil_combine(pencil, (Complex[]){1, 1}));
         for (int j = 0; j < pencil->block->size; j++) {
             if (modulus(pencil->eigenvalues[j]) <= 1e-14 * norm)
                 return false;

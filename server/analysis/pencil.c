@@ -95,9 +95,19 @@ Complex pencil_solve(Pencil *pencil, const Coefficients *at) {
     return n == 1 ? solve(pencil, 1, at) : n == 2 ? solve(pencil, 2, at) : solve(pencil, n, at);
 }
 
-bool pencil_eigenvalues(Pencil *pencil, const Complex weight[TERM_COUNT]) {
-    int n = pencil->block->size;
-    combine(pencil->block, n, weight[TERM_HELD], weight[TERM_VARIED], pencil->slope);
-    return effort_spend(pencil->effort, solver_eigenvalues_cost(n)) &&
-           solver_eigenvalues(&pencil->solver, pencil->slope, pencil->eigenvalues);
+Complex *pencil_combine(Pencil *pencil, const Complex weight[TERM_COUNT]) {
+    combine(pencil->block, pencil->block->size, weight[TERM_HELD], weight[TERM_VARIED],
+            pencil->slope);
+    return pencil->slope;
+}
+
+bool pencil_eigenvalues(Pencil *pencil, Complex *matrix) {
+    return effort_spend(pencil->effort, solver_eigenvalues_cost(pencil->block->size)) &&
+           solver_eigenvalues(&pencil->solver, matrix, pencil->eigenvalues);
+}
+
+Complex pencil_nearest_eigenvalue(Pencil *pencil, Complex *matrix, Complex guess) {
+    if (!effort_spend(pencil->effort, 2 * solver_invert_cost(pencil->block->size)))
+        return NAN;
+    return solver_nearest_eigenvalue(&pencil->solver, matrix, guess);
 }

@@ -47,5 +47,9 @@ Complex pencil_invert(Pencil *pencil, const Coefficients *at);
 // The same, and fills `solved` and `slope` too.
 Complex pencil_solve(Pencil *pencil, const Coefficients *at);
 
-// Fills `eigenvalues` with those of Σ_i weight_i·B_i.
-bool pencil_eigenvalues(Pencil *pencil, const Complex weight[TERM_COUNT]);
+// Σ_i weight_i·B_i, in the space of `slope`.
+Complex *pencil_combine(Pencil *pencil, const Complex weight[TERM_COUNT]);
+
+// Each overwrites the matrix. The first fills `eigenvalues`; the second is NaN on failure.
+bool pencil_eigenvalues(Pencil *pencil, Complex *matrix);
+Complex pencil_nearest_eigenvalue(Pencil *pencil, Complex *matrix, Complex guess);

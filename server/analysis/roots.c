@@ -136,7 +136,8 @@ static void search_block(Search *search, Complex guess, double floor) {
 // With no delay, the roots come from the eigenvalues of α·ΣB.
 static void solve_undelayed(Search *search) {
     Pencil *pencil = search->pencil;
-    if (!pencil_eigenvalues(pencil, (Complex[]){pencil->alpha, pencil->alpha}))
+    if (!pencil_eigenvalues(pencil,
+                            pencil_combine(pencil, (Complex[]){pencil->alpha, pencil->alpha})))
         return;
     for (int j = 0; j < pencil->block->size; j++) {
         Complex phi = pencil->eigenvalues[j], s = phi;
@@ -185,9 +186,7 @@ Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effor
     result.accurate = result.high <= creal(result.root) + tolerance;
     if (!result.accurate && isinf(creal(result.root)))
         result.root = CMPLX(NAN, NAN);
-    result.verdict = result.high < 0  ? VERDICT_STABLE
-                     : result.low > 0 ? VERDICT_UNSTABLE
-                                      : VERDICT_UNKNOWN;
+    result.side = result.high < 0 ? SIDE_STABLE : result.low > 0 ? SIDE_UNSTABLE : SIDE_UNKNOWN;
     return result;
 }
 

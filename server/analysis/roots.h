@@ -5,13 +5,14 @@
 #include "analysis/dense.h"
 #include "analysis/equation.h"
 
-typedef enum { VERDICT_UNKNOWN, VERDICT_STABLE, VERDICT_UNSTABLE } Verdict;
+// Of the imaginary axis.
+typedef enum { SIDE_UNKNOWN, SIDE_STABLE, SIDE_UNSTABLE } Side;
 
 typedef struct {
     Complex root;     // NaN if none was found; −∞ if the iteration ends in finitely many steps
     double low, high; // the largest real part of any root lies between these
     bool accurate;    // the root is the rightmost, to six digits or better
-    Verdict verdict;  // unknown if low ≤ 0 ≤ high
+    Side side;        // unknown if low ≤ 0 ≤ high
 } Rightmost;
 
 // `guess` may be NaN. A root of a neighbouring equation saves time, and never changes the answer.

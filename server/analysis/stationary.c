@@ -80,9 +80,9 @@ static bool add_panel(Integral *integral, double from, double to) {
     return true;
 }
 
-// Panels double from the loop's own scale, up to two periods of the longest delay.
+// Panels double from the loop's own scale, up to a period and a half of the longest delay.
 static bool integrate(Integral *integral) {
-    double widest = 4 * M_PI / (integral->pencil.longest_delay + 8);
+    double widest = 3 * M_PI / (integral->pencil.longest_delay + 8);
     double width = fmin(widest, integral->axis.reach / 2);
     for (double from = 0; from < M_PI; from += width, width = fmin(widest, from))
         if (!add_panel(integral, from, fmin(from + width, M_PI)))

@@ -36,29 +36,20 @@ static double alpha_at(const LinearLoop *loop, int64_t n) {
     return loop->alpha / pow((double)n + loop->alpha_offset, loop->alpha_power);
 }
 
-UNROLLED void advance_state(const Run *run, int size, int64_t n, double alpha) {
+static void advance_state(const Run *run, int64_t n, double alpha) {
     const Drive *drive = &run->drive;
-    const double *now = state_at(run, n);
-    const double *held = state_at(run, n - run->loop->terms[TERM_HELD].delay);
-    const double *varied = state_at(run, n - run->loop->terms[TERM_VARIED].delay);
     double *next = state_at(run, n + 1);
-    if (size > 2) {
-        memcpy(next, now, (size_t)size * run->width * sizeof *next);
-        dense_add_product(size, size, run->width, alpha, drive->matrix[TERM_HELD], held, next);
-        dense_add_product(size, size, run->width, alpha, drive->matrix[TERM_VARIED], varied, next);
-    }
-    for (int column = 0; size <= 2 && column < size * run->width; column += size) {
-        double sum[2] = {now[column], now[column + size - 1]}; // stays in registers
-        dense_add_product(size, size, 1, alpha, drive->matrix[TERM_VARIED], varied + column, sum);
-        dense_add_product(size, size, 1, alpha, drive->matrix[TERM_HELD], held + column, sum);
-        memcpy(next + column, sum, size * sizeof *next);
-    }
-    for (int k = 0; run->biased && k < size * drive->columns; k++)
+    memcpy(next, state_at(run, n), (size_t)drive->size * run->width * sizeof *next);
+    for (int term = 0; term < TERM_COUNT; term++)
+        dense_add_product(drive->size, drive->size, run->width, alpha, drive->matrix[term],
+                          state_at(run, n - run->loop->terms[term].delay), next);
+    for (int k = 0; k < drive->size * drive->columns; k++)
         next[k] += alpha * drive->bias[k];
 }
 
 // What one more step of noise adds to the variance: ⟨H[n], H[n] + 2·echo⟩.
-UNROLLED double impulse_energy(const Run *run, int size, int64_t n) {
+static double impulse_energy(const Run *run, int64_t n) {
+    int size = run->drive.size;
     const double *response = state_at(run, n) + size * run->drive.columns;
     double energy = 0;
     for (int i = 0; i < TERM_COUNT; i++) {
@@ -87,25 +78,75 @@ static double advance_covariance(const Run *run, int64_t n, double alpha) {
     return covariance_trace(run->covariance, n + 1);
 }
 
-// Steps after `last` are taken to repeat it.
-UNROLLED Moment follow(const Run *run, int size, int64_t last) {
-    int64_t steps = run->loop->steps, half = steps / 2;
-    double variance = 0, square = 0, sum = 0;
+typedef struct {
+    double variance; // of one copy
+    double square;   // E|θ − root|² at the latest step
+    double sum;      // of those in the window
+} Tally;
+
+// False once the run has diverged.
+UNROLLED bool tally_step(const Run *run, Tally *tally, int64_t n, double squared_mean) {
+    tally->square = squared_mean + run->drive.copies * tally->variance;
+    tally->sum += n >= run->loop->steps / 2 ? tally->square : 0;
+    return tally->square <= run->ceiling;
+}
+
+static bool follow(const Run *run, int64_t last, Tally *tally) {
+    size_t mean_entries = (size_t)run->drive.size * run->drive.columns;
     for (int64_t n = 0; n < last; n++) {
         double alpha = alpha_at(run->loop, n);
         if (run->covariance)
-            variance = advance_covariance(run, n, alpha);
+            tally->variance = advance_covariance(run, n, alpha);
         else
-            variance += alpha * alpha * impulse_energy(run, size, n);
-        advance_state(run, size, n, alpha);
-        square = sum_of_squares(state_at(run, n + 1), (size_t)size * run->drive.columns) +
-                 run->drive.copies * variance;
-        if (!(square <= run->ceiling))
-            return (Moment){MOMENT_DIVERGES, NAN};
-        sum += n >= half ? square : 0;
+            tally->variance += alpha * alpha * impulse_energy(run, n);
+        advance_state(run, n, alpha);
+        if (!tally_step(run, tally, n, sum_of_squares(state_at(run, n + 1), mean_entries)))
+            return false;
     }
-    sum += square * (double)(steps - (last > half ? last : half));
-    return (Moment){MOMENT_KNOWN, sum / (double)(steps - half)};
+    return true;
+}
+
+// The same, several times faster, for what a sweep of the paper's examples asks: p ≤ 2, one mean
+// and p responses, a constant α, and white noise with no bias. The latest state stays in registers.
+UNROLLED bool follow_small(const Run *run, int size, int64_t last, Tally *result) {
+    enum { MOST_ENTRIES = 6 };
+    int entries = size * (size + 1);
+    double alpha = run->loop->alpha, now[MOST_ENTRIES], change[MOST_ENTRIES];
+    Tally tally = *result;
+    memcpy(now, state_at(run, 0), entries * sizeof *now);
+    for (int64_t n = 0; n < last; n++) {
+        tally.variance += alpha * alpha * sum_of_squares(now + size, entries - size);
+        memset(change, 0, sizeof change);
+        for (int term = TERM_COUNT - 1; term >= 0; term--)
+            dense_add_product(size, size, size + 1, alpha, run->drive.matrix[term],
+                              state_at(run, n - run->loop->terms[term].delay), change);
+        double *next = state_at(run, n + 1);
+        for (int k = 0; k < entries; k++)
+            next[k] = now[k] += change[k];
+        if (!tally_step(run, &tally, n, sum_of_squares(now, size)))
+            return false;
+    }
+    *result = tally;
+    return true;
+}
+
+static bool is_small(const Run *run) {
+    const Drive *drive = &run->drive;
+    return drive->size <= 2 && drive->columns == 1 && run->width == drive->size + 1 &&
+           drive->additive[0].correlation == 0 && drive->additive[1].correlation == 0 &&
+           !run->biased;
+}
+
+// Steps after `last` are taken to repeat it.
+static Moment average(const Run *run, int64_t last) {
+    Tally tally = {0};
+    bool bounded = !is_small(run)         ? follow(run, last, &tally)
+                   : run->drive.size == 1 ? follow_small(run, 1, last, &tally)
+                                          : follow_small(run, 2, last, &tally);
+    int64_t steps = run->loop->steps, half = steps / 2;
+    double sum = tally.sum + tally.square * (double)(steps - max_i64(last, half));
+    return bounded ? (Moment){MOMENT_KNOWN, sum / (double)(steps - half)}
+                   : (Moment){MOMENT_DIVERGES, NAN};
 }
 
 // After this the transient is below rounding error: beside the floor, or below any double.
@@ -144,7 +185,7 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
     for (run->slots = 2; run->slots < min_i64(linear_loop_longest_delay(loop), last) + 2;)
         run->slots *= 2;
     double bytes = (double)run->slots * size * run->width * sizeof(double);
-    double step_cost = 5 + (TERM_COUNT + 1) * dense_product_cost(size, size, run->width);
+    double step_cost = 20 + (TERM_COUNT + 1) * dense_product_cost(size, size, run->width);
     double cost = (double)last * (step_cost + (full ? covariance_step_cost(loop) : 0));
     if (bytes + (full ? covariance_bytes(loop) : 0) > MOST_BYTES || !effort_spend(effort, cost))
         return (Moment){MOMENT_TOO_COSTLY, NAN};
@@ -153,9 +194,7 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
         run->covariance = arena_new(arena, Covariance, 1);
         *run->covariance = covariance_make(arena, loop);
     }
-    return size == 1   ? follow(run, 1, last)
-           : size == 2 ? follow(run, 2, last)
-                       : follow(run, size, last);
+    return average(run, last);
 }
 
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort) {

@@ -6,7 +6,8 @@
 
 enum { MOST_WINDOWS = 1000, MOST_CHECKS = 8, REFERENCE_TRIES = 4, DELAYS_TRIED = 32 };
 static const double MOST_PASSAGES = 2e7;
-static const double COARSEST = 3, FINEST = 200;
+static const double DEAREST_CHECK = 1e5; // as a load
+static const double COARSEST = 12, FINEST = 200;
 
 double crossing_delay(const Crossing *crossing, double k) {
     return crossing->first_delay + k * 2 * M_PI / crossing->omega;
@@ -53,7 +54,7 @@ static bool count_at_outset(const Equation *equation, const Windows *windows, in
         if (is_on_crossing(windows, delay))
             continue;
         // A count on the axis itself could put a root that lies there on either side.
-        if (roots_rightmost(&reference, NAN, effort).verdict == VERDICT_UNKNOWN)
+        if (roots_rightmost(&reference, NAN, effort).side == SIDE_UNKNOWN)
             continue;
         int64_t count = contour_count_unstable(&reference, effort);
         *outset = count - change_by(windows, delay);
@@ -76,12 +77,10 @@ static double last_hope(const Windows *windows, int64_t outset) {
     return slope > 0 ? fmax(0, -intercept / slope) : slope == 0 && outset > 0 ? 0 : INFINITY;
 }
 
-// The delays strictly between two passages; `from` is negative before the first.
-static Window window_between(bool discrete, double from, double to) {
-    if (!discrete)
-        return (Window){fmax(from, 0), to};
-    return (Window){floor(from + closeness(from)) + 1,
-                    isfinite(to) ? ceil(to - closeness(to)) - 1 : to};
+Window windows_whole_delays(Window window) {
+    return (Window){
+        window.holds_start ? window.from : floor(window.from + closeness(window.from)) + 1,
+        isfinite(window.to) ? ceil(window.to - closeness(window.to)) - 1 : window.to, true};
 }
 
 static void add_window(Windows *windows, bool discrete, Window window) {
@@ -100,7 +99,8 @@ static bool list_windows(Windows *windows, bool discrete, int64_t outset, double
         double inside = from < 0 ? -closeness(0) : from + closeness(from);
         double to = next_passage(windows, inside);
         int64_t unstable = outset + change_by(windows, inside);
-        Window window = window_between(discrete, from, to);
+        Window window = {fmax(from, 0), to, from < 0};
+        window = discrete ? windows_whole_delays(window) : window;
         bool holds_a_delay = discrete ? window.from <= window.to : window.from < window.to;
         if (holds_a_delay && unstable < 0)
             return false;
@@ -117,15 +117,15 @@ static bool list_windows(Windows *windows, bool discrete, int64_t outset, double
 static bool count_agrees(const Equation *equation, const Windows *windows, int64_t outset,
                          double delay, Effort *effort) {
     delay = equation->discrete ? ceil(delay) : delay;
-    if (!isfinite(delay) || is_on_crossing(windows, delay))
-        return true;
     Equation there = equation_at_delay(*equation, delay);
+    if (!isfinite(delay) || is_on_crossing(windows, delay) || equation_load(&there) > DEAREST_CHECK)
+        return true;
     int64_t count = contour_count_unstable(&there, effort);
     return count == COUNT_UNKNOWN ? effort->left >= 0 : count == outset + change_by(windows, delay);
 }
 
 // The sweep samples, so it is checked by the count that cannot miss: inside each window, just
-// after it, and where the search ended.
+// after it, at the loop's own delay, and where the search ended.
 static bool counts_agree(const Equation *equation, const Windows *windows, int64_t outset,
                          Effort *effort) {
     for (int i = 0; i < windows->count && i < MOST_CHECKS; i++) {
@@ -136,7 +136,8 @@ static bool counts_agree(const Equation *equation, const Windows *windows, int64
             !count_agrees(equation, windows, outset, 1.05 * window.to + closeness(0), effort))
             return false;
     }
-    return count_agrees(equation, windows, outset, 0.99 * windows->searched, effort);
+    return count_agrees(equation, windows, outset, equation->delay[TERM_VARIED], effort) &&
+           count_agrees(equation, windows, outset, 0.99 * windows->searched, effort);
 }
 
 static Windows find_once(Arena *arena, const Equation *equation, double up_to, double fineness,
@@ -155,8 +156,7 @@ static Windows find_once(Arena *arena, const Equation *equation, double up_to, d
 }
 
 Windows windows_find(Arena *arena, const Equation *equation, double up_to, Effort *effort) {
-    // Small blocks are cheap, so they are swept finely from the start.
-    double fineness = equation->largest_block <= 8 ? 4 * COARSEST : COARSEST;
+    double fineness = COARSEST;
     Windows windows = find_once(arena, equation, up_to, fineness, effort);
     while (!windows.accurate && effort->left > 0 && (fineness *= 4) < FINEST)
         windows = find_once(arena, equation, up_to, fineness, effort);
@@ -181,7 +181,8 @@ static Choice best_in_window(const Equation *equation, Window window, Effort *ef
     }
     if (stride == 1 || best.delay < 0)
         return best;
-    Window nearby = {fmax(window.from, best.delay - stride), fmin(window.to, best.delay + stride)};
+    Window nearby = {fmax(window.from, best.delay - stride), fmin(window.to, best.delay + stride),
+                     true};
     Choice closer = best_in_window(equation, nearby, effort);
     return closer.growth < best.growth ? closer : best;
 }
@@ -190,7 +191,8 @@ int64_t windows_best_delay(const Equation *equation, const Windows *windows, int
                            Effort *effort) {
     Choice best = {-1, 0};
     for (int i = 0; i < windows->count; i++) {
-        Window window = {fmax(windows->windows[i].from, (double)least), windows->windows[i].to};
+        Window window = windows->windows[i];
+        window.from = fmax(window.from, (double)least);
         if (isinf(window.to))
             window.to = window.from;
         Choice choice = best_in_window(equation, window, effort);

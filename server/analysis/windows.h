@@ -14,6 +14,7 @@ typedef struct {
 // In steps. The iteration's hold whole delays with both ends; the DDE's are open, except at 0.
 typedef struct {
     double from, to; // `to` is infinite if no longer delay is unstable
+    bool holds_start;
 } Window;
 
 typedef struct {
@@ -28,6 +29,9 @@ typedef struct {
 
 // Looks as far as `up_to`, which may be infinite. A window that starts by then is given whole.
 Windows windows_find(Arena *arena, const Equation *equation, double up_to, Effort *effort);
+
+// The whole delays in one of the DDE's windows; from > to if there are none.
+Window windows_whole_delays(Window window);
 
 // The delay of the k-th passage at this crossing's frequency.
 double crossing_delay(const Crossing *crossing, double k);

@@ -8,6 +8,7 @@
     X(RUN_COMMAND)                                                                                 \
     X(RESUME_COMMAND)                                                                              \
     X(REPLAY_COMMAND)                                                                              \
+    X(PREDICT_COMMAND)                                                                             \
     X(SIMULATE_COMMAND)                                                                            \
     X(SCENARIOS_COMMAND)                                                                           \
     X(KEYGEN_COMMAND)

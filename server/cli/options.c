@@ -47,6 +47,8 @@ static const OptionRow ROWS[] = {
      "Report the probability that the error is over E (default 1)", INTO(POSITIVE, epsilon)},
     {OPTIONS_KEEP, "keep", "K", "How many paths go into paths.csv (default 10)", INTO(COUNT, keep),
      0, 100000},
+    {OPTIONS_UP_TO, "up-to", "D", "Look for stable delays up to D (default: past the last window)",
+     INTO(COUNT, up_to), 0, LONGEST_DELAY},
 };
 
 enum { FIRST_KEY = 256 };
@@ -127,11 +129,14 @@ Options options_parse(Arena *arena, const Command *command, int argc, char **arg
         .parser = parse_one,
         .args_doc = command->operands,
         .doc = arena_print(arena, "%s.\vExample:\n  %s", command->summary, command->example)};
-    Parsing parsing = {
-        .command = command,
-        .options = {.paths = 1000, .threads = (int64_t)machine_cores(), .keep = 10, .epsilon = 1},
-        .capacity = argc,
-        .arena = arena};
+    Parsing parsing = {.command = command,
+                       .options = {.paths = 1000,
+                                   .threads = (int64_t)machine_cores(),
+                                   .keep = 10,
+                                   .epsilon = 1,
+                                   .up_to = -1},
+                       .capacity = argc,
+                       .arena = arena};
     argv[0] = arena_print(arena, "lagloop %s", command->name);
     argp_parse(&parser, argc, argv, 0, NULL, &parsing);
     return parsing.options;

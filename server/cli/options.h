@@ -14,6 +14,7 @@ enum {
     OPTIONS_PLACEMENT = 1 << 3,
     OPTIONS_ENSEMBLE = 1 << 4,
     OPTIONS_KEEP = 1 << 5,
+    OPTIONS_UP_TO = 1 << 6,
 };
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     Placement placement;
     int64_t paths, threads, keep;
     double epsilon;
+    int64_t up_to; // −1 if it is not given
 } Options;
 
 // Ends the program on --help, and with status 2 on a mistake. argv[0] is the command's name.

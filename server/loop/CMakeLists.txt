@@ -1,2 +1,1 @@
-lagloop_package(lapacke)
-lagloop_module(loop model PkgConfig::lapacke)
+lagloop_module(loop model blas_guard)

@@ -1,5 +1,7 @@
 #include "loop/target.h"
 
+#include "blas/guard.h"
+
 #include <lapacke.h>
 #include <math.h>
 
@@ -15,11 +17,13 @@ static bool solve(const Matrix *matrix, double *b, double *x) {
     lapack_int n = (lapack_int)p;
     char equilibrated = 'N';
     double condition, forward_error, backward_error, pivot_growth;
+    blas_enter();
     lapack_int status = LAPACKE_dgesvx(
         LAPACK_COL_MAJOR, 'E', 'N', n, 1, arena_copy(&scratch, matrix->columns, p * p * sizeof *x),
         n, arena_doubles(&scratch, p * p), n, arena_new(&scratch, lapack_int, p), &equilibrated,
         arena_doubles(&scratch, p), arena_doubles(&scratch, p), b, n, x, n, &condition,
         &forward_error, &backward_error, &pivot_growth);
+    blas_leave();
     arena_free(&scratch);
     return status == 0;
 }

@@ -1,1 +1,1 @@
-lagloop_module(study coordinator ensemble scenarios)
+lagloop_module(study analysis coordinator ensemble scenarios)

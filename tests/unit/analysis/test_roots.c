@@ -18,7 +18,7 @@ static void assert_radius(LinearLoop loop, double expected, double tolerance) {
     Rightmost rightmost = rightmost_of(loop, true);
     assert_true(rightmost.accurate);
     assert_near(exp(creal(rightmost.root)), expected, tolerance);
-    assert_int_equal(rightmost.verdict, expected < 1 ? VERDICT_STABLE : VERDICT_UNSTABLE);
+    assert_int_equal(rightmost.side, expected < 1 ? SIDE_STABLE : SIDE_UNSTABLE);
 }
 
 static void assert_dde_root(LinearLoop loop, double real, double imaginary) {
@@ -36,7 +36,7 @@ TEST(example1_has_the_companion_matrix_radii) {
     assert_radius(example1(0.1, 6), 1.0040027869, 1e-10);
     assert_radius(example1(0.01, 62), 0.9999400130, 1e-10);
     assert_radius(example1(0.01, 63), 1.0001188615, 1e-10);
-    assert_int_equal(rightmost_of(example1(0.1, 6), false).verdict, VERDICT_STABLE);
+    assert_int_equal(rightmost_of(example1(0.1, 6), false).side, SIDE_STABLE);
 }
 
 TEST(example3_has_the_companion_matrix_radii) {
@@ -74,13 +74,13 @@ TEST(a_delayed_term_that_only_feeds_forward_moves_no_root) {
 }
 
 TEST(a_root_on_the_axis_gives_no_verdict) {
-    assert_int_equal(rightmost_of(loop_of(1, NULL, (double[]){0}, 0.1, 5), true).verdict,
-                     VERDICT_UNKNOWN);
-    assert_int_equal(rightmost_of(loop_of(2, NULL, (double[]){-1, 1, 1, -1}, 0.1, 3), true).verdict,
-                     VERDICT_UNKNOWN);
+    assert_int_equal(rightmost_of(loop_of(1, NULL, (double[]){0}, 0.1, 5), true).side,
+                     SIDE_UNKNOWN);
+    assert_int_equal(rightmost_of(loop_of(2, NULL, (double[]){-1, 1, 1, -1}, 0.1, 3), true).side,
+                     SIDE_UNKNOWN);
     // z² − z + 1
     Rightmost rightmost = rightmost_of(loop_of(1, NULL, (double[]){-1}, 1, 1), true);
-    assert_int_equal(rightmost.verdict, VERDICT_UNKNOWN);
+    assert_int_equal(rightmost.side, SIDE_UNKNOWN);
     assert_near(cimag(rightmost.root), M_PI / 3, 1e-12);
 }
 
@@ -100,7 +100,7 @@ TEST(too_little_effort_is_inaccurate) {
     Equation equation = equation_make(&arena, &loop);
     Rightmost rightmost = roots_rightmost(&equation, NAN, &(Effort){500});
     assert_false(rightmost.accurate);
-    assert_int_equal(rightmost.verdict, VERDICT_UNKNOWN);
+    assert_int_equal(rightmost.side, SIDE_UNKNOWN);
     arena_free(&arena);
 }
 

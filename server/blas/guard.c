@@ -1,4 +1,4 @@
-#include "analysis/blas_guard.h"
+#include "blas/guard.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,0 +1,77 @@
+#include "cli/command.h"
+#include "cli/show.h"
+#include "cli/show_prediction.h"
+#include "results/csv.h"
+#include "results/folder.h"
+#include "study/prediction.h"
+#include "study/prediction_tables.h"
+
+#define PREDICT_FILE "predict.json"
+#define ROOTS_FILE "roots.csv"
+#define GROWTH_FILE "growth.csv"
+#define TRAJECTORY_FILE "trajectory.csv"
+
+// What a table lacks goes into `notes`, under the file's name.
+static bool write_table(Arena *arena, const char *folder, const char *name, Table table,
+                        json_t *notes, Failure *failure) {
+    Draft draft;
+    if (!draft_open(arena, folder, name, &draft, failure))
+        return false;
+    fprintf(draft.stream, "%s\n", table.header);
+    for (size_t row = 0; row < table.count; row++)
+        csv_print_numbers(draft.stream, table.rows + row * table.width, table.width);
+    if (table.note)
+        json_object_set_new(notes, name, json_string(table.note));
+    return draft_publish(&draft, failure);
+}
+
+static bool write_files(Arena *arena, const Linearisation *linearisation, json_t *result,
+                        const char *folder, Failure *failure) {
+    int64_t up_to = json_integer_value(json_object_get(result, "up_to"));
+    json_t *notes = json_object();
+    json_object_set_new(result, "file_notes", notes);
+    json_t *stored = value_owned(arena, json_copy(result));
+    json_object_set(stored, "scenario", linearisation->scenario->json);
+    return folder_make(folder, failure) &&
+           write_table(arena, folder, ROOTS_FILE,
+                       prediction_root_table(arena, linearisation, up_to), notes, failure) &&
+           write_table(arena, folder, GROWTH_FILE,
+                       prediction_growth_table(arena, linearisation, up_to), notes, failure) &&
+           write_table(arena, folder, TRAJECTORY_FILE,
+                       prediction_trajectory_table(arena, linearisation, NULL), notes, failure) &&
+           folder_write_json(folder, PREDICT_FILE, stored, failure);
+}
+
+static bool predict(Arena *arena, const Options *options, Failure *failure) {
+    ScenarioSource source = options_source(options);
+    const char *folder = options->output;
+    Scenario scenario;
+    Linearisation linearisation;
+    if (!source_read(arena, &source, &scenario, failure) ||
+        (folder &&
+         !folder_check_unused(folder, NAMES(PREDICT_FILE, ROOTS_FILE, GROWTH_FILE, TRAJECTORY_FILE),
+                              failure)))
+        return false;
+    if (!linearisation_make(arena, &scenario, NULL, &linearisation, failure))
+        return failure_wrap(failure, "%s", source.name);
+    PredictionOptions settings = {.up_to = options->up_to < 0 ? UP_TO_ALL_WINDOWS : options->up_to};
+    json_t *result = prediction_make(arena, &linearisation, settings);
+    if (folder && !write_files(arena, &linearisation, result, folder, failure))
+        return false;
+    if (options->json)
+        show_json(result);
+    else
+        show_prediction(arena, result, &scenario, folder);
+    return true;
+}
+
+const Command PREDICT_COMMAND = {
+    .name = "predict",
+    .operands = "SCENARIO",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Work out stability, the stable delays and the noise floor, with no run",
+    .example = "lagloop predict example3 --set cloud.delay=65",
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_UP_TO,
+    .run = predict,
+};

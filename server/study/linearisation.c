@@ -1,0 +1,207 @@
+#include "study/linearisation.h"
+
+#include "analysis/dense.h"
+#include "analysis/windows.h"
+#include "loop/injector.h"
+#include "loop/target.h"
+
+#include <inttypes.h>
+
+enum { LARGEST_DIMENSION = 300, LARGEST_COUPLING = 100, LATENCY_DRAWS = 20000 };
+static const double LARGEST_LOAD = 4e6;
+#define TRY_SIMULATE "use `lagloop simulate`, which has no such limit"
+
+size_t linearisation_size(Arena *arena, const Scenario *scenario) {
+    const Problem *problem = scenario->problem;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (scenario->evaluators[i].gain.columns)
+            return problem->dimension;
+    Matrix jacobian =
+        problem->type->jacobian(problem, arena_doubles(arena, problem->dimension), arena);
+    return jacobian.columns ? problem->dimension : 1;
+}
+
+// scale · left · right or scale · left · rightᵀ, row by row.
+static double *multiply(Arena *arena, size_t size, double scale, const Matrix *left,
+                        const Matrix *right, bool transpose_right) {
+    double *first = arena_doubles(arena, 2 * size * size), *second = first + size * size;
+    double *product = arena_doubles(arena, size * size);
+    for (size_t row = 0; row < size; row++)
+        for (size_t column = 0; column < size; column++) {
+            first[row * size + column] = matrix_entry(left, row, column);
+            second[row * size + column] = transpose_right ? matrix_entry(right, column, row)
+                                                          : matrix_entry(right, row, column);
+        }
+    // Read by columns, each is its transpose, so the order is reversed.
+    dense_add_product((int)size, (int)size, (int)size, scale, second, first, product);
+    return product;
+}
+
+static const double *covariance_of(Arena *arena, size_t size, const Matrix *gain,
+                                   double deviation) {
+    return deviation > 0 ? multiply(arena, size, deviation * deviation, gain, gain, true) : NULL;
+}
+
+static LinearTerm term_of(Arena *arena, size_t size, const EvaluatorPlan *plan,
+                          const Matrix *jacobian) {
+    const Noise *noise = &plan->model.noise;
+    double *bias = noise->bias ? arena_doubles(arena, plan->gain.size) : NULL;
+    if (bias)
+        matrix_apply(&plan->gain, 1, noise->bias, NULL, bias, 1);
+    return (LinearTerm){
+        .matrix = multiply(arena, size, 1, &plan->gain, jacobian, false),
+        .covariance = covariance_of(arena, size, &plan->gain, noise->std),
+        .relative_covariance = covariance_of(arena, size, &plan->gain, noise->relative),
+        .correlation = noise->correlation,
+        .bias = bias,
+    };
+}
+
+// Replies stay in order, so jitter raises the mean above the latency's own.
+static double mean_latency_in_steps(Arena *arena, const EvaluatorPlan *plan,
+                                    const Scenario *scenario) {
+    Nanoseconds tick = scenario->tick, arrival = 0, added;
+    Injector injector = injector_open(arena, plan, injector_table(arena, &plan->latency),
+                                      (Paths){scenario->seed, 0, 1});
+    int64_t draws = latency_is_steady(&plan->latency) ? 1 : LATENCY_DRAWS, total = 0;
+    for (int64_t i = 0; i < draws; i++) {
+        Nanoseconds sent = i * tick;
+        injector_draw(&injector, injector.first_request + i, &sent, &added);
+        arrival = max_i64(arrival, sent + added);
+        total += (arrival - sent) / tick;
+    }
+    return (double)total / (double)draws;
+}
+
+static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scenario *scenario,
+                            const char **assumption) {
+    const DelayRule *rule = &plan->delay;
+    if (delay_is_fixed(rule))
+        return rule->lo;
+    if (rule->kind == DELAY_DRAWN) {
+        *assumption = arena_print(arena, "the mean of %" PRId64 " to %" PRId64, rule->lo, rule->hi);
+        return (rule->lo + rule->hi + 1) / 2;
+    }
+    if (rule->kind == DELAY_AUTO) // the least that it may be; settle_auto_delay goes on from here
+        return latency_longest(&plan->latency) / scenario->tick;
+    int64_t delay = llround(mean_latency_in_steps(arena, plan, scenario));
+    *assumption = latency_is_steady(&plan->latency)
+                      ? "its injected latency in ticks, on an instant link"
+                      : "the mean that its injected latency gives, with replies in order";
+    if (rule->kind == DELAY_BOUNDED && (delay < rule->lo || delay > rule->hi)) {
+        *assumption = "the bound nearest to its injected latency";
+        return delay < rule->lo ? rule->lo : rule->hi;
+    }
+    return delay;
+}
+
+static void set_start(Arena *arena, const Scenario *scenario, LinearLoop *loop) {
+    const Start *start = &scenario->start;
+    loop->start = start->vector;
+    if (start->vector)
+        return;
+    double *mean = arena_doubles(arena, scenario->problem->dimension);
+    for (size_t j = 0; j < scenario->problem->dimension; j++)
+        mean[j] = (start->low + start->high) / 2;
+    loop->start = mean;
+    loop->start_variance = (start->high - start->low) * (start->high - start->low) / 12;
+}
+
+static Root choose_root(Arena *arena, Linearisation *result) {
+    const Problem *problem = result->scenario->problem;
+    Target target = target_find(arena, result->scenario);
+    result->no_root = target.reason;
+    if (target.root_count)
+        return target.roots[target_nearest(&target, result->loop.start, problem->dimension)];
+    return (Root){NULL, problem->type->jacobian(problem, result->loop.start, arena)};
+}
+
+static bool check_load(const Equation *equation, Failure *failure) {
+    if (equation->largest_block > LARGEST_COUPLING)
+        return refuse(failure,
+                      "the gains couple %d components, and predict handles %d: " TRY_SIMULATE,
+                      equation->largest_block, LARGEST_COUPLING);
+    for (int i = 0; i < equation->block_count; i++) {
+        const Block *block = &equation->blocks[i];
+        double rate = equation->alpha * (block->norm[TERM_HELD] + block->norm[TERM_VARIED]);
+        if (!(rate == 0 || (rate > 1e-60 && rate < 1e60)))
+            return refuse(failure,
+                          "alpha: times the gain and the Jacobian it is %g: rescale the "
+                          "problem to bring that between 1e-60 and 1e60",
+                          rate);
+    }
+    double load = equation_load(equation);
+    if (load > LARGEST_LOAD)
+        return refuse(failure,
+                      "the delay is too long for a problem of this size: dimension² · alpha · "
+                      "|gain · Jacobian| · delay is %.3g, and predict handles %.3g: " TRY_SIMULATE,
+                      load, LARGEST_LOAD);
+    return true;
+}
+
+bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
+                              int64_t *delay) {
+    Arena arena = {0};
+    LinearLoop loop = linearisation->loop;
+    loop.terms[TERM_VARIED] = linearisation->loop.terms[term];
+    loop.terms[TERM_HELD] = linearisation->loop.terms[TERM_COUNT - 1 - term];
+    // A decreasing step size outlasts any fixed delay, so the shortest is best.
+    *delay = least;
+    if (loop.alpha_power == 0) {
+        Equation equation = equation_make(&arena, &loop);
+        Effort effort = {PREDICTION_EFFORT};
+        Windows windows = windows_find(&arena, &equation, LONGEST_DELAY, &effort);
+        *delay = windows_best_delay(&equation, &windows, least, &effort);
+    }
+    arena_free(&arena);
+    return *delay >= 0;
+}
+
+static void settle_auto_delay(Linearisation *result, int term) {
+    int64_t *delay = &result->loop.terms[term].delay, best;
+    bool stable = linearisation_best_delay(result, term, *delay, &best);
+    result->assumptions[term] =
+        stable ? "the best stable delay at or above its injected latency"
+               : "its injected latency, since no delay at or above that is stable";
+    *delay = stable ? best : *delay;
+    result->equation.delay[term] = (double)*delay;
+}
+
+bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
+                        Linearisation *result, Failure *failure) {
+    size_t dimension = scenario->problem->dimension, count = scenario->evaluator_count;
+    size_t size = linearisation_size(arena, scenario);
+    if (size > LARGEST_DIMENSION)
+        return refuse(failure,
+                      "problem: the dimension is %zu, and predict handles %d unless A and the "
+                      "gains are plain numbers: " TRY_SIMULATE,
+                      dimension, LARGEST_DIMENSION);
+    *result = (Linearisation){.scenario = scenario};
+    LinearLoop *loop = &result->loop;
+    *loop = (LinearLoop){.alpha = scenario->alpha.scale,
+                         .alpha_offset = scenario->alpha.offset,
+                         .alpha_power = scenario->alpha.power,
+                         .steps = scenario->steps};
+    set_start(arena, scenario, loop);
+    Root root = choose_root(arena, result);
+    loop->root = root.point;
+    loop->dimension = (int)size;
+    loop->copies = (int64_t)(dimension / size);
+    for (size_t i = 0; i < count; i++) {
+        size_t term = TERM_COUNT - count + i;
+        const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[i];
+        loop->terms[term] = term_of(arena, size, plan, &root.jacobian);
+        if (!isfinite(sum_of_squares(loop->terms[term].matrix, size * size)))
+            return refuse(failure, "%s.gain: times the Jacobian it overflows: rescale the problem",
+                          plan->model.role);
+        loop->terms[term].delay =
+            delays ? delays[i] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
+    }
+    result->equation = equation_make(arena, loop);
+    if (!check_load(&result->equation, failure))
+        return false;
+    for (int term = 0; !delays && term < TERM_COUNT; term++)
+        if (result->plans[term] && result->plans[term]->delay.kind == DELAY_AUTO)
+            settle_auto_delay(result, term);
+    return true;
+}

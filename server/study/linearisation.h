@@ -1,0 +1,29 @@
+// A scenario as the analysis sees it: linearised at the root nearest the start, with fixed delays.
+#pragma once
+
+#include "analysis/equation.h"
+#include "model/scenario.h"
+
+typedef struct {
+    const Scenario *scenario;
+    LinearLoop loop;
+    Equation equation;
+    const EvaluatorPlan *plans[TERM_COUNT]; // the held one is NULL for a lone evaluator
+    const char *assumptions[TERM_COUNT];    // how a delay that is not fixed was chosen, or NULL
+    const char *no_root;                    // why there is no error to measure, or NULL
+} Linearisation;
+
+// The size of the matrices: the dimension, or 1 if the Jacobian and the gains are plain numbers.
+size_t linearisation_size(Arena *arena, const Scenario *scenario);
+
+// `delays` gives each evaluator's; if it is NULL they come from the scenario's rules and latency.
+// Refuses a problem past the size limits.
+bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
+                        Linearisation *result, Failure *failure);
+
+// The stable fixed delay of least growth for this term, from `least` on. False if there is none.
+bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
+                              int64_t *delay);
+
+// The effort allowed for one question: some seconds.
+#define PREDICTION_EFFORT 1e10

@@ -1,0 +1,185 @@
+#include "study/prediction.h"
+
+#include "analysis/max_alpha.h"
+#include "analysis/moments.h"
+#include "analysis/roots.h"
+#include "results/figures.h"
+#include "study/stable_delays.h"
+
+enum { LARGEST_BESIDE_RUN = 32 };
+static const double EFFORT_BESIDE_RUN = 1e7;
+
+typedef struct {
+    Arena *arena;
+    const Linearisation *linearisation;
+    const LinearLoop *loop;
+    double effort;
+    json_t *result, *dde;
+} Predictor;
+
+static void put_side(json_t *object, const char *key, Side side, const char *reason) {
+    if (side == SIDE_UNKNOWN)
+        figures_put(object, key, NAN, reason);
+    else
+        json_object_set_new(object, key, json_boolean(side == SIDE_STABLE));
+}
+
+// `unit` is the time that a step stands for.
+static const char *doubt_about(const Predictor *predictor, Rightmost rightmost, double unit) {
+    if (!rightmost.accurate)
+        return arena_print(predictor->arena,
+                           "inaccurate: the largest real part is only known to be between %.6g "
+                           "and %.6g",
+                           rightmost.low / unit, rightmost.high / unit);
+    if (rightmost.side != SIDE_UNKNOWN)
+        return NULL;
+    return predictor->linearisation->no_root
+               ? predictor->linearisation->no_root
+               : "a root lies on the stability boundary, or too near it to call";
+}
+
+static void put_iteration(const Predictor *predictor, Rightmost rightmost) {
+    const char *doubt = doubt_about(predictor, rightmost, 1);
+    double growth = rightmost.accurate ? creal(rightmost.root) : NAN;
+    put_side(predictor->result, "stable", rightmost.side, doubt);
+    figures_put(predictor->result, "spectral_radius", exp(growth), doubt);
+    figures_put(predictor->result, "growth", growth,
+                doubt ? doubt : "the error vanishes in finitely many steps");
+}
+
+static void put_dde(const Predictor *predictor, Rightmost rightmost, double alpha) {
+    const char *doubt = doubt_about(predictor, rightmost, alpha);
+    double root[2] = {creal(rightmost.root) / alpha, cimag(rightmost.root) / alpha};
+    put_side(predictor->dde, "stable", rightmost.side, doubt);
+    if (rightmost.accurate)
+        json_object_set_new(predictor->dde, "rightmost_root", value_vector(root, 2));
+    else
+        figures_put(predictor->dde, "rightmost_root", NAN, doubt);
+}
+
+static Rightmost judge_constant_step(const Predictor *predictor) {
+    const Equation *equation = &predictor->linearisation->equation;
+    Equation dde = equation_of_dde(*equation);
+    Rightmost rightmost = roots_rightmost(equation, NAN, &(Effort){predictor->effort});
+    put_iteration(predictor, rightmost);
+    put_dde(predictor, roots_rightmost(&dde, rightmost.root, &(Effort){predictor->effort}),
+            equation->alpha);
+    json_object_set_new(predictor->dde, "tau",
+                        value_number(equation->alpha * equation->delay[TERM_VARIED]));
+    return rightmost;
+}
+
+// As α → 0 so does every τ = α·d, and the undelayed ODE decides.
+static Rightmost judge_decreasing_step(const Predictor *predictor) {
+    Equation limit = equation_of_dde(predictor->linearisation->equation);
+    limit.delay[TERM_HELD] = limit.delay[TERM_VARIED] = 0;
+    Rightmost rightmost = roots_rightmost(&limit, NAN, &(Effort){predictor->effort});
+    put_dde(predictor, rightmost, limit.alpha);
+    json_object_set_new(predictor->dde, "tau", value_number(0));
+    const char *doubt = doubt_about(predictor, rightmost, limit.alpha);
+    if (predictor->loop->alpha_power > 1) {
+        rightmost.side = SIDE_UNKNOWN;
+        doubt = "with alpha.power over 1 the steps have a finite sum, so theta stops short";
+    }
+    put_side(predictor->result, "stable", rightmost.side, doubt);
+    figures_put(predictor->result, "spectral_radius", NAN, "it tends to 1 as alpha decreases");
+    figures_put(predictor->result, "growth", NAN, "it tends to 0 as alpha decreases");
+    return rightmost;
+}
+
+static const char *reason_for(Moment moment, const char *divergence) {
+    if (moment.outcome == MOMENT_NOT_CLOSED)
+        return "noise that is both relative and correlated has no exact second moments: use "
+               "`lagloop simulate`";
+    if (moment.outcome == MOMENT_TOO_COSTLY)
+        return "it is past predict's limit on work and memory: use `lagloop simulate`";
+    return divergence;
+}
+
+static void put_stationary(const Predictor *predictor, Side side) {
+    json_t *result = predictor->result;
+    const char *reason = side == SIDE_UNSTABLE ? "the loop is unstable" : "stability is undecided";
+    Stationary stationary = {{MOMENT_DIVERGES, NAN}, NAN, NAN};
+    if (side == SIDE_STABLE) {
+        stationary = moments_stationary(predictor->loop, &(Effort){predictor->effort});
+        reason = reason_for(stationary.floor, "relative noise makes the mean square diverge");
+        side = stationary.feedback < 1    ? SIDE_STABLE
+               : stationary.feedback >= 1 ? SIDE_UNSTABLE
+                                          : SIDE_UNKNOWN;
+    }
+    put_side(result, "mean_square_stable", side, reason);
+    figures_put(result, "noise_floor", stationary.floor.value, reason);
+    const LinearTerm *terms = predictor->loop->terms;
+    if (terms[TERM_HELD].bias || terms[TERM_VARIED].bias)
+        figures_put(result, "bias_offset", stationary.offset, reason);
+    if (terms[TERM_HELD].relative_covariance || terms[TERM_VARIED].relative_covariance)
+        figures_put(result, "noise_feedback", stationary.feedback, reason);
+}
+
+static void put_mean_square(const Predictor *predictor, double growth) {
+    if (predictor->linearisation->no_root) {
+        figures_put(predictor->result, "mean_square", NAN, predictor->linearisation->no_root);
+        return;
+    }
+    Moment moment = moments_over_run(predictor->loop, growth, &(Effort){predictor->effort});
+    figures_put(predictor->result, "mean_square", moment.value,
+                reason_for(moment, "the run is expected to diverge before its last step"));
+}
+
+static void put_max_alpha(const Predictor *predictor, json_t *object, Equation equation) {
+    MaxAlpha limit = max_alpha_find(&equation, &(Effort){predictor->effort});
+    const char *reason = "inaccurate: the search could not confirm its answer";
+    if (limit.outcome == MAX_ALPHA_UNLIMITED)
+        reason = "every alpha is stable";
+    else if (limit.outcome == MAX_ALPHA_NONE && isinf(limit.value))
+        reason = "no alpha is stable";
+    else if (limit.outcome == MAX_ALPHA_NONE)
+        reason = arena_print(predictor->arena, "no alpha up to %.3g is stable", limit.value);
+    figures_put(object, "max_alpha", limit.outcome == MAX_ALPHA_FOUND ? limit.value : NAN, reason);
+}
+
+static void put_delays(const Predictor *predictor) {
+    const Linearisation *linearisation = predictor->linearisation;
+    for (int term = 0; term < TERM_COUNT; term++)
+        if (linearisation->plans[term])
+            json_object_set_new(predictor->result, linearisation->plans[term]->model.role,
+                                json_pack("{sI ss*}", "delay",
+                                          (json_int_t)predictor->loop->terms[term].delay, "assumed",
+                                          linearisation->assumptions[term]));
+}
+
+json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
+                        PredictionOptions options) {
+    const LinearLoop *loop = &linearisation->loop;
+    Predictor predictor = {
+        .arena = arena,
+        .linearisation = linearisation,
+        .loop = loop,
+        .effort = options.effort > 0 ? options.effort : PREDICTION_EFFORT,
+        .result = value_owned(arena, json_object()),
+        .dde = json_object(),
+    };
+    Rightmost rightmost =
+        loop->alpha_power > 0 ? judge_decreasing_step(&predictor) : judge_constant_step(&predictor);
+    put_stationary(&predictor, rightmost.side);
+    put_mean_square(&predictor, rightmost.high);
+    put_delays(&predictor);
+    if (options.up_to != UP_TO_NO_SEARCH) {
+        put_max_alpha(&predictor, predictor.result, linearisation->equation);
+        put_max_alpha(&predictor, predictor.dde, equation_of_dde(linearisation->equation));
+        DelaySearch search = {linearisation, options.up_to, predictor.effort, rightmost.side};
+        stable_delays_put(arena, &search, predictor.result, predictor.dde);
+    }
+    json_object_set_new(predictor.result, "dde", predictor.dde);
+    return predictor.result;
+}
+
+json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const int64_t *delays) {
+    Linearisation linearisation;
+    Failure too_big;
+    if (linearisation_size(arena, scenario) > LARGEST_BESIDE_RUN ||
+        !linearisation_make(arena, scenario, delays, &linearisation, &too_big))
+        return NULL;
+    return prediction_make(arena, &linearisation,
+                           (PredictionOptions){UP_TO_NO_SEARCH, EFFORT_BESIDE_RUN});
+}
