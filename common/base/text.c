@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,13 @@ const char *text_suggest(Arena *arena, const char *word, const char *const names
         }
     }
     return nearest ? arena_print(arena, "did you mean \"%s\"?", nearest) : all;
+}
+
+const char *text_hex(Arena *arena, const unsigned char *bytes, size_t count) {
+    char *hex = arena_new(arena, char, 2 * count + 1);
+    for (size_t i = 0; i < count; i++)
+        snprintf(hex + 2 * i, 3, "%02x", bytes[i]);
+    return hex;
 }
 
 char *text_trim(char *text) {

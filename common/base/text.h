@@ -13,6 +13,9 @@ int text_find(const char *word, const char *const names[]);
 // "did you mean \"alpha\"?" when a name is near `word`, and otherwise "use one of: a, b, c".
 const char *text_suggest(Arena *arena, const char *word, const char *const names[]);
 
+// Two hexadecimal digits a byte.
+const char *text_hex(Arena *arena, const unsigned char *bytes, size_t count);
+
 // Cuts white space off both ends, in place.
 char *text_trim(char *text);
 

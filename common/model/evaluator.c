@@ -1,7 +1,22 @@
 #include "model/evaluator.h"
 
+#include <math.h>
+#include <string.h>
+
 size_t evaluator_state_size(const EvaluatorModel *model) {
     return model->problem->state_size + noise_state_size(&model->noise);
+}
+
+void evaluator_note_rows(EvaluatorModel *model, uint64_t rows_hash) {
+    if (!model->rows_hash || !rows_hash || rows_hash == model->rows_hash)
+        return;
+    model->rows_hash = rows_hash;
+    model->has_other_rows = true;
+}
+
+bool evaluator_check_program(const EvaluatorModel *model, Failure *failure) {
+    return !model->problem->type->runs_program || model->program ||
+           refuse(failure, "the problem is a program: give its command with --program");
 }
 
 Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths,
@@ -17,6 +32,7 @@ Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths
         .state = state,
         .noise = noise_open(arena, &model->noise, paths, model->stream,
                             state + problem->state_size * paths.lanes),
+        .inputs = arena_doubles(arena, problem->noise_inputs * paths.lanes),
     };
     if (problem->type->open && !problem->type->open(evaluator, arena, failure))
         return NULL;
@@ -26,8 +42,23 @@ Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths
 bool evaluator_answer(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                       Failure *failure) {
     const Problem *problem = evaluator->problem;
+    bool is_first = k == evaluator->first_request;
+    if (problem->noise_inputs) {
+        memset(evaluator->inputs, 0, problem->noise_inputs * evaluator->paths.lanes * sizeof *y);
+        noise_add(&evaluator->noise, k, is_first, theta, problem->dimension, evaluator->inputs);
+    }
     if (!problem->type->evaluate(evaluator, k, theta, y, failure))
         return false;
-    noise_add(&evaluator->noise, k, k == evaluator->first_request, theta, problem->dimension, y);
+    if (!problem->noise_inputs)
+        noise_add(&evaluator->noise, k, is_first, theta, problem->dimension, y);
     return true;
+}
+
+double evaluator_mean_loss(const double *losses, size_t count) {
+    double sum = 0, reported = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += isnan(losses[i]) ? 0 : losses[i];
+        reported += !isnan(losses[i]);
+    }
+    return reported ? sum / reported : NAN;
 }

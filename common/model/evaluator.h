@@ -4,12 +4,18 @@
 #include "model/noise.h"
 #include "model/problem.h"
 
-typedef struct {
+struct EvaluatorModel {
     const Problem *problem;
+    const void *share;   // what the problem type read from the evaluator's own keys
+    const char *data;    // the file that its rows came from, or NULL
+    uint64_t rows_hash;  // tells whether two evaluators have the same rows; 0 with none
+    bool has_other_rows; // rows_hash is of rows that a remote evaluator has, and this process lacks
+    const char *program; // --program, or NULL
+    Nanoseconds patience; // how long that may take over a reply
     Noise noise;
     const char *role; // "mobile" or "cloud"
     uint32_t stream;  // the evaluator in its random numbers: 0 mobile, 1 cloud
-} EvaluatorModel;
+};
 
 struct Evaluator {
     const EvaluatorModel *model;
@@ -21,10 +27,18 @@ struct Evaluator {
     double *state;
     void *workspace; // the problem type's own
     NoiseSource noise;
+    double *inputs; // this request's noise as [noise_inputs][lanes], for a problem that takes it
+    double *loss;   // [lanes]: what a program said with its last reply; otherwise NULL
 };
 
 // The doubles a lane in Evaluator.state.
 size_t evaluator_state_size(const EvaluatorModel *model);
+
+// Takes note of the rows that the evaluator's own process says it has. 0 says nothing.
+void evaluator_note_rows(EvaluatorModel *model, uint64_t rows_hash);
+
+// Refuses a problem that is a program, if no command was given for it.
+bool evaluator_check_program(const EvaluatorModel *model, Failure *failure);
 
 // The arena owns the evaluator, and `model` must outlive it.
 Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths,
@@ -33,3 +47,6 @@ Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths
 // Call once for each request, in order. theta and y are [dimension][lanes].
 bool evaluator_answer(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                       Failure *failure);
+
+// The mean of the losses that evaluators reported. NaN stands for none, there and here.
+double evaluator_mean_loss(const double *losses, size_t count);

@@ -1,6 +1,6 @@
 #include "model/linear.h"
 
-#include "model/evaluator.h"
+#include "model/gauge.h"
 
 typedef struct {
     Problem problem;
@@ -8,7 +8,8 @@ typedef struct {
     const double *b; // or NULL
 } Linear;
 
-static Problem *linear_read(Field field) {
+static Problem *linear_read(Field field, const Site *site) {
+    (void)site;
     field_keys(field, NAMES("type", "A", "b", "dimension"));
     Field a = field_get(field, "A"), b = field_get(field, "b");
     size_t implied = json_is_array(a.json) ? json_array_size(a.json) : json_array_size(b.json);
@@ -16,7 +17,7 @@ static Problem *linear_read(Field field) {
     size_t p = (size_t)field_integer(dimension, 1, MOST_DIMENSIONS);
 
     Linear *linear = arena_new(field.reader->arena, Linear, 1);
-    linear->problem = (Problem){.type = &LINEAR_PROBLEM, .dimension = p};
+    linear->problem = (Problem){.type = &LINEAR_PROBLEM, .dimension = p, .root_kind = ROOTS_AFFINE};
     linear->a = matrix_read(a, p);
     linear->b = b.json ? field_vector(b, p) : NULL;
     return &linear->problem;
@@ -41,14 +42,16 @@ static bool linear_evaluate(Evaluator *evaluator, int64_t k, const double *theta
     return true;
 }
 
-static void linear_mean(const Problem *problem, const double *theta, double *f) {
-    const Linear *linear = (const Linear *)problem;
+static void linear_mean(Gauge *gauge, const EvaluatorModel *model, const double *theta, double *f) {
+    (void)model;
+    const Linear *linear = (const Linear *)gauge->problem;
     matrix_apply(&linear->a, 1, theta, linear->b, f, 1);
 }
 
-static Matrix linear_jacobian(const Problem *problem, const double *theta, Arena *arena) {
-    (void)theta, (void)arena;
-    return ((const Linear *)problem)->a;
+static Matrix linear_jacobian(Gauge *gauge, const EvaluatorModel *model, const double *theta,
+                              Arena *arena) {
+    (void)model, (void)theta, (void)arena;
+    return ((const Linear *)gauge->problem)->a;
 }
 
 const ProblemType LINEAR_PROBLEM = {

@@ -39,6 +39,16 @@ NoiseSource noise_open(Arena *arena, const Noise *noise, Paths paths, uint32_t e
                          .spread = arena_doubles(arena, paths.lanes)};
 }
 
+KERNEL_PART double deviation(const Noise *noise, double norm_squared) {
+    return sqrt(noise->std * noise->std + noise->relative * noise->relative * norm_squared);
+}
+
+double noise_deviation(const Noise *noise, const double *theta, size_t dimension) {
+    double norm_squared;
+    vector_distance_squared(theta, NULL, dimension, 1, &norm_squared);
+    return deviation(noise, norm_squared);
+}
+
 KERNEL_PART const double *standard_noise(NoiseSource *source, int64_t k, bool is_first,
                                          size_t count) {
     const double *fresh = random_draw(&source->random, k);
@@ -70,7 +80,7 @@ KERNEL void noise_add(NoiseSource *source, int64_t k, bool is_first, const doubl
     double *spread = source->spread;
     vector_distance_squared(theta, NULL, dimension, lanes, spread);
     for (size_t lane = 0; lane < lanes; lane++)
-        spread[lane] = sqrt(noise.std * noise.std + noise.relative * noise.relative * spread[lane]);
+        spread[lane] = deviation(&noise, spread[lane]);
     for (size_t j = 0; j < noise.size; j++)
         for (size_t lane = 0; lane < lanes; lane++)
             y[j * lanes + lane] += spread[lane] * z[j * lanes + lane];

@@ -28,6 +28,9 @@ size_t noise_state_size(const Noise *noise);
 NoiseSource noise_open(Arena *arena, const Noise *noise, Paths paths, uint32_t evaluator,
                        double *state);
 
+// The deviation of each component at theta[dimension].
+double noise_deviation(const Noise *noise, const double *theta, size_t dimension);
+
 // Adds request k's noise to y[size][lanes]. theta is [dimension][lanes].
 void noise_add(NoiseSource *source, int64_t k, bool is_first, const double *theta, size_t dimension,
                double *y);

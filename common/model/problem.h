@@ -7,19 +7,57 @@
 enum { MOST_DIMENSIONS = 10000000 };
 
 typedef struct Evaluator Evaluator;
+typedef struct EvaluatorModel EvaluatorModel;
+typedef struct Gauge Gauge;
 typedef struct ProblemType ProblemType;
+
+typedef enum {
+    ROOTS_LISTED, // those in Problem.roots, which may be none
+    ROOTS_AFFINE, // one linear solve gives the root
+    ROOTS_CONVEX, // f is minus the gradient of a convex loss
+    ROOTS_MANY,   // any number, to be searched for
+    ROOTS_ALIKE,  // too many equivalent ones to list: only the one that the start leads to
+} RootKind;
 
 typedef struct {
     const ProblemType *type;
     size_t dimension;
-    size_t state_size; // doubles a lane that an evaluator carries from one request to the next
+    size_t state_size;   // doubles a lane that an evaluator carries from one request to the next
+    size_t noise_inputs; // if not 0, f takes this many noise components, and none is added
+    double start_spread; // if not 0, the default start is uniform within this, since 0 is a saddle
+    double least_curvature; // of the loss in any direction, if that is known to be above 0
+    bool has_accuracy;
+    RootKind root_kind;
+    const double *roots; // [root_count][dimension]
+    size_t root_count;
 } Problem;
 
+// Where a problem is being read.
+typedef struct {
+    json_t *files;    // the coordinator's record of the files read; NULL in an evaluator's process
+    const char *data; // an evaluator's --data, or NULL
+} Site;
+
+// NaN where the problem has none.
+typedef struct {
+    double loss, accuracy;
+} Score;
+
+// `read` and `evaluate` are required. The rest may be NULL.
 struct ProblemType {
     const char *name;
+    bool runs_program;     // it needs --program, and its evaluators report the loss
+    bool settles_off_root; // the mean reply has a root of its own, near the one `error` is from
 
-    // Reads the scenario's `problem` object.
-    Problem *(*read)(Field problem);
+    // Reads the scenario's `problem` object, or in an evaluator's process what `assign` made.
+    Problem *(*read)(Field problem, const Site *site);
+
+    // The keys that the type adds to `mobile` and `cloud`, and their reader.
+    const char *const *share_keys;
+    void (*read_share)(Field evaluator, const Site *site, EvaluatorModel *model);
+
+    // Edits a copy of the problem's and of the share's keys into what an evaluator is sent.
+    void (*assign)(const EvaluatorModel *model, json_t *problem, json_t *share);
 
     // Sets evaluator->workspace, if the type needs one.
     bool (*open)(Evaluator *evaluator, Arena *arena, Failure *failure);
@@ -28,7 +66,31 @@ struct ProblemType {
     bool (*evaluate)(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                      Failure *failure);
 
-    // The mean of f at one point, and its Jacobian there.
-    void (*mean)(const Problem *problem, const double *theta, double *f);
-    Matrix (*jacobian)(const Problem *problem, const double *theta, Arena *arena);
+    // Sets the gauge's workspace and cost, or its reason.
+    void (*open_gauge)(Gauge *gauge, Arena *arena);
+
+    // The mean of what `evaluate` gives for this evaluator at one point. With no evaluator, the
+    // field whose roots `error` is measured from.
+    void (*mean)(Gauge *gauge, const EvaluatorModel *model, const double *theta, double *f);
+
+    // The Jacobian of `mean`. Without this, differences stand in.
+    Matrix (*jacobian)(Gauge *gauge, const EvaluatorModel *model, const double *theta,
+                       Arena *arena);
+
+    // Adds the covariance of what `evaluate` gives to out[dimension][dimension], and returns NULL,
+    // or else why there is none. Without this, `evaluate` is not random.
+    const char *(*covariance)(Gauge *gauge, const EvaluatorModel *model, const double *theta,
+                              double *out);
+
+    Score (*score)(Gauge *gauge, const double *theta);
+
+    // What was read from the problem's data file, or from this evaluator's, as a new object.
+    json_t *(*describe)(const Problem *problem, const EvaluatorModel *model);
+
+    // theta in the user's own terms, as a table. Row 0 is the header, and the rest are a name and
+    // numbers. Each is a new list; NULL comes after the last.
+    json_t *(*weights)(const Problem *problem, const double *theta, size_t row);
 };
+
+// Reads the optional key `roots` into the problem, and returns whether it was there.
+bool problem_read_roots(Field field, Problem *problem);

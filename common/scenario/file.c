@@ -67,13 +67,10 @@ const char *file_absolute(Arena *arena, const char *folder, const char *path) {
     return absolute;
 }
 
-static json_t *hash_of(File file) {
+static json_t *hash_of(Arena *arena, File file) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
-    char hex[2 * SHA256_DIGEST_LENGTH + 1];
     SHA256((const unsigned char *)file.bytes, file.size, digest);
-    for (size_t i = 0; i < sizeof digest; i++)
-        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
-    return json_string(hex);
+    return json_string(text_hex(arena, digest, sizeof digest));
 }
 
 bool file_read_named(Field object, const char *key, size_t limit, json_t *hashes, File *file) {
@@ -85,6 +82,6 @@ bool file_read_named(Field object, const char *key, size_t limit, json_t *hashes
     if (!file_read(arena, path, limit, file, object.reader->failure))
         return failure_wrap(object.reader->failure, "%s", field.path);
     field = field_put(object, key, value_text(path));
-    json_object_set_new(hashes, field_text(field), hash_of(*file));
+    json_object_set_new(hashes, field_text(field), hash_of(arena, *file));
     return true;
 }

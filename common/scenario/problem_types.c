@@ -1,13 +1,17 @@
 #include "scenario/problem_types.h"
 
+#include "formula/expression.h"
 #include "model/linear.h"
+#include "program/program.h"
+#include "regression/regression.h"
 #include "scenario/override.h"
+#include "td/td.h"
 
 static const ProblemType *const TYPES[] = {
-    &LINEAR_PROBLEM,
+    &LINEAR_PROBLEM, &EXPRESSION_PROBLEM, &REGRESSION_PROBLEM, &TD_PROBLEM, &PROGRAM_PROBLEM,
 };
 
-const Problem *problem_read(Field field) {
+const Problem *problem_read(Field field, const Site *site) {
     const char *names[COUNT_OF(TYPES) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(TYPES); i++)
         names[i] = TYPES[i]->name;
@@ -16,6 +20,6 @@ const Problem *problem_read(Field field) {
     int type = field_choice(field_get(field, override_spelling(field.json, "type")), names);
     if (!field_ok(field))
         return NULL;
-    const Problem *problem = TYPES[type]->read(field);
+    const Problem *problem = TYPES[type]->read(field, site);
     return field_ok(field) ? problem : NULL;
 }

@@ -1,5 +1,6 @@
 #include "scenario/read.h"
 
+#include "data/dataset.h"
 #include "scenario/file.h"
 #include "scenario/latency.h"
 #include "scenario/problem_types.h"
@@ -9,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_SCENARIO = 128 << 20 };
+enum { LARGEST_SCENARIO = 128 << 20, MOST_EVALUATOR_KEYS = 16 };
 #define MOST_STEPS INT64_C(100000000000)
 #define LARGEST_SEED ((INT64_C(1) << 53) - 1)
 #define LARGEST_START 1e100 // its square, times the divergence bound's, is still a double
@@ -20,7 +21,8 @@ static void anchor_paths(Arena *arena, json_t *object, const char *folder) {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        if (json_is_string(value) && text_find(key, NAMES("file", "trace", "data")) >= 0)
+        if (json_is_string(value) && text_find(key, NAMES("file", "trace", "data")) >= 0 &&
+            !dataset_is_built_in(json_string_value(value)))
             json_string_set(value, file_absolute(arena, folder, json_string_value(value)));
         anchor_paths(arena, value, folder);
     }
@@ -130,30 +132,61 @@ static DelayRule read_delay(Field evaluator, bool has_tick) {
     return rule;
 }
 
-static EvaluatorModel read_model(Field field, const Problem *problem, const char *role) {
-    return (EvaluatorModel){.problem = problem,
-                            .noise = noise_read(field_get(field, "noise"), problem->dimension),
-                            .role = role,
-                            .stream = (uint32_t)text_find(role, EVALUATOR_ROLES)};
+// Checks the keys against `own` and those that the problem's type adds.
+static bool check_evaluator_keys(Field field, const char *const *own, const Problem *problem) {
+    const char *known[MOST_EVALUATOR_KEYS + 1] = {0};
+    size_t count = 0;
+    for (; *own; own++)
+        known[count++] = *own;
+    for (const char *const *key = problem->type->share_keys; key && *key; key++)
+        known[count++] = *key;
+    return field_keys(field, known);
+}
+
+static EvaluatorModel read_model(Field field, const Problem *problem, const char *role,
+                                 const Site *site, Nanoseconds timeout) {
+    size_t noise_size = problem->noise_inputs ? problem->noise_inputs : problem->dimension;
+    EvaluatorModel model = {
+        .problem = problem,
+        // Less than the timeout, so that the evaluator gets to say what is wrong.
+        .patience = timeout / 5 * 4,
+        .noise = noise_read(field_get(field, "noise"), noise_size),
+        .role = role,
+        .stream = (uint32_t)text_find(role, EVALUATOR_ROLES)};
+    if (problem->type->read_share)
+        problem->type->read_share(field, site, &model);
+    return model;
 }
 
 static void read_evaluator(Field field, const char *role, Scenario *scenario) {
-    if (!field.json || !field_keys(field, NAMES("delay", "use", "gain", "noise", "latency")))
+    if (!field.json ||
+        !check_evaluator_keys(field, NAMES("delay", "use", "gain", "noise", "latency"),
+                              scenario->problem))
         return;
     EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count++];
     plan->delay = read_delay(field, scenario->tick > 0);
     plan->gain =
         matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
-    plan->model = read_model(field, scenario->problem, role);
+    plan->model = read_model(field, scenario->problem, role, &(Site){.files = scenario->files},
+                             scenario->timeout);
     plan->latency = latency_read(field, role, scenario->files);
+}
+
+static Nanoseconds read_timeout(Field root) {
+    return field_duration(field_or(root, "timeout", json_string("30s")), 10 * MILLISECOND,
+                          240 * LONGEST_LATENCY);
+}
+
+static json_t *default_start(const Problem *problem) {
+    double spread = problem->start_spread;
+    return spread ? json_pack("{s[ff]}", "uniform", -spread, spread) : json_integer(0);
 }
 
 static void read_timing(Field root, Scenario *scenario) {
     scenario->steps = field_integer(field_get(root, "steps"), 1, MOST_STEPS);
     scenario->log_every =
         field_integer(field_or(root, "log_every", json_integer(1)), 1, MOST_STEPS);
-    scenario->timeout = field_duration(field_or(root, "timeout", json_string("30s")),
-                                       10 * MILLISECOND, 240 * LONGEST_LATENCY);
+    scenario->timeout = read_timeout(root);
     Field tick = field_get(root, "tick");
     if (tick.json)
         scenario->tick = field_duration(tick, MICROSECOND, LONGEST_LATENCY);
@@ -165,13 +198,13 @@ static void read_document(Field root, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
                                 "timeout", "description", "mobile", "cloud", "$schema")))
         return;
-    scenario->problem = problem_read(field_get(root, "problem"));
+    scenario->problem = problem_read(field_get(root, "problem"), &(Site){.files = scenario->files});
     if (!scenario->problem)
         return;
     scenario->alpha = read_alpha(field_get(root, "alpha"));
     scenario->seed =
         (uint64_t)field_integer(field_or(root, "seed", json_integer(1)), 0, LARGEST_SEED);
-    scenario->start = read_start(field_or(root, "start", json_integer(0)),
+    scenario->start = read_start(field_or(root, "start", default_start(scenario->problem)),
                                  scenario->problem->dimension, scenario->files);
     read_timing(root, scenario);
     if (field_get(root, "description").json)
@@ -188,23 +221,38 @@ bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *s
         (Scenario){.name = name, .json = document, .files = value_owned(arena, json_object())};
     Reader reader = {arena, failure};
     Field root = field_root(&reader, document);
+    anchor_paths(arena, document, NULL); // those that --set gave
     read_document(root, scenario);
     return field_ok(root) || failure_wrap(failure, "%s", name);
 }
 
-json_t *scenario_assignment(const Scenario *scenario, size_t i) {
-    json_t *evaluator = json_object_get(scenario->json, scenario->evaluators[i].model.role);
-    return json_pack("{sO sO*}", "problem", json_object_get(scenario->json, "problem"), "noise",
-                     json_object_get(evaluator, "noise"));
+void scenario_use_program(Scenario *scenario, const char *command) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        scenario->evaluators[i].model.program = command;
 }
 
-bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role,
+json_t *scenario_assignment(const Scenario *scenario, size_t i) {
+    const EvaluatorModel *model = &scenario->evaluators[i].model;
+    const ProblemType *type = scenario->problem->type;
+    json_t *evaluator = json_object_get(scenario->json, model->role);
+    json_t *problem = json_copy(json_object_get(scenario->json, "problem"));
+    json_t *assignment = json_pack(
+        "{so sO* sO*}", "problem", problem, "noise", json_object_get(evaluator, "noise"), "timeout",
+        type->runs_program ? json_object_get(scenario->json, "timeout") : NULL);
+    for (const char *const *key = type->share_keys; key && *key; key++)
+        json_object_set(assignment, *key, json_object_get(evaluator, *key));
+    if (type->assign)
+        type->assign(model, problem, assignment);
+    return assignment;
+}
+
+bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,
                               EvaluatorModel *model, Failure *failure) {
     Reader reader = {arena, failure};
     Field root = field_root(&reader, assignment);
-    field_keys(root, NAMES("problem", "noise"));
-    const Problem *problem = problem_read(field_get(root, "problem"));
-    if (problem)
-        *model = read_model(root, problem, role);
+    Site site = {.data = data};
+    const Problem *problem = problem_read(field_get(root, "problem"), &site);
+    if (problem && check_evaluator_keys(root, NAMES("problem", "noise", "timeout"), problem))
+        *model = read_model(root, problem, role, &site, read_timeout(root));
     return field_ok(root);
 }

@@ -13,9 +13,12 @@ json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
                    Failure *failure);
 
+// Gives a `program` problem its command, which only the command line may name.
+void scenario_use_program(Scenario *scenario, const char *command);
+
 // The part of the scenario that evaluator i needs, as a new object. It names no file.
 json_t *scenario_assignment(const Scenario *scenario, size_t i);
 
-// The evaluator's side of scenario_assignment.
-bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role,
+// The evaluator's side of scenario_assignment. `data` is its --data, or NULL.
+bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,
                               EvaluatorModel *model, Failure *failure);

@@ -1,10 +1,18 @@
-#include "base/failure.h"
+#include "data/dataset.h"
 #include "service/service.h"
 
 #include <argp.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { OPTION_LISTEN = 256, OPTION_CONNECT, OPTION_KEY, OPTION_SOCKET };
+enum {
+    OPTION_LISTEN = 256,
+    OPTION_CONNECT,
+    OPTION_KEY,
+    OPTION_DATA,
+    OPTION_PROGRAM,
+    OPTION_SOCKET
+};
 
 static const struct argp_option OPTIONS[] = {
     {"listen", OPTION_LISTEN, "HOST:PORT", 0,
@@ -12,6 +20,10 @@ static const struct argp_option OPTIONS[] = {
     {"connect", OPTION_CONNECT, "HOST:PORT", 0,
      "Dial a coordinator that was started with --listen, until it answers", 0},
     {"key", OPTION_KEY, "FILE", 0, "The key from `lagloop keygen`; needed off loopback", 0},
+    {"data", OPTION_DATA, "FILE", 0, "This evaluator's own rows for a regression: CSV or LIBSVM",
+     0},
+    {"program", OPTION_PROGRAM, "CMD", 0, "The shell command that computes f for a program problem",
+     0},
     {"socket", OPTION_SOCKET, "FD", OPTION_HIDDEN, "A link that `lagloop run` has opened", 0},
     {0},
 };
@@ -27,6 +39,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
         return 0;
     case OPTION_KEY:
         options->key = argument;
+        return 0;
+    case OPTION_DATA:
+        if (!dataset_is_built_in(argument) && access(argument, R_OK) != 0)
+            argp_failure(state, STATUS_BAD_INPUT, errno, "--data %s", argument);
+        options->data = argument;
+        return 0;
+    case OPTION_PROGRAM:
+        options->program = argument;
         return 0;
     case OPTION_SOCKET:
         options->socket = (int)strtol(argument, NULL, 10);

@@ -131,7 +131,8 @@ static void serve(Service *service) {
 
 int service_run(const ServiceOptions *options) {
     Service service = {.options = options, .identity = {options->role, {COORDINATOR_ROLE}, NULL}};
-    service.host = (SessionHost){options->role, &service, on_more_expected, on_session_ended};
+    service.host = (SessionHost){options->role, options->data,    options->program,
+                                 &service,      on_more_expected, on_session_ended};
     Failure failure;
     signal(SIGPIPE, SIG_IGN);
     uv_loop_init(&service.loop);

@@ -6,6 +6,7 @@ typedef struct {
     const char *listen, *connect; // HOST:PORT
     int socket;                   // one that `lagloop run` connected, or -1
     const char *key;
+    const char *data, *program;
 } ServiceOptions;
 
 // Each returns the exit status. service_main is the whole of an evaluator's main.

@@ -20,7 +20,7 @@ struct Session {
     EvaluatorModel model;
     Evaluator *evaluator;
     int64_t next_request;
-    double *replies;
+    double *replies, *losses;
     size_t reply_capacity;
 };
 
@@ -59,9 +59,10 @@ static void watch_silence(Session *session, uint64_t milliseconds) {
 static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failure *failure) {
     Arena *arena = &session->arena;
     json_t *assignment = value_parse(arena, setup->assignment, failure);
-    if (!assignment ||
-        !scenario_read_assignment(arena, assignment, session->host->role, &session->model, failure))
+    if (!assignment || !scenario_read_assignment(arena, assignment, session->host->role,
+                                                 session->host->data, &session->model, failure))
         return false;
+    session->model.program = session->host->program;
     size_t p = session->model.problem->dimension,
            state_size = evaluator_state_size(&session->model);
     if (p != setup->dimension || (setup->n_state && setup->n_state != state_size))
@@ -74,6 +75,7 @@ static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failur
         memcpy(session->evaluator->state, setup->state, state_size * sizeof(double));
     session->reply_capacity = max_size(REPLY_NUMBERS / p, 1);
     session->replies = arena_doubles(arena, session->reply_capacity * p);
+    session->losses = arena_doubles(arena, session->reply_capacity);
     return true;
 }
 
@@ -89,7 +91,9 @@ static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failu
     session->next_request = setup->next_request;
     session->is_unpaced = setup->unpaced;
     watch_silence(session, (setup->silence_ns + MILLISECOND - 1) / MILLISECOND);
-    link_send(session->link, MESSAGE(READY, ready, &(Lagloop__Ready)LAGLOOP__READY__INIT));
+    Lagloop__Ready ready = LAGLOOP__READY__INIT;
+    ready.rows_hash = session->model.rows_hash;
+    link_send(session->link, MESSAGE(READY, ready, &ready));
     link_flush(session->link);
     return true;
 }
@@ -104,6 +108,8 @@ static size_t answer_some(Session *session, const double *theta, size_t count, F
         if (!evaluator_answer(session->evaluator, session->next_request + (int64_t)done,
                               theta + done * p, session->replies + done * p, failure))
             return 0;
+        if (session->evaluator->loss)
+            session->losses[done] = *session->evaluator->loss;
         done++;
         // The clock costs as much as a small evaluation, so it is read after 1, 2, 4, ... of them.
         if ((done & (done - 1)) == 0 || done == count)
@@ -113,6 +119,8 @@ static size_t answer_some(Session *session, const double *theta, size_t count, F
     replies.first = session->next_request;
     replies.n_y = done * p;
     replies.y = session->replies;
+    replies.n_loss = session->evaluator->loss ? done : 0;
+    replies.loss = session->losses;
     replies.n_state = evaluator_state_size(&session->model);
     replies.state = session->evaluator->state;
     replies.compute_ns = (uint64_t)spent;

@@ -14,6 +14,7 @@ typedef enum {
 
 typedef struct {
     const char *role;
+    const char *data, *program; // from the command line, or NULL
     void *owner;
     // Requests of an unpaced run were just answered on this link.
     void (*expects_more)(void *owner, Link *link);

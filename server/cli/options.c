@@ -39,6 +39,8 @@ static const OptionRow ROWS[] = {
     {OPTIONS_PLACEMENT, "netem", NULL,
      "Apply the latency with real tc netem, between network namespaces, in place of injecting it",
      INTO(FLAG, placement.netem)},
+    {OPTIONS_PROGRAM | OPTIONS_PLACEMENT | OPTIONS_ENSEMBLE, "program", "CMD",
+     "The shell command that computes f, for a problem of the type program", INTO(TEXT, program)},
     {OPTIONS_ENSEMBLE, "paths", "M", "How many sample paths (default 1000)", INTO(COUNT, paths), 1,
      1000000000},
     {OPTIONS_ENSEMBLE, "threads", "T", "How many threads (default: one a core)",
@@ -149,6 +151,7 @@ ScenarioSource options_source(const Options *options) {
 
 RunOptions options_for_run(const Options *options, const char *folder, RunWatcher watcher) {
     return (RunOptions){.folder = folder,
+                        .program = options->program,
                         .placement = options->placement,
                         .watcher = watcher,
                         .choose_delay = auto_delay_choose};
@@ -159,5 +162,6 @@ SimulateOptions options_for_simulate(const Options *options) {
                              .threads = (size_t)options->threads,
                              .epsilon = options->epsilon,
                              .keep = (size_t)options->keep,
+                             .program = options->program,
                              .choose_delay = auto_delay_choose};
 }

@@ -15,6 +15,7 @@ enum {
     OPTIONS_ENSEMBLE = 1 << 4,
     OPTIONS_KEEP = 1 << 5,
     OPTIONS_UP_TO = 1 << 6,
+    OPTIONS_PROGRAM = 1 << 15,
 };
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
 typedef struct {
     TextList operands;
     TextList overrides;
-    const char *output;
+    const char *output, *program;
     bool json;
     Placement placement;
     int64_t paths, threads, keep;

@@ -5,7 +5,7 @@
 
 static bool replay(Arena *arena, const Options *options, Failure *failure) {
     const char *folder = options->operands.items[0];
-    const json_t *result = replay_run(arena, folder, failure);
+    const json_t *result = replay_run(arena, folder, options->program, failure);
     if (!result)
         return false;
     const json_t *difference = json_object_get(result, "first_difference");
@@ -29,6 +29,6 @@ const Command REPLAY_COMMAND = {
     .most_operands = 1,
     .summary = "Recompute a run from its telemetry, with no network, and compare",
     .example = "lagloop replay runs/first",
-    .option_groups = OPTIONS_JSON,
+    .option_groups = OPTIONS_JSON | OPTIONS_PROGRAM,
     .run = replay,
 };

@@ -1,6 +1,7 @@
 #include "cli/show.h"
 
 #include "cli/show_prediction.h"
+#include "cli/show_problem.h"
 #include "scenario/read.h"
 
 #include <math.h>
@@ -56,9 +57,10 @@ void show_verdict(const json_t *result) {
                                        : "No verdict",
                show_reason(result, "growth"));
     else
-        printf("%s: growth %+.3g a step, so an error %s every %.*f steps.\n",
-               growth < 0 ? "Stable" : "Unstable", growth, growth < 0 ? "halves" : "doubles",
-               fabs(growth) > 0.1 ? 1 : 0, M_LN2 / fabs(growth));
+        printf("%s%s: growth %+.3g a step, so an error %s every %.*f steps.\n",
+               growth < 0 ? "Stable" : "Unstable",
+               json_object_get(result, "local") ? " near the root (a local verdict)" : "", growth,
+               growth < 0 ? "halves" : "doubles", fabs(growth) > 0.1 ? 1 : 0, M_LN2 / fabs(growth));
 }
 
 void show_errors(Arena *arena, const json_t *result) {
@@ -121,6 +123,7 @@ void show_run(Arena *arena, const RunResult *result, const char *folder, bool as
              show_seconds(arena, show_number(end, "seconds")));
     show_errors(arena, end);
     show_prediction_beside_run(arena, &result->scenario, end);
+    show_problem(arena, end);
     show_evaluators(arena, end);
     if (json_is_object(lateness))
         show_row("lateness", "%s", describe_times(arena, lateness));

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/show.h"
+#include "cli/show_problem.h"
 #include "cli/ticker.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@ static void show_simulation(Arena *arena, const json_t *result, const char *fold
         show_row("", "over the paths that did not diverge it is %.4g", rest);
     if (!isnan(tail))
         show_row("tail", "P(error > %g) = %.3g", show_number(result, "epsilon"), tail);
+    show_problem(arena, result);
     show_evaluators(arena, result);
     if (folder)
         show_row("results", "%s", folder);

@@ -17,10 +17,16 @@ static void on_child_exit(uv_process_t *process, int64_t status, int signal) {
     close_handles(process->data);
 }
 
-Child *child_start(Arena *arena, uv_loop_t *loop, const char *role, int socket, Failure *failure) {
+Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, int socket,
+                   Failure *failure) {
     char self[PATH_MAX] = "";
     uv_exepath(self, &(size_t){sizeof self});
-    char *program = arena_print(arena, "%s/lagloop-%s", dirname(self), role);
+    char *program = arena_print(arena, "%s/lagloop-%s", dirname(self), model->role);
+    char *arguments[] = {program, "--socket=3", NULL, NULL, NULL}, **more = arguments + 2;
+    if (model->data)
+        *more++ = arena_print(arena, "--data=%s", model->data);
+    if (model->program)
+        *more = arena_print(arena, "--program=%s", model->program);
     uv_stdio_container_t descriptors[] = {{.flags = UV_IGNORE},
                                           {.flags = UV_IGNORE},
                                           {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
@@ -28,7 +34,7 @@ Child *child_start(Arena *arena, uv_loop_t *loop, const char *role, int socket, 
     uv_process_options_t options = {
         .exit_cb = on_child_exit,
         .file = program,
-        .args = (char *[]){program, "--socket", "3", NULL},
+        .args = arguments,
         .flags = UV_PROCESS_DETACHED, // so that Ctrl-C reaches only the coordinator
         .stdio_count = 4,
         .stdio = descriptors,

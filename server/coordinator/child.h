@@ -1,7 +1,7 @@
 // An evaluator process that this one starts and outlives.
 #pragma once
 
-#include "base/arena.h"
+#include "model/evaluator.h"
 
 #include <uv.h>
 
@@ -13,7 +13,8 @@ typedef struct {
 
 // Starts lagloop-ROLE from this program's own folder, with `socket` as its link.
 // The arena must outlive the loop.
-Child *child_start(Arena *arena, uv_loop_t *loop, const char *role, int socket, Failure *failure);
+Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, int socket,
+                   Failure *failure);
 
 // The child ends when its link does. This kills it if that takes more than a moment.
 void child_stop(Child *child);

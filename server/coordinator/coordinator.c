@@ -10,6 +10,8 @@
 #include "coordinator/stepping.h"
 #include "results/folder.h"
 #include "results/recording.h"
+#include "results/weights.h"
+#include "scenario/read.h"
 
 #include <math.h>
 #include <string.h>
@@ -140,7 +142,8 @@ static json_t *finish(Run *run) {
     else
         journal_checkpoint(run);
     if (!folder_write(folder, THETA_FILE, iterate_theta(&progress->iterate),
-                      progress->iterate.dimension * sizeof(double), &why))
+                      progress->iterate.dimension * sizeof(double), &why) ||
+        !weights_write(folder, run->scenario->problem, iterate_theta(&progress->iterate), &why))
         run_stop(run, &why);
     json_t *end =
         value_owned(run->arena, progress_end_record(progress, run->scenario, &run->failure));
@@ -158,6 +161,7 @@ static json_t *finish(Run *run) {
 
 static bool conduct(Run *run, Target target, Continuation from, RunResult *result,
                     Failure *failure) {
+    scenario_use_program(run->scenario, run->options->program);
     if (open_handles(run) && (run->progress || set_up_new_run(run, target)) &&
         await_all(run, is_ready) && begin(run, &from)) {
         stepping_run(run);
@@ -184,7 +188,7 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
     Run *run = run_new(arena, options, result);
     result->scenario = *scenario;
     if (!shaping_choose(run, NULL, failure) ||
-        !folder_check_unused(options->folder, NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE),
+        !folder_check_unused(options->folder, NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE),
                              failure))
         return false;
     Target target = target_find(arena, scenario);
@@ -217,6 +221,7 @@ static bool is_final(const json_t *end) {
 bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *result,
                         Failure *failure) {
     Run *run = run_new(arena, options, result);
+    run->is_resumed = true;
     Continuation from = {.fd = telemetry_lock(options->folder, false, failure)};
     if (from.fd < 0)
         return false;

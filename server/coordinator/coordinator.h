@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     const char *folder;
+    const char *program; // for evaluators that are started here, or NULL
     Placement placement;
     RunWatcher watcher;
     DelayChooser *choose_delay;

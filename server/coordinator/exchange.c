@@ -3,6 +3,7 @@
 #include "scenario/read.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { REQUEST_NUMBERS = 8192 };
@@ -105,6 +106,9 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
     for (size_t j = 0; j < count; j++) {
         memcpy(iterate_reply(iterate, peer->index, feed->unanswered), replies->y + j * p,
                p * sizeof(double));
+        if (ledger->losses)
+            ledger->losses[feed->unanswered & feed->mask] =
+                j < replies->n_loss ? replies->loss[j] : NAN;
         record_arrival(ledger, feed, now, compute);
     }
     ledger->snapshot_size = (int64_t)replies->n_state;

@@ -9,6 +9,19 @@
 // However large the state, checkpoints take a small share of the run.
 enum { RUN_TIME_PER_CHECKPOINT_TIME = 50 };
 
+// The multiplications a step that may go into the loss: about the time that a step itself takes.
+static const double SCORE_ALLOWANCE = 5e4;
+
+static bool is_score_due(const Run *run) {
+    const Gauge *gauge = run->progress->target.gauge;
+    const ProblemType *type = gauge->problem->type;
+    if (!type->score || gauge->reason)
+        return type->runs_program;
+    int64_t n = run->progress->iterate.n, log_every = run->scenario->log_every;
+    int64_t records = (int64_t)ceil(gauge->cost / SCORE_ALLOWANCE / (double)log_every);
+    return n % (records * log_every) == 0 || n == run->scenario->steps;
+}
+
 void journal_step(Run *run, const Pick *picks) {
     const Progress *progress = run->progress;
     const Iterate *iterate = &progress->iterate;
@@ -17,6 +30,9 @@ void journal_step(Run *run, const Pick *picks) {
     record->time = progress->schedule.stepped;
     record->norm = sqrt(progress->meter.norm[0]);
     record->error = sqrt(progress->meter.error[0]);
+    record->has_score = is_score_due(run);
+    if (record->has_score)
+        record->score = progress_score(progress);
     if (iterate->dimension <= LARGEST_LOGGED_THETA)
         memcpy(record->theta, iterate_theta(iterate), iterate->dimension * sizeof(double));
     for (size_t i = 0; picks && i < iterate->evaluator_count; i++) {

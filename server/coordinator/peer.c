@@ -36,8 +36,25 @@ static void hear(Peer *peer) {
     peer->silent_beats = peer->unheard_beats = 0;
 }
 
-static void take_ready(Peer *peer) {
-    if (!peer->run->progress || peer->is_ready)
+static bool take_rows(Peer *peer, uint64_t rows_hash) {
+    Run *run = peer->run;
+    EvaluatorModel *model = &run->scenario->evaluators[peer->index].model;
+    EvaluatorModel noted = *model;
+    evaluator_note_rows(&noted, rows_hash);
+    if (noted.rows_hash == model->rows_hash)
+        return true;
+    if (!run->telemetry && !run->is_resumed) {
+        *model = noted;
+        return true;
+    }
+    Failure why;
+    refuse(&why, "has other rows than when the run began: start it with the same --data");
+    stop_for(peer, why);
+    return false;
+}
+
+static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
+    if (!peer->run->progress || peer->is_ready || !take_rows(peer, ready ? ready->rows_hash : 0))
         return;
     peer->is_ready = true;
     peer->silent_beats = 0;
@@ -79,7 +96,7 @@ static void on_message(void *owner, Link *link, const Message *message) {
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PONG) {
         take_pong(peer, message->pong);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_READY) {
-        take_ready(peer);
+        take_ready(peer, message->ready);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_GOODBYE) {
         take_goodbye(peer, message->goodbye);
     }

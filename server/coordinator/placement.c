@@ -15,6 +15,8 @@ enum { BEATS_BEFORE_REPLACEMENT = 10 };
 static bool start_here(Peer *peer, Failure *failure) {
     Run *run = peer->run;
     int ends[2];
+    if (!evaluator_check_program(&peer->plan->model, failure))
+        return false;
     bool is_shaped = peer->plan->latency.is_real;
     if (is_shaped)
         peer->wire = wire_open(run->arena, run->scenario, peer->plan, ends, failure);
@@ -22,7 +24,7 @@ static bool start_here(Peer *peer, Failure *failure) {
         return false;
     peer->identity.key = NULL;
     peer->link = link_open(&run->loop, ends[0], &peer->identity, false, &PEER_EVENTS, peer);
-    peer->child = child_start(run->arena, &run->loop, peer->plan->model.role, ends[1], failure);
+    peer->child = child_start(run->arena, &run->loop, &peer->plan->model, ends[1], failure);
     close(ends[1]);
     return peer->child;
 }

@@ -30,6 +30,8 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
         .delays = histogram_open(arena),
         .last_stall = -2 * (int64_t)LONGEST_DELAY,
     };
+    if (plan->model.problem->type->runs_program)
+        ledger.losses = arena_doubles(arena, (size_t)feed->mask + 1);
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         ledger.times[kind] = histogram_open(arena);
     return ledger;
@@ -49,6 +51,7 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Target target) {
     int64_t reach = iterate_reach(scenario), first = 0;
     Progress *progress = arena_new(arena, Progress, 1);
     progress->target = target;
+    progress->reported_loss = NAN;
     progress->schedule = schedule_open(arena, scenario);
     progress->iterate = iterate_open(arena, scenario, scenario->problem->dimension, 1, reach);
     progress->meter = meter_open(arena, scenario, &progress->target, 1);
@@ -68,11 +71,30 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Target target) {
     return progress;
 }
 
+static void note_reported_loss(Progress *progress, const Step *step) {
+    double losses[MOST_EVALUATORS];
+    size_t count = 0;
+    for (size_t i = 0; i < progress->iterate.evaluator_count; i++) {
+        int64_t k = progress->iterate.n - 1 - step->picks[i].delay;
+        if (step->picks[i].count)
+            losses[count++] = progress->ledgers[i].losses[k & progress->schedule.feeds[i].mask];
+    }
+    progress->reported_loss = evaluator_mean_loss(losses, count);
+}
+
+Score progress_score(const Progress *progress) {
+    if (progress->ledgers->losses)
+        return (Score){progress->reported_loss, NAN};
+    return gauge_score(progress->target.gauge, iterate_theta(&progress->iterate));
+}
+
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
     Step step = schedule_step(&progress->schedule, now);
     iterate_step(&progress->iterate, step.picks);
     meter_observe(&progress->meter, progress->iterate.n, iterate_theta(&progress->iterate));
     shadows_step(&progress->shadows, step.picks);
+    if (progress->ledgers->losses)
+        note_reported_loss(progress, &step);
     if (scenario->tick)
         histogram_add(&progress->lateness, step.lateness, 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
@@ -94,6 +116,8 @@ static void keep_ledger(Ledger *ledger, const Feed *feed, Keeper *keeper) {
     size_t trip_numbers = ((size_t)feed->mask + 1) * sizeof(Trip) / sizeof(Nanoseconds);
     keeper->integers(keeper, "ledger.trips", (int64_t *)ledger->trips, trip_numbers, 0,
                      LARGEST_KEPT);
+    if (ledger->losses)
+        keeper->reals(keeper, "ledger.losses", ledger->losses, (size_t)feed->mask + 1);
     injector_keep(&ledger->injector, keeper);
     keep_integer(keeper, "ledger.snapshot_size", &ledger->snapshot_size, 0,
                  ledger->snapshot_capacity);
@@ -115,16 +139,26 @@ void progress_keep(Progress *progress, const Scenario *scenario, Keeper *keeper)
         keep_ledger(&progress->ledgers[i], &progress->schedule.feeds[i], keeper);
 }
 
-static void put_errors(json_t *end, const Progress *progress) {
+static void put_errors(json_t *end, const Progress *progress, bool is_missed) {
     const Meter *meter = &progress->meter;
     const char *reason = !progress->target.root_count      ? progress->target.reason
                          : progress_has_diverged(progress) ? "the run diverged"
+                         : is_missed                       ? TARGET_MISSED
                          : !progress_is_complete(progress) ? "the run stopped before its last step"
                                                            : NULL;
     double mean_square = meter->window_sum[0] / (double)meter_window(meter->steps);
-    figures_put(end, "error", sqrt(meter->error[0]), reason);
+    figures_put(end, "error", is_missed ? NAN : sqrt(meter->error[0]), reason);
     figures_put(end, "mean_square", reason ? NAN : mean_square, reason);
     figures_put(end, "max_error", reason ? NAN : sqrt(meter->window_max[0]), reason);
+}
+
+static Verdict verdict_of(Progress *progress, const Scenario *scenario, bool is_missed) {
+    const char *reason = is_missed ? TARGET_MISSED : NULL;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (scenario->evaluators[i].model.has_other_rows)
+            reason = "an evaluator has rows that the coordinator has not seen";
+    return reason ? (Verdict){NAN, STABILITY_UNKNOWN, reason}
+                  : shadows_verdict(&progress->shadows, iterate_theta(&progress->iterate));
 }
 
 static json_t *evaluator_figures(const Ledger *ledger, const Feed *feed) {
@@ -148,8 +182,15 @@ json_t *progress_end_record(Progress *progress, const Scenario *scenario, const 
     if (!progress_is_complete(progress) && why->status != STATUS_INTERRUPTED)
         json_object_set_new(end, "failure", value_text(why->message));
     figures_put_theta(end, theta, progress->iterate.dimension);
-    put_errors(end, progress);
-    figures_put_verdict(end, shadows_verdict(&progress->shadows, theta));
+    const Target *target = &progress->target;
+    bool has_diverged = progress_has_diverged(progress);
+    bool is_missed = !has_diverged && target_is_missed(target, scenario, target->gauge, theta);
+    put_errors(end, progress, is_missed);
+    figures_put_score(end, target->gauge,
+                      has_diverged ? (Score){NAN, NAN} : progress_score(progress),
+                      has_diverged ? "the run diverged" : NULL);
+    figures_put_verdict(end, verdict_of(progress, scenario, is_missed));
+    figures_put_problem(end, scenario, target);
     json_object_set_new(end, "lateness", figures_of_times(&progress->lateness));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         json_object_set_new(end, scenario->evaluators[i].model.role,

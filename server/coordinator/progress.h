@@ -15,6 +15,9 @@ void progress_draw_delays(Progress *progress, const Scenario *scenario);
 // Makes step n, which is ready, at `now`.
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now);
 
+// Of the present theta, or for a program what it last reported.
+Score progress_score(const Progress *progress);
+
 bool progress_has_diverged(const Progress *progress);
 bool progress_is_complete(const Progress *progress);
 

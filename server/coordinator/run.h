@@ -19,7 +19,8 @@ enum { TIME_RTT, TIME_NETWORK, TIME_COMPUTE, TIME_INJECTED, TIME_KINDS };
 
 // What a run has had from one evaluator. It outlives a link, and goes into checkpoints.
 typedef struct {
-    Trip *trips; // at request & feed.mask
+    Trip *trips;    // at request & feed.mask
+    double *losses; // the same, if the evaluators report the loss
     Injector injector;
     Random delay_draws;
     double *snapshot;
@@ -62,6 +63,7 @@ typedef struct {
     Histogram lateness;
     Ledger ledgers[MOST_EVALUATORS];
     Pick last_picks[MOST_EVALUATORS];
+    double reported_loss; // the mean over the newest replies that the last step used
 } Progress;
 
 struct Run {
@@ -81,6 +83,7 @@ struct Run {
     Telemetry *telemetry; // once step 0 is due
     Nanoseconds origin;   // of the schedule's times, on clock_now's clock
     Nanoseconds next_checkpoint;
+    bool is_resumed;
     Failure failure; // why the run must stop; STATUS_DONE until then
 };
 

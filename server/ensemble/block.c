@@ -5,6 +5,8 @@
 
 typedef struct {
     const Ensemble *ensemble;
+    Gauge *gauge;
+    double *theta; // one lane's
     Moments *moments;
     Histogram *delays;
     Paths paths;
@@ -64,6 +66,24 @@ static void observe(Block *block) {
         block->first_alive++;
 }
 
+static void judge_end(Block *block, size_t lane, Totals *totals) {
+    const Scenario *scenario = block->ensemble->scenario;
+    if (scenario->problem->root_kind == ROOTS_AFFINE)
+        return;
+    copy_lane(block, lane, block->theta);
+    Score score = gauge_score(block->gauge, block->theta);
+    if (scenario->problem->type->runs_program) {
+        double losses[MOST_EVALUATORS];
+        for (size_t i = 0; i < scenario->evaluator_count; i++)
+            losses[i] = block->local.evaluators[i]->loss[lane];
+        score.loss = evaluator_mean_loss(losses, scenario->evaluator_count);
+    }
+    tally_add(&totals->loss, score.loss);
+    tally_add(&totals->accuracy, score.accuracy);
+    totals->missed +=
+        target_is_missed(block->ensemble->target, scenario, block->gauge, block->theta);
+}
+
 static void sum_up(Block *block, Totals *totals) {
     const Scenario *scenario = block->ensemble->scenario;
     const Meter *meter = &block->local.meter;
@@ -76,6 +96,7 @@ static void sum_up(Block *block, Totals *totals) {
             totals->diverged++;
             continue;
         }
+        judge_end(block, lane, totals);
         tally_add(&totals->mean_square, meter->window_sum[lane] / (double)window);
         totals->max_square = fmax(totals->max_square, meter->window_max[lane]);
     }
@@ -105,18 +126,22 @@ static bool run(Arena *arena, Block *block, Failure *failure) {
         if (!step(block, failure))
             return false;
 
-    double *theta = arena_doubles(arena, scenario->problem->dimension);
     for (size_t lane = 0; lane < block->shadow_count; lane++) {
-        copy_lane(block, lane, theta);
-        ensemble->slopes[first + lane] = shadows_slope(&block->shadows[lane], theta);
+        copy_lane(block, lane, block->theta);
+        ensemble->growth_reasons[first + lane] =
+            shadows_reason(&block->shadows[lane], block->theta);
+        if (!ensemble->growth_reasons[first + lane])
+            ensemble->slopes[first + lane] = shadows_slope(&block->shadows[lane], block->theta);
     }
     return true;
 }
 
-bool block_run(const Ensemble *ensemble, size_t first_path, Totals *totals, Moments *moments,
-               Histogram *delays, Failure *failure) {
+bool block_run(const Ensemble *ensemble, Gauge *gauge, size_t first_path, Totals *totals,
+               Moments *moments, Histogram *delays, Failure *failure) {
     Arena arena = {0};
     Block block = {.ensemble = ensemble,
+                   .gauge = gauge,
+                   .theta = arena_doubles(&arena, ensemble->scenario->problem->dimension),
                    .moments = moments,
                    .delays = delays,
                    .paths = {ensemble->scenario->seed, (uint32_t)first_path, ensemble->lanes},

@@ -8,25 +8,29 @@
 // Growth under random delays is measured along this many paths, the first.
 enum { GROWTH_PATHS = 16 };
 
-// What all blocks share. Each writes only its own paths' places in the last three.
+// What all blocks share. Each writes only its own paths' places in the last four.
 typedef struct {
     const Scenario *scenario;
     const Target *target;
     const Nanoseconds *jitter_tables[MOST_EVALUATORS];
     size_t paths, lanes, growth_paths;
     double epsilon;
-    double *first_theta; // path 0's last
-    Slope *slopes;       // [growth_paths]
-    double *kept_paths;  // or NULL, with no series
+    double *first_theta;         // path 0's last
+    const char **growth_reasons; // [growth_paths]: why a path has no slope, or NULL
+    Slope *slopes;               // [growth_paths]
+    double *kept_paths;          // or NULL, with no series
 } Ensemble;
 
 // Over paths. The means leave out diverged paths, which the caller must own up to.
 typedef struct {
     size_t diverged;
+    size_t missed; // paths that ended by a root that the target lacks
     Tally mean_square, tail;
+    Tally loss, accuracy; // of the last theta
     double max_square;
 } Totals;
 
 // Sets `totals`, fills `moments` if the ensemble keeps a series, and adds to delays[evaluator].
-bool block_run(const Ensemble *ensemble, size_t first_path, Totals *totals, Moments *moments,
-               Histogram *delays, Failure *failure);
+// `gauge` is the calling thread's.
+bool block_run(const Ensemble *ensemble, Gauge *gauge, size_t first_path, Totals *totals,
+               Moments *moments, Histogram *delays, Failure *failure);

@@ -7,13 +7,14 @@
 #include "results/record.h"
 #include "results/recording.h"
 #include "scenario/file.h"
+#include "scenario/read.h"
 
 #include <math.h>
 #include <string.h>
 
 typedef struct {
     Arena *arena;
-    const char *folder;
+    const char *folder, *program;
     Recording *recording;
     Scenario scenario;
     Target target;
@@ -101,20 +102,36 @@ static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
     return true;
 }
 
+static bool read_scenario(Replay *replay, Failure *failure) {
+    Scenario *scenario = &replay->scenario;
+    if (!recording_scenario(replay->arena, replay->recording, false, scenario, failure))
+        return false;
+    scenario_use_program(scenario, replay->program);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorModel *model = &scenario->evaluators[i].model;
+        if (model->has_other_rows)
+            return refuse(failure,
+                          "the %s evaluator had rows of its own, which never left it: for a run "
+                          "that can be replayed, also name a copy of its file as %s.data",
+                          model->role, model->role);
+    }
+    return evaluator_check_program(&scenario->evaluators->model, failure);
+}
+
 static bool open_replay(Replay *replay, Failure *failure) {
     Arena *arena = replay->arena;
     Scenario *scenario = &replay->scenario;
     replay->recording = recording_open(arena, replay->folder, failure);
     return replay->recording &&
-           recording_scenario(arena, replay->recording, false, scenario, failure) &&
+           (read_scenario(replay, failure) || failure_wrap(failure, "cannot recompute the run")) &&
            machine_check_memory(local_bytes(scenario, 1), scenario->name, failure) &&
            local_open(arena, scenario, &replay->target, (Paths){scenario->seed, 0, 1},
                       &replay->local, failure);
 }
 
-json_t *replay_run(Arena *arena, const char *folder, Failure *failure) {
+json_t *replay_run(Arena *arena, const char *folder, const char *program, Failure *failure) {
     Replay *replay = arena_new(arena, Replay, 1);
-    *replay = (Replay){.arena = arena, .folder = folder};
+    *replay = (Replay){.arena = arena, .folder = folder, .program = program};
     if (!open_replay(replay, failure))
         return NULL;
     for (const json_t *record; (record = recording_next(replay->recording, failure));)

@@ -5,4 +5,4 @@
 
 // {identical, steps, records, theta}, and `first_difference` if there is one. The arena owns it.
 // NULL if the run cannot be recomputed.
-json_t *replay_run(Arena *arena, const char *folder, Failure *failure);
+json_t *replay_run(Arena *arena, const char *folder, const char *program, Failure *failure);

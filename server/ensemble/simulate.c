@@ -5,10 +5,13 @@
 #include "ensemble/block.h"
 #include "ensemble/timeline.h"
 #include "loop/shadows.h"
+#include "loop/solve.h"
 #include "model/lanes.h"
 #include "results/figures.h"
 #include "results/folder.h"
 #include "results/recording.h"
+#include "results/weights.h"
+#include "scenario/read.h"
 
 enum { MOST_LANES = 32, LONG_VECTOR = 64, CACHE_BYTES = 1 << 20, SLOTS_PER_THREAD = 4 };
 enum { LEAST_SLOPES_FOR_SCATTER = 8, STANDARD_ERRORS_TO_CALL = 3 };
@@ -21,15 +24,17 @@ typedef struct {
     Crew crew;
     Totals totals, *slot_totals;
     Moments moments, *slot_moments;
+    Gauge *gauges;     // [thread]
     Histogram *delays; // [thread][evaluator]
 } Simulation;
 
 // A long theta fills vectors by itself. The count must not depend on the threads, since paths are
-// summed block by block.
+// summed block by block. A program is a process for each lane.
 static size_t choose_lanes(const Scenario *scenario, size_t paths) {
     size_t filled = (paths + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE;
     bool fits_cache = local_bytes(scenario, MOST_LANES) <= CACHE_BYTES;
-    if (paths == 1 || (!fits_cache && scenario->problem->dimension >= LONG_VECTOR))
+    if (paths == 1 || scenario->problem->type->runs_program ||
+        (!fits_cache && scenario->problem->dimension >= LONG_VECTOR))
         return 1;
     return min_size(filled, fits_cache ? MOST_LANES : LANE_MULTIPLE);
 }
@@ -37,9 +42,10 @@ static size_t choose_lanes(const Scenario *scenario, size_t paths) {
 static bool work(void *context, size_t job, size_t thread, Failure *failure) {
     Simulation *simulation = context;
     size_t slot = job % simulation->crew.slots;
-    return block_run(&simulation->ensemble, job * simulation->ensemble.lanes,
-                     &simulation->slot_totals[slot], &simulation->slot_moments[slot],
-                     &simulation->delays[thread * MOST_EVALUATORS], failure);
+    return block_run(&simulation->ensemble, &simulation->gauges[thread],
+                     job * simulation->ensemble.lanes, &simulation->slot_totals[slot],
+                     &simulation->slot_moments[slot], &simulation->delays[thread * MOST_EVALUATORS],
+                     failure);
 }
 
 static bool take(void *context, size_t job, Failure *failure) {
@@ -49,6 +55,9 @@ static bool take(void *context, size_t job, Failure *failure) {
     Totals *totals = &simulation->totals, part = simulation->slot_totals[slot];
     totals->diverged += part.diverged;
     tally_merge(&totals->mean_square, part.mean_square);
+    totals->missed += part.missed;
+    tally_merge(&totals->loss, part.loss);
+    tally_merge(&totals->accuracy, part.accuracy);
     tally_merge(&totals->tail, part.tail);
     totals->max_square = fmax(totals->max_square, part.max_square);
     if (simulation->ensemble.kept_paths)
@@ -75,10 +84,15 @@ static void plan(Arena *arena, Simulation *simulation) {
                    .growth_paths = simulation->target.root_count ? growth_paths : 0,
                    .epsilon = options->epsilon,
                    .first_theta = arena_doubles(arena, scenario->problem->dimension),
+                   .growth_reasons = arena_new(arena, const char *, growth_paths),
                    .slopes = arena_new(arena, Slope, growth_paths)};
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         simulation->ensemble.jitter_tables[i] =
             injector_table(arena, &scenario->evaluators[i].latency);
+    simulation->gauges = arena_new(arena, Gauge, threads);
+    for (size_t thread = 0; thread < threads; thread++)
+        simulation->gauges[thread] =
+            thread ? gauge_open(arena, scenario->problem, solve_linear) : *simulation->target.gauge;
     simulation->crew = (Crew){blocks,     threads, min_size(blocks, threads * SLOTS_PER_THREAD),
                               simulation, work,    take};
 }
@@ -118,6 +132,9 @@ static bool make_room(Arena *arena, Simulation *simulation, Failure *failure) {
 static Verdict joint_verdict(const Ensemble *ensemble) {
     if (!ensemble->growth_paths)
         return (Verdict){NAN, STABILITY_UNKNOWN, ensemble->target->reason};
+    for (size_t path = 0; path < ensemble->growth_paths; path++)
+        if (ensemble->growth_reasons[path])
+            return (Verdict){NAN, STABILITY_UNKNOWN, ensemble->growth_reasons[path]};
     Tally rates = {0}, spreads = {0};
     for (const Slope *slope = ensemble->slopes; slope < ensemble->slopes + ensemble->growth_paths;
          slope++) {
@@ -134,7 +151,7 @@ static Verdict joint_verdict(const Ensemble *ensemble) {
 
 static void put_errors(json_t *result, const Simulation *simulation) {
     const Totals *totals = &simulation->totals;
-    const char *no_root = simulation->target.root_count ? NULL : simulation->target.reason;
+    const char *no_root = totals->missed ? TARGET_MISSED : simulation->target.reason;
     const char *reason = no_root ? no_root : totals->diverged ? "some paths diverged" : NULL;
     Tally squares = reason ? (Tally){0} : totals->mean_square;
     figures_put(result, "mean_square", tally_mean(squares), reason);
@@ -154,7 +171,14 @@ static json_t *result_of(Simulation *simulation, Nanoseconds spent) {
         json_pack("{sI sI sI}", "paths", (json_int_t)simulation->options->paths, "steps",
                   (json_int_t)scenario->steps, "diverged", (json_int_t)simulation->totals.diverged);
     put_errors(result, simulation);
-    figures_put_verdict(result, joint_verdict(&simulation->ensemble));
+    const Totals *totals = &simulation->totals;
+    figures_put_score(result, simulation->gauges,
+                      totals->diverged ? (Score){NAN, NAN}
+                                       : (Score){totals->loss.mean, totals->accuracy.mean},
+                      totals->diverged ? "some paths diverged" : NULL);
+    figures_put_verdict(result, totals->missed ? (Verdict){NAN, STABILITY_UNKNOWN, TARGET_MISSED}
+                                               : joint_verdict(&simulation->ensemble));
+    figures_put_problem(result, scenario, &simulation->target);
     figures_put_theta(result, simulation->ensemble.first_theta, scenario->problem->dimension);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         for (size_t thread = 1; thread < simulation->crew.threads; thread++)
@@ -175,6 +199,8 @@ static bool write_files(Arena *arena, const Simulation *simulation, json_t *resu
     json_object_set(stored, "result", result);
     return series_write(folder, &simulation->moments, simulation->ensemble.kept_paths,
                         simulation->options->paths, failure) &&
+           weights_write(folder, simulation->scenario.problem, simulation->ensemble.first_theta,
+                         failure) &&
            folder_write_json(folder, SIMULATE_FILE, stored, failure);
 }
 
@@ -183,9 +209,12 @@ json_t *simulate_run(Arena *arena, const Scenario *scenario, const SimulateOptio
     Nanoseconds began = clock_now();
     Simulation simulation = {.options = options, .scenario = *scenario};
     const char *folder = options->folder;
-    if (!latency_check_injectable(scenario, failure) ||
+    scenario_use_program(&simulation.scenario, options->program);
+    if (!evaluator_check_program(&simulation.scenario.evaluators->model, failure) ||
+        !latency_check_injectable(scenario, failure) ||
         (folder &&
-         !folder_check_unused(folder, NAMES(SIMULATE_FILE, MOMENTS_FILE, PATHS_FILE), failure)) ||
+         !folder_check_unused(folder, NAMES(SIMULATE_FILE, MOMENTS_FILE, PATHS_FILE, WEIGHTS_FILE),
+                              failure)) ||
         !delay_bound_all(&simulation.scenario, (Nanoseconds[MOST_EVALUATORS]){0},
                          options->choose_delay, failure))
         return NULL;

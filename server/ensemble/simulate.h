@@ -7,9 +7,10 @@
 
 typedef struct {
     size_t paths, threads;
-    double epsilon;     // for the tail probability P(error > epsilon)
-    const char *folder; // for the series and the result, or NULL
-    size_t keep;        // paths to write there
+    double epsilon;      // for the tail probability P(error > epsilon)
+    const char *folder;  // for the series and the result, or NULL
+    size_t keep;         // paths to write there
+    const char *program; // for a problem that is one, or NULL
     DelayChooser *choose_delay;
     void (*progress)(void *context, size_t done, size_t all); // optional
     void *context;

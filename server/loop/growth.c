@@ -11,31 +11,35 @@ static const double SETTLING_BUDGET = 1e8; // in multiplications
 static const double STEP_OVERHEAD = 200;   // the same unit
 static const double ENERGY_RANGE = 0x1p200;
 
-size_t growth_dimension(const Scenario *scenario, const Matrix *jacobian) {
-    bool is_dense = jacobian->columns;
+size_t growth_dimension(const Scenario *scenario, const Matrix *jacobians) {
+    bool is_dense = false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        is_dense |= scenario->evaluators[i].gain.columns != NULL;
-    return is_dense ? jacobian->size : 1;
+        is_dense |= jacobians[i].columns || scenario->evaluators[i].gain.columns;
+    return is_dense ? jacobians->size : 1;
 }
 
 static void answer(Growth *growth, const double *x, int64_t k) {
     Iterate *shadow = &growth->shadow;
-    matrix_apply(&growth->jacobian, 1, x, NULL, growth->direction, 1);
-    for (size_t i = 0; i < shadow->evaluator_count; i++)
+    const Matrix *jacobians = growth->jacobians;
+    for (size_t i = 0; i < shadow->evaluator_count; i++) {
+        if (!i || jacobians[i].columns != jacobians[i - 1].columns ||
+            jacobians[i].scale != jacobians[i - 1].scale)
+            matrix_apply(&jacobians[i], 1, x, NULL, growth->direction, 1);
         if (shadow->n - k < shadow->replies[i].depth)
             matrix_apply(&growth->gains[i], 1, growth->direction, NULL, iterate_reply(shadow, i, k),
                          1);
+    }
 }
 
-Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobian, uint32_t path) {
-    size_t p = growth_dimension(scenario, jacobian);
+Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobians, uint32_t path) {
+    size_t p = growth_dimension(scenario, jacobians);
     Growth growth = {.shadow = iterate_open(arena, scenario, p, 1, 0),
-                     .jacobian = {p, jacobian->scale, jacobian->columns},
                      .direction = arena_doubles(arena, p),
                      .trend = trend_open(arena),
                      .is_time_invariant = scenario->alpha.power == 0};
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
+        growth.jacobians[i] = (Matrix){p, jacobians[i].scale, jacobians[i].columns};
         growth.gains[i] = (Matrix){p, plan->gain.scale, plan->gain.columns};
         growth.shadow.gains[i] = (Matrix){.size = p, .scale = 1};
         growth.fixed_picks[i] = (Pick){(int32_t)plan->delay.hi, 1};

@@ -8,7 +8,7 @@
 
 typedef struct {
     Iterate shadow; // its replies are already multiplied by the gains
-    Matrix jacobian, gains[MOST_EVALUATORS];
+    Matrix jacobians[MOST_EVALUATORS], gains[MOST_EVALUATORS];
     double *direction;
     Trend trend;
     int64_t longest_delay, next_rescale;
@@ -25,10 +25,11 @@ typedef struct {
     const char *reason; // why `growth` is not a number
 } Verdict;
 
+// `jacobians` has one for each evaluator.
 // Takes iterate_vectors(scenario, 0) vectors of this size.
-size_t growth_dimension(const Scenario *scenario, const Matrix *jacobian);
+size_t growth_dimension(const Scenario *scenario, const Matrix *jacobians);
 
-Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobian, uint32_t path);
+Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobians, uint32_t path);
 void growth_step(Growth *growth, const Pick *picks);
 
 // The slope over the second half of the steps. With fixed delays and a constant step size the rate

@@ -5,7 +5,8 @@
 double shadows_bytes(const Scenario *scenario, const Target *target) {
     size_t numbers = 0;
     for (size_t i = 0; i < target->root_count; i++)
-        numbers += growth_dimension(scenario, &target->roots[i].jacobian);
+        if (!target->roots[i].reason)
+            numbers += growth_dimension(scenario, target->roots[i].jacobians);
     return (double)(numbers * sizeof(double)) * iterate_vectors(scenario, 0);
 }
 
@@ -13,13 +14,22 @@ Shadows shadows_open(Arena *arena, const Scenario *scenario, const Target *targe
     Shadows shadows = {target, scenario->problem->dimension,
                        arena_new(arena, Growth, target->root_count)};
     for (size_t i = 0; i < target->root_count; i++)
-        shadows.at_root[i] = growth_open(arena, scenario, &target->roots[i].jacobian, path);
+        if (!target->roots[i].reason)
+            shadows.at_root[i] = growth_open(arena, scenario, target->roots[i].jacobians, path);
     return shadows;
 }
 
 void shadows_step(Shadows *shadows, const Pick *picks) {
     for (size_t i = 0; i < shadows->target->root_count; i++)
-        growth_step(&shadows->at_root[i], picks);
+        if (!shadows->target->roots[i].reason)
+            growth_step(&shadows->at_root[i], picks);
+}
+
+const char *shadows_reason(const Shadows *shadows, const double *theta) {
+    const Target *target = shadows->target;
+    return target->root_count
+               ? target->roots[target_nearest(target, theta, shadows->dimension)].reason
+               : target->reason;
 }
 
 Slope shadows_slope(Shadows *shadows, const double *theta) {
@@ -28,12 +38,14 @@ Slope shadows_slope(Shadows *shadows, const double *theta) {
 }
 
 Verdict shadows_verdict(Shadows *shadows, const double *theta) {
-    if (!shadows->target->root_count)
-        return (Verdict){NAN, STABILITY_UNKNOWN, shadows->target->reason};
+    const char *reason = shadows_reason(shadows, theta);
+    if (reason)
+        return (Verdict){NAN, STABILITY_UNKNOWN, reason};
     return growth_verdict(shadows_slope(shadows, theta));
 }
 
 void shadows_keep(Shadows *shadows, int64_t n, Keeper *keeper) {
     for (size_t i = 0; i < shadows->target->root_count; i++)
-        growth_keep(&shadows->at_root[i], n, keeper);
+        if (!shadows->target->roots[i].reason)
+            growth_keep(&shadows->at_root[i], n, keeper);
 }

@@ -15,7 +15,10 @@ double shadows_bytes(const Scenario *scenario, const Target *target);
 Shadows shadows_open(Arena *arena, const Scenario *scenario, const Target *target, uint32_t path);
 void shadows_step(Shadows *shadows, const Pick *picks);
 
-// At the root nearest to the path's last theta. The target must have a root.
+// Why there is no meter at the root nearest to the path's last theta, or NULL.
+const char *shadows_reason(const Shadows *shadows, const double *theta);
+
+// At that root, which must have one.
 Slope shadows_slope(Shadows *shadows, const double *theta);
 
 // The same as a verdict, which is unknown if there is no root.

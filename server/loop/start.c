@@ -18,3 +18,11 @@ void start_fill(StartSource *source, int64_t k, double *theta) {
     for (size_t i = 0; i < source->dimension * lanes; i++)
         theta[i] = start->low + (start->high - start->low) * uniform[i];
 }
+
+double *start_mean(Arena *arena, const Scenario *scenario) {
+    const Start *start = &scenario->start;
+    double *mean = arena_doubles(arena, scenario->problem->dimension);
+    for (size_t j = 0; j < scenario->problem->dimension; j++)
+        mean[j] = start->vector ? start->vector[j] : (start->low + start->high) / 2;
+    return mean;
+}

@@ -11,5 +11,8 @@ typedef struct {
 
 StartSource start_open(Arena *arena, const Scenario *scenario, Paths paths);
 
+// The mean of theta[0], as a new vector.
+double *start_mean(Arena *arena, const Scenario *scenario);
+
 // theta is [dimension][lanes].
 void start_fill(StartSource *source, int64_t k, double *theta);

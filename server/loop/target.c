@@ -1,48 +1,196 @@
 #include "loop/target.h"
 
-#include "blas/guard.h"
+#include "loop/search.h"
+#include "loop/solve.h"
+#include "loop/start.h"
 
-#include <lapacke.h>
 #include <math.h>
+#include <string.h>
 
-// Solves matrix x = b. False if the matrix is singular to working precision, once equilibrated.
-static bool solve(const Matrix *matrix, double *b, double *x) {
-    size_t p = matrix->size;
-    if (!matrix->columns) {
-        for (size_t j = 0; j < p; j++)
-            x[j] = b[j] / matrix->scale;
-        return matrix->scale != 0;
+enum { SCATTERED_SEEDS = 64, MOST_FOUND = 32 };
+// In multiplications: some seconds for the root that matters, and a moment for any others.
+static const double BUDGET = 2e10, SIDE_BUDGET = 1e8, CHECK_BUDGET = 1e7;
+static const double NEWTON_STEPS_EXPECTED = 10;
+static const double SAME_ROOT = 1e-6; // a distance, as a part of 1 + |root|
+
+// A search with room for the models that it refers to.
+typedef struct {
+    Search search;
+    EvaluatorModel unbiased[MOST_EVALUATORS];
+} Hunt;
+
+// The problem's own field, or with `by_gain` as the loop adds it up. Where noise is an input the
+// field is a mean over each evaluator's, with the bias left out: bias never moves a root.
+static Search *open_search(Hunt *hunt, const Scenario *scenario, Gauge *gauge, bool by_gain,
+                           double budget) {
+    const Problem *problem = scenario->problem;
+    Search *search = &hunt->search;
+    *search = (Search){gauge, 1, {NULL}, {{problem->dimension, 1, NULL}}, budget};
+    for (size_t i = 0; (by_gain || problem->noise_inputs) && i < scenario->evaluator_count; i++) {
+        hunt->unbiased[i] = scenario->evaluators[i].model;
+        hunt->unbiased[i].noise.bias = NULL;
+        search->models[i] = problem->noise_inputs ? &hunt->unbiased[i] : NULL;
+        search->gains[i] = scenario->evaluators[i].gain;
+        search->term_count = i + 1;
     }
-    Arena scratch = {0};
-    lapack_int n = (lapack_int)p;
-    char equilibrated = 'N';
-    double condition, forward_error, backward_error, pivot_growth;
-    blas_enter();
-    lapack_int status = LAPACKE_dgesvx(
-        LAPACK_COL_MAJOR, 'E', 'N', n, 1, arena_copy(&scratch, matrix->columns, p * p * sizeof *x),
-        n, arena_doubles(&scratch, p * p), n, arena_new(&scratch, lapack_int, p), &equilibrated,
-        arena_doubles(&scratch, p), arena_doubles(&scratch, p), b, n, x, n, &condition,
-        &forward_error, &backward_error, &pivot_growth);
-    blas_leave();
-    arena_free(&scratch);
-    return status == 0;
+    return search;
+}
+
+static bool has_jacobian_within(const Gauge *gauge, double budget) {
+    return gauge->problem->dimension <= LARGEST_JACOBIAN && gauge->jacobian_cost <= budget;
+}
+
+static void add_root(Arena *arena, Target *target, const double *point, size_t p) {
+    bool is_origin = true;
+    for (size_t j = 0; j < p; j++)
+        is_origin &= point[j] == 0;
+    ((Root *)target->roots)[target->root_count++].point =
+        is_origin ? NULL : arena_copy(arena, point, p * sizeof *point);
+}
+
+static double distance_to_nearest(const Target *target, const double *theta, size_t p) {
+    double square = INFINITY;
+    if (target->root_count)
+        vector_distance_squared(theta, target->roots[target_nearest(target, theta, p)].point, p, 1,
+                                &square);
+    return sqrt(square);
+}
+
+static bool is_new(const Target *target, const double *point, size_t p) {
+    double square;
+    vector_distance_squared(point, NULL, p, 1, &square);
+    return distance_to_nearest(target, point, p) > SAME_ROOT * (1 + sqrt(square));
+}
+
+static void find_affine(Arena *arena, Arena *scratch, Target *target) {
+    Gauge *gauge = target->gauge;
+    size_t p = gauge->problem->dimension;
+    double *point = arena_doubles(scratch, p), *f = arena_doubles(scratch, p);
+    Matrix jacobian = gauge_jacobian(gauge, NULL, point, scratch);
+    gauge->problem->type->mean(gauge, NULL, point, f);
+    if (!solve_linear(&jacobian, f, point, 1)) {
+        target->reason = "the Jacobian is singular, so f has no single root";
+        return;
+    }
+    for (size_t j = 0; j < p; j++)
+        point[j] = 0 - point[j];
+    add_root(arena, target, point, p);
+}
+
+static void find_minimiser(Arena *arena, Arena *scratch, const Scenario *scenario, Target *target) {
+    const Problem *problem = scenario->problem;
+    Search *search = open_search(&(Hunt){0}, scenario, target->gauge, false, BUDGET);
+    double *point = arena_doubles(scratch, problem->dimension);
+    bool is_small = has_jacobian_within(target->gauge, BUDGET / NEWTON_STEPS_EXPECTED);
+    if (is_small ? search_newton(search, point)
+                 : problem->least_curvature > 0 && search_minimise(search, point))
+        add_root(arena, target, point, problem->dimension);
+    else if (is_small)
+        target->reason = "the loss has no single minimiser: features repeat each other, or (in a "
+                         "regression) the classes need `l2` above 0";
+    else
+        target->reason = "the problem is too large to solve exactly (in a regression, a larger "
+                         "`l2` makes that quicker)";
+}
+
+static void try_seed(Arena *arena, Search *search, Target *target, double *point) {
+    size_t p = search->gauge->problem->dimension;
+    if (target->root_count < MOST_FOUND && search_newton(search, point) && is_new(target, point, p))
+        add_root(arena, target, point, p);
+}
+
+// The origin goes first, since a root exactly there is cheaper to measure from.
+static void find_many(Arena *arena, Arena *scratch, const Scenario *scenario, Target *target,
+                      const double *destination) {
+    static const double RADII[] = {0.3, 1, 3, 10};
+    size_t p = scenario->problem->dimension;
+    bool wants_all = scenario->problem->root_kind == ROOTS_MANY;
+    Search *search = open_search(&(Hunt){0}, scenario, target->gauge, false, SIDE_BUDGET);
+    double *point = arena_doubles(scratch, p), *start = start_mean(scratch, scenario);
+    if (wants_all)
+        try_seed(arena, search, target, point);
+    search->budget = BUDGET / NEWTON_STEPS_EXPECTED;
+    try_seed(arena, search, target, memcpy(point, destination, p * sizeof *point));
+    search->budget = wants_all ? SIDE_BUDGET : 0;
+    try_seed(arena, search, target, memcpy(point, start, p * sizeof *point));
+    Random random = random_open(scratch, (RandomStream){.paths.lanes = 1}, p);
+    for (size_t i = 0; i < SCATTERED_SEEDS && search->budget > 0; i++) {
+        const double *normals = random_draw(&random, (int64_t)i);
+        for (size_t j = 0; j < p; j++)
+            point[j] = start[j] * (double)(i % 2) + RADII[i / 2 % COUNT_OF(RADII)] * normals[j];
+        try_seed(arena, search, target, point);
+    }
+    if (!target->root_count)
+        target->reason = "no root with a regular Jacobian was found: if there is one, list it in "
+                         "problem.roots";
+}
+
+static void find_points(Arena *arena, Arena *scratch, const Scenario *scenario, Target *target) {
+    const Problem *problem = scenario->problem;
+    RootKind kind = problem->root_kind;
+    size_t p = problem->dimension;
+    for (size_t i = 0; i < problem->root_count; i++)
+        add_root(arena, target, problem->roots + i * p, p);
+    if (target->gauge->reason) {
+        target->reason = target->root_count ? NULL : target->gauge->reason;
+    } else if (kind == ROOTS_AFFINE) {
+        find_affine(arena, scratch, target);
+    } else if (kind == ROOTS_CONVEX) {
+        find_minimiser(arena, scratch, scenario, target);
+    } else if (kind == ROOTS_LISTED && !target->root_count) {
+        target->reason = "problem.roots lists none";
+    } else if (kind == ROOTS_ALIKE && !scenario->start.vector) {
+        target->reason = "a network has many equivalent minimisers, and a random start picks any";
+    } else if (kind != ROOTS_LISTED && !has_jacobian_within(target->gauge, SIDE_BUDGET)) {
+        target->reason = "the problem is too large to search for roots: list them in problem.roots";
+    } else if (target->root_count != 1) {
+        double *destination = start_mean(scratch, scenario);
+        search_follow(open_search(&(Hunt){0}, scenario, target->gauge, true, SIDE_BUDGET),
+                      destination);
+        if (kind != ROOTS_LISTED)
+            find_many(arena, scratch, scenario, target, destination);
+        target->home = target_nearest(target, destination, p);
+    }
+}
+
+static const char *linearise(Arena *arena, const Scenario *scenario, Search *search, Root *root) {
+    Gauge *gauge = search->gauge;
+    const Problem *problem = scenario->problem;
+    size_t p = problem->dimension;
+    bool is_affine = problem->root_kind == ROOTS_AFFINE;
+    if (gauge->reason)
+        return gauge->reason;
+    if (!is_affine && !has_jacobian_within(gauge, search->budget))
+        return "the problem is too large to linearise";
+    double *point =
+        root->point ? arena_copy(arena, root->point, p * sizeof *point) : arena_doubles(arena, p);
+    search->models[0] = &scenario->evaluators[0].model;
+    if (problem->type->settles_off_root && !search_newton(search, point))
+        return "the mean update has no regular root near this minimiser of the loss";
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        root->jacobians[i] = gauge_jacobian(gauge, &scenario->evaluators[i].model, point, arena);
+        search->budget -=
+            gauge->jacobian_cost + (is_affine ? 0 : (double)(p * p) * SCATTERED_SEEDS);
+        if (!root->jacobians[i].size)
+            return "f is not smooth at the root, so it cannot be linearised";
+    }
+    return NULL;
 }
 
 Target target_find(Arena *arena, const Scenario *scenario) {
     const Problem *problem = scenario->problem;
-    size_t p = problem->dimension;
-    double *point = arena_doubles(arena, p), *f = arena_doubles(arena, p);
-    Root *root = arena_new(arena, Root, 1);
-    root->jacobian = problem->type->jacobian(problem, point, arena);
-    problem->type->mean(problem, point, f);
-    if (!solve(&root->jacobian, f, point))
-        return (Target){.reason = "the Jacobian is singular, so f has no single root"};
-    for (size_t j = 0; j < p; j++) {
-        point[j] = 0 - point[j];
-        if (point[j] != 0)
-            root->point = point;
+    Root *roots = arena_new(arena, Root, max_size(problem->root_count, MOST_FOUND));
+    Target target = {.roots = roots, .gauge = arena_new(arena, Gauge, 1)};
+    *target.gauge = gauge_open(arena, problem, solve_linear);
+    Arena scratch = {0};
+    find_points(arena, &scratch, scenario, &target);
+    arena_free(&scratch);
+    Search search = {target.gauge, 1, {NULL}, {{problem->dimension, 1, NULL}}, BUDGET / 4};
+    for (size_t i = 0; i < target.root_count; i++) {
+        Root *root = &roots[(target.home + i) % target.root_count];
+        root->reason = linearise(arena, scenario, &search, root);
     }
-    return (Target){root, 1, NULL};
+    return target;
 }
 
 size_t target_nearest(const Target *target, const double *theta, size_t dimension) {
@@ -56,4 +204,21 @@ size_t target_nearest(const Target *target, const double *theta, size_t dimensio
         }
     }
     return nearest;
+}
+
+bool target_is_missed(const Target *target, const Scenario *scenario, Gauge *gauge,
+                      const double *theta) {
+    RootKind kind = scenario->problem->root_kind;
+    size_t p = scenario->problem->dimension;
+    if (!target->root_count || (kind != ROOTS_MANY && kind != ROOTS_ALIKE))
+        return false;
+    Arena scratch = {0};
+    double *point = arena_copy(&scratch, theta, p * sizeof *theta), square;
+    bool is_root =
+        search_newton(open_search(&(Hunt){0}, scenario, gauge, false, CHECK_BUDGET), point);
+    vector_distance_squared(theta, point, p, 1, &square);
+    bool is_missed =
+        is_root && is_new(target, point, p) && sqrt(square) < distance_to_nearest(target, theta, p);
+    arena_free(&scratch);
+    return is_missed;
 }

@@ -31,6 +31,53 @@ void figures_put_theta(json_t *result, const double *theta, size_t dimension) {
         json_object_set_new(result, "theta", value_vector(theta, dimension));
 }
 
+void figures_put_score(json_t *result, const Gauge *gauge, Score score, const char *reason) {
+    const Problem *problem = gauge->problem;
+    if (problem->type->runs_program)
+        figures_put(result, "loss", score.loss, reason ? reason : "the program reported none");
+    else if (problem->type->score)
+        figures_put(result, "loss", score.loss,
+                    gauge->reason ? gauge->reason
+                    : reason      ? reason
+                                  : "it is not finite");
+    if (problem->has_accuracy)
+        figures_put(result, "accuracy", score.accuracy, reason);
+}
+
+json_t *figures_of_data(const Scenario *scenario) {
+    const Problem *problem = scenario->problem;
+    json_t *data = problem->type->describe ? problem->type->describe(problem, NULL) : NULL;
+    for (size_t i = 0; data && i < scenario->evaluator_count; i++) {
+        const EvaluatorModel *model = &scenario->evaluators[i].model;
+        json_object_set_new(data, model->role,
+                            model->has_other_rows ? json_null()
+                                                  : problem->type->describe(problem, model));
+    }
+    return data;
+}
+
+void figures_put_problem(json_t *result, const Scenario *scenario, const Target *target) {
+    enum { LONGEST_DATA = 1 << 16 }; // a start record has the lists of any length
+    const Problem *problem = scenario->problem;
+    size_t p = problem->dimension;
+    if (problem->root_kind == ROOTS_AFFINE)
+        return;
+    json_object_set_new(result, "local", json_true());
+    if (p <= LARGEST_LOGGED_THETA && target->root_count && problem->root_kind != ROOTS_LISTED) {
+        static const double ORIGIN[LARGEST_LOGGED_THETA];
+        json_t *roots = json_array();
+        for (const Root *root = target->roots; root < target->roots + target->root_count; root++)
+            json_array_append_new(roots, value_vector(root->point ? root->point : ORIGIN, p));
+        json_object_set_new(result, "roots", roots);
+    }
+    json_t *data = figures_of_data(scenario);
+    for (const char *const *key = NAMES("features", "left_out", "classes"); data && *key; key++)
+        if (json_dumpb(data, NULL, 0, JSON_COMPACT) > LONGEST_DATA)
+            json_object_del(data, *key);
+    if (data)
+        json_object_set_new(result, "data", data);
+}
+
 json_t *figures_of_delays(const Histogram *delays) {
     if (!delays->count)
         return json_null();

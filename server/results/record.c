@@ -58,6 +58,10 @@ char *record_print(const StepRecord *record, const Scenario *scenario, char *lin
     at = put_key(norm_end, "", "error");
     at = record->error == record->norm ? mempcpy(at, norm, (size_t)(norm_end - norm))
                                        : put_real(at, record->error);
+    if (record->has_score)
+        at = put_real(put_key(at, "", "loss"), record->score.loss);
+    if (record->has_score && scenario->problem->has_accuracy)
+        at = put_real(put_key(at, "", "accuracy"), record->score.accuracy);
     size_t p = scenario->problem->dimension;
     if (p <= LARGEST_LOGGED_THETA) {
         at = put_key(at, "", "theta");

@@ -15,6 +15,8 @@ typedef struct {
     int64_t n;
     Nanoseconds time;
     double norm, error;
+    bool has_score;
+    Score score;
     Pick picks[MOST_EVALUATORS];
     Trip trips[MOST_EVALUATORS]; // of the newest reply picked
     double theta[LARGEST_LOGGED_THETA];

@@ -1,17 +1,34 @@
 #include "results/recording.h"
 
+#include "results/figures.h"
 #include "results/folder.h"
 #include "results/record.h"
 #include "scenario/file.h"
 #include "scenario/read.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { LONGEST_END_RECORD = 1 << 18 };
+
+static json_t *rows_hashes(const Scenario *scenario) {
+    json_t *hashes = scenario->evaluators->model.rows_hash ? json_object() : NULL;
+    for (size_t i = 0; hashes && i < scenario->evaluator_count; i++) {
+        const EvaluatorModel *model = &scenario->evaluators[i].model;
+        json_object_set_new(hashes, model->role, json_sprintf("%016" PRIx64, model->rows_hash));
+    }
+    return hashes;
+}
+
+static void take_rows_hash(const json_t *hashes, EvaluatorModel *model) {
+    const char *text = json_string_value(json_object_get(hashes, model->role));
+    if (text)
+        evaluator_note_rows(model, strtoull(text, NULL, 16));
+}
 
 json_t *recording_start_record(const Scenario *scenario) {
     json_t *bounds = json_object();
@@ -22,10 +39,10 @@ json_t *recording_start_record(const Scenario *scenario) {
             json_pack("[II]", (json_int_t)plan->delay.lo, (json_int_t)plan->delay.hi));
     }
     // Copies, because another thread prints and frees the record.
-    return json_pack("{ss si ss so so so so sb}", "type", "start", "format", TELEMETRY_FORMAT,
+    return json_pack("{ss si ss so so so so sb so* so*}", "type", "start", "format", TELEMETRY_FORMAT,
                      "version", LAGLOOP_VERSION, "name", value_text(scenario->name), "scenario",
                      json_deep_copy(scenario->json), "files", json_deep_copy(scenario->files),
-                     "bounds", bounds, "netem", scenario->evaluators[0].latency.is_real);
+                     "bounds", bounds, "netem", scenario->evaluators[0].latency.is_real, "data", figures_of_data(scenario), "rows_hash", rows_hashes(scenario));
 }
 
 bool record_is(const json_t *record, const char *type) {
@@ -132,5 +149,8 @@ bool recording_scenario(Arena *arena, const Recording *recording, bool with_late
         if (delay_lacks_bounds(&scenario->evaluators[i].delay))
             return refuse(failure, "%s: its start record lacks `bounds`: restore the file",
                           recording->path);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        take_rows_hash(json_object_get(recording->start, "rows_hash"),
+                       &scenario->evaluators[i].model);
     return check_files(recording, scenario, failure);
 }

@@ -1,0 +1,5 @@
+find_library(CSV_LIBRARY csv REQUIRED)
+lagloop_package(libcrypto)
+lagloop_module(data json PkgConfig::libcrypto ${CSV_LIBRARY})
+file(GLOB built_in CONFIGURE_DEPENDS *.csv)
+lagloop_embed(data BUILT_IN_DATA ${built_in})

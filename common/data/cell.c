@@ -1,0 +1,95 @@
+#include "data/cell.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NUMBER = 400, SAFE_DIGITS = 19 };
+static const double LARGEST_NUMBER = 1e100; // sums of squares stay finite
+#define DIGITS "0123456789"
+
+static const char *take_digits(const char *at, uint64_t *value) {
+    for (; (unsigned)(*at - '0') < 10; at++)
+        *value = *value * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+static double convert_slowly(const char *text, size_t length) {
+    char copy[LONGEST_NUMBER + 1];
+    if (length > LONGEST_NUMBER)
+        return NAN;
+    char *comma = strchr(memcpy(copy, text, length + 1), ',');
+    if (comma)
+        *comma = '.';
+    return strtod(copy, NULL);
+}
+
+// strtod alone would take most of a file's loading time. When the digits and the power of ten are
+// both exact doubles, one operation rounds correctly (Clinger, 1990).
+bool cell_number(const char *text, char decimal, double *number) {
+    static const double TENS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    static const double SIGNS[] = {1, -1};
+    uint64_t digits = 0, power = 0;
+    const char *first = text + ((*text == '-') | (*text == '+'));
+    const char *at = take_digits(first, &digits);
+    int64_t count = at - first, exponent = 0;
+    if (*at == decimal && *at) {
+        first = at + 1;
+        at = take_digits(first, &digits);
+        exponent = first - at;
+        count -= exponent;
+    }
+    bool is_exact = count <= SAFE_DIGITS && digits <= UINT64_C(1) << 53;
+    if (*at == 'e' || *at == 'E') {
+        bool is_negative = at[1] == '-';
+        first = at + 1 + (is_negative || at[1] == '+');
+        if ((at = take_digits(first, &power)) == first)
+            return false;
+        is_exact &= at - first <= 4;
+        exponent += (is_negative ? -1 : 1) * (int64_t)(power % 10000);
+    }
+    if (*at || !count)
+        return false;
+    if (!is_exact || llabs(exponent) >= (int64_t)COUNT_OF(TENS)) {
+        *number = convert_slowly(text, (size_t)(at - text));
+        return fabs(*number) <= LARGEST_NUMBER;
+    }
+    double whole = SIGNS[*text == '-'] * (double)digits;
+    *number = exponent < 0 ? whole / TENS[-exponent] : whole * TENS[exponent];
+    return true;
+}
+
+bool cell_is_missing(const char *text, bool among_numbers) {
+    return text_find(text, NAMES("", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "?")) >= 0 ||
+           (among_numbers && text_find(text, NAMES("None", "-", ".")) >= 0);
+}
+
+static bool is_dotted_date(const char *text) {
+    const char *first = strchr(text, '.'), *last = strrchr(text, '.');
+    return first != last && last - first <= 3;
+}
+
+bool cell_looks_numeric(const char *text) {
+    double number;
+    if (cell_number(text, '.', &number) || cell_number(text, ',', &number))
+        return true;
+    bool has_digit = false;
+    size_t letters = 0;
+    for (const char *at = text; *at; at++) {
+        bool is_outer_sign = *at == '-' && (!has_digit || !at[1]);
+        has_digit |= strchr(DIGITS, *at) != NULL;
+        letters += !strchr(DIGITS "$%,.'_ +()", *at) && !(*at & 0x80) && !is_outer_sign;
+    }
+    return has_digit && !letters && !is_dotted_date(text);
+}
+
+bool cell_is_ambiguous(const char *text, char mark) {
+    text += *text == '-' || *text == '+';
+    size_t before = strspn(text, DIGITS);
+    return before >= 1 && before <= 3 && *text != '0' && text[before] == mark &&
+           strspn(text + before + 1, DIGITS) == 3 && !text[before + 4];
+}

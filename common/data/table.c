@@ -1,0 +1,185 @@
+#include "data/table.h"
+
+#include "data/cell.h"
+#include "data/layout.h"
+
+#include <string.h>
+
+typedef struct {
+    Builder *builder;
+    Layout layout;
+    size_t target;
+    size_t *features, feature_count; // columns
+    size_t *watched, watched_count;  // columns left out for being empty in the first rows
+    size_t least_width;
+} Table;
+
+static size_t count_named(const Layout *layout, const char *name,
+                          int (*compare)(const char *, const char *), size_t *column) {
+    size_t count = 0;
+    for (size_t i = 0; i < layout->width; i++)
+        if (compare(name, layout->names[i]) == 0 && !count++)
+            *column = i;
+    return count;
+}
+
+static bool find_column(const Table *table, const char *name, size_t *column, Failure *failure) {
+    const Layout *layout = &table->layout;
+    size_t count = count_named(layout, name, strcmp, column);
+    if (!count)
+        count = count_named(layout, name, strcasecmp, column);
+    if (count)
+        return count == 1 ||
+               refuse(failure, "%zu columns are called \"%.60s\": rename them", count, name);
+    double place;
+    if (cell_number(name, 0, &place) && place >= 1 && place <= (double)layout->width &&
+        !table->builder->request->encoding) {
+        *column = (size_t)place - 1;
+        return true;
+    }
+    enum { MOST_SUGGESTED = 100 };
+    if (layout->width > MOST_SUGGESTED)
+        return refuse(failure, "has no column \"%.60s\": check the header", name);
+    return refuse(failure, "has no column \"%.60s\": %s", name,
+                  text_suggest(table->builder->arena, name, layout->names));
+}
+
+static bool choose_target(Table *table, const char *name, Failure *failure) {
+    if (name)
+        return find_column(table, name, &table->target, failure);
+    table->target = table->layout.width - 1;
+    while (table->target && table->layout.kinds[table->target] == COLUMN_EMPTY)
+        table->target--;
+    return true;
+}
+
+static bool choose_features(Table *table, const char *const *names, bool *is_used,
+                            Failure *failure) {
+    const Layout *layout = &table->layout;
+    is_used[table->target] = true;
+    for (size_t column; names && *names; names++) {
+        if (!find_column(table, *names, &column, failure))
+            return false;
+        if (is_used[column])
+            return refuse(failure, "\"%.60s\" is %s: take it out of `features`", *names,
+                          column == table->target ? "the target" : "there twice");
+        is_used[table->features[table->feature_count++] = column] = true;
+    }
+    for (size_t column = 0; !names && column < layout->width; column++) {
+        if (!is_used[column] && layout->kinds[column] == COLUMN_NUMERIC)
+            is_used[table->features[table->feature_count++] = column] = true;
+        else if (!is_used[column] && layout->kinds[column] == COLUMN_EMPTY)
+            table->watched[table->watched_count++] = column;
+    }
+    return table->feature_count ||
+           refuse(failure, "has no numeric column besides the target \"%.60s\": check the file",
+                  layout->names[table->target]);
+}
+
+// Evaluators find their columns by these names, so no two may be alike.
+static bool record_choice(Table *table, const bool *is_used, Failure *failure) {
+    static const char *const REASONS[] = {[COLUMN_EMPTY] = "empty",
+                                          [COLUMN_TEXT] = "text",
+                                          [COLUMN_NUMERIC] = "not in features",
+                                          [COLUMN_ROW_LABELS] = "row labels"};
+    const Layout *layout = &table->layout;
+    Builder *builder = table->builder;
+    json_t *taken = value_owned(builder->arena, json_object());
+    for (size_t column = 0; column < layout->width; column++) {
+        const char *name = layout->names[column];
+        if (is_used[column] && json_object_get(taken, name))
+            return refuse(failure, "two columns are called \"%.60s\": rename one", name);
+        json_object_set_new(is_used[column] ? taken : builder->left_out, name,
+                            json_string(REASONS[layout->kinds[column]]));
+        if (is_used[column] || layout->kinds[column] != COLUMN_EMPTY)
+            table->least_width = column + 1;
+    }
+    const char **names = arena_new(builder->arena, const char *, table->feature_count + 1);
+    for (size_t j = 0; j < table->feature_count; j++)
+        names[j] = arena_print(builder->arena, "%s", layout->names[table->features[j]]);
+    builder->encoding.features = names;
+    builder->encoding.feature_count = table->feature_count;
+    builder->encoding.target = arena_print(builder->arena, "%s", layout->names[table->target]);
+    return true;
+}
+
+static bool refuse_cell(const Table *table, const char *cell, size_t column, Failure *failure) {
+    double number;
+    const char *remedy = "correct it, write NA if it is missing, or leave the column out of "
+                         "`features`";
+    if (cell_number(cell, '.', &number) || cell_number(cell, ',', &number))
+        remedy = "its mark could be a decimal or a thousands separator: remove thousands "
+                 "separators, use one decimal mark, and set `decimal` to \".\" or \",\"";
+    else if (cell_looks_numeric(cell))
+        remedy = "write it with no unit, currency or thousands separator, and within 1e100";
+    return refuse(failure, "\"%.40s\" in the column \"%.60s\" is not a plain number: %s", cell,
+                  table->layout.names[column], remedy);
+}
+
+static bool check_shape(const Table *table, const Record *record, Failure *failure) {
+    size_t count = record->count;
+    while (count > table->layout.width && !*record->cells[count - 1])
+        count--;
+    if (count < table->least_width || count > table->layout.width)
+        return refuse(failure,
+                      "has %zu cells, where other rows have %zu: complete or remove the line, and "
+                      "put quotes round any cell that holds the delimiter",
+                      count, table->layout.width);
+    for (size_t i = 0; i < table->watched_count; i++) {
+        size_t column = table->watched[i];
+        if (column < count && cell_looks_numeric(record->cells[column]))
+            return refuse(failure,
+                          "the column \"%.60s\" has its first number only here: list the columns "
+                          "to use in `features`",
+                          table->layout.names[column]);
+    }
+    return true;
+}
+
+static bool take_row(void *taker, const Record *record, Failure *failure) {
+    const Table *table = taker;
+    Builder *builder = table->builder;
+    bool is_comment = record->cells[0][0] == '#' && record->count != table->layout.width;
+    if (record->line < table->layout.first_data_line || is_comment)
+        return true;
+    if (!check_shape(table, record, failure))
+        return false;
+    builder_reserve(builder, table->feature_count + 1);
+    double *row = builder->values + builder->entries;
+    builder->entries += table->feature_count + 1;
+    row[table->feature_count] = 1;
+    bool is_complete = true;
+    for (size_t j = 0; j < table->feature_count; j++) {
+        const char *cell = record->cells[table->features[j]];
+        if (cell_number(cell, table->layout.decimal, row + j))
+            continue;
+        if (!cell_is_missing(cell, true))
+            return refuse_cell(table, cell, table->features[j], failure);
+        is_complete = false;
+    }
+    const char *target = record->cells[table->target];
+    double number;
+    if (!builder->encoding.classes && !cell_number(target, table->layout.decimal, &number) &&
+        cell_looks_numeric(target))
+        return refuse_cell(table, target, table->target, failure);
+    return builder_end_row(builder, target, table->layout.decimal, is_complete, failure);
+}
+
+bool table_read(Arena *scratch, Reading *reading, Builder *builder, Failure *failure) {
+    DataRequest request = *builder->request;
+    if (request.encoding) {
+        request.target = request.encoding->target;
+        request.features = request.encoding->features;
+    }
+    Table table = {.builder = builder};
+    if (!layout_find(scratch, reading, &request, &table.layout, failure))
+        return false;
+    size_t width = table.layout.width;
+    table.features = arena_new(scratch, size_t, width);
+    table.watched = arena_new(scratch, size_t, width);
+    bool *is_used = arena_new(scratch, bool, width);
+    return choose_target(&table, request.target, failure) &&
+           choose_features(&table, request.features, is_used, failure) &&
+           record_choice(&table, is_used, failure) &&
+           records_read(reading, table.layout.dialect, take_row, &table, failure);
+}

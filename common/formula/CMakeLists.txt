@@ -1,0 +1,2 @@
+lagloop_package(muparser)
+lagloop_module(formula model PkgConfig::muparser)

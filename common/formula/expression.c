@@ -1,0 +1,228 @@
+#include "formula/expression.h"
+
+#include "formula/formula.h"
+#include "formula/quadrature.h"
+#include "model/gauge.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double FORMULA_COST = 50;     // in multiplications
+static const double ROOT_TOLERANCE = 1e-2; // people round the roots that they type
+static const double STRAIGHT = 1e-8;       // the part of a variance that rounding can leave over
+
+typedef struct {
+    Problem problem;
+    Formulas f;
+} Expression;
+
+// The formulas compiled, and the variables that they read.
+typedef struct {
+    Formula *f;
+    double *x, *w;
+} Compiled;
+
+static Compiled compile(Arena *arena, const Problem *problem) {
+    Compiled compiled = {.x = arena_doubles(arena, problem->dimension),
+                         .w = arena_doubles(arena, problem->noise_inputs)};
+    Family families[] = {{"x", .values = compiled.x}, {"w", .values = compiled.w}, {0}};
+    compiled.f = formulas_compile(arena, ((const Expression *)problem)->f, families);
+    return compiled;
+}
+
+// Whether a small move of the variables that formula i names could make it zero.
+static bool is_near_zero(const Expression *expression, Compiled *compiled, size_t i,
+                         size_t *indices) {
+    size_t p = expression->problem.dimension;
+    double value = formula_value(compiled->f[i]), reach = 0;
+    size_t count = formula_variables(expression->f.texts[i], "x", indices, 0, p);
+    for (size_t j = 0; j < count; j++) {
+        double *x = compiled->x + indices[j];
+        reach += fabs(formula_slope(compiled->f[i], x)) * ROOT_TOLERANCE * fmax(fabs(*x), 1e-3);
+    }
+    return value == 0 || fabs(value) <= reach;
+}
+
+static void check_roots(Field roots, const Expression *expression) {
+    const Problem *problem = &expression->problem;
+    size_t p = problem->dimension;
+    Arena scratch = {0};
+    Compiled compiled = compile(&scratch, problem);
+    size_t *indices = arena_new(&scratch, size_t, p);
+    for (size_t r = 0; r < problem->root_count; r++) {
+        memcpy(compiled.x, problem->roots + r * p, p * sizeof(double));
+        for (size_t i = 0; i < p && field_ok(roots); i++)
+            if (!is_near_zero(expression, &compiled, i, indices))
+                field_refuse(field_at(roots, r),
+                             "is not a root, since f.%zu is %g there: correct it, or remove "
+                             "`roots` (a bias belongs in the evaluator's noise.bias)",
+                             i, formula_value(compiled.f[i]));
+    }
+    arena_free(&scratch);
+}
+
+static Problem *expression_read(Field field, const Site *site) {
+    field_keys(field, NAMES("type", "f", "roots"));
+    Field f = field_get(field, "f");
+    size_t p = max_size(json_array_size(f.json), 1);
+    Family families[] = {{"x", .limit = p}, {"w", .limit = MOST_FORMULAS}, {0}};
+    Expression *expression = arena_new(field.reader->arena, Expression, 1);
+    expression->f = formulas_read(f, families);
+    expression->problem = (Problem){.type = &EXPRESSION_PROBLEM,
+                                    .dimension = p,
+                                    .noise_inputs = families[1].used,
+                                    .root_kind = ROOTS_MANY};
+    // With noise as an input, the roots depend on a distribution that only the user knows.
+    if (problem_read_roots(field, &expression->problem) && field_ok(field) && site->files &&
+        !families[1].used)
+        check_roots(field_get(field, "roots"), expression);
+    return &expression->problem;
+}
+
+static bool expression_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
+    (void)failure;
+    Compiled compiled = compile(arena, evaluator->problem);
+    evaluator->workspace = arena_copy(arena, &compiled, sizeof compiled);
+    return true;
+}
+
+static bool expression_evaluate(Evaluator *evaluator, int64_t k, const double *theta, double *y,
+                                Failure *failure) {
+    (void)k, (void)failure;
+    const Compiled *compiled = evaluator->workspace;
+    size_t p = evaluator->problem->dimension, lanes = evaluator->paths.lanes;
+    for (size_t lane = 0; lane < lanes; lane++) {
+        for (size_t j = 0; j < p; j++)
+            compiled->x[j] = theta[j * lanes + lane];
+        for (size_t j = 0; j < evaluator->problem->noise_inputs; j++)
+            compiled->w[j] = evaluator->inputs[j * lanes + lane];
+        for (size_t j = 0; j < p; j++)
+            y[j * lanes + lane] = formula_value(compiled->f[j]);
+    }
+    return true;
+}
+
+// The noise components that one or two formulas name.
+typedef struct {
+    size_t indices[MOST_NORMALS], count;
+} Inputs;
+
+typedef struct {
+    Compiled compiled;
+    Inputs *inputs; // by formula
+    Quadrature rules[MOST_NORMALS + 1];
+    Noise noise;
+    double deviation;
+} Averager;
+
+static void expression_open_gauge(Gauge *gauge, Arena *arena) {
+    const Expression *expression = (const Expression *)gauge->problem;
+    size_t p = gauge->problem->dimension;
+    Averager *averager = gauge->workspace = arena_new(arena, Averager, 1);
+    averager->compiled = compile(arena, gauge->problem);
+    averager->inputs = arena_new(arena, Inputs, p);
+    for (size_t count = 0; count <= MOST_NORMALS; count++)
+        averager->rules[count] = quadrature_make(count);
+    for (size_t i = 0; i < p && !gauge->reason; i++) {
+        Inputs *inputs = &averager->inputs[i];
+        inputs->count =
+            formula_variables(expression->f.texts[i], "w", inputs->indices, 0, MOST_NORMALS);
+        if (inputs->count > MOST_NORMALS)
+            gauge->reason = "a formula names over 8 noise components, too many to average over";
+        else
+            gauge->cost += FORMULA_COST * (double)averager->rules[inputs->count].size;
+    }
+}
+
+static Averager *averager_at(Gauge *gauge, const EvaluatorModel *model, const double *theta) {
+    Averager *averager = gauge->workspace;
+    size_t p = gauge->problem->dimension;
+    memcpy(averager->compiled.x, theta, p * sizeof *theta);
+    averager->noise = model ? model->noise : (Noise){0};
+    averager->deviation = noise_deviation(&averager->noise, theta, p);
+    return averager;
+}
+
+// Sets w to a point of the rule, whose standard normals go to z, and returns its weight.
+static double place_noise(Averager *averager, const Inputs *inputs, size_t point, double *z) {
+    double weight = quadrature_point(&averager->rules[inputs->count], point, z);
+    const double *bias = averager->noise.bias;
+    for (size_t j = 0; j < inputs->count; j++) {
+        size_t index = inputs->indices[j];
+        averager->compiled.w[index] = (bias ? bias[index] : 0) + averager->deviation * z[j];
+    }
+    return weight;
+}
+
+static void expression_mean(Gauge *gauge, const EvaluatorModel *model, const double *theta,
+                            double *f) {
+    Averager *averager = averager_at(gauge, model, theta);
+    double z[MOST_NORMALS];
+    for (size_t i = 0; i < gauge->problem->dimension; i++) {
+        const Inputs *inputs = &averager->inputs[i];
+        f[i] = 0;
+        for (size_t point = 0; point < averager->rules[inputs->count].size; point++) {
+            double weight = place_noise(averager, inputs, point, z);
+            f[i] += weight * formula_value(averager->compiled.f[i]);
+        }
+    }
+}
+
+// The covariance of formulas i and j, and the part of formula i's variance that is linear in w.
+static double covary(Averager *averager, const Inputs *inputs, const double *mean, size_t i,
+                     size_t j, double *linear_part) {
+    double z[MOST_NORMALS], slopes[MOST_NORMALS] = {0}, covariance = 0;
+    for (size_t point = 0; point < averager->rules[inputs->count].size; point++) {
+        double weight = place_noise(averager, inputs, point, z);
+        double gap = weight * (formula_value(averager->compiled.f[i]) - mean[i]);
+        covariance += gap * (formula_value(averager->compiled.f[j]) - mean[j]);
+        for (size_t n = 0; n < inputs->count; n++)
+            slopes[n] += gap * z[n];
+    }
+    vector_distance_squared(slopes, NULL, inputs->count, 1, linear_part);
+    return covariance;
+}
+
+static const char *fill_covariance(Gauge *gauge, const double *mean, double *out) {
+    const Expression *expression = (const Expression *)gauge->problem;
+    Averager *averager = gauge->workspace;
+    size_t p = gauge->problem->dimension;
+    for (size_t i = 0; i < p; i++)
+        for (size_t j = 0; j < p; j++) {
+            Inputs both = averager->inputs[i];
+            both.count = formula_variables(expression->f.texts[j], "w", both.indices, both.count,
+                                           MOST_NORMALS);
+            if (both.count == averager->inputs[i].count + averager->inputs[j].count)
+                continue; // they share no noise
+            if (both.count > MOST_NORMALS)
+                return "two formulas name over 8 noise components, too many to average over";
+            double linear_part, covariance = covary(averager, &both, mean, i, j, &linear_part);
+            if (i == j && averager->noise.correlation != 0 &&
+                covariance - linear_part > STRAIGHT * covariance + STRAIGHT * STRAIGHT)
+                return "correlated noise passes through a nonlinear formula: use simulate";
+            out[i * p + j] += covariance;
+        }
+    return NULL;
+}
+
+static const char *expression_covariance(Gauge *gauge, const EvaluatorModel *model,
+                                         const double *theta, double *out) {
+    if (!gauge->problem->noise_inputs)
+        return NULL;
+    Arena scratch = {0};
+    double *mean = arena_doubles(&scratch, gauge->problem->dimension);
+    expression_mean(gauge, model, theta, mean);
+    const char *reason = fill_covariance(gauge, mean, out);
+    arena_free(&scratch);
+    return reason;
+}
+
+const ProblemType EXPRESSION_PROBLEM = {
+    .name = "expression",
+    .read = expression_read,
+    .open = expression_open,
+    .evaluate = expression_evaluate,
+    .open_gauge = expression_open_gauge,
+    .mean = expression_mean,
+    .covariance = expression_covariance,
+};

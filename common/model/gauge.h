@@ -1,0 +1,29 @@
+// A problem's exact properties at a point: the mean of f, its Jacobian, and the loss.
+// The problem is shared between threads; a gauge belongs to one.
+#pragma once
+
+#include "model/evaluator.h"
+
+// The largest dense Jacobian that is worked out.
+enum { LARGEST_JACOBIAN = 1000 };
+
+// Solves matrix x = b for `count` columns, and returns 0 if x is of no use. For one column it
+// returns the reciprocal condition number. The caller brings it, so that an evaluator links no
+// LAPACK.
+typedef double Solver(const Matrix *matrix, const double *b, double *x, size_t count);
+
+struct Gauge {
+    const Problem *problem;
+    Solver *solve;
+    void *workspace; // the problem type's own
+    double cost;     // of one mean or score, in multiplications
+    double jacobian_cost;
+    const char *reason; // why it can measure nothing, or NULL
+};
+
+Gauge gauge_open(Arena *arena, const Problem *problem, Solver *solve);
+
+Score gauge_score(Gauge *gauge, const double *theta);
+
+// The Jacobian of the type's `mean`. Its size is 0 where f is not smooth, or not finite.
+Matrix gauge_jacobian(Gauge *gauge, const EvaluatorModel *model, const double *theta, Arena *arena);

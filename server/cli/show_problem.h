@@ -1,0 +1,6 @@
+#pragma once
+
+#include "json/value.h"
+
+// The rows of a summary for `loss`, `accuracy` and `data`, where the result has them.
+void show_problem(Arena *arena, const json_t *result);
