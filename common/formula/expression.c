@@ -168,52 +168,62 @@ static void expression_mean(Gauge *gauge, const EvaluatorModel *model, const dou
     }
 }
 
-// The covariance of formulas i and j, and the part of formula i's variance that is linear in w.
-static double covary(Averager *averager, const Inputs *inputs, const double *mean, size_t i,
-                     size_t j, double *linear_part) {
-    double z[MOST_NORMALS], slopes[MOST_NORMALS] = {0}, covariance = 0;
-    for (size_t point = 0; point < averager->rules[inputs->count].size; point++) {
-        double weight = place_noise(averager, inputs, point, z);
-        double gap = weight * (formula_value(averager->compiled.f[i]) - mean[i]);
-        covariance += gap * (formula_value(averager->compiled.f[j]) - mean[j]);
-        for (size_t n = 0; n < inputs->count; n++)
-            slopes[n] += gap * z[n];
-    }
-    vector_distance_squared(slopes, NULL, inputs->count, 1, linear_part);
-    return covariance;
+typedef struct {
+    double covariance;
+    double linear_part; // of the first formula's variance: what is linear in w
+} Covariation;
+
+// Of two formulas' values, or if `variable` is set, of their slopes along it.
+static Covariation covary(Averager *averager, const Inputs *inputs, const Formula pair[2],
+                          double *variable) {
+    double z[MOST_NORMALS], slopes[MOST_NORMALS] = {0}, means[2] = {0}, gaps[2];
+    Covariation result = {0};
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t point = 0; point < averager->rules[inputs->count].size; point++) {
+            double weight = place_noise(averager, inputs, point, z);
+            for (size_t i = 0; i < 2; i++) {
+                double value = variable ? formula_slope(pair[i], variable) : formula_value(pair[i]);
+                means[i] += pass ? 0 : weight * value;
+                gaps[i] = pass ? value - means[i] : 0;
+            }
+            result.covariance += weight * gaps[0] * gaps[1];
+            for (size_t n = 0; n < inputs->count; n++)
+                slopes[n] += weight * gaps[0] * z[n];
+        }
+    vector_distance_squared(slopes, NULL, inputs->count, 1, &result.linear_part);
+    return result;
 }
 
-static const char *fill_covariance(Gauge *gauge, const double *mean, double *out) {
-    const Expression *expression = (const Expression *)gauge->problem;
+static const char *covary_pair(Gauge *gauge, size_t i, size_t j, double *covariance,
+                               double *scatter) {
+    const char *const *texts = ((const Expression *)gauge->problem)->f.texts;
     Averager *averager = gauge->workspace;
-    size_t p = gauge->problem->dimension;
-    for (size_t i = 0; i < p; i++)
-        for (size_t j = 0; j < p; j++) {
-            Inputs both = averager->inputs[i];
-            both.count = formula_variables(expression->f.texts[j], "w", both.indices, both.count,
-                                           MOST_NORMALS);
-            if (both.count == averager->inputs[i].count + averager->inputs[j].count)
-                continue; // they share no noise
-            if (both.count > MOST_NORMALS)
-                return "two formulas name over 8 noise components, too many to average over";
-            double linear_part, covariance = covary(averager, &both, mean, i, j, &linear_part);
-            if (i == j && averager->noise.correlation != 0 &&
-                covariance - linear_part > STRAIGHT * covariance + STRAIGHT * STRAIGHT)
-                return "correlated noise passes through a nonlinear formula: use simulate";
-            out[i * p + j] += covariance;
-        }
+    size_t p = gauge->problem->dimension, named[LARGEST_JACOBIAN];
+    Inputs both = averager->inputs[i];
+    both.count = formula_variables(texts[j], "w", both.indices, both.count, MOST_NORMALS);
+    if (both.count > MOST_NORMALS)
+        return "two formulas name over 8 noise components, too many to average over";
+    if (both.count == averager->inputs[i].count + averager->inputs[j].count)
+        return NULL; // they share no noise
+    Formula pair[] = {averager->compiled.f[i], averager->compiled.f[j]};
+    Covariation values = covary(averager, &both, pair, NULL);
+    if (i == j && averager->noise.correlation != 0 &&
+        values.covariance - values.linear_part > STRAIGHT * (values.covariance + STRAIGHT))
+        return "correlated noise passes through a nonlinear formula: use simulate";
+    *covariance = values.covariance;
+    for (size_t n = formula_variables(texts[i], "x", named, 0, p); n--;)
+        *scatter +=
+            covary(averager, &both, pair, averager->compiled.x + named[n]).covariance / (double)p;
     return NULL;
 }
 
 static const char *expression_covariance(Gauge *gauge, const EvaluatorModel *model,
-                                         const double *theta, double *out) {
-    if (!gauge->problem->noise_inputs)
-        return NULL;
-    Arena scratch = {0};
-    double *mean = arena_doubles(&scratch, gauge->problem->dimension);
-    expression_mean(gauge, model, theta, mean);
-    const char *reason = fill_covariance(gauge, mean, out);
-    arena_free(&scratch);
+                                         const double *theta, double *covariance, double *scatter) {
+    size_t p = gauge->problem->dimension;
+    const char *reason = NULL;
+    averager_at(gauge, model, theta);
+    for (size_t at = 0; gauge->problem->noise_inputs && !reason && at < p * p; at++)
+        reason = covary_pair(gauge, at / p, at % p, covariance + at, scatter + at);
     return reason;
 }
 

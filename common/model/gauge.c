@@ -7,7 +7,7 @@
 // Differences over two widths that disagree by more than this have met a jump or a corner.
 static const double ROUGH = 1e-2, NEGLIGIBLE = 1e-3;
 
-Gauge gauge_open(Arena *arena, const Problem *problem, Solver *solve) {
+Gauge gauge_open(Arena *arena, const Problem *problem, LinearSolver *solve) {
     Gauge gauge = {.problem = problem, .solve = solve, .cost = (double)problem->dimension};
     if (problem->type->open_gauge)
         problem->type->open_gauge(&gauge, arena);

@@ -10,18 +10,18 @@ enum { LARGEST_JACOBIAN = 1000 };
 // Solves matrix x = b for `count` columns, and returns 0 if x is of no use. For one column it
 // returns the reciprocal condition number. The caller brings it, so that an evaluator links no
 // LAPACK.
-typedef double Solver(const Matrix *matrix, const double *b, double *x, size_t count);
+typedef double LinearSolver(const Matrix *matrix, const double *b, double *x, size_t count);
 
 struct Gauge {
     const Problem *problem;
-    Solver *solve;
+    LinearSolver *solve;
     void *workspace; // the problem type's own
     double cost;     // of one mean or score, in multiplications
     double jacobian_cost;
     const char *reason; // why it can measure nothing, or NULL
 };
 
-Gauge gauge_open(Arena *arena, const Problem *problem, Solver *solve);
+Gauge gauge_open(Arena *arena, const Problem *problem, LinearSolver *solve);
 
 Score gauge_score(Gauge *gauge, const double *theta);
 

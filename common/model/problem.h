@@ -77,10 +77,12 @@ struct ProblemType {
     Matrix (*jacobian)(Gauge *gauge, const EvaluatorModel *model, const double *theta,
                        Arena *arena);
 
-    // Adds the covariance of what `evaluate` gives to out[dimension][dimension], and returns NULL,
-    // or else why there is none. Without this, `evaluate` is not random.
+    // Fills two zeroed [dimension][dimension] matrices and returns NULL, or else says why it
+    // cannot. `covariance` is that of what `evaluate` gives. `scatter` is how that grows with the
+    // squared distance from theta, as a mean over directions: E[(J - EJ)(J - EJ)'] / dimension, for
+    // the Jacobian J of one reply. Without this, `evaluate` is not random.
     const char *(*covariance)(Gauge *gauge, const EvaluatorModel *model, const double *theta,
-                              double *out);
+                              double *covariance, double *scatter);
 
     Score (*score)(Gauge *gauge, const double *theta);
 

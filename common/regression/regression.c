@@ -2,7 +2,7 @@
 
 #include "data/encoding.h"
 #include "model/gauge.h"
-#include "regression/moments.h"
+#include "regression/batch.h"
 
 #include <float.h>
 #include <string.h>
@@ -205,15 +205,17 @@ static Matrix regression_jacobian(Gauge *gauge, const EvaluatorModel *model, con
                                   Arena *arena) {
     size_t p = gauge->problem->dimension;
     double *columns = arena_doubles(arena, p * p);
-    moments_jacobian(gauge->workspace, rows_of(gauge, model), theta, columns);
+    batch_jacobian(gauge->workspace, rows_of(gauge, model), theta, columns);
     return (Matrix){p, 0, columns};
 }
 
 static const char *regression_covariance(Gauge *gauge, const EvaluatorModel *model,
-                                         const double *theta, double *out) {
+                                         const double *theta, double *covariance, double *scatter) {
     const Share *share = model->share;
-    if (share->batch)
-        moments_covariance(gauge->workspace, &share->rows, share->batch, theta, out);
+    if (share->batch) {
+        batch_covariance(gauge->workspace, &share->rows, share->batch, theta, covariance);
+        batch_scatter(gauge->workspace, &share->rows, share->batch, theta, scatter);
+    }
     return NULL;
 }
 

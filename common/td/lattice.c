@@ -20,7 +20,7 @@ Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor) {
 }
 
 // (I - P' + 1 1' / n) weights = 1 / n, which has one solution just when the distribution is unique.
-static bool find_weights(Lattice *lattice, Solver *solve) {
+static bool find_weights(Lattice *lattice, LinearSolver *solve) {
     size_t n = lattice->count;
     Arena scratch = {0};
     double *columns = arena_doubles(&scratch, n * n), *even = arena_doubles(&scratch, n);
@@ -44,7 +44,8 @@ static Lattice open_lattice(Arena *arena, size_t count) {
                      .weights = arena_doubles(arena, count)};
 }
 
-static const char *make_finite(Arena *arena, const Chain *chain, Solver *solve, Lattice *lattice) {
+static const char *make_finite(Arena *arena, const Chain *chain, LinearSolver *solve,
+                               Lattice *lattice) {
     size_t n = chain->states;
     *lattice = open_lattice(arena, n);
     lattice->transitions = chain->transitions;
@@ -111,7 +112,8 @@ static bool fill_grid(Arena *arena, const Dynamics *dynamics, Range range, Latti
     return true;
 }
 
-static const char *make_grid(Arena *arena, const Chain *chain, Solver *solve, Lattice *lattice) {
+static const char *make_grid(Arena *arena, const Chain *chain, LinearSolver *solve,
+                             Lattice *lattice) {
     const char *const UNSETTLED = "the chain does not settle into one spread of states, so J* is "
                                   "not defined";
     Walker walker = walker_open(arena, chain, (Paths){.lanes = 1}, 0);
@@ -131,7 +133,7 @@ static const char *make_grid(Arena *arena, const Chain *chain, Solver *solve, La
     return escape <= MOST_ESCAPE ? NULL : UNSETTLED;
 }
 
-const char *lattice_make(Arena *arena, const Chain *chain, Solver *solve, Lattice *lattice) {
+const char *lattice_make(Arena *arena, const Chain *chain, LinearSolver *solve, Lattice *lattice) {
     if (chain->states)
         return make_finite(arena, chain, solve, lattice);
     if (chain->size > 1 || chain->normals > MOST_GRID_NORMALS)

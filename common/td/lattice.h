@@ -15,7 +15,7 @@ typedef struct {
 } Lattice;
 
 // Returns NULL, or why the chain has no lattice.
-const char *lattice_make(Arena *arena, const Chain *chain, Solver *solve, Lattice *lattice);
+const char *lattice_make(Arena *arena, const Chain *chain, LinearSolver *solve, Lattice *lattice);
 
 // I - factor * P
 Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor);

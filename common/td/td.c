@@ -189,8 +189,8 @@ static void td_mean(Gauge *gauge, const EvaluatorModel *model, const double *the
 }
 
 static const char *td_covariance(Gauge *gauge, const EvaluatorModel *model, const double *theta,
-                                 double *out) {
-    (void)gauge, (void)model, (void)theta, (void)out;
+                                 double *covariance, double *scatter) {
+    (void)gauge, (void)model, (void)theta, (void)covariance, (void)scatter;
     return "the chain and the trace correlate TD's noise from step to step: use simulate";
 }
 

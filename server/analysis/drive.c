@@ -36,7 +36,7 @@ static void add_vectors(Arena *arena, const LinearLoop *loop, Drive *drive) {
     size_t length = (size_t)loop->dimension * (size_t)loop->copies;
     double *vectors[VECTOR_COUNT] = {
         [START] = sum_of(arena, length, loop->start, -1, loop->root),
-        [ROOT] = sum_of(arena, length, loop->root, 1, NULL),
+        [ROOT] = sum_of(arena, length, loop->relative_to_error ? NULL : loop->root, 1, NULL),
         [BIAS] = sum_of(arena, length, loop->terms[0].bias, 1, loop->terms[1].bias),
     };
     drive->columns = loop->copies > VECTOR_COUNT ? VECTOR_COUNT : (int)loop->copies;

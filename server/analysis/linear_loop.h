@@ -29,8 +29,9 @@ typedef struct {
     LinearTerm terms[TERM_COUNT];
     double alpha, alpha_offset, alpha_power; // α[n] = alpha / (n + offset)^power
     const double *root;
-    const double *start;   // the mean of θ[n] for n ≤ 0
-    double start_variance; // of each component, drawn independently for each n ≤ 0
+    bool relative_to_error; // relative noise grows with |e|², in place of |θ|²
+    const double *start;    // the mean of θ[n] for n ≤ 0
+    double start_variance;  // of each component, drawn independently for each n ≤ 0
     int64_t steps;
 } LinearLoop;
 

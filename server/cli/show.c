@@ -47,6 +47,10 @@ const char *show_seconds(Arena *arena, double seconds) {
                                 : arena_print(arena, "%.3g us", seconds * 1e6);
 }
 
+const char *show_locality(const json_t *result) {
+    return json_object_get(result, "local") ? " near the root (a local verdict)" : "";
+}
+
 void show_verdict(const json_t *result) {
     const json_t *stable = json_object_get(result, "stable");
     double growth = show_number(result, "growth");
@@ -58,8 +62,7 @@ void show_verdict(const json_t *result) {
                show_reason(result, "growth"));
     else
         printf("%s%s: growth %+.3g a step, so an error %s every %.*f steps.\n",
-               growth < 0 ? "Stable" : "Unstable",
-               json_object_get(result, "local") ? " near the root (a local verdict)" : "", growth,
+               growth < 0 ? "Stable" : "Unstable", show_locality(result), growth,
                growth < 0 ? "halves" : "doubles", fabs(growth) > 0.1 ? 1 : 0, M_LN2 / fabs(growth));
 }
 

@@ -23,6 +23,9 @@ const char *show_seconds(Arena *arena, double seconds);
 // "netem dropped 3 of 400 packets", from one evaluator's figures.
 const char *show_netem(Arena *arena, const json_t *evaluator);
 
+// What follows "Stable" if f is not linear.
+const char *show_locality(const json_t *result);
+
 // The first line of a summary, from `stable` and `growth`.
 void show_verdict(const json_t *result);
 

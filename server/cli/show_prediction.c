@@ -1,12 +1,14 @@
 #include "cli/show_prediction.h"
 
 #include "cli/show.h"
+#include "cli/show_problem.h"
 #include "study/prediction.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { STRIP_WIDTH = 60, MOST_LISTED = 5 };
+static const double ROOT_ERROR = 1e-8; // of a root that was searched for
 
 static double end_of(const json_t *ranges, size_t index, size_t side) {
     return value_to_number(json_array_get(json_array_get(ranges, index), side));
@@ -38,8 +40,8 @@ static void show_headline(const json_t *result, const Scenario *scenario) {
     if (json_is_null(stable))
         printf("No verdict: %s.\n", show_reason(result, "stable"));
     else if (scenario->alpha.power > 0)
-        printf("%s in the limit, as alpha decreases and the delays cease to matter.\n",
-               json_is_true(stable) ? "Stable" : "Unstable");
+        printf("%s%s in the limit, as alpha decreases and the delays cease to matter.\n",
+               json_is_true(stable) ? "Stable" : "Unstable", show_locality(result));
     else
         show_verdict(result);
     if (json_is_true(stable) && json_is_false(json_object_get(result, "mean_square_stable")))
@@ -65,7 +67,7 @@ static void show_moments(Arena *arena, const json_t *result) {
         show_row("error", "mean square %.4g (rms %.3g) expected over the second half", mean_square,
                  sqrt(mean_square));
     show_row("noise floor", "%s", figure_or_reason(arena, result, "noise_floor"));
-    if (show_number(result, "bias_offset") > 0)
+    if (show_number(result, "bias_offset") > (json_object_get(result, "local") ? ROOT_ERROR : 0))
         show_row("bias", "holds the mean %.4g away from the root",
                  show_number(result, "bias_offset"));
 }
@@ -161,6 +163,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
     if (!isnan(show_number(result, "spectral_radius")))
         show_row("iteration", "spectral radius %.9g", show_number(result, "spectral_radius"));
     show_moments(arena, result);
+    show_problem(arena, result);
     show_dde(arena, result);
     show_windows(arena, result);
     show_strip(arena, result, scenario->alpha.scale);

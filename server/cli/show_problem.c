@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NAMED = 20 };
+enum { MOST_NAMED = 15 };
 
 // Adds the `index`th of `count` names to a list. Names come from files, so they are made printable.
 static const char *list_name(Arena *arena, const char *list, const char *name, size_t index,
@@ -67,10 +67,22 @@ static void show_data(Arena *arena, const json_t *data) {
     show_left_out(arena, json_object_get(data, "left_out"));
 }
 
+static void show_root(Arena *arena, const json_t *root) {
+    const char *list = "";
+    for (size_t j = 0, count = json_array_size(root); j < count; j++)
+        list = list_name(arena, list,
+                         arena_print(arena, "%.4g", value_to_number(json_array_get(root, j))), j,
+                         count);
+    show_row("root", "%s", list);
+}
+
 void show_problem(Arena *arena, const json_t *result) {
     double loss = show_number(result, "loss"), accuracy = show_number(result, "accuracy");
+    const json_t *root = json_object_get(result, "root");
+    if (root)
+        show_root(arena, root);
     if (!isnan(loss))
-        show_row("loss", "%.6g at the end%s", loss,
+        show_row("loss", "%.6g at the %s%s", loss, root ? "root" : "end",
                  isnan(accuracy) ? ""
                                  : arena_print(arena, ", with accuracy %.2f%%", 100 * accuracy));
     else if (json_object_get(result, "loss"))

@@ -2,5 +2,5 @@
 
 #include "json/value.h"
 
-// The rows of a summary for `loss`, `accuracy` and `data`, where the result has them.
+// The rows of a summary for `root`, `loss`, `accuracy` and `data`, where the result has them.
 void show_problem(Arena *arena, const json_t *result);

@@ -4,4 +4,4 @@
 
 // On LAPACK. With one right-hand side the matrix is equilibrated first, so that units do not pass
 // for singularity.
-Solver solve_linear;
+LinearSolver solve_linear;

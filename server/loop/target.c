@@ -164,6 +164,7 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
         return "the problem is too large to linearise";
     double *point =
         root->point ? arena_copy(arena, root->point, p * sizeof *point) : arena_doubles(arena, p);
+    root->centre = point;
     search->models[0] = &scenario->evaluators[0].model;
     if (problem->type->settles_off_root && !search_newton(search, point))
         return "the mean update has no regular root near this minimiser of the loss";

@@ -5,7 +5,9 @@
 #include "model/scenario.h"
 
 typedef struct {
-    const double *point;               // [dimension], or NULL for the origin
+    const double *point; // [dimension], or NULL for the origin
+    const double
+        *centre; // where the Jacobians are taken: the point, or for TD the update's own root
     Matrix jacobians[MOST_EVALUATORS]; // of each evaluator's mean reply
     const char *reason;                // why there are no Jacobians, or NULL
 } Root;

@@ -3,7 +3,8 @@
 #include "analysis/dense.h"
 #include "analysis/windows.h"
 #include "loop/injector.h"
-#include "loop/target.h"
+#include "loop/start.h"
+#include "study/response.h"
 
 #include <inttypes.h>
 
@@ -11,14 +12,17 @@ enum { LARGEST_DIMENSION = 300, LARGEST_COUPLING = 100, LATENCY_DRAWS = 20000 };
 static const double LARGEST_LOAD = 4e6;
 #define TRY_SIMULATE "use `lagloop simulate`, which has no such limit"
 
+static Matrix affine_jacobian(Arena *arena, const Problem *problem) {
+    Gauge gauge = {.problem = problem};
+    return gauge_jacobian(&gauge, NULL, arena_doubles(arena, problem->dimension), arena);
+}
+
 size_t linearisation_size(Arena *arena, const Scenario *scenario) {
     const Problem *problem = scenario->problem;
+    bool is_dense = problem->root_kind != ROOTS_AFFINE || affine_jacobian(arena, problem).columns;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (scenario->evaluators[i].gain.columns)
-            return problem->dimension;
-    Matrix jacobian =
-        problem->type->jacobian(problem, arena_doubles(arena, problem->dimension), arena);
-    return jacobian.columns ? problem->dimension : 1;
+        is_dense |= scenario->evaluators[i].gain.columns != NULL;
+    return is_dense ? problem->dimension : 1;
 }
 
 // scale · left · right or scale · left · rightᵀ, row by row.
@@ -37,21 +41,31 @@ static double *multiply(Arena *arena, size_t size, double scale, const Matrix *l
     return product;
 }
 
-static const double *covariance_of(Arena *arena, size_t size, const Matrix *gain,
-                                   double deviation) {
-    return deviation > 0 ? multiply(arena, size, deviation * deviation, gain, gain, true) : NULL;
+// gain · (deviation² I + own) · gainᵀ, or NULL if that is zero.
+static const double *covariance_of(Arena *arena, size_t size, const Matrix *gain, double deviation,
+                                   const Matrix *own) {
+    if (!own->size)
+        return deviation > 0 ? multiply(arena, size, deviation * deviation, gain, gain, true)
+                             : NULL;
+    double *sum = arena_copy(arena, own->columns, size * size * sizeof *sum);
+    for (size_t j = 0; j < size; j++)
+        sum[j * size + j] += deviation * deviation;
+    // Read by columns, this is sum · gainᵀ.
+    Matrix half = {size, 0, multiply(arena, size, 1, gain, &(Matrix){size, 0, sum}, false)};
+    return multiply(arena, size, 1, gain, &half, false);
 }
 
-static LinearTerm term_of(Arena *arena, size_t size, const EvaluatorPlan *plan,
-                          const Matrix *jacobian) {
-    const Noise *noise = &plan->model.noise;
-    double *bias = noise->bias ? arena_doubles(arena, plan->gain.size) : NULL;
+static LinearTerm term_of(Arena *arena, size_t size, const Matrix *gain, const Matrix *jacobian,
+                          const Response *response) {
+    const Noise *noise = &response->added;
+    double *bias = response->offset ? arena_doubles(arena, gain->size) : NULL;
     if (bias)
-        matrix_apply(&plan->gain, 1, noise->bias, NULL, bias, 1);
+        matrix_apply(gain, 1, response->offset, NULL, bias, 1);
     return (LinearTerm){
-        .matrix = multiply(arena, size, 1, &plan->gain, jacobian, false),
-        .covariance = covariance_of(arena, size, &plan->gain, noise->std),
-        .relative_covariance = covariance_of(arena, size, &plan->gain, noise->relative),
+        .matrix = multiply(arena, size, 1, gain, jacobian, false),
+        .covariance = covariance_of(arena, size, gain, noise->std, &response->covariance),
+        .relative_covariance =
+            covariance_of(arena, size, gain, noise->relative, &response->scatter),
         .correlation = noise->correlation,
         .bias = bias,
     };
@@ -95,25 +109,36 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
     return delay;
 }
 
-static void set_start(Arena *arena, const Scenario *scenario, LinearLoop *loop) {
-    const Start *start = &scenario->start;
-    loop->start = start->vector;
-    if (start->vector)
-        return;
-    double *mean = arena_doubles(arena, scenario->problem->dimension);
-    for (size_t j = 0; j < scenario->problem->dimension; j++)
-        mean[j] = (start->low + start->high) / 2;
-    loop->start = mean;
-    loop->start_variance = (start->high - start->low) * (start->high - start->low) / 12;
-}
-
+// A linear f has a Jacobian even with no root.
 static Root choose_root(Arena *arena, Linearisation *result) {
     const Problem *problem = result->scenario->problem;
-    Target target = target_find(arena, result->scenario);
-    result->no_root = target.reason;
-    if (target.root_count)
-        return target.roots[target_nearest(&target, result->loop.start, problem->dimension)];
-    return (Root){NULL, problem->type->jacobian(problem, result->loop.start, arena)};
+    result->target = target_find(arena, result->scenario);
+    result->no_root = result->target.reason;
+    if (result->target.root_count)
+        return result->target.roots[result->target.home];
+    if (problem->root_kind != ROOTS_AFFINE)
+        return (Root){.reason = result->no_root};
+    Root root = {0};
+    for (size_t i = 0; i < MOST_EVALUATORS; i++)
+        root.jacobians[i] = affine_jacobian(arena, problem);
+    return root;
+}
+
+static void set_terms(Arena *arena, const Root *root, Linearisation *result) {
+    const Scenario *scenario = result->scenario;
+    LinearLoop *loop = &result->loop;
+    bool is_relative_to_theta = false;
+    for (size_t i = 0, count = scenario->evaluator_count; i < count; i++) {
+        Response response = response_at(arena, result->target.gauge, root, scenario, i);
+        loop->terms[TERM_COUNT - count + i] =
+            term_of(arena, (size_t)loop->dimension, &scenario->evaluators[i].gain,
+                    &root->jacobians[i], &response);
+        loop->relative_to_error |= response.scatter.size > 0;
+        is_relative_to_theta |= response.added.relative > 0;
+        result->no_moments = response.reason ? response.reason : result->no_moments;
+    }
+    if (loop->relative_to_error && is_relative_to_theta)
+        result->no_moments = "relative noise is added to the batches' own: use simulate";
 }
 
 static bool check_load(const Equation *equation, Failure *failure) {
@@ -182,15 +207,22 @@ bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *d
                          .alpha_offset = scenario->alpha.offset,
                          .alpha_power = scenario->alpha.power,
                          .steps = scenario->steps};
-    set_start(arena, scenario, loop);
+    double spread = scenario->start.vector ? 0 : scenario->start.high - scenario->start.low;
+    loop->start = start_mean(arena, scenario);
+    loop->start_variance = spread * spread / 12;
     Root root = choose_root(arena, result);
+    if (root.reason)
+        return refuse(failure,
+                      "problem: predict needs a root to linearise at, but %s. `lagloop "
+                      "simulate` and `lagloop run` work without one",
+                      root.reason);
     loop->root = root.point;
     loop->dimension = (int)size;
     loop->copies = (int64_t)(dimension / size);
+    set_terms(arena, &root, result);
     for (size_t i = 0; i < count; i++) {
         size_t term = TERM_COUNT - count + i;
         const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[i];
-        loop->terms[term] = term_of(arena, size, plan, &root.jacobian);
         if (!isfinite(sum_of_squares(loop->terms[term].matrix, size * size)))
             return refuse(failure, "%s.gain: times the Jacobian it overflows: rescale the problem",
                           plan->model.role);

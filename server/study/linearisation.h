@@ -1,8 +1,9 @@
-// A scenario as the analysis sees it: linearised at the root nearest the start, with fixed delays.
+// A scenario as the analysis sees it: linearised at the root that the start leads to, with fixed
+// delays.
 #pragma once
 
 #include "analysis/equation.h"
-#include "model/scenario.h"
+#include "loop/target.h"
 
 typedef struct {
     const Scenario *scenario;
@@ -11,6 +12,8 @@ typedef struct {
     const EvaluatorPlan *plans[TERM_COUNT]; // the held one is NULL for a lone evaluator
     const char *assumptions[TERM_COUNT];    // how a delay that is not fixed was chosen, or NULL
     const char *no_root;                    // why there is no error to measure, or NULL
+    const char *no_moments;                 // why the noise is more than `loop` can hold, or NULL
+    Target target;
 } Linearisation;
 
 // The size of the matrices: the dimension, or 1 if the Jacobian and the gains are plain numbers.

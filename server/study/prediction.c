@@ -3,6 +3,7 @@
 #include "analysis/max_alpha.h"
 #include "analysis/moments.h"
 #include "analysis/roots.h"
+#include "loop/solve.h"
 #include "results/figures.h"
 #include "study/stable_delays.h"
 
@@ -100,12 +101,19 @@ static void put_stationary(const Predictor *predictor, Side side) {
     json_t *result = predictor->result;
     const char *reason = side == SIDE_UNSTABLE ? "the loop is unstable" : "stability is undecided";
     Stationary stationary = {{MOMENT_DIVERGES, NAN}, NAN, NAN};
-    if (side == SIDE_STABLE) {
+    bool is_stable = side == SIDE_STABLE;
+    if (is_stable) {
         stationary = moments_stationary(predictor->loop, &(Effort){predictor->effort});
         reason = reason_for(stationary.floor, "relative noise makes the mean square diverge");
         side = stationary.feedback < 1    ? SIDE_STABLE
                : stationary.feedback >= 1 ? SIDE_UNSTABLE
                                           : SIDE_UNKNOWN;
+    }
+    // A decreasing step size averages out noise of any kind.
+    if (predictor->linearisation->no_moments && is_stable && predictor->loop->alpha_power == 0) {
+        reason = predictor->linearisation->no_moments;
+        side = SIDE_UNKNOWN;
+        stationary.floor.value = stationary.feedback = NAN;
     }
     put_side(result, "mean_square_stable", side, reason);
     figures_put(result, "noise_floor", stationary.floor.value, reason);
@@ -117,8 +125,11 @@ static void put_stationary(const Predictor *predictor, Side side) {
 }
 
 static void put_mean_square(const Predictor *predictor, double growth) {
-    if (predictor->linearisation->no_root) {
-        figures_put(predictor->result, "mean_square", NAN, predictor->linearisation->no_root);
+    const Linearisation *linearisation = predictor->linearisation;
+    const char *reason =
+        linearisation->no_root ? linearisation->no_root : linearisation->no_moments;
+    if (reason) {
+        figures_put(predictor->result, "mean_square", NAN, reason);
         return;
     }
     Moment moment = moments_over_run(predictor->loop, growth, &(Effort){predictor->effort});
@@ -148,6 +159,21 @@ static void put_delays(const Predictor *predictor) {
                                           linearisation->assumptions[term]));
 }
 
+// Where a local verdict holds.
+static void put_root(const Predictor *predictor) {
+    const Linearisation *linearisation = predictor->linearisation;
+    const Problem *problem = linearisation->scenario->problem;
+    if (problem->root_kind == ROOTS_AFFINE)
+        return;
+    const double *root = predictor->loop->root
+                             ? predictor->loop->root
+                             : arena_doubles(predictor->arena, problem->dimension);
+    Gauge *gauge = linearisation->target.gauge;
+    json_object_set_new(predictor->result, "root", value_vector(root, problem->dimension));
+    figures_put_score(predictor->result, gauge, gauge_score(gauge, root), NULL);
+    figures_put_problem(predictor->result, linearisation->scenario, &linearisation->target);
+}
+
 json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
                         PredictionOptions options) {
     const LinearLoop *loop = &linearisation->loop;
@@ -164,6 +190,7 @@ json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
     put_stationary(&predictor, rightmost.side);
     put_mean_square(&predictor, rightmost.high);
     put_delays(&predictor);
+    put_root(&predictor);
     if (options.up_to != UP_TO_NO_SEARCH) {
         put_max_alpha(&predictor, predictor.result, linearisation->equation);
         put_max_alpha(&predictor, predictor.dde, equation_of_dde(linearisation->equation));
@@ -174,10 +201,19 @@ json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
     return predictor.result;
 }
 
+static bool is_quick_to_linearise(Arena *arena, const Scenario *scenario) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (scenario->evaluators[i].model.has_other_rows)
+            return false;
+    return linearisation_size(arena, scenario) <= LARGEST_BESIDE_RUN &&
+           (scenario->problem->root_kind == ROOTS_AFFINE ||
+            gauge_open(arena, scenario->problem, solve_linear).jacobian_cost <= EFFORT_BESIDE_RUN);
+}
+
 json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const int64_t *delays) {
     Linearisation linearisation;
     Failure too_big;
-    if (linearisation_size(arena, scenario) > LARGEST_BESIDE_RUN ||
+    if (!is_quick_to_linearise(arena, scenario) ||
         !linearisation_make(arena, scenario, delays, &linearisation, &too_big))
         return NULL;
     return prediction_make(arena, &linearisation,
