@@ -10,9 +10,12 @@ cd "$(dirname "$0")/.."
 
 install_groups() {
     local missing=() as_root=() group packages package
-    while read -r group packages; do
+    while read -ra packages; do
+        group=${packages[0]:-}
         [[ -n $group && " $* " == *" $group "* ]] || continue
-        for package in $packages; do
+        for package in "${packages[@]:1}"; do
+            [[ $package == *'?' ]] && type -P "${package%'?'}" >/dev/null && continue
+            package=${package%'?'}
             [[ $(dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
                 missing+=("$package")
         done

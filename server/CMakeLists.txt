@@ -6,6 +6,7 @@ add_subdirectory(scenarios)
 add_subdirectory(netem)
 add_subdirectory(coordinator)
 add_subdirectory(ensemble)
+add_subdirectory(web)
 add_subdirectory(study)
 add_subdirectory(cli)
 

@@ -12,5 +12,6 @@ files '*.sh' .ci/run | each shellcheck
 files '*.py' | each /usr/bin/black --check --quiet
 files '*.py' | each /usr/bin/flake8
 files '*.py' ':!tests' | each /usr/bin/mypy
+(cd server/web && npm ci --silent --ignore-scripts --prefer-offline && npm run --silent lint)
 files '*.c' | each -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2>&1 |
     { grep -v ' generated\.$' || true; }

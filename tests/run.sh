@@ -10,6 +10,8 @@ cd "$(dirname "$0")/.."
 sanitize=${SANITIZE:-}
 build=build${sanitize:+-${sanitize%%,*}}
 deploy/setup.sh build test
+# Ubuntu's chromium package only installs a snap. There, the tests use a browser on the PATH.
+grep -qi ubuntu /etc/os-release || deploy/setup.sh browser
 cmake -S . -B "$build" -G Ninja --log-level=WARNING \
     -DBUILD_TESTING=ON -DLAGLOOP_WERROR=ON -DLAGLOOP_SANITIZE="$sanitize"
 cmake --build "$build"

@@ -6,11 +6,6 @@
 #include "study/prediction.h"
 #include "study/prediction_tables.h"
 
-#define PREDICT_FILE "predict.json"
-#define ROOTS_FILE "roots.csv"
-#define GROWTH_FILE "growth.csv"
-#define TRAJECTORY_FILE "trajectory.csv"
-
 // What a table lacks goes into `notes`, under the file's name.
 static bool write_table(Arena *arena, const char *folder, const char *name, Table table,
                         json_t *notes, Failure *failure) {
@@ -34,11 +29,14 @@ static bool write_files(Arena *arena, const Linearisation *linearisation, json_t
     json_object_set(stored, "scenario", linearisation->scenario->json);
     return folder_make(folder, failure) &&
            write_table(arena, folder, ROOTS_FILE,
-                       prediction_root_table(arena, linearisation, up_to), notes, failure) &&
+                       prediction_root_table(arena, linearisation, up_to, PREDICTION_EFFORT), notes,
+                       failure) &&
            write_table(arena, folder, GROWTH_FILE,
-                       prediction_growth_table(arena, linearisation, up_to), notes, failure) &&
+                       prediction_growth_table(arena, linearisation, up_to, PREDICTION_EFFORT),
+                       notes, failure) &&
            write_table(arena, folder, TRAJECTORY_FILE,
-                       prediction_trajectory_table(arena, linearisation, NULL), notes, failure) &&
+                       prediction_trajectory_table(arena, linearisation, NULL, PREDICTION_EFFORT),
+                       notes, failure) &&
            folder_write_json(folder, PREDICT_FILE, stored, failure);
 }
 

@@ -1,12 +1,13 @@
 #include "cli/command.h"
 #include "cli/show.h"
 #include "cli/ticker.h"
+#include "study/report/report.h"
 
 static bool resume(Arena *arena, const Options *options, Failure *failure) {
     Ticker ticker = ticker_open("steps");
     RunOptions run = options_for_run(options, options->operands.items[0], ticker_watcher(&ticker));
     RunResult result;
-    bool ok = coordinator_resume(arena, &run, &result, failure);
+    bool ok = report_resume(arena, &run, &result, failure);
     ticker_clear(&ticker);
     if (result.end)
         show_run(arena, &result, run.folder, options->json);

@@ -2,6 +2,7 @@
 #include "cli/show.h"
 #include "cli/ticker.h"
 #include "results/folder.h"
+#include "study/report/report.h"
 
 static bool run(Arena *arena, const Options *options, Failure *failure) {
     ScenarioSource source = options_source(options);
@@ -12,7 +13,7 @@ static bool run(Arena *arena, const Options *options, Failure *failure) {
     Ticker ticker = ticker_open("steps");
     RunOptions run_options = options_for_run(options, folder, ticker_watcher(&ticker));
     RunResult result;
-    bool ok = coordinator_run(arena, &scenario, &run_options, &result, failure);
+    bool ok = report_run(arena, &scenario, &run_options, &result, failure);
     ticker_clear(&ticker);
     if (result.end)
         show_run(arena, &result, folder, options->json);

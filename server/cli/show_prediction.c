@@ -178,12 +178,11 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
 void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const json_t *end) {
     int64_t delays[MOST_EVALUATORS];
     const char *assumed = "";
+    if (!prediction_mean_delays(scenario, end, delays))
+        return;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const char *role = scenario->evaluators[i].model.role;
         const json_t *delay = json_object_get(json_object_get(end, role), "delay");
-        if (!json_is_object(delay))
-            return;
-        delays[i] = llround(show_number(delay, "mean"));
         if (show_number(delay, "min") != show_number(delay, "max"))
             assumed = arena_print(arena, "%s, %s delay fixed at %lld", assumed, role,
                                   (long long)delays[i]);

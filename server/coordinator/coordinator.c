@@ -116,8 +116,8 @@ static bool begin(Run *run, Continuation *from) {
     if (is_new && (!folder_make(folder, &run->failure) ||
                    (from->fd = telemetry_lock(folder, true, &run->failure)) < 0))
         return false;
-    run->telemetry =
-        telemetry_open(run->arena, from->fd, from->offset, folder, run->scenario, &run->failure);
+    run->telemetry = telemetry_open(run->arena, from->fd, from->offset, folder, run->scenario,
+                                    run->options->watcher.records, &run->failure);
     from->fd = -1;
     if (!run->telemetry)
         return false;
@@ -188,7 +188,8 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
     Run *run = run_new(arena, options, result);
     result->scenario = *scenario;
     if (!shaping_choose(run, NULL, failure) ||
-        !folder_check_unused(options->folder, NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE),
+        !folder_check_unused(options->folder,
+                             NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE),
                              failure))
         return false;
     Target target = target_find(arena, scenario);
@@ -226,7 +227,8 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
     if (from.fd < 0)
         return false;
     Recording *recording = recording_open(arena, options->folder, failure);
-    bool ok = recording && recording_scenario(arena, recording, true, run->scenario, failure);
+    bool ok = recording && recording_scenario(arena, recording->start, recording->path, true,
+                                              run->scenario, failure);
     json_t *end = ok ? recording_end(arena, recording) : NULL;
     if (is_final(end)) {
         journal_notice(run, "%s has already ended", options->folder);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loop/delay.h"
+#include "results/record.h"
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     void *context;
     void (*progress)(void *context, int64_t n, int64_t steps, double error); // ten times a second
     void (*notice)(void *context, const char *text); // a line for the user, as it happens
+    RecordSink records; // all that goes into the telemetry, on the thread that writes it
 } RunWatcher;
 
 typedef struct {

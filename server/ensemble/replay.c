@@ -104,7 +104,8 @@ static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
 
 static bool read_scenario(Replay *replay, Failure *failure) {
     Scenario *scenario = &replay->scenario;
-    if (!recording_scenario(replay->arena, replay->recording, false, scenario, failure))
+    if (!recording_scenario(replay->arena, replay->recording->start, replay->recording->path, false,
+                            scenario, failure))
         return false;
     scenario_use_program(scenario, replay->program);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {

@@ -15,7 +15,7 @@ void histogram_merge(Histogram *total, const Histogram *part) {
     total->max = max_i64(total->max, part->max);
 }
 
-static int64_t bucket_middle(size_t bucket) {
+int64_t histogram_bucket_middle(size_t bucket) {
     int dropped_bits = (int)max_size(bucket >> HISTOGRAM_PRECISION, 1) - 1;
     size_t kept = bucket - ((size_t)dropped_bits << HISTOGRAM_PRECISION);
     return (int64_t)((2 * kept + 1) << dropped_bits >> 1);
@@ -28,7 +28,8 @@ double histogram_quantile(const Histogram *histogram, double fraction) {
     double wanted = fraction * (double)histogram->count;
     for (; bucket < last && (double)histogram->buckets[bucket] < wanted; bucket++)
         wanted -= (double)histogram->buckets[bucket];
-    return (double)max_i64(histogram->min, min_i64(bucket_middle(bucket), histogram->max));
+    return (double)max_i64(histogram->min,
+                           min_i64(histogram_bucket_middle(bucket), histogram->max));
 }
 
 void histogram_keep(Histogram *histogram, Keeper *keeper) {

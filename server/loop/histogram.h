@@ -26,6 +26,9 @@ static inline size_t histogram_bucket(int64_t value) {
     return ((size_t)dropped_bits << HISTOGRAM_PRECISION) + (size_t)(value >> dropped_bits);
 }
 
+// The value that stands for a bucket.
+int64_t histogram_bucket_middle(size_t bucket);
+
 // Counts `value`, which is not negative, `times` times.
 static inline void histogram_add(Histogram *histogram, int64_t value, int64_t times) {
     histogram->buckets[histogram_bucket(value)] += times;

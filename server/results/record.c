@@ -2,9 +2,11 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_NUMBER = 32 };
+static const char OPENING[] = "{\"type\":\"step\",\"n\":";
 
 static char *put_digits(char *at, int64_t value, int least_digits) {
     char digits[LONGEST_NUMBER];
@@ -52,7 +54,7 @@ static char *put_evaluator(char *at, const EvaluatorPlan *plan, Pick pick, const
 }
 
 char *record_print(const StepRecord *record, const Scenario *scenario, char *line) {
-    char *at = put_digits(stpcpy(line, "{\"type\":\"step\",\"n\":"), record->n, 1);
+    char *at = put_digits(stpcpy(line, OPENING), record->n, 1);
     at = put_seconds(put_key(at, "", "t"), record->time);
     char *norm = put_key(at, "", "norm"), *norm_end = put_real(norm, record->norm);
     at = put_key(norm_end, "", "error");
@@ -72,6 +74,73 @@ char *record_print(const StepRecord *record, const Scenario *scenario, char *lin
     for (size_t i = 0; record->n && i < scenario->evaluator_count; i++)
         at = put_evaluator(at, &scenario->evaluators[i], record->picks[i], &record->trips[i]);
     return stpcpy(at, "}\n");
+}
+
+// Moves past `word` if the text starts with it.
+static inline bool take_word(const char **at, const char *word) {
+    const char *text = *at;
+    for (; *word; word++, text++)
+        if (*text != *word)
+            return false;
+    *at = text;
+    return true;
+}
+
+// NaN for null.
+static double take_real(const char **at) {
+    char *end;
+    double value = strtod(*at, &end);
+    bool is_number = end > *at;
+    *at = end;
+    return is_number || !take_word(at, "null") ? value : NAN;
+}
+
+// Picks and round trips hold only what fits a run.
+static void take_evaluator_field(const char **at, Pick *pick, Trip *trip) {
+    if (take_word(at, "_delay\":")) {
+        double delay = take_real(at);
+        if (delay >= 0 && delay <= LONGEST_DELAY)
+            *pick = (Pick){(int32_t)delay, 1};
+    } else if (take_word(at, "_rtt\":")) {
+        double seconds = take_real(at);
+        trip->rtt = seconds >= 0 && seconds < 1e9 ? llround(seconds * 1e9) : 0;
+    }
+}
+
+// `at` is just inside a key's quotes. Leaves it there if the key is of no use.
+static void take_field(const char **at, const char *const roles[], StepRecord *record) {
+    if (take_word(at, "norm\":")) {
+        record->norm = take_real(at);
+    } else if (take_word(at, "error\":")) {
+        record->error = take_real(at);
+    } else if (take_word(at, "loss\":")) {
+        record->score.loss = take_real(at);
+        record->has_score = true;
+    } else if (take_word(at, "accuracy\":")) {
+        record->score.accuracy = take_real(at);
+    } else if (take_word(at, "theta\":")) {
+        for (size_t j = 0; j < LARGEST_LOGGED_THETA && take_word(at, j ? "," : "["); j++)
+            record->theta[j] = take_real(at);
+    } else {
+        for (size_t i = 0; roles[i]; i++)
+            if (take_word(at, roles[i]))
+                take_evaluator_field(at, &record->picks[i], &record->trips[i]);
+    }
+}
+
+bool record_parse(const char *line, const char *const roles[], StepRecord *record) {
+    const char *at = line;
+    double n = take_word(&at, OPENING) ? take_real(&at) : NAN;
+    if (!(n >= 0 && n <= (double)LARGEST_KEPT))
+        return false;
+    *record = (StepRecord){.n = (int64_t)n, .norm = NAN, .error = NAN, .score = {NAN, NAN}};
+    for (size_t j = 0; j < LARGEST_LOGGED_THETA; j++)
+        record->theta[j] = NAN;
+    while (take_word(&at, ",\"")) {
+        take_field(&at, roles, record);
+        at += strcspn(at, ",}");
+    }
+    return take_word(&at, "}") && !at[strspn(at, "\r\n")];
 }
 
 static const json_t *get(const json_t *record, const EvaluatorPlan *plan, const char *name) {

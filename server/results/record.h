@@ -22,6 +22,13 @@ typedef struct {
     double theta[LARGEST_LOGGED_THETA];
 } StepRecord;
 
+// Takes a run's records in order.
+typedef struct {
+    void *context;
+    void (*step)(void *context, const StepRecord *record);
+    void (*other)(void *context, const json_t *record); // the start, an event or the end
+} RecordSink;
+
 static inline Nanoseconds trip_network(const Trip *trip) {
     return trip->rtt - trip->compute - trip->injected;
 }
@@ -29,6 +36,11 @@ static inline Nanoseconds trip_network(const Trip *trip) {
 // Writes one line of JSON and returns its end. Step records come by the million and hold no text,
 // so they alone are printed directly, several times faster than through a tree of values.
 char *record_print(const StepRecord *record, const Scenario *scenario, char *line);
+
+// Reads a line as record_print wrote it, for the same reason; `roles` ends with NULL. It fills in
+// what plots need, which is all but the time and the parts of a round trip, with NaN for numbers
+// that are absent. False for any other line.
+bool record_parse(const char *line, const char *const roles[], StepRecord *record);
 
 // Evaluator i's pick in a parsed step record. False if it is not one that the scenario allows.
 bool record_read_pick(const json_t *record, const Scenario *scenario, size_t i, Pick *pick);

@@ -2,7 +2,6 @@
 
 #include "results/figures.h"
 #include "results/folder.h"
-#include "results/record.h"
 #include "scenario/file.h"
 #include "scenario/read.h"
 
@@ -39,10 +38,12 @@ json_t *recording_start_record(const Scenario *scenario) {
             json_pack("[II]", (json_int_t)plan->delay.lo, (json_int_t)plan->delay.hi));
     }
     // Copies, because another thread prints and frees the record.
-    return json_pack("{ss si ss so so so so sb so* so*}", "type", "start", "format", TELEMETRY_FORMAT,
-                     "version", LAGLOOP_VERSION, "name", value_text(scenario->name), "scenario",
-                     json_deep_copy(scenario->json), "files", json_deep_copy(scenario->files),
-                     "bounds", bounds, "netem", scenario->evaluators[0].latency.is_real, "data", figures_of_data(scenario), "rows_hash", rows_hashes(scenario));
+    return json_pack("{ss si ss so so so so sb so* so*}", "type", "start", "format",
+                     TELEMETRY_FORMAT, "version", LAGLOOP_VERSION, "name",
+                     value_text(scenario->name), "scenario", json_deep_copy(scenario->json),
+                     "files", json_deep_copy(scenario->files), "bounds", bounds, "netem",
+                     scenario->evaluators[0].latency.is_real, "data", figures_of_data(scenario),
+                     "rows_hash", rows_hashes(scenario));
 }
 
 bool record_is(const json_t *record, const char *type) {
@@ -50,25 +51,64 @@ bool record_is(const json_t *record, const char *type) {
     return found && strcmp(found, type) == 0;
 }
 
-const json_t *recording_next(Recording *recording, Failure *failure) {
-    json_decref(recording->record);
-    recording->record = NULL;
+// The next line that is not blank, or NULL.
+static const char *next_line(Recording *recording, Failure *failure) {
     failure->status = STATUS_DONE;
     while (getline(&recording->line, &recording->line_capacity, recording->stream) > 0) {
         recording->line_number++;
         const char *text = file_text((File){recording->line, strlen(recording->line)}, failure);
-        if (!text[strspn(text, " \t\r\n")] && *text)
-            continue;
-        json_error_t error;
-        recording->record = json_loads(text, 0, &error);
-        if (!recording->record && !feof(recording->stream))
-            refuse(failure, "%s: line %zu: %s: restore the file as the run wrote it",
-                   recording->path, recording->line_number, error.text);
-        break;
+        if (!text || !*text || text[strspn(text, " \t\r\n")])
+            return text;
     }
     if (ferror(recording->stream))
         fail(failure, "%s: %s", recording->path, strerror(errno));
+    return NULL;
+}
+
+static const json_t *parse_line(Recording *recording, const char *text, Failure *failure) {
+    json_error_t error;
+    json_decref(recording->record);
+    recording->record = text ? json_loads(text, 0, &error) : NULL;
+    if (text && !recording->record && !feof(recording->stream))
+        refuse(failure, "%s: line %zu: %s: restore the file as the run wrote it", recording->path,
+               recording->line_number, error.text);
     return recording->record;
+}
+
+const json_t *recording_next(Recording *recording, Failure *failure) {
+    return parse_line(recording, next_line(recording, failure), failure);
+}
+
+// A step that another program has laid out afresh is put back as lagloop writes it.
+static void pour_parsed(json_t *record, const char *const roles[], RecordSink sink) {
+    if (!record_is(record, "step")) {
+        sink.other(sink.context, record);
+        return;
+    }
+    Arena arena = {0};
+    StepRecord step;
+    json_t *ordered = value_owned(&arena, json_pack("{sn sn}", "type", "n"));
+    json_object_update(ordered, record);
+    if (record_parse(value_print(&arena, ordered), roles, &step))
+        sink.step(sink.context, &step);
+    arena_free(&arena);
+}
+
+bool recording_pour(Recording *recording, RecordSink sink, Failure *failure) {
+    const char *roles[MOST_EVALUATORS + 1] = {0}, **next_role = roles;
+    for (const char *const *role = EVALUATOR_ROLES; *role; role++)
+        if (json_object_get(json_object_get(recording->start, "bounds"), *role))
+            *next_role++ = *role;
+    sink.other(sink.context, recording->start);
+    StepRecord step;
+    for (const char *text; (text = next_line(recording, failure));)
+        if (record_parse(text, roles, &step))
+            sink.step(sink.context, &step);
+        else if (parse_line(recording, text, failure))
+            pour_parsed(recording->record, roles, sink);
+        else
+            break;
+    return failure->status == STATUS_DONE;
 }
 
 static void close_recording(void *resource) {
@@ -117,8 +157,9 @@ json_t *recording_end(Arena *arena, const Recording *recording) {
     return record_is(record, "end") ? record : NULL;
 }
 
-static bool check_files(const Recording *recording, const Scenario *scenario, Failure *failure) {
-    const json_t *recorded = json_object_get(recording->start, "files");
+static bool check_files(const json_t *start, const char *start_path, const Scenario *scenario,
+                        Failure *failure) {
+    const json_t *recorded = json_object_get(start, "files");
     const char *path;
     json_t *hash;
     json_object_foreach(scenario->files, path, hash) {
@@ -126,31 +167,28 @@ static bool check_files(const Recording *recording, const Scenario *scenario, Fa
             return refuse(
                 failure,
                 "%s: has changed since the run in %s began: restore it, or start a new run", path,
-                recording->path);
+                start_path);
     }
     return true;
 }
 
-bool recording_scenario(Arena *arena, const Recording *recording, bool with_latency,
+bool recording_scenario(Arena *arena, const json_t *start, const char *path, bool with_latency,
                         Scenario *scenario, Failure *failure) {
-    json_t *document =
-        value_owned(arena, json_deep_copy(json_object_get(recording->start, "scenario")));
+    json_t *document = value_owned(arena, json_deep_copy(json_object_get(start, "scenario")));
     for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
         json_t *evaluator = json_object_get(document, *role);
         if (!with_latency)
             json_object_del(evaluator, "latency");
         if (json_is_string(json_object_get(evaluator, "delay")))
             json_object_set(evaluator, "delay",
-                            json_object_get(json_object_get(recording->start, "bounds"), *role));
+                            json_object_get(json_object_get(start, "bounds"), *role));
     }
-    if (!scenario_read(arena, document, recording->path, scenario, failure))
+    if (!scenario_read(arena, document, path, scenario, failure))
         return false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (delay_lacks_bounds(&scenario->evaluators[i].delay))
-            return refuse(failure, "%s: its start record lacks `bounds`: restore the file",
-                          recording->path);
+            return refuse(failure, "%s: its start record lacks `bounds`: restore the file", path);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        take_rows_hash(json_object_get(recording->start, "rows_hash"),
-                       &scenario->evaluators[i].model);
-    return check_files(recording, scenario, failure);
+        take_rows_hash(json_object_get(start, "rows_hash"), &scenario->evaluators[i].model);
+    return check_files(start, path, scenario, failure);
 }

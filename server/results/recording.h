@@ -1,7 +1,7 @@
 // Reads a run's telemetry back, a record at a time.
 #pragma once
 
-#include "model/scenario.h"
+#include "results/record.h"
 
 #include <stdio.h>
 
@@ -25,12 +25,15 @@ Recording *recording_open(Arena *arena, const char *folder, Failure *failure);
 // that a crash tore counts as the end.
 const json_t *recording_next(Recording *recording, Failure *failure);
 
+// Gives `sink` the start record and all that follow, many times faster than recording_next.
+bool recording_pour(Recording *recording, RecordSink sink, Failure *failure);
+
 bool record_is(const json_t *record, const char *type);
 
 // The end record, or NULL if the telemetry has none. It reads only the tail.
 json_t *recording_end(Arena *arena, const Recording *recording);
 
-// The scenario with the delay bounds that the run had. Refuses if a file that it names has changed.
-// A replay needs no latency, and so no trace file.
-bool recording_scenario(Arena *arena, const Recording *recording, bool with_latency,
+// The scenario of a start record in the file `path`, with the delay bounds that the run had.
+// Refuses if a file that it names has changed. A replay needs no latency, and so no trace file.
+bool recording_scenario(Arena *arena, const json_t *start, const char *path, bool with_latency,
                         Scenario *scenario, Failure *failure);

@@ -22,6 +22,7 @@ typedef struct {
 struct Telemetry {
     const char *folder;
     const Scenario *scenario;
+    RecordSink sink;
     Entry *entries;
     pthread_t thread;
     size_t added; // the caller's own
@@ -82,7 +83,15 @@ static void write_text(Telemetry *telemetry) {
     telemetry->text_end = telemetry->text;
 }
 
+static void tell_sink(const RecordSink *sink, const Entry *entry) {
+    if (entry->record && sink->other)
+        sink->other(sink->context, entry->record);
+    else if (!entry->record && !entry->checkpoint && sink->step)
+        sink->step(sink->context, &entry->step);
+}
+
 static void write_entry(Telemetry *telemetry, const Entry *entry) {
+    tell_sink(&telemetry->sink, entry);
     if (entry->record || entry->checkpoint ||
         telemetry->text_end + LONGEST_STEP_LINE > telemetry->text + TEXT_SIZE)
         write_text(telemetry);
@@ -139,10 +148,11 @@ static bool cut_at(int fd, uint64_t offset, const char *folder, Failure *failure
 }
 
 Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
-                          const Scenario *scenario, Failure *failure) {
+                          const Scenario *scenario, RecordSink sink, Failure *failure) {
     Telemetry *telemetry = arena_new(arena, Telemetry, 1);
     *telemetry = (Telemetry){.folder = folder,
                              .scenario = scenario,
+                             .sink = sink,
                              .entries = arena_new(arena, Entry, QUEUE_LENGTH),
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .changed = PTHREAD_COND_INITIALIZER,

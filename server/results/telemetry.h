@@ -12,8 +12,9 @@ typedef struct Telemetry Telemetry;
 int telemetry_lock(const char *folder, bool create, Failure *failure);
 
 // Takes that descriptor, and writes from `offset` on, cutting off what was there.
+// If `sink` has callbacks, it gets each record too, on the writing thread.
 Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
-                          const Scenario *scenario, Failure *failure);
+                          const Scenario *scenario, RecordSink sink, Failure *failure);
 
 // The next record, for the caller to fill in before its next call.
 StepRecord *telemetry_add_step(Telemetry *telemetry);

@@ -1,5 +1,9 @@
 #include "study/demo.h"
 
+#include "study/report/report.h"
+
+#include <string.h>
+
 static const struct {
     int64_t latency; // in ticks
     const char *delay;
@@ -31,12 +35,30 @@ static json_t *run_one(Arena *arena, const DemoOptions *options, size_t index, F
     run.folder = arena_print(arena, "%s/%zu-%s-%s", run.folder, index + 1,
                              text_duration(arena, latency), RUNS[index].delay);
     run.placement.more_runs_follow = index + 1 < COUNT_OF(RUNS);
-    if (!coordinator_run(arena, &scenario, &run, &result, failure))
+    if (!report_run(arena, &scenario, &run, &result, failure))
         return NULL;
     json_t *entry = json_pack("{so ss so}", "latency", value_number(seconds_from(latency)), "delay",
                               RUNS[index].delay, "folder", value_text(run.folder));
     json_object_update(entry, result.end);
     return entry;
+}
+
+static bool write_report(Arena *arena, const json_t *runs, const char *into, Failure *failure) {
+    const char *folders[COUNT_OF(RUNS)], *names[COUNT_OF(RUNS)];
+    for (size_t i = 0; i < COUNT_OF(RUNS); i++) {
+        const json_t *run = json_array_get(runs, i);
+        bool is_auto = strcmp(RUNS[i].delay, "auto") == 0;
+        folders[i] = json_string_value(json_object_get(run, "folder"));
+        names[i] =
+            arena_print(arena, "%g ms%s", 1e3 * value_to_number(json_object_get(run, "latency")),
+                        is_auto ? " with auto delay" : "");
+    }
+    ReportOptions report = {.folders = folders,
+                            .count = COUNT_OF(RUNS),
+                            .names = names,
+                            .title = "Example 3, with more and more latency to the cloud",
+                            .into = into};
+    return report_write(arena, &report, failure);
 }
 
 json_t *demo_run(Arena *arena, const DemoOptions *options, Failure *failure) {
@@ -48,6 +70,8 @@ json_t *demo_run(Arena *arena, const DemoOptions *options, Failure *failure) {
         json_array_append_new(runs, entry);
         options->finished(options->run.watcher.context, entry);
     }
+    if (!write_report(arena, runs, options->run.folder, failure))
+        return NULL;
     return value_owned(
         arena, json_pack("{so sO}", "folder", value_text(options->run.folder), "runs", runs));
 }

@@ -210,6 +210,17 @@ static bool is_quick_to_linearise(Arena *arena, const Scenario *scenario) {
             gauge_open(arena, scenario->problem, solve_linear).jacobian_cost <= EFFORT_BESIDE_RUN);
 }
 
+bool prediction_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const json_t *figures = json_object_get(result, scenario->evaluators[i].model.role);
+        double mean = value_to_number(json_object_get(json_object_get(figures, "delay"), "mean"));
+        if (!(mean >= 0 && mean <= LONGEST_DELAY))
+            return false;
+        delays[i] = llround(mean);
+    }
+    return true;
+}
+
 json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const int64_t *delays) {
     Linearisation linearisation;
     Failure too_big;

@@ -19,6 +19,9 @@ typedef struct {
 json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
                         PredictionOptions options);
 
+// The mean delays in the result of a run or an ensemble, rounded. False if one is missing.
+bool prediction_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays);
+
 // For a run's summary: the prediction at the delays that occurred, with no searches, as far as a
 // few milliseconds allow. NULL if the problem is too big for that.
 json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const int64_t *delays);

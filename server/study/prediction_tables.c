@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { INTERVALS = 600, LOCUS_ROOTS = 12, TRAJECTORY_INTERVALS = 4000, MOST_COMPONENTS = 16 };
-static const char OUT_OF_EFFORT[] = "cut short at predict's limit on work";
+static const char OUT_OF_EFFORT[] = "cut short at the limit on work";
 
 static Table table_make(Arena *arena, const Linearisation *linearisation, const char *header,
                         size_t width, size_t capacity) {
@@ -33,11 +33,12 @@ static double growth_at(Equation equation, double delay, Complex *root, Effort *
     return rightmost.accurate ? creal(rightmost.root) : NAN;
 }
 
-Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, int64_t up_to) {
+Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, int64_t up_to,
+                              double most_effort) {
     const Equation *equation = &linearisation->equation;
     Table table = table_make(arena, linearisation, "delay,tau,growth,dde_growth", 4, INTERVALS + 1);
     int64_t intervals = min_i64(up_to, intervals_for(equation));
-    Effort effort = {PREDICTION_EFFORT};
+    Effort effort = {most_effort};
     Complex root = NAN, dde_root = NAN;
     for (int64_t i = 0; i <= intervals && !table.note; i++) {
         double delay = (double)(i * up_to / max_i64(1, intervals));
@@ -51,11 +52,12 @@ Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, 
     return table;
 }
 
-Table prediction_root_table(Arena *arena, const Linearisation *linearisation, int64_t up_to) {
+Table prediction_root_table(Arena *arena, const Linearisation *linearisation, int64_t up_to,
+                            double most_effort) {
     Equation dde = equation_of_dde(linearisation->equation);
     Table table = table_make(arena, linearisation, "tau,re,im", 3, (INTERVALS + 1) * LOCUS_ROOTS);
     int64_t intervals = up_to > 0 ? intervals_for(&dde) : 0;
-    Effort effort = {PREDICTION_EFFORT};
+    Effort effort = {most_effort};
     Complex roots[LOCUS_ROOTS + 1], rightmost = NAN;
     int count = 0;
     for (int64_t i = 0; i <= intervals && !table.note; i++) {
@@ -76,7 +78,7 @@ Table prediction_root_table(Arena *arena, const Linearisation *linearisation, in
 }
 
 Table prediction_trajectory_table(Arena *arena, const Linearisation *linearisation,
-                                  const double *history) {
+                                  const double *history, double most_effort) {
     const LinearLoop *loop = &linearisation->loop;
     Trajectory path = {.stride = (loop->steps - 1) / TRAJECTORY_INTERVALS + 1,
                        .width = (int)min_i64(loop->dimension * loop->copies, MOST_COMPONENTS)};
@@ -87,8 +89,8 @@ Table prediction_trajectory_table(Arena *arena, const Linearisation *linearisati
         table_make(arena, linearisation, header, 2 + path.width, TRAJECTORY_INTERVALS + 1);
     if (!table.note && linearisation->no_root)
         table.note = arena_print(arena, "empty, since %s", linearisation->no_root);
-    if (!table.note && !trajectory_solve(arena, loop, history, &path, &(Effort){PREDICTION_EFFORT}))
-        table.note = "empty, since the run is past predict's limit on work and memory";
+    if (!table.note && !trajectory_solve(arena, loop, history, &path, &(Effort){most_effort}))
+        table.note = "empty, since the run is past the limit on work and memory";
     for (int64_t k = 0; k < path.count; k++) {
         double n = (double)(k * path.stride), row[2 + MOST_COMPONENTS] = {n, n * loop->alpha};
         memcpy(row + 2, path.rows + k * path.width, path.width * sizeof *row);

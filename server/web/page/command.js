@@ -1,0 +1,45 @@
+// The scenario, and the command that repeats a result.
+import { present } from "lagloop/data.js";
+
+/** As one word for a shell. @param {string} word */
+export function quoted(word) {
+  return /^[\w./:,=+@%-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** JSON in which whatever fits on a line is on one. @param {unknown} value @returns {string} */
+function layOut(value, indent = "") {
+  const isList = Array.isArray(value);
+  if (!value || typeof value !== "object") return JSON.stringify(value);
+  const inner = `${indent}  `;
+  const items = Object.entries(value).map(
+    ([key, item]) => (isList ? "" : `${JSON.stringify(key)}: `) + layOut(item, inner),
+  );
+  const [open, close] = isList ? "[]" : "{}";
+  const line = open + items.join(", ") + close;
+  if (line.length < 76 || (isList && typeof value[0] === "number")) return line;
+  return `${open}\n${inner}${items.join(`,\n${inner}`)}\n${indent}${close}`;
+}
+
+/** @param {Result} result @returns {Section} */
+export function commandSection({ kind, folder, start }) {
+  const { scenario, command, source } = start;
+  const [verb, ...options] = command.map(String).map(quoted);
+  const line = ["lagloop", verb, "/dev/stdin", ...options].join(" ");
+  const path = (/** @type {string} */ name) =>
+    quoted((folder.startsWith("-") ? "./" : "") + folder + name);
+  // No line of JSON can be the word that ends the here-document.
+  const repeat = scenario
+    ? `${line} <<'END'\n${layOut(scenario)}\nEND`
+    : `head -n 1 ${path(`/${source}`)} | jq .scenario | ${line}`;
+  return {
+    heading: "Scenario and command",
+    text: present([
+      scenario?.problem?.type === "program" && "Add your --program to it.",
+      scenario
+        ? "Paste this into a shell to repeat it. Every default is filled in."
+        : "The scenario is too large to show. This repeats it.",
+      kind === "run" && `To recompute this very run, bit for bit: lagloop replay ${path("")}`,
+    ]).join(" "),
+    code: repeat,
+  };
+}

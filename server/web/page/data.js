@@ -1,0 +1,59 @@
+/** @param {string} base64 little-endian doubles */
+function decodeColumn(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return Array.from(new Float64Array(bytes.buffer));
+}
+
+/** Parses JSON in which page_column has packed the long lists of numbers. @param {string} text */
+export function parseData(text) {
+  return JSON.parse(text, (_, value) =>
+    typeof value?.$f64 === "string" ? decodeColumn(value.$f64) : value,
+  );
+}
+
+export function pageData() {
+  return parseData(document.getElementById("data")?.textContent ?? "");
+}
+
+/** @param {unknown} value @returns {value is number} */
+export function isKnown(value) {
+  return Number.isFinite(value);
+}
+
+/** The least and the greatest of the known values. @param {number[]} values */
+export function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values.filter(isKnown)) {
+    low = Math.min(low, value);
+    high = Math.max(high, value);
+  }
+  return /** @type {[number, number]} */ ([low, high]);
+}
+
+/** @template T @param {T[]} items @returns {T[]} */
+export function distinct(items) {
+  return [...new Set(items)];
+}
+
+/** @template T, K @param {T[]} items @param {(item: T) => K} keyOf @returns {Map<K, T[]>} */
+export function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+/** Drops what does not apply. @template T @param {(T | false | undefined)[]} items */
+export function present(items) {
+  return /** @type {T[]} */ (items.filter(Boolean));
+}
+
+/** The evaluators, in the order of a digest's `traffic`. @param {Pick<Result, "start" | "summary">} result */
+export function rolesOf({ start, summary }) {
+  return ["mobile", "cloud"].filter((role) => start.bounds?.[role] ?? summary?.[role]);
+}

@@ -1,0 +1,28 @@
+// Okabe and Ito's colours, which stay apart in the common kinds of colour blindness.
+export const BLUE = "#0072b2";
+export const VERMILION = "#d55e00";
+export const GREEN = "#009e73";
+export const ORANGE = "#e69f00";
+export const SKY = "#56b4e9";
+export const PINK = "#cc79a7";
+export const INK = "#1b2430";
+export const GREY = "#66707d";
+export const RULE = "#e6e9ee";
+
+const COLOURS = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY];
+
+/** @param {number} index */
+export function colourAt(index) {
+  return COLOURS[index % COLOURS.length];
+}
+
+/** @param {string} colour as #rrggbb @param {number} opacity */
+export function faded(colour, opacity) {
+  const channels = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return `rgba(${channels.join(",")},${opacity})`;
+}
+
+/** @param {string} role */
+export function colourOfRole(role) {
+  return role === "cloud" ? BLUE : ORANGE;
+}

@@ -1,0 +1,214 @@
+// A Figure in Plotly's terms. Every plot on every page goes through here.
+import { distinct, extent } from "lagloop/data.js";
+import { BLUE, GREY, INK, ORANGE, RULE, SKY, VERMILION } from "lagloop/palette.js";
+import { colourAt, faded } from "lagloop/palette.js";
+
+const MOST_LABELLED_MARKS = 8;
+const SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x", "triangle-down", "star"];
+
+/** Plotly reads some tags in its labels. @template T @param {T} text */
+function plain(text) {
+  if (typeof text !== "string") return text;
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+/** @param {Style} style @param {string} colour @param {number} order @param {number} scale */
+function lookOf(style, colour, order, scale) {
+  const line = { color: colour, width: 2 * scale };
+  const marker = { color: colour, size: 8 * scale, symbol: SYMBOLS[order % SYMBOLS.length] };
+  return {
+    line: { mode: "lines", line },
+    dashed: { mode: "lines", line: { ...line, dash: "7px,4px" } },
+    dotted: { mode: "lines", line: { ...line, dash: "2px,3px" } },
+    faint: { mode: "lines", line: { color: faded(colour, 0.45), width: scale } },
+    edge: { mode: "lines", line: { ...line, width: 0 }, hoverinfo: "skip" },
+    points: { mode: "markers", marker: { ...marker, size: 11 * scale } },
+    "line-points": { mode: "lines+markers", line, marker },
+    bars: { type: "bar", marker: { color: colour } },
+  }[style];
+}
+
+/** @param {string} label */
+function colourBar(label) {
+  const title = { text: plain(label), side: "right" };
+  return { title, thickness: 14, outlinewidth: 0, exponentformat: "power" };
+}
+
+/** @param {Series} series @param {string} colour */
+function extrasOf({ x, fills, yError, xRange, shade }, colour) {
+  const bar = { type: "data", color: colour, thickness: 2 };
+  return {
+    ...(fills && { fill: "tonexty", fillcolor: faded(colour, 0.22) }),
+    ...(yError && { error_y: { ...bar, array: yError } }),
+    ...(xRange && {
+      error_x: {
+        ...bar,
+        array: xRange.map(([, to], i) => to - Number(x[i])),
+        arrayminus: xRange.map(([from], i) => Number(x[i]) - from),
+      },
+    }),
+    ...(shade && {
+      showlegend: false,
+      marker: {
+        size: 5,
+        color: shade.values,
+        colorscale: "Viridis",
+        colorbar: colourBar(shade.label),
+      },
+    }),
+  };
+}
+
+/** @param {HeatMap} map */
+function heatMapTrace({ label, x, y, z, signed }) {
+  const [low, high] = extent(z.flat());
+  // Each sign has the whole of its own ramp, so that the boundary shows however lopsided they are.
+  const [zmin, zmax] = [Math.min(low, -high / 20), Math.max(high, -low / 20)];
+  const zero = zmin / (zmin - zmax);
+  const colorscale = [
+    [0, BLUE],
+    [zero, "#d3e8f5"],
+    [zero, "#fbe3cf"],
+    [1, VERMILION],
+  ];
+  return {
+    type: "heatmap",
+    x: x.map(plain),
+    y: y.map(plain),
+    z,
+    hoverongaps: false,
+    hoverinfo: "x+y+z",
+    colorbar: colourBar(label),
+    ...(signed && zmax > zmin ? { zmin, zmax, colorscale } : { colorscale: "Viridis" }),
+  };
+}
+
+/** @param {Figure} figure @param {number} scale of lines and text */
+function tracesOf(figure, scale) {
+  const names = distinct(figure.series.map((series) => series.name));
+  const listed = new Set();
+  const traces = figure.series.map((series) => {
+    const { name, style = "line" } = series;
+    const order = names.indexOf(name);
+    const colour = series.colour ?? colourAt(order);
+    const showlegend = !listed.has(name) && (style !== "edge" || Boolean(series.fills));
+    if (showlegend) listed.add(name);
+    return {
+      name: plain(name),
+      legendgroup: String(order),
+      showlegend,
+      x: series.x.map(plain),
+      y: series.y,
+      ...lookOf(style, colour, order, scale),
+      ...extrasOf(series, colour),
+    };
+  });
+  return figure.map ? [heatMapTrace(figure.map), ...traces] : traces;
+}
+
+/** The first name's spans fill the height, and the others are strips along the top. */
+function spanShapes(/** @type {Figure} */ { spans = [] }) {
+  const names = distinct(spans.map((span) => span.name));
+  return spans.map(({ name, from, to }, index) => {
+    const order = names.indexOf(name);
+    return {
+      type: "rect",
+      layer: "below",
+      x0: from,
+      x1: to,
+      yref: "paper",
+      y0: order ? 1 - 0.06 * order : 0,
+      y1: order ? 1.06 - 0.06 * order : 1,
+      fillcolor: order ? faded(order === 1 ? ORANGE : colourAt(order), 0.8) : faded(SKY, 0.25),
+      line: { width: 0 },
+      name: plain(name),
+      legendgroup: `span ${order}`,
+      showlegend: spans.findIndex((span) => span.name === name) === index,
+    };
+  });
+}
+
+/** @param {Figure} figure */
+function markShapes({ marks = [] }) {
+  return marks.map(({ label, x }) => ({
+    type: "line",
+    x0: x,
+    x1: x,
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    line: { color: GREY, width: 1, dash: "dot" },
+    label: {
+      text: marks.length <= MOST_LABELLED_MARKS && label ? `${plain(label)} ` : "",
+      textposition: "end",
+      textangle: -90,
+      xanchor: "right",
+      yanchor: "top",
+      font: { color: GREY },
+    },
+  }));
+}
+
+/** @param {Axis} axis */
+function axisOf({ label, log, range, zero }) {
+  return {
+    title: { text: plain(label), standoff: 8 },
+    ...(log && { type: "log" }),
+    ...(range && { range: log ? range.map(Math.log10) : [...range] }),
+    exponentformat: "power",
+    minorloglabels: "complete",
+    minexponent: log ? 3 : 5,
+    automargin: true,
+    gridcolor: RULE,
+    zeroline: Boolean(zero),
+    zerolinecolor: GREY,
+    linecolor: GREY,
+    ticks: "outside",
+    tickcolor: GREY,
+  };
+}
+
+/** @param {HTMLElement} node @param {Figure} figure */
+export function plot(node, figure) {
+  const { fontFamily, fontSize } = getComputedStyle(node);
+  const size = parseFloat(fontSize);
+  const entries = [...figure.series, ...(figure.spans ?? [])].map((entry) => entry.name);
+  const layout = {
+    font: { family: fontFamily, size, color: INK },
+    margin: { l: size, r: size, t: size / 2, b: size },
+    width: node.clientWidth,
+    height: node.clientHeight,
+    xaxis: axisOf(figure.x),
+    yaxis: { ...axisOf(figure.y), ...(figure.square && { scaleanchor: "x" }) },
+    shapes: [...spanShapes(figure), ...markShapes(figure)],
+    showlegend: distinct(entries).length > (figure.map ? 0 : 1),
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0 },
+    bargap: 0.05,
+    hovermode: "closest",
+    // On a touch screen, a drag must scroll the page.
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+    uirevision: figure.title,
+  };
+  const config = { displayModeBar: false, showTips: false };
+  return Plotly.react(node, tracesOf(figure, size / 15), layout, config);
+}
+
+/**
+ * Zooms the x axis by `factor`, and moves it by `shift` of its width.
+ * @param {HTMLElement} node @param {number} factor @param {number} shift
+ */
+export function moveView(node, factor, shift) {
+  const [from, to] = /** @type {Json} */ (node).layout.xaxis.range;
+  const [middle, half] = [(from + to) / 2 + shift * (to - from), (factor * (to - from)) / 2];
+  return Plotly.relayout(node, { "xaxis.range": [middle - half, middle + half] });
+}
+
+/** @param {HTMLElement} node */
+export function resetView(node) {
+  return Plotly.relayout(node, { "xaxis.autorange": true, "yaxis.autorange": true });
+}
+
+/** @param {HTMLElement} node */
+export async function svgOf(node) {
+  return Plotly.toImage(node, { format: "svg", width: null, height: null, imageDataOnly: true });
+}

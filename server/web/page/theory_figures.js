@@ -1,0 +1,138 @@
+// What theory draws: growth against delay, and the root locus.
+import { extent, isKnown, present } from "lagloop/data.js";
+import { number } from "lagloop/format.js";
+import { GREY, INK, colourAt } from "lagloop/palette.js";
+
+/**
+ * Delays to lay on the curve, with the growth that was measured at them.
+ * @typedef {{name: string, delay: Json, growth?: number | null, colour?: string}} Occupant
+ */
+
+/** The windows of the iteration, and then of the DDE, in steps. @param {Theory} theory */
+function windowsOf({ prediction, growth }) {
+  const alpha = (growth?.tau.at(-1) ?? NaN) / (growth?.delay.at(-1) ?? NaN);
+  /** @type {number[][]} */
+  const exact = prediction?.stable_delays ?? [];
+  /** @type {number[][]} */
+  const dde = prediction?.dde.windows ?? [];
+  return [
+    ...exact.map(([from, to]) => ({ name: "iteration stable", from: from - 0.5, to: to + 0.5 })),
+    ...dde.map(([from, to]) => ({ name: "DDE stable", from: from / alpha, to: to / alpha })),
+  ];
+}
+
+/** "0–62 and 143–173" @param {Json} prediction */
+export function describeWindows({ stable_delays: windows, up_to, beyond, reasons }) {
+  if (!windows) return `unknown: ${reasons?.stable_delays ?? "they were not searched for"}`;
+  if (!windows.length) return `none up to ${number(up_to)}`;
+  const ranges = windows.map((/** @type {number[]} */ [from, to]) =>
+    to === up_to && beyond === "stable" ? `${from} or more` : `${from}–${to}`,
+  );
+  return ranges.join(", ") + (beyond === "unknown" ? ` (searched up to ${number(up_to)})` : "");
+}
+
+/** @param {Theory} theory @param {Occupant[]} occupants @returns {Figure | undefined} */
+export function growthFigure(theory, occupants) {
+  const { growth: curve, prediction, notes } = theory;
+  if (!curve?.delay.length || !prediction) return undefined;
+  const measured = occupants.map(({ name, delay, growth, colour }, index) => ({
+    name,
+    x: [delay.mean],
+    y: [growth ?? NaN],
+    xRange: /** @type {[number, number][]} */ ([[delay.min, delay.max]]),
+    style: /** @type {Style} */ ("points"),
+    colour: colour ?? colourAt(index),
+  }));
+  const [, longest] = extent([...curve.delay, ...occupants.map(({ delay }) => delay.mean)]);
+  return {
+    title: "Growth against delay",
+    caption: present([
+      `Below zero, errors die out. Stable delays: ${describeWindows(prediction)}.`,
+      occupants.some(({ growth, delay }) => isKnown(growth) && delay.min < delay.max) &&
+        "A point is the measured growth at the mean delay, and its bar spans all the delays.",
+      notes?.growth && `The curve is ${notes.growth}.`,
+    ]).join(" "),
+    x: { label: `${prediction.varied} delay (steps)`, range: [0, longest * 1.01] },
+    y: { label: "growth a step", zero: true },
+    series: [
+      { name: "iteration", x: curve.delay, y: curve.growth, colour: INK },
+      { name: "DDE", x: curve.delay, y: curve.dde_growth, style: "dashed", colour: GREY },
+      ...measured.filter(({ y }) => isKnown(y[0])),
+    ],
+    spans: windowsOf(theory),
+    marks: occupants.map(({ name, delay, growth }) => ({
+      label: isKnown(growth) ? "" : name,
+      x: delay.mean,
+    })),
+  };
+}
+
+/** @param {Theory} theory @returns {Figure | undefined} */
+export function locusFigure({ roots, prediction, notes }) {
+  if (!roots?.tau.length) return undefined;
+  const [re, im] = prediction?.dde.rightmost_root ?? [];
+  return {
+    title: "Root locus of the DDE",
+    caption: present([
+      "The roots nearest the imaginary axis as τ = α·d grows; each has a conjugate below. " +
+        "The DDE is stable while all are left of the axis.",
+      notes?.roots && `The locus is ${notes.roots}.`,
+    ]).join(" "),
+    x: { label: "real part", zero: true },
+    y: { label: "imaginary part" },
+    series: present([
+      {
+        name: "roots",
+        x: roots.re,
+        y: roots.im,
+        style: "points",
+        shade: { label: "τ", values: roots.tau },
+      },
+      isKnown(re) && {
+        name: `rightmost at τ = ${number(prediction?.dde.tau)}`,
+        x: [re],
+        y: [Math.abs(im)],
+        style: "points",
+      },
+    ]),
+  };
+}
+
+/** The DDE's solution, a component at a time. @param {Theory} theory @returns {Points[]} */
+export function ddeComponents({ trajectory }) {
+  if (!trajectory?.n.length) return [];
+  const names = Object.keys(trajectory).filter((name) => name.startsWith("theta"));
+  return names.map((name) => ({ x: trajectory.n, y: trajectory[name] }));
+}
+
+/**
+ * The predicted growth from the first error, as far as the data reach, and the noise floor.
+ * @param {Points} error @param {Json | undefined} prediction @returns {Series[]}
+ */
+export function predictedErrors(error, prediction) {
+  const first = error.y.findIndex((value) => value > 0);
+  if (first < 0 || !prediction) return [];
+  const [from, to] = [error.x[first], error.x[error.x.length - 1]];
+  const [low, high] = extent(error.y.filter((value) => value > 0));
+  const { growth, noise_floor: meanSquare } = prediction;
+  const floor = Math.sqrt(meanSquare ?? NaN);
+  const limit = growth > 0 ? 2 * high : Math.max(low, floor / 2 || 0);
+  const steps = Math.min(to - from, Math.log(limit / error.y[first]) / growth);
+  return present([
+    isKnown(growth) &&
+      steps > 0 && {
+        name: "predicted growth",
+        x: [from, from + steps],
+        y: [error.y[first], error.y[first] * Math.exp(growth * steps)],
+        style: "dashed",
+        colour: INK,
+      },
+    floor > 0 && {
+      name: "predicted noise floor (rms)",
+      x: [error.x[0], to],
+      y: [floor, floor],
+      style: "dotted",
+      colour: INK,
+    },
+  ]);
+}

@@ -1,0 +1,130 @@
+// The data that the C side puts into a page, and the figures that are made of it.
+
+declare const Plotly: {
+  react(node: HTMLElement, traces: object[], layout: object, config: object): Promise<unknown>;
+  relayout(node: HTMLElement, change: object): Promise<unknown>;
+  toImage(node: HTMLElement, options: object): Promise<string>;
+};
+
+/** A record or a result, as the commands print it with --json. */
+type Json = Record<string, any>;
+type Tone = "plain" | "good" | "bad";
+type Verdict = { text: string; tone: Tone };
+
+interface Points {
+  x: number[];
+  y: number[];
+  partner?: number[];
+  thinned?: boolean;
+}
+
+type Style = "line" | "dashed" | "dotted" | "faint" | "points" | "line-points" | "bars" | "edge";
+
+interface Series {
+  name: string;
+  x: (number | string)[];
+  y: number[];
+  style?: Style;
+  colour?: string;
+  /** Shade between this series and the one before. */
+  fills?: boolean;
+  /** A bar of this length above and below each point. */
+  yError?: number[];
+  /** A bar from and to these values of x, through each point. */
+  xRange?: [number, number][];
+  /** Colour each point by a third value. */
+  shade?: { label: string; values: number[] };
+}
+
+interface Axis {
+  label: string;
+  log?: boolean;
+  range?: [number, number];
+  zero?: boolean;
+}
+
+interface HeatMap {
+  label: string;
+  x: (number | string)[];
+  y: (number | string)[];
+  z: number[][];
+  /** Negative values are blue, and positive ones red. */
+  signed?: boolean;
+}
+
+interface Figure {
+  title: string;
+  caption?: string;
+  x: Axis;
+  y: Axis;
+  series: Series[];
+  spans?: { name: string; from: number; to: number }[];
+  marks?: { label: string; x: number }[];
+  map?: HeatMap;
+  wide?: boolean;
+  /** One unit is as long on both axes. */
+  square?: boolean;
+}
+
+type Row = { cells: string[]; tone?: Tone };
+
+interface Section {
+  heading: string;
+  text?: string;
+  rows?: Row[];
+  figures?: Figure[];
+  code?: string;
+}
+
+interface Digest {
+  n: number;
+  error?: Points;
+  norm?: Points;
+  loss?: Points;
+  accuracy?: Points;
+  theta: Points[];
+  /** By evaluator. `delays` and `rtts` are histograms. */
+  traffic: { delay?: Points; rtt?: Points; delays?: Points; rtts?: Points }[];
+  events: Json[];
+  events_omitted: number;
+  start?: Json;
+  end?: Json;
+}
+
+type Columns = Record<string, number[]>;
+
+/** What theory says, or else the `reason` why it says nothing. */
+interface Theory {
+  reason?: string;
+  prediction?: Json;
+  growth?: Columns;
+  roots?: Columns;
+  trajectory?: Columns;
+  notes?: Record<string, string>;
+}
+
+/** What one folder holds. */
+interface Result {
+  kind: "run" | "ensemble" | "prediction" | "sweep";
+  name: string;
+  folder: string;
+  /** The name and version, and the scenario unless it is too large to show. */
+  start: Json;
+  /** What the command printed. A run that was killed has none. */
+  summary?: Json;
+  theory: Theory;
+  digest?: Digest;
+  /** An ensemble's. */
+  moments?: Record<string, Points>;
+  paths?: Record<string, Points>[];
+  /** A sweep's. */
+  sweep?: Json;
+}
+
+interface Page {
+  title: string;
+  version: string;
+  verdict?: Verdict;
+  results: Result[];
+  sections: Section[];
+}
