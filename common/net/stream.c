@@ -55,6 +55,8 @@ void stream_start_tls(Stream *stream, SSL_CTX *key, bool is_client) {
     ERR_clear_error();
     stream->tls = SSL_new(key);
     SSL_set_fd(stream->tls, stream->fd);
+    // The client trusts no certificate and the server has none, so only the key can open the link.
+    SSL_set_verify(stream->tls, is_client ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
     (is_client ? SSL_set_connect_state : SSL_set_accept_state)(stream->tls);
 }
 
