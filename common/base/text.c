@@ -72,6 +72,20 @@ char *text_trim(char *text) {
     return text;
 }
 
+const char *text_for_shell(Arena *arena, const char *word) {
+    const char *at = word;
+    while (*at && (isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at)))
+        at++;
+    if (*word && !*at)
+        return word;
+    char *quoted = arena_new(arena, char, 4 * strlen(word) + 3), *end = quoted;
+    *end++ = '\'';
+    for (at = word; *at; at++)
+        end = stpcpy(end, *at == '\'' ? "'\\''" : (char[]){*at, '\0'});
+    *end = '\'';
+    return quoted;
+}
+
 bool text_take_number(const char **cursor, double *number) {
     const char *start = *cursor + strspn(*cursor, " \t");
     char *end;

@@ -10,6 +10,7 @@
     X(REPLAY_COMMAND)                                                                              \
     X(PREDICT_COMMAND)                                                                             \
     X(SIMULATE_COMMAND)                                                                            \
+    X(SWEEP_COMMAND)                                                                               \
     X(REPORT_COMMAND)                                                                              \
     X(SCENARIOS_COMMAND)                                                                           \
     X(KEYGEN_COMMAND)

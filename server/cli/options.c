@@ -43,7 +43,7 @@ static const OptionRow ROWS[] = {
      "The shell command that computes f, for a problem of the type program", INTO(TEXT, program)},
     {OPTIONS_ENSEMBLE, "paths", "M", "How many sample paths (default 1000)", INTO(COUNT, paths), 1,
      1000000000},
-    {OPTIONS_ENSEMBLE, "threads", "T", "How many threads (default: one a core)",
+    {OPTIONS_ENSEMBLE | OPTIONS_SWEEP, "threads", "T", "How many threads (default: one a core)",
      INTO(COUNT, threads), 1, 1024},
     {OPTIONS_ENSEMBLE, "epsilon", "E",
      "Report the probability that the error is over E (default 1)", INTO(POSITIVE, epsilon)},
@@ -51,7 +51,15 @@ static const OptionRow ROWS[] = {
      0, 100000},
     {OPTIONS_UP_TO, "up-to", "D", "Look for stable delays up to D (default: past the last window)",
      INTO(COUNT, up_to), 0, LONGEST_DELAY},
+    {OPTIONS_SWEEP, "vary", "KEY=VALUES",
+     "Give a key each of the values A,B,C or FROM:TO[:STEP] or log:FROM:TO:COUNT. Repeat it for a "
+     "grid",
+     INTO(LIST, vary)},
+    {OPTIONS_SWEEP, "with", "COMMAND",
+     "What each cell does: predict (the default), simulate or run", INTO(TEXT, with)},
+    {OPTIONS_SWEEP, "shard", "I/N", "Do only every Nth cell, from cell I on", INTO(TEXT, shard)},
 };
+_Static_assert(COUNT_OF(ROWS) <= 64, "Options.given has a bit for each row");
 
 enum { FIRST_KEY = 256 };
 
@@ -115,9 +123,17 @@ static error_t parse_one(int key, char *text, struct argp_state *state) {
     for (size_t row = 0; row < COUNT_OF(ROWS); row++)
         if (key == key_of(row)) {
             store(&ROWS[row], text, state);
+            parsing->options.given |= UINT64_C(1) << row;
             return 0;
         }
     return ARGP_ERR_UNKNOWN;
+}
+
+static const char *command_line(Arena *arena, int argc, char **argv) {
+    const char *line = "lagloop";
+    for (int i = 0; i < argc; i++)
+        line = arena_print(arena, "%s %s", line, text_for_shell(arena, argv[i]));
+    return line;
 }
 
 Options options_parse(Arena *arena, const Command *command, int argc, char **argv) {
@@ -136,12 +152,45 @@ Options options_parse(Arena *arena, const Command *command, int argc, char **arg
                                    .threads = (int64_t)machine_cores(),
                                    .keep = 10,
                                    .epsilon = 1,
-                                   .up_to = -1},
+                                   .up_to = -1,
+                                   .command = command_line(arena, argc, argv)},
                        .capacity = argc,
                        .arena = arena};
     argv[0] = arena_print(arena, "lagloop %s", command->name);
     argp_parse(&parser, argc, argv, 0, NULL, &parsing);
     return parsing.options;
+}
+
+const char *options_given_outside(const Options *options, unsigned groups) {
+    for (size_t row = 0; row < COUNT_OF(ROWS); row++)
+        if ((options->given >> row & 1) && !(ROWS[row].group & groups))
+            return ROWS[row].name;
+    return NULL;
+}
+
+static json_t *value_of(const OptionRow *row, const Options *options) {
+    const void *field = (const char *)options + row->offset;
+    if (row->kind == FLAG)
+        return json_boolean(*(const bool *)field);
+    if (row->kind == COUNT)
+        return json_integer(*(const int64_t *)field);
+    if (row->kind == POSITIVE)
+        return value_number(*(const double *)field);
+    if (row->kind == TEXT)
+        return *(const char *const *)field ? value_text(*(const char *const *)field) : json_null();
+    const TextList *list = field;
+    json_t *items = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(items, value_text(list->items[i]));
+    return items;
+}
+
+json_t *options_describe(Arena *arena, const Options *options, unsigned groups, unsigned except) {
+    json_t *values = value_owned(arena, json_object());
+    for (const OptionRow *row = ROWS; row < ROWS + COUNT_OF(ROWS); row++)
+        if ((row->group & groups) && !(row->group & except))
+            json_object_set_new(values, row->name, value_of(row, options));
+    return values;
 }
 
 ScenarioSource options_source(const Options *options) {

@@ -15,6 +15,7 @@ enum {
     OPTIONS_ENSEMBLE = 1 << 4,
     OPTIONS_KEEP = 1 << 5,
     OPTIONS_UP_TO = 1 << 6,
+    OPTIONS_SWEEP = 1 << 7,
     OPTIONS_PROGRAM = 1 << 15,
 };
 
@@ -32,10 +33,20 @@ typedef struct {
     int64_t paths, threads, keep;
     double epsilon;
     int64_t up_to; // −1 if it is not given
+    TextList vary;
+    const char *with, *shard;
+    uint64_t given;      // a bit for each row of the table
+    const char *command; // the whole line, as a shell would take it
 } Options;
 
 // Ends the program on --help, and with status 2 on a mistake. argv[0] is the command's name.
 Options options_parse(Arena *arena, const Command *command, int argc, char **argv);
+
+// The name of an option that was given and is in none of these groups, or NULL.
+const char *options_given_outside(const Options *options, unsigned groups);
+
+// The value of each option that is in one of `groups` and in none of `except`, by name.
+json_t *options_describe(Arena *arena, const Options *options, unsigned groups, unsigned except);
 
 // The first operand, with --set.
 ScenarioSource options_source(const Options *options);

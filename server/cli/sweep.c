@@ -1,0 +1,130 @@
+#include "study/sweep/sweep.h"
+
+#include "base/machine.h"
+#include "cli/command.h"
+#include "cli/interrupt.h"
+#include "cli/show.h"
+#include "cli/show_sweep.h"
+#include "cli/ticker.h"
+#include "results/folder.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { OWN_OPTIONS = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_SWEEP };
+enum {
+    PREDICT_OPTIONS = OPTIONS_UP_TO,
+    SIMULATE_OPTIONS = OPTIONS_ENSEMBLE | OPTIONS_KEEP,
+    RUN_OPTIONS = OPTIONS_PLACEMENT,
+};
+static const unsigned METHOD_OPTIONS[] = {
+    [WITH_PREDICT] = PREDICT_OPTIONS, [WITH_SIMULATE] = SIMULATE_OPTIONS, [WITH_RUN] = RUN_OPTIONS};
+
+static bool read_method(Arena *arena, const Options *options, SweepOptions *sweep,
+                        Failure *failure) {
+    int method = options->with ? text_find(options->with, SWEEP_METHODS) : WITH_PREDICT;
+    if (method < 0)
+        return refuse(failure, "--with %s: %s", options->with,
+                      text_suggest(arena, options->with, SWEEP_METHODS));
+    const char *stray = options_given_outside(options, OWN_OPTIONS | METHOD_OPTIONS[method]);
+    if (stray)
+        return refuse(failure, "--%s: is not an option of `%s`: leave it out, or change --with",
+                      stray, SWEEP_METHODS[method]);
+    sweep->method = (SweepMethod)method;
+    sweep->keeps_series = options_given_outside(options, ~(unsigned)OPTIONS_KEEP);
+    sweep->settings = options_describe(arena, options, METHOD_OPTIONS[method], OWN_OPTIONS);
+    if (!sweep->keeps_series)
+        json_object_del(sweep->settings, "keep");
+    return true;
+}
+
+static bool read_shard(const Options *options, Shard *shard, Failure *failure) {
+    const char *at = options->shard;
+    double index, count;
+    if (!at)
+        return true;
+    if (!text_take_number(&at, &index) || *at++ != '/' || !text_take_number(&at, &count) || *at ||
+        index != floor(index) || count != floor(count) || index < 0 || index >= count ||
+        count > MOST_SHARDS)
+        return refuse(failure, "--shard %s: write I/N, with I from 0 to N - 1 and N up to %d",
+                      options->shard, MOST_SHARDS);
+    *shard = (Shard){(size_t)index, (size_t)count};
+    return options->output ||
+           refuse(failure, "--shard: the shards must share a folder: add -o DIR");
+}
+
+// Each run listens afresh, so a free port would be another one for each cell.
+static bool check_listen(const char *address, Failure *failure) {
+    const char *port = address ? strrchr(address, ':') : NULL;
+    return !port || strcmp(port, ":0") != 0 ||
+           refuse(failure, "--listen %s: evaluators dial again for each cell: give a fixed port",
+                  address);
+}
+
+static void show_summary(Arena *arena, const SweepOptions *sweep, const Survey *survey,
+                         double seconds) {
+    show_sweep(arena, &sweep->grid, survey);
+    show_row(SWEEP_METHODS[sweep->method], "%zu cells in %s%s", survey->rows - survey->skipped,
+             show_seconds(arena, seconds),
+             survey->skipped ? arena_print(arena, "; %zu were finished before", survey->skipped)
+                             : "");
+    if (sweep->shard.count)
+        show_row("shard", "%zu/%zu; the same command without --shard merges them all",
+                 sweep->shard.index, sweep->shard.count);
+    show_row("results", "%s", sweep->folder);
+}
+
+static void show_as_json(Arena *arena, const SweepOptions *sweep, const Survey *survey,
+                         double seconds) {
+    json_t *result = survey_describe(arena, survey);
+    json_object_set_new(result, "with", json_string(SWEEP_METHODS[sweep->method]));
+    json_object_set_new(result, "folder", value_text(sweep->folder));
+    json_object_set_new(result, "seconds", value_number(seconds));
+    show_json(result);
+}
+
+static bool sweep(Arena *arena, const Options *options, Failure *failure) {
+    Nanoseconds began = clock_now();
+    Ticker ticker = ticker_open("cells");
+    RunWatcher watcher = ticker_watcher(&ticker);
+    watcher.progress = NULL;
+    SweepOptions settings = {
+        .source = options_source(options),
+        .folder = folder_choose(arena, options->output, options->operands.items[0]),
+        .threads = (size_t)options->threads,
+        .predict = {.up_to = options->up_to < 0 ? UP_TO_NO_SEARCH : options->up_to},
+        .simulate = options_for_simulate(options),
+        .run = options_for_run(options, NULL, watcher),
+        .command = options->command,
+        .progress = ticker_count,
+        .context = &ticker};
+    if (!read_method(arena, options, &settings, failure) ||
+        !check_listen(options->placement.listen, failure) ||
+        !read_shard(options, &settings.shard, failure) ||
+        !grid_read(arena, options->vary.items, options->vary.count, &settings.grid, failure))
+        return false;
+    interrupt_ends_program(arena, arena_print(arena, "to go on, give the same command with -o %s",
+                                              text_for_shell(arena, settings.folder)));
+    Survey survey;
+    bool ok = sweep_run(arena, &settings, &survey, failure);
+    ticker_clear(&ticker);
+    if (!ok)
+        return false;
+    (options->json ? show_as_json : show_summary)(arena, &settings, &survey,
+                                                  seconds_from(clock_now() - began));
+    return settings.shard.count || survey.counts[CELL_FAILED] < survey.rows ||
+           fail(failure, "every cell failed: %s",
+                show_text(json_object_get(survey.notable, "first_failure"), "failure"));
+}
+
+const Command SWEEP_COMMAND = {
+    .name = "sweep",
+    .operands = "SCENARIO",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Predict, simulate or run over a grid of values",
+    .example = "lagloop sweep example3 --vary alpha=0.01:0.1:0.005 --vary cloud.delay=0:200 "
+               "--with predict",
+    .option_groups = OWN_OPTIONS | PREDICT_OPTIONS | SIMULATE_OPTIONS | RUN_OPTIONS,
+    .run = sweep,
+};

@@ -1,0 +1,207 @@
+#include "results/sweep_writer.h"
+
+#include "base/text.h"
+#include "results/folder.h"
+#include "results/sweep_csv.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// What the rows depend on, and how to name a change in it.
+static const struct {
+    const char *key, *label;
+} IDENTITY[] = {
+    {"with", "--with"},           {"vary", "--vary"},
+    {"options", "the option --"}, {"scenario", "the scenario's "},
+    {"files", "the file "},       {"version", "the version of lagloop"},
+};
+
+static const char *first_difference(Arena *arena, json_t *stored, json_t *wanted);
+
+// NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth
+static const char *first_differing_key(Arena *arena, json_t *object, json_t *other) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        const char *inner = first_difference(arena, value, json_object_get(other, key));
+        if (inner)
+            return arena_print(arena, "%s%s%s", key, *inner ? "." : "", inner);
+    }
+    return NULL;
+}
+
+// The dotted path of a difference, "" if it is at the top, or NULL if there is none.
+// NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth
+static const char *first_difference(Arena *arena, json_t *stored, json_t *wanted) {
+    if (!json_is_object(stored) || !json_is_object(wanted))
+        return json_equal(stored, wanted) ? NULL : "";
+    const char *path = first_differing_key(arena, stored, wanted);
+    const char *key;
+    json_t *value;
+    json_object_foreach(wanted, key, value) {
+        if (!path && !json_object_get(stored, key))
+            path = key;
+    }
+    return path;
+}
+
+static bool check_same(Arena *arena, const char *folder, const json_t *plan, Failure *failure) {
+    const json_t *stored = sweep_folder_plan(arena, folder, failure);
+    for (size_t i = 0; stored && i < COUNT_OF(IDENTITY); i++) {
+        const char *path = first_difference(arena, json_object_get(stored, IDENTITY[i].key),
+                                            json_object_get(plan, IDENTITY[i].key));
+        if (path)
+            return refuse(failure,
+                          "%s: holds a sweep that differs in %s%s: give -o another folder, or "
+                          "repeat the `command` in %s/" SWEEP_PLAN_FILE,
+                          folder, IDENTITY[i].label, path, folder);
+    }
+    return stored;
+}
+
+// Shards on many machines start at once. A link never replaces a file, so the first plan stands.
+static bool store_plan(Arena *arena, const char *folder, const json_t *plan, const char *path,
+                       Failure *failure) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    const char *name = arena_print(arena, SWEEP_PLAN_FILE ".%s-%d", host, getpid());
+    const char *own = arena_print(arena, "%s/%s", folder, name);
+    if (!folder_write_json(folder, name, plan, failure))
+        return false;
+    // Some file systems have no links.
+    bool ok = link(own, path) == 0 || errno == EEXIST || rename(own, path) == 0 ||
+              fail(failure, "%s: %s", path, strerror(errno));
+    unlink(own);
+    return ok;
+}
+
+bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *failure) {
+    const char *path = arena_print(arena, "%s/" SWEEP_PLAN_FILE, folder);
+    // Before the look for the plan, which another shard writes before any of these.
+    bool is_unused =
+        folder_check_unused(
+            folder, NAMES(SWEEP_CSV_FILE, SWEEP_CELLS_FOLDER, TELEMETRY_FILE, "report.html"),
+            failure) &&
+        (!sweep_folder_has_rows(folder) ||
+         refuse(failure, "%s: holds rows but no " SWEEP_PLAN_FILE ": give -o another folder",
+                folder));
+    if (access(path, F_OK) != 0 && !(is_unused && folder_make(folder, failure) &&
+                                     store_plan(arena, folder, plan, path, failure)))
+        return false;
+    return check_same(arena, folder, plan, failure);
+}
+
+static void close_writer(void *writer) {
+    close(((SweepWriter *)writer)->fd);
+}
+
+static bool cut_torn_row(int fd, off_t size) {
+    char block[4096];
+    for (off_t end = size; end > 0;) {
+        off_t start = max_i64(0, end - (off_t)sizeof block);
+        if (pread(fd, block, (size_t)(end - start), start) != end - start)
+            return false;
+        const char *last_break = memrchr(block, '\n', (size_t)(end - start));
+        if (last_break)
+            return ftruncate(fd, start + (last_break + 1 - block)) == 0;
+        end = start;
+    }
+    return ftruncate(fd, 0) == 0;
+}
+
+SweepWriter *sweep_writer_open(Arena *arena, const char *folder, Shard shard, Failure *failure) {
+    SweepWriter *writer = arena_new(arena, SweepWriter, 1);
+    writer->folder = folder;
+    writer->path = arena_print(arena, "%s/%s", folder, shard_file_name(arena, shard));
+    writer->fd = open(writer->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (writer->fd < 0) {
+        fail(failure, "%s: %s", writer->path, strerror(errno));
+        return NULL;
+    }
+    arena_defer(arena, close_writer, writer);
+    struct stat status = {0};
+    bool is_taken = flock(writer->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // A file with no name was replaced by the process that had the lock.
+    if (is_taken || fstat(writer->fd, &status) != 0 || status.st_nlink == 0)
+        refuse(failure, "%s: is in use by a sweep that is still going: wait for it, or stop it",
+               writer->path);
+    else if (!cut_torn_row(writer->fd, status.st_size))
+        fail(failure, "%s: %s", writer->path, strerror(errno));
+    else
+        return writer;
+    return NULL;
+}
+
+bool sweep_writer_add(SweepWriter *writer, const char *line, Failure *failure) {
+    for (size_t left = strlen(line); left;) {
+        ssize_t written = write(writer->fd, line, left);
+        if (written < 0)
+            return fail(failure, "%s: %s: make room, and give the same command to go on",
+                        writer->path, strerror(errno));
+        line += written;
+        left -= (size_t)written;
+    }
+    return true;
+}
+
+static bool write_rows(Arena *arena, const SweepFolder *folder, Failure *failure) {
+    Draft draft;
+    if (!draft_open(arena, folder->path, SWEEP_ROWS_FILE, &draft, failure))
+        return false;
+    for (const SweepLine *line = folder->lines; line < folder->lines + folder->cells; line++)
+        if (line->text)
+            fwrite(line->text, 1, line->length, draft.stream);
+    // This replaces the only copy of the rows, so it must be on the disk first.
+    fflush(draft.stream);
+    fsync(fileno(draft.stream));
+    return draft_publish(&draft, failure);
+}
+
+// Whether the rows are the lines of the writer's file, one after another, and nothing else.
+static bool is_gathered(const SweepWriter *writer, const SweepFolder *folder) {
+    if (folder->shard_count || folder->found < folder->cells)
+        return false;
+    off_t size = folder->lines[0].length;
+    for (size_t cell = 1; cell < folder->cells; size += folder->lines[cell++].length)
+        if (folder->lines[cell].text != folder->lines[0].text + size)
+            return false;
+    return size == lseek(writer->fd, 0, SEEK_END);
+}
+
+bool sweep_writer_gather(SweepWriter *writer, Failure *failure) {
+    Arena arena = {0};
+    const SweepFolder *folder = sweep_folder_open(&arena, writer->folder, (Shard){0}, failure);
+    bool ok = folder && (is_gathered(writer, folder) || write_rows(&arena, folder, failure));
+    arena_free(&arena);
+    return ok;
+}
+
+static bool write_csv(Arena *arena, const SweepFolder *folder, Failure *failure) {
+    SweepCsv *csv = sweep_csv_open(arena, failure);
+    bool ok = csv;
+    for (size_t cell = 0; ok && cell < folder->cells; cell++) {
+        Arena scratch = {0};
+        json_t *row = sweep_folder_row(&scratch, folder, cell, failure);
+        if (row)
+            sweep_csv_add(csv, row, json_array_size(json_object_get(folder->plan, "vary")));
+        ok = failure->status == STATUS_DONE;
+        arena_free(&scratch);
+    }
+    return ok && sweep_csv_write(csv, folder->path, failure);
+}
+
+bool sweep_merge(const char *path, Failure *failure) {
+    Arena arena = {0};
+    const SweepFolder *folder = sweep_folder_plan(&arena, path, failure) &&
+                                        sweep_writer_open(&arena, path, (Shard){0}, failure)
+                                    ? sweep_folder_open(&arena, path, (Shard){0}, failure)
+                                    : NULL;
+    bool ok = folder && write_csv(&arena, folder, failure) && write_rows(&arena, folder, failure);
+    arena_free(&arena);
+    return ok;
+}
