@@ -47,7 +47,21 @@ static LineKind read_telemetry_line(const char *line, const Context *context,
     return isnan(*milliseconds) ? LINE_SKIPPED : LINE_TIME;
 }
 
-// Words above the first number are a title or a header. Spreadsheets add quotes and empty cells.
+// A title or a header, unless it names another unit or stands for a missing number.
+static bool is_heading(const char *line) {
+    const char *const BREAKS = " \t_-()[]/,;\"";
+    const char *const *MISLEADING = NAMES("s", "sec", "secs", "seconds", "us", "µs", "usec",
+                                          "microseconds", "ns", "nan", "NaN", "NA", "inf");
+    for (size_t length; *line; line += length + strspn(line + length, BREAKS)) {
+        length = strcspn(line, BREAKS);
+        for (const char *const *word = MISLEADING; *word; word++)
+            if (strlen(*word) == length && strncmp(line, *word, length) == 0)
+                return false;
+    }
+    return true;
+}
+
+// Spreadsheets add quotes and empty cells.
 static LineKind read_plain_line(const char *line, const Context *context, double *milliseconds) {
     const char *const PADDING = "\"',; \t";
     const char *after = line + strspn(line, "\"' \t");
@@ -57,7 +71,8 @@ static LineKind read_plain_line(const char *line, const Context *context, double
     if (text_take_duration(&after, &duration))
         *milliseconds = (double)duration / 1e6;
     else if (!text_take_number(&after, milliseconds))
-        return context->count == 0 && !strchr(PADDING, *after) ? LINE_SKIPPED : LINE_BAD;
+        return context->count == 0 && !strchr(PADDING, *after) && is_heading(line) ? LINE_SKIPPED
+                                                                                   : LINE_BAD;
     after += strspn(after, PADDING);
     return !*after || *after == '#' ? LINE_TIME : LINE_BAD;
 }
