@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("LAGLOOP_BIN", ROOT / "build/bin"))
 SANITIZED = bool(os.environ.get("LAGLOOP_SANITIZE"))
-PATIENCE = 120  # seconds: only a hang takes this long
+PATIENCE = int(os.environ.get("PATIENCE", 60))  # seconds: only a hang takes this long
 
 
 def sets(*overrides):

@@ -1,0 +1,98 @@
+"""Seeded faults, each of which must end with the bits of an undisturbed run.
+
+FAULTS=200 tests/run.sh -R faults
+"""
+import os
+import random
+import signal
+import time
+
+import pytest
+from harness import wait_until
+from relay import Relay, free_address
+
+STEPS = 1500
+SCENARIO = (
+    "example3",
+    f"steps={STEPS}",
+    "mobile.noise.correlation=0.8",
+    "cloud.noise.correlation=-0.5",
+)
+TIMEOUT = 3
+
+
+class Site:
+    """A run with one evaluator behind a relay. The seed picks who dials, and whether with TLS."""
+
+    def __init__(self, lab, chance):
+        self.lab, self.role = lab, chance.choice(["mobile", "cloud"])
+        lab.call("keygen", "lab.key")
+        self.key = chance.choice([(), ("--key", "lab.key")])
+        self.dials_in = chance.random() < 0.5
+        self.address = free_address()
+        self.relay = Relay(self.address)
+        place = (
+            ("--listen", self.address) if self.dials_in else (f"--{self.role}", self.relay.address)
+        )
+        self.options = (*place, *self.key)
+        self.start_evaluator()
+        if self.dials_in:
+            other = "cloud" if self.role == "mobile" else "mobile"
+            lab.start("--connect", self.address, *self.key, program=f"lagloop-{other}")
+        timing = ("tick=500us", f"timeout={TIMEOUT}s")
+        self.coordinator, self.run = lab.start_run(*SCENARIO, *timing, options=self.options)
+
+    def start_evaluator(self):
+        place = ("--connect", self.relay.address) if self.dials_in else ("--listen", self.address)
+        self.evaluator = self.lab.start(*place, *self.key, program=f"lagloop-{self.role}")
+
+    def wait_for_loss(self):
+        wait_until(lambda: b"link_lost" in self.run.telemetry.read_bytes(), "the link to be lost")
+
+
+def kill(site, chance):
+    site.evaluator.kill()
+    site.evaluator.wait()
+    time.sleep(chance.uniform(0, 0.1))
+    site.start_evaluator()
+
+
+def stop(site, chance):
+    site.evaluator.send_signal(signal.SIGSTOP)
+    site.wait_for_loss()
+    site.evaluator.send_signal(signal.SIGCONT)
+
+
+def partition(site, chance):
+    site.relay.partition()
+    site.wait_for_loss()
+    site.relay.heal()
+
+
+def cut_in_mid_frame(site, chance):
+    site.relay.cut_after = chance.randrange(1, 400)
+
+
+def kill_the_coordinator(site, chance):
+    site.coordinator.kill()
+    site.coordinator.wait()
+    site.coordinator = site.lab.start("resume", site.run.path, *site.options)
+
+
+FAULTS = [kill, stop, partition, cut_in_mid_frame, kill_the_coordinator]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FAULTS", 10))))
+def test_a_fault_leaves_the_numbers_unchanged(lab, seed):
+    chance, fault = random.Random(seed), FAULTS[seed % len(FAULTS)]
+    site = Site(lab, chance)
+    with site.relay:
+        site.run.wait_for_lines(chance.randrange(1, STEPS // 4))
+        fault(site, chance)
+        lab.finish(site.coordinator)
+    run, undisturbed = site.run, lab.run(*SCENARIO)
+    assert ("resumed" if fault is kill_the_coordinator else "link_restored") in run.events()
+    assert run.bits == undisturbed.bits
+    assert [step["theta"] for step in run.records("step")] == [
+        step["theta"] for step in undisturbed.records("step")
+    ]

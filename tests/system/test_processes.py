@@ -1,0 +1,125 @@
+"""The three processes: how they start, stall and end."""
+import os
+import pty
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import BIN, SANITIZED, children_of, is_running, wait_until
+
+ENDLESS = ("example3", "tick=1ms", "steps=1e6")
+
+
+def start_endless(lab, *overrides, **popen):
+    process, run = lab.start_run(*ENDLESS, *overrides, **popen)
+    run.wait_for_lines(20)
+    children = children_of(process.pid)
+    assert set(children) == {"lagloop-mobile", "lagloop-cloud"}
+    return process, run, children
+
+
+def assert_whole(lab, run, outcome):
+    end = run.end
+    assert end["outcome"] == outcome and end["theta"] == run.theta
+    assert [step["n"] for step in run.records("step")] == list(range(end["steps"] + 1))
+    assert lab.json("replay", run.path)["identical"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_ctrl_c_ends_the_files_cleanly(lab, stop):
+    process, run, children = start_endless(lab, start_new_session=True)
+    os.killpg(process.pid, stop)
+    output, _ = lab.finish(process, status=130)
+    assert "lagloop resume" in output and not any(map(is_running, children.values()))
+    assert_whole(lab, run, "interrupted")
+
+
+def test_a_killed_run_leaves_no_process_even_a_stopped_one(lab):
+    process, _, children = start_endless(lab)
+    os.kill(children["lagloop-cloud"], signal.SIGSTOP)
+    process.kill()
+    wait_until(lambda: not any(map(is_running, children.values())), "the evaluators to end")
+
+
+@pytest.mark.parametrize("role", ["mobile", "cloud"])
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_lost_evaluator_gives_an_error_and_whole_telemetry(lab, role, fault):
+    process, run, children = start_endless(lab, "timeout=1s")
+    os.kill(children[f"lagloop-{role}"], fault)
+    _, errors = lab.finish(process, status=1)
+    assert f"the {role} evaluator" in errors and not any(map(is_running, children.values()))
+    assert_whole(lab, run, "failed")
+    assert "link_lost" in run.events()
+
+
+def test_a_stalled_evaluator_stops_the_loop_at_its_bound(lab):
+    process, run, children = start_endless(lab, "steps=1500", "cloud.delay=measured")
+    os.kill(children["lagloop-cloud"], signal.SIGSTOP)
+    time.sleep(0.7)
+    os.kill(children["lagloop-cloud"], signal.SIGCONT)
+    lab.finish(process)
+    assert run.end["cloud"]["delay"]["max"] == run.records("start")[0]["bounds"]["cloud"][1]
+    assert {"stalled", "clock_reset"} <= set(run.events())
+
+
+def test_the_coordinators_own_pause_is_not_held_against_the_evaluators(lab):
+    process, run, _ = start_endless(lab, "steps=1000", "timeout=1s")
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(1.5)
+    process.send_signal(signal.SIGCONT)
+    lab.finish(process)
+    assert_whole(lab, run, "finished")
+
+
+def test_a_local_run_has_two_loopback_links_and_nothing_to_join(lab):
+    process, _, children = start_endless(lab)
+    owned = {
+        os.readlink(fd)
+        for pid in (process.pid, *children.values())
+        for fd in Path(f"/proc/{pid}/fd").iterdir()
+        if fd.is_socket()
+    }
+    rows = [row.split() for row in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    rows = {row[9]: row for row in rows if f"socket:[{row[9]}]" in owned}.values()
+    established, loopback = "01", "0100007F"
+    assert len(owned) == len(rows) == 4
+    assert {(row[3], row[1][:8], row[2][:8]) for row in rows} == {(established, loopback, loopback)}
+
+
+def test_progress_shows_on_a_terminal(lab):
+    reader, terminal = pty.openpty()
+    lab.call("run", "example3", "--set", "tick=1ms", "--set", "steps=400", stderr=terminal)
+    os.close(terminal)
+    assert b" of 400 steps" in os.read(reader, 4096)
+    os.close(reader)
+
+
+def peak_megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@pytest.mark.skipif(SANITIZED, reason="sanitizers take memory of their own")
+def test_memory_is_small_and_does_not_grow_with_steps(lab):
+    process, run = lab.start_run(
+        "example3", "mobile.delay=30", "alpha=0.001", "steps=1e10", "log_every=100"
+    )
+    run.wait_for_lines(10000)
+    pids = [process.pid, *children_of(process.pid).values()]
+    early = list(map(peak_megabytes, pids))
+    run.wait_for_lines(20000)
+    late = list(map(peak_megabytes, pids))
+    assert len(late) == 3 and max(late) < 20
+    assert all(after < before + 2 for before, after in zip(early, late))
+
+
+def test_the_installed_programs_work_with_no_checkout(lab):
+    prefix = lab.folder / "prefix"
+    subprocess.run(["cmake", "--install", BIN.parent, "--prefix", prefix], check=True)
+    output, _ = lab.call("run", "example3", program=prefix / "bin/lagloop")
+    assert output.startswith("Stable")
+    (prefix / "bin/lagloop-cloud").unlink()
+    _, errors = lab.call("run", "example3", program=prefix / "bin/lagloop", status=1)
+    assert "lagloop-cloud" in errors

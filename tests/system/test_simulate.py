@@ -1,0 +1,147 @@
+import csv
+import math
+import platform
+
+import numpy as np
+import pytest
+from harness import SANITIZED, sets
+
+MEASURED = ("tick=1ms", "cloud.delay=measured")
+
+
+def simulate(lab, scenario, *overrides, options=(), paths=2000, **popen):
+    result = lab.json("simulate", scenario, *sets(*overrides), "--paths", paths, *options, **popen)
+    del result["seconds"]
+    return result
+
+
+def table(path):
+    with path.open() as file:
+        return [
+            {key: float(cell) if cell else None for key, cell in row.items()}
+            for row in csv.DictReader(file)
+        ]
+
+
+@pytest.mark.parametrize(
+    "scenario, overrides, expected",
+    [
+        ("example3", ["cloud.delay=30"], 0.07884637018),
+        ("example3", ["cloud.delay=145"], 4.838874768),
+        ("example3", [], 0.2278117609),
+        ("example1", ["steps=1000", "cloud.delay=0"], 0.0114285714),
+        ("example1", ["steps=2000", "cloud.delay=5"], 0.1045631891),
+    ],
+)
+def test_the_mean_square_is_the_known_one(lab, scenario, overrides, expected):
+    result = simulate(lab, scenario, *overrides)
+    assert result["standard_error"] < 0.02 * expected
+    assert abs(result["mean_square"] - expected) < 3.5 * result["standard_error"]
+
+
+def test_the_tail_and_the_standard_error_are_those_of_a_gaussian_ar1(lab):
+    result = simulate(lab, "example1", "steps=2000", "cloud.delay=0", options=("--epsilon", 0.2))
+    variance, kept = 0.0114285714, 0.75**2
+    assert result["tail_probability"] == pytest.approx(
+        math.erfc(0.2 / math.sqrt(2 * variance)), 0.02
+    )
+    scatter = variance * math.sqrt(2 * (1 + kept) / (1 - kept) / 1000)
+    assert result["standard_error"] == pytest.approx(scatter / math.sqrt(2000), rel=0.06)
+
+
+@pytest.mark.parametrize(
+    "scenario, overrides",
+    [
+        ("example3", []),
+        ("example3", ["alpha=1"]),
+        ("example3", ['cloud.delay={"uniform":[3,9]}', 'alpha={"scale":0.1,"power":0.6}']),
+        ("example1", ["cloud.noise.correlation=0.7", "cloud.noise.bias=0.1"]),
+        ("example2", ["problem.dimension=13", "mobile.noise.relative=0.1", "problem.b=1"]),
+    ],
+)
+def test_path_0_has_the_bits_of_a_run(lab, scenario, overrides):
+    run = lab.run(scenario, *overrides)
+    for paths in 1, 5, 100:
+        assert simulate(lab, scenario, *overrides, paths=paths)["theta"] == run.theta
+    assert simulate(lab, scenario, *overrides, paths=1)["mean_square"] == run.end["mean_square"]
+
+
+def test_a_long_theta_has_the_error_of_a_run(lab):
+    long = ("example2", "problem.dimension=43", "mobile.noise.relative=0.01", "steps=40")
+    simulate(lab, *long, paths=9, options=("-o", "out", "--keep", 1))
+    errors = [step["error"] for step in lab.run(*long).records("step")]
+    assert [row["error"] for row in table(lab.folder / "out/paths.csv")] == errors
+
+
+JITTERED = ("example3", *MEASURED, "steps=700", "cloud.latency=20ms 4ms distribution normal")
+
+
+def test_any_thread_count_gives_the_same_results(lab):
+    def outcome(threads):
+        folder = lab.folder / f"out{threads}"
+        result = simulate(lab, *JITTERED, paths=333, options=("--threads", threads, "-o", folder))
+        return result, (folder / "moments.csv").read_text(), (folder / "paths.csv").read_text()
+
+    assert outcome(1) == outcome(2) == outcome(7)
+
+
+@pytest.mark.skipif(SANITIZED or platform.machine() != "x86_64", reason="it runs under qemu-x86_64")
+@pytest.mark.parametrize("cpu", ["qemu64", "Haswell"])
+def test_any_vector_width_gives_the_same_results(lab, cpu):
+    native = simulate(lab, *JITTERED, paths=40)
+    emulated = simulate(lab, *JITTERED, paths=40, prefix=("qemu-x86_64", "-cpu", cpu))
+    assert emulated.pop("growth") == pytest.approx(native.pop("growth"), rel=1e-9)
+    assert emulated == native
+
+
+def test_moments_are_those_of_the_paths(lab):
+    options = ("-o", "out", "--keep", 50, "--epsilon", 9.9)
+    simulate(lab, "example3", "steps=25", "log_every=10", paths=50, options=options)
+    moments, paths = table(lab.folder / "out/moments.csv"), table(lab.folder / "out/paths.csv")
+    assert [row["n"] for row in moments] == [0, 10, 20, 25]
+    for row in moments:
+        errors, second = np.array(
+            [(p["error"], p["theta_1"]) for p in paths if p["n"] == row["n"]]
+        ).T
+        assert len(errors) == 50 and row["tail_probability"] == np.mean(errors > 9.9)
+        assert row["mean_square"] == pytest.approx(np.mean(errors**2))
+        assert row["standard_error"] == pytest.approx(np.std(errors**2, ddof=1) / math.sqrt(50))
+        assert (row["mean_1"], row["std_1"]) == pytest.approx((second.mean(), second.std(ddof=1)))
+    assert "already holds" in lab.refusal("simulate", "example3", "-o", "out")
+
+
+def test_diverged_paths_are_counted_and_leave_no_average(lab):
+    edge = ("example1", "cloud.delay=8", "steps=1080")
+    result = simulate(lab, *edge, paths=200, options=("-o", "out", "--keep", 200))
+    finishers = [row for row in table(lab.folder / "out/paths.csv") if row["n"] == 1080]
+    assert 0 < result["diverged"] == 200 - len(finishers) < 200
+    assert result["mean_square"] is None and "diverged" in result["reasons"]["mean_square"]
+    assert 0 < result["mean_square_of_the_rest"] < 1e24 and result["tail_probability"] > 0.99
+    last = table(lab.folder / "out/moments.csv")[-1]
+    assert (last["diverged"], last["mean_square"]) == (result["diverged"], None)
+
+
+def test_a_steady_latency_is_nearly_its_fixed_delay(lab):
+    result = simulate(lab, "example3", *MEASURED, "cloud.latency=100ms", paths=10)
+    assert result["cloud"]["delay"] == {"min": 100, "median": 100, "mean": 100, "max": 100}
+    assert result["growth"] == pytest.approx(math.log(1.003056257), rel=0.01)
+
+
+def test_in_order_jitter_leaves_the_second_window_and_independent_jitter_does_not(lab):
+    def in_order(jitter):
+        latency = f"cloud.latency=160ms {jitter}ms distribution normal"
+        return simulate(lab, "example3", *MEASURED, latency, paths=200)
+
+    slight, strong = in_order(5), in_order(15)
+    assert slight["stable"] and slight["mean_square"] == pytest.approx(0.24, rel=0.25)
+    assert strong["stable"] is False and strong["cloud"]["delay"]["mean"] > 173
+    independent = simulate(lab, "example3", 'cloud.delay={"uniform":[130,190]}', paths=200)
+    assert independent["stable"] and independent["growth"] == pytest.approx(-0.003, abs=0.0005)
+    assert independent["cloud"]["delay"]["mean"] == pytest.approx(160, abs=0.1)
+
+
+def test_each_path_plays_a_trace_from_its_own_place(lab):
+    trace = lab.write("link.txt", "10\n" * 500 + "30\n" * 500)
+    overrides = ("example3", *MEASURED, "steps=100", f"cloud.latency.trace={trace}")
+    assert simulate(lab, *overrides, paths=1)["cloud"]["delay"]["max"] == 10
+    assert simulate(lab, *overrides)["cloud"]["delay"]["mean"] == pytest.approx(19, abs=1.5)
