@@ -7,7 +7,7 @@
 static const struct {
     int64_t latency; // in ticks
     const char *delay;
-} RUNS[] = {{30, "measured"}, {100, "measured"}, {160, "measured"}};
+} RUNS[] = {{30, "measured"}, {100, "measured"}, {160, "measured"}, {100, "auto"}};
 
 static bool read_scenario(Arena *arena, const DemoOptions *options, size_t index,
                           Scenario *scenario, Failure *failure) {
