@@ -1,0 +1,28 @@
+"""Path-steps a second in `simulate`, beside Numba with a Generator on two threads."""
+from race import lagloop, peer, race, workload
+
+PATHS, STEPS = 4096, 20000
+
+
+def ours(threads, paths=PATHS, **cloud):
+    scenario = workload(2, 0, 80, STEPS, tick="1ms")
+    scenario["cloud"].update(cloud)
+    result = lagloop("simulate", scenario, "--paths", paths, "--threads", threads)
+    return paths * STEPS / result["seconds"]
+
+
+if __name__ == "__main__":
+    rates = race(
+        **{
+            "Numba": lambda: peer("ensemble_numba.py", "--generator", "--threads", 2),
+            "fixed delays": lambda: ours(2),
+            "fixed delays, one thread": lambda: ours(1),
+            "in-order jitter": lambda: ours(
+                2, delay="measured", latency="80ms 5ms distribution normal"
+            ),
+            "independent jitter": lambda: ours(2, delay={"uniform": [60, 100]}),
+        }
+    )
+    for name, rate in rates.items():
+        print(f"| {name} | {rate / 1e6:.0f} million | {rate / rates['Numba']:.2f}x |")
+    print(f"two threads over one: {rates['fixed delays'] / rates['fixed delays, one thread']:.2f}x")
