@@ -8,8 +8,9 @@
 #include <string.h>
 
 static Field child(Field parent, json_t *json, const char *name) {
-    const char *path =
-        arena_print(parent.reader->arena, "%s%s%s", parent.path, *parent.path ? "." : "", name);
+    // Not arena_print: a sweep reads a scenario for each cell, and printf would be most of that.
+    char *path = arena_new(parent.reader->arena, char, strlen(parent.path) + strlen(name) + 2);
+    stpcpy(stpcpy(stpcpy(path, parent.path), *parent.path ? "." : ""), name);
     return (Field){parent.reader, json_is_null(json) ? NULL : json, path};
 }
 
