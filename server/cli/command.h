@@ -12,6 +12,7 @@
     X(SIMULATE_COMMAND)                                                                            \
     X(SWEEP_COMMAND)                                                                               \
     X(REPORT_COMMAND)                                                                              \
+    X(REPRODUCE_COMMAND)                                                                           \
     X(SCENARIOS_COMMAND)                                                                           \
     X(KEYGEN_COMMAND)
 

@@ -1,0 +1,45 @@
+#include "study/reproduce/yardstick.h"
+
+#include <stdbool.h>
+
+enum { HALVINGS = 60 };
+
+double yardstick_root(double (*function)(double x, double parameter), double parameter, double low,
+                      double high) {
+    bool rises = function(low, parameter) < 0;
+    if (rises == (function(high, parameter) < 0))
+        return NAN;
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        *((function(middle, parameter) < 0) == rises ? &low : &high) = middle;
+    }
+    return low;
+}
+
+double yardstick_slope(const double *x, const double *y, size_t count) {
+    double centre = 0, covariance = 0, variance = 0;
+    for (size_t i = 0; i < count; i++)
+        centre += log(x[i]) / (double)count;
+    for (size_t i = 0; i < count; i++) {
+        double offset = log(x[i]) - centre;
+        covariance += offset * log(y[i]);
+        variance += offset * offset;
+    }
+    return covariance / variance;
+}
+
+static double sinc_less(double x, double level) {
+    return sin(x) / x - level;
+}
+
+double yardstick_critical_alpha(double d1, double d2) {
+    return 1 / (d1 * sinc_less(M_PI / (1 + d2 / d1), 0));
+}
+
+double yardstick_critical_delay(double alpha) {
+    return M_PI / yardstick_root(sinc_less, 1 / alpha, 1e-9, M_PI) - 1;
+}
+
+double yardstick_worst(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}
