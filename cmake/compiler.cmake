@@ -9,7 +9,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_definitions(_GNU_SOURCE LAGLOOP_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 # A fused multiply-add rounds differently, and a run must give the same bits on every processor.
-add_compile_options(-ffp-contract=off -fno-math-errno -fstack-protector-strong)
+add_compile_options(-ffp-contract=off -fno-math-errno -fopenmp-simd -fstack-protector-strong)
 add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(-Wl,--as-needed)
 

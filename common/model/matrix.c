@@ -2,7 +2,8 @@
 
 #include "model/lanes.h"
 
-enum { WIDE = 32, NARROW = LANE_MULTIPLE };
+enum { WIDE = 16, NARROW = LANE_MULTIPLE, LONG_VECTOR = 32 };
+#define SIMD _Pragma("omp simd")
 
 Matrix matrix_read(Field field, size_t size) {
     Matrix matrix = {.size = size};
@@ -37,19 +38,20 @@ typedef struct {
 KERNEL_PART size_t combine_blocks(const Combination *c, size_t at, size_t length, size_t width) {
     for (; at + width <= length; at += width) {
         double sum[WIDE];
+        const double *vector = c->vectors + at, *weight = c->weights;
         for (size_t i = 0; i < width; i++)
-            sum[i] = c->weights[0] * c->vectors[at + i];
-        for (size_t j = 1; j < c->terms; j++)
-            for (size_t i = 0; i < width; i++)
-                sum[i] +=
-                    c->weights[j * c->weight_stride] * c->vectors[j * c->vector_stride + at + i];
-        for (size_t i = 0; i < width; i++)
-            sum[i] *= c->factor;
-        if (c->base)
-            for (size_t i = 0; i < width; i++)
-                sum[i] += c->base[at + i];
-        for (size_t i = 0; i < width; i++)
-            c->out[at + i] = sum[i];
+            sum[i] = *weight * vector[i];
+        for (size_t j = 1; j < c->terms; j++) {
+            vector += c->vector_stride;
+            weight += c->weight_stride;
+            SIMD for (size_t i = 0; i < width; i++) sum[i] += *weight * vector[i];
+        }
+        if (c->base) {
+            SIMD for (size_t i = 0; i < width; i++) c->out[at + i] =
+                sum[i] * c->factor + c->base[at + i];
+        } else {
+            SIMD for (size_t i = 0; i < width; i++) c->out[at + i] = sum[i] * c->factor;
+        }
     }
     return at;
 }
@@ -78,10 +80,10 @@ KERNEL void matrix_apply(const Matrix *matrix, double factor, const double *x, c
 // Long vectors are summed in NARROW interleaved parts, which one lane can do side by side.
 KERNEL_PART void sum_squares(const double *x, const double *point, size_t size, size_t lanes,
                              size_t width, double *out) {
-    double total[NARROW] = {0};
+    double total[WIDE] = {0};
     size_t j = 0;
-    if (size >= WIDE) {
-        double parts[NARROW * NARROW] = {0};
+    if (size >= LONG_VECTOR) {
+        double parts[NARROW * WIDE] = {0};
         for (; j + NARROW <= size; j += NARROW)
             for (size_t part = 0; part < NARROW; part++)
                 for (size_t i = 0; i < width; i++) {
@@ -92,11 +94,13 @@ KERNEL_PART void sum_squares(const double *x, const double *point, size_t size, 
             for (size_t i = 0; i < width; i++)
                 total[i] += parts[part * width + i];
     }
-    for (; j < size; j++)
-        for (size_t i = 0; i < width; i++) {
-            double gap = x[j * lanes + i] - (point ? point[j] : 0);
+    for (; j < size; j++) {
+        double centre = point ? point[j] : 0;
+        SIMD for (size_t i = 0; i < width; i++) {
+            double gap = x[j * lanes + i] - centre;
             total[i] += gap * gap;
         }
+    }
     for (size_t i = 0; i < width; i++)
         out[i] = total[i];
 }
@@ -107,6 +111,9 @@ KERNEL void vector_distance_squared(const double *x, const double *point, size_t
         sum_squares(x, point, size, 1, 1, out);
     else if (lanes == 1)
         sum_squares(x, NULL, size, 1, 1, out);
+    else if (lanes % WIDE == 0)
+        for (size_t lane = 0; lane < lanes; lane += WIDE)
+            sum_squares(x + lane, point, size, lanes, WIDE, out + lane);
     else
         for (size_t lane = 0; lane < lanes; lane += NARROW)
             sum_squares(x + lane, point, size, lanes, NARROW, out + lane);

@@ -74,6 +74,10 @@ static inline bool delay_is_fixed(const DelayRule *rule) {
     return !delay_lacks_bounds(rule) && rule->lo == rule->hi;
 }
 
+static inline bool delay_follows_clock(const DelayRule *rule) {
+    return rule->kind != DELAY_DRAWN && !delay_is_fixed(rule);
+}
+
 // Requests from this one up to 0 go out before step 0.
 static inline int64_t delay_first_request(const DelayRule *rule) {
     return rule->kind == DELAY_DRAWN ? -rule->hi : -rule->lo;

@@ -122,7 +122,7 @@ static DelayRule read_delay(Field evaluator, bool has_tick) {
     } else {
         rule.lo = rule.hi = field_integer(field, 0, LONGEST_DELAY);
     }
-    if (!has_tick && rule.kind != DELAY_DRAWN && !delay_is_fixed(&rule))
+    if (!has_tick && delay_follows_clock(&rule))
         field_refuse(field, "follows the clock, so it needs a tick: add \"tick\": \"1ms\"");
 
     Field use = field_or(evaluator, "use", json_string("latest"));

@@ -125,7 +125,7 @@ static bool begin(Run *run, Continuation *from) {
         telemetry_add(run->telemetry, recording_start_record(run->scenario));
     if (!from->has_first_step)
         journal_step(run, NULL);
-    run->origin = clock_now() - run->progress->schedule.stepped;
+    run->origin = clock_now() - run->progress->schedule.stepped[0];
     run->next_checkpoint = run_now(run) + SECOND;
     if (!is_new)
         journal_event(run, "resumed", NULL, NULL);

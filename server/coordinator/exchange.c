@@ -71,11 +71,14 @@ void exchange_send_requests(Peer *peer) {
 }
 
 // Stamps the next reply with the time from which it counts as arrived.
-static void record_arrival(Ledger *ledger, Feed *feed, Nanoseconds now, Nanoseconds compute) {
+static void record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
+    Ledger *ledger = ledger_of(peer);
+    const Feed *feed = feed_of(peer);
     Trip *trip = &ledger->trips[feed->unanswered & feed->mask];
     Nanoseconds added;
     injector_draw(&ledger->injector, feed->unanswered, &trip->sent, &added);
-    trip->injected = schedule_answer(feed, now + added) - now;
+    trip->injected =
+        *schedule_answer(&peer->run->progress->schedule, peer->index, &now, &added) - now;
     trip->compute = min_i64(compute, now - trip->sent);
     trip->rtt = now + trip->injected - trip->sent;
     histogram_add(&ledger->times[TIME_RTT], trip->rtt, 1);
@@ -109,7 +112,7 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
         if (ledger->losses)
             ledger->losses[feed->unanswered & feed->mask] =
                 j < replies->n_loss ? replies->loss[j] : NAN;
-        record_arrival(ledger, feed, now, compute);
+        record_arrival(peer, now, compute);
     }
     ledger->snapshot_size = (int64_t)replies->n_state;
     if (replies->n_state)

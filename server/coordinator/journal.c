@@ -27,7 +27,7 @@ void journal_step(Run *run, const Pick *picks) {
     const Iterate *iterate = &progress->iterate;
     StepRecord *record = telemetry_add_step(run->telemetry);
     record->n = iterate->n;
-    record->time = progress->schedule.stepped;
+    record->time = progress->schedule.stepped[0];
     record->norm = sqrt(progress->meter.norm[0]);
     record->error = sqrt(progress->meter.error[0]);
     record->has_score = is_score_due(run);

@@ -20,9 +20,7 @@ void probe_take_pong(Probe *probe, Nanoseconds sent) {
 }
 
 static bool needs_probes(const Peer *peer) {
-    const DelayRule *rule = &peer->plan->delay;
-    bool follows_clock = rule->kind != DELAY_DRAWN && !delay_is_fixed(rule);
-    return follows_clock && peer->probe.warm_count < WARM_PROBES;
+    return delay_follows_clock(&peer->plan->delay) && peer->probe.warm_count < WARM_PROBES;
 }
 
 static bool send_probes(Run *run) {

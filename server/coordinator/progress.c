@@ -38,12 +38,9 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
 }
 
 void progress_draw_delays(Progress *progress, const Scenario *scenario) {
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const DelayRule *rule = &scenario->evaluators[i].delay;
-        if (rule->kind == DELAY_DRAWN)
-            progress->schedule.feeds[i].delay = delay_drawn(
-                rule, *random_draw(&progress->ledgers[i].delay_draws, progress->schedule.n));
-    }
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        delay_draw(&scenario->evaluators[i].delay, &progress->ledgers[i].delay_draws,
+                   progress->schedule.n, progress->schedule.feeds[i].delays);
 }
 
 Progress *progress_open(Arena *arena, const Scenario *scenario, Target target) {
@@ -52,7 +49,7 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Target target) {
     Progress *progress = arena_new(arena, Progress, 1);
     progress->target = target;
     progress->reported_loss = NAN;
-    progress->schedule = schedule_open(arena, scenario);
+    progress->schedule = schedule_open(arena, scenario, 1);
     progress->iterate = iterate_open(arena, scenario, scenario->problem->dimension, 1, reach);
     progress->meter = meter_open(arena, scenario, &progress->target, 1);
     progress->shadows = shadows_open(arena, scenario, &progress->target, 0);
@@ -89,17 +86,20 @@ Score progress_score(const Progress *progress) {
 }
 
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
-    Step step = schedule_step(&progress->schedule, now);
+    Step step = {.punctuality = schedule_punctuality(&progress->schedule, now)};
+    schedule_step(&progress->schedule, &now, step.picks);
     iterate_step(&progress->iterate, step.picks);
     meter_observe(&progress->meter, progress->iterate.n, iterate_theta(&progress->iterate));
     shadows_step(&progress->shadows, step.picks);
     if (progress->ledgers->losses)
         note_reported_loss(progress, &step);
     if (scenario->tick)
-        histogram_add(&progress->lateness, step.lateness, 1);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        histogram_add(&progress->lateness, step.punctuality.lateness, 1);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        progress->ledgers[i].waits += step.punctuality.waited[i];
         if (step.picks[i].count)
             histogram_add(&progress->ledgers[i].delays, step.picks[i].delay, 1);
+    }
     progress_draw_delays(progress, scenario);
     return step;
 }
@@ -118,6 +118,7 @@ static void keep_ledger(Ledger *ledger, const Feed *feed, Keeper *keeper) {
                      LARGEST_KEPT);
     if (ledger->losses)
         keeper->reals(keeper, "ledger.losses", ledger->losses, (size_t)feed->mask + 1);
+    keep_count(keeper, "ledger.waits", &ledger->waits);
     injector_keep(&ledger->injector, keeper);
     keep_integer(keeper, "ledger.snapshot_size", &ledger->snapshot_size, 0,
                  ledger->snapshot_capacity);
@@ -161,12 +162,12 @@ static Verdict verdict_of(Progress *progress, const Scenario *scenario, bool is_
                   : shadows_verdict(&progress->shadows, iterate_theta(&progress->iterate));
 }
 
-static json_t *evaluator_figures(const Ledger *ledger, const Feed *feed) {
+static json_t *evaluator_figures(const Ledger *ledger) {
     static const char *const TIME_NAMES[TIME_KINDS] = {"rtt", "network", "compute", "injected"};
     json_t *figures = json_pack("{so}", "delay", figures_of_delays(&ledger->delays));
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         json_object_set_new(figures, TIME_NAMES[kind], figures_of_times(&ledger->times[kind]));
-    json_object_set_new(figures, "waits", json_integer(feed->waits));
+    json_object_set_new(figures, "waits", json_integer(ledger->waits));
     return figures;
 }
 
@@ -178,7 +179,7 @@ json_t *progress_end_record(Progress *progress, const Scenario *scenario, const 
     const double *theta = iterate_theta(&progress->iterate);
     json_t *end = json_pack("{ss ss sI so}", "type", "end", "outcome", outcome, "steps",
                             (json_int_t)progress->iterate.n, "seconds",
-                            value_number(seconds_from(progress->schedule.stepped)));
+                            value_number(seconds_from(progress->schedule.stepped[0])));
     if (!progress_is_complete(progress) && why->status != STATUS_INTERRUPTED)
         json_object_set_new(end, "failure", value_text(why->message));
     figures_put_theta(end, theta, progress->iterate.dimension);
@@ -194,6 +195,6 @@ json_t *progress_end_record(Progress *progress, const Scenario *scenario, const 
     json_object_set_new(end, "lateness", figures_of_times(&progress->lateness));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         json_object_set_new(end, scenario->evaluators[i].model.role,
-                            evaluator_figures(&progress->ledgers[i], &progress->schedule.feeds[i]));
+                            evaluator_figures(&progress->ledgers[i]));
     return end;
 }

@@ -12,6 +12,11 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Target target);
 // Draws the next step's delays, where they are drawn.
 void progress_draw_delays(Progress *progress, const Scenario *scenario);
 
+typedef struct {
+    Pick picks[MOST_EVALUATORS];
+    Punctuality punctuality;
+} Step;
+
 // Makes step n, which is ready, at `now`.
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now);
 

@@ -26,6 +26,7 @@ typedef struct {
     double *snapshot;
     int64_t snapshot_size, snapshot_capacity;
     Histogram delays, times[TIME_KINDS];
+    int64_t waits; // steps that it held up
     int64_t last_stall;
 } Ledger;
 

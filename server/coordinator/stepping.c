@@ -34,16 +34,16 @@ static void make_step(Run *run, Nanoseconds now) {
         memcpy(progress->last_picks, step.picks, picks_size);
     }
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (step.waited[i] && !progress->schedule.feeds[i].is_exact)
+        if (step.punctuality.waited[i] && !progress->schedule.feeds[i].is_exact)
             report_stall(run, i);
-    if (step.clock_was_reset)
-        journal_event(run, "clock_reset", NULL,
-                      json_pack("{so}", "lateness", value_number(seconds_from(step.lateness))));
+    if (step.punctuality.resets_clock)
+        journal_event(
+            run, "clock_reset", NULL,
+            json_pack("{so}", "lateness", value_number(seconds_from(step.punctuality.lateness))));
 }
 
 static bool holds_up(const Run *run, size_t i) {
-    const Schedule *schedule = &run->progress->schedule;
-    return schedule_needed_at(&schedule->feeds[i], schedule->n) == NEVER;
+    return schedule_needed_at(&run->progress->schedule, i, 0) == NEVER;
 }
 
 // With no tick, requests travel in bunches, since a write costs as much as many steps. On a quick
@@ -78,7 +78,8 @@ void stepping_run(Run *run) {
     Nanoseconds poll_at = 0;
     send_requests(run, true);
     while (run_goes_on(run) && !progress_is_complete(run->progress)) {
-        Nanoseconds now = run_now(run), ready = schedule_ready_at(&run->progress->schedule);
+        Nanoseconds now = run_now(run), ready;
+        schedule_ready_at(&run->progress->schedule, &ready);
         if (now >= poll_at) {
             uv_run(&run->loop, UV_RUN_NOWAIT);
             poll_at = run_now(run) + LONGEST_UNPOLLED;

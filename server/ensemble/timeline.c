@@ -2,24 +2,23 @@
 
 #include "loop/delay.h"
 
-static bool follows_clock(const EvaluatorPlan *plan) {
-    return plan->delay.kind == DELAY_BOUNDED && plan->delay.lo < plan->delay.hi;
-}
-
 // An exact delay's latency changes no number by itself, but it can hold the other's steps up.
-static bool is_timed(const Scenario *scenario, size_t i) {
+static bool latency_matters(const Scenario *scenario, size_t i) {
     bool any_follows = false;
     for (size_t j = 0; j < scenario->evaluator_count; j++)
-        any_follows |= follows_clock(&scenario->evaluators[j]);
-    const EvaluatorPlan *plan = &scenario->evaluators[i];
-    return follows_clock(plan) || (any_follows && latency_longest(&plan->latency) > 0);
+        any_follows |= delay_follows_clock(&scenario->evaluators[j].delay);
+    return any_follows && latency_longest(&scenario->evaluators[i].latency) > 0;
+}
+
+static bool is_timed(const Scenario *scenario, size_t i) {
+    return !delay_is_fixed(&scenario->evaluators[i].delay) || latency_matters(scenario, i);
 }
 
 bool timeline_differs_by_lane(const Scenario *scenario) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         if ((plan->delay.kind == DELAY_DRAWN && !delay_is_fixed(&plan->delay)) ||
-            (is_timed(scenario, i) && !latency_is_steady(&plan->latency)))
+            (latency_matters(scenario, i) && !latency_is_steady(&plan->latency)))
             return true;
     }
     return false;
@@ -27,69 +26,51 @@ bool timeline_differs_by_lane(const Scenario *scenario) {
 
 static void send(Timeline *timeline, size_t feed, int64_t k) {
     injector_draw(&timeline->injectors[feed], k, timeline->now, timeline->added);
-    for (size_t lane = 0; lane < timeline->lanes; lane++)
-        schedule_answer(&timeline->schedules[lane].feeds[feed],
-                        timeline->now[lane] + timeline->added[lane]);
+    schedule_answer(&timeline->schedule, feed, timeline->now, timeline->added);
 }
 
 Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds *const *tables,
                        Paths paths) {
     bool by_lane = timeline_differs_by_lane(scenario);
-    size_t lanes = paths.lanes = by_lane ? paths.lanes : 1;
+    size_t lanes = paths.lanes = by_lane ? paths.lanes : 1, first = 0,
+           end = scenario->evaluator_count;
     Timeline timeline = {.scenario = scenario,
                          .lanes = lanes,
                          .by_lane = by_lane,
-                         .picks = arena_new(arena, Pick, MOST_EVALUATORS * lanes),
-                         .schedules = arena_new(arena, Schedule, lanes),
+                         .picks = arena_allocate(arena, end * lanes, sizeof(Pick)),
                          .now = arena_new(arena, Nanoseconds, lanes),
                          .added = arena_new(arena, Nanoseconds, lanes)};
-    Scenario timed = {.tick = scenario->tick};
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        for (size_t lane = 0; lane < lanes; lane++)
-            timeline.picks[i * lanes + lane] = (Pick){(int32_t)plan->delay.hi, 1};
-        timeline.draws[i] = delay_draws_open(arena, plan, paths);
-        if (!is_timed(scenario, i))
-            continue;
-        timeline.injectors[timeline.timed_count] = injector_open(arena, plan, tables[i], paths);
-        timeline.timed[timeline.timed_count++] = i;
-        timed.evaluators[timed.evaluator_count++] = *plan;
+    for (size_t at = 0; at < end * lanes; at++)
+        timeline.picks[at] = (Pick){(int32_t)scenario->evaluators[at / lanes].delay.hi, 1};
+    while (first < end && !is_timed(scenario, first))
+        first++;
+    while (end > first && !is_timed(scenario, end - 1))
+        end--;
+    Scenario timed = {.tick = scenario->tick, .evaluator_count = end - first};
+    for (size_t feed = 0; feed < timed.evaluator_count; feed++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[first + feed];
+        timed.evaluators[feed] = *plan;
+        timeline.injectors[feed] = injector_open(arena, plan, tables[first + feed], paths);
+        timeline.draws[feed] = delay_draws_open(arena, plan, paths);
     }
-    for (size_t lane = 0; lane < lanes; lane++)
-        timeline.schedules[lane] = schedule_open(arena, &timed);
-    for (size_t feed = 0; feed < timeline.timed_count; feed++)
-        for (int64_t k = timeline.schedules->feeds[feed].first; k < 0; k++)
+    timeline.first_timed = first;
+    timeline.schedule = schedule_open(arena, &timed, lanes);
+    for (size_t feed = 0; feed < timed.evaluator_count; feed++)
+        for (int64_t k = timeline.schedule.feeds[feed].first; k < 0; k++)
             send(&timeline, feed, k);
     return timeline;
 }
 
-static void draw_delays(Timeline *timeline) {
-    for (size_t i = 0; i < timeline->scenario->evaluator_count; i++) {
-        const DelayRule rule = timeline->scenario->evaluators[i].delay;
-        if (rule.kind != DELAY_DRAWN)
-            continue;
-        const double *uniform = random_draw(&timeline->draws[i], timeline->n);
-        for (size_t lane = 0; lane < timeline->lanes; lane++)
-            timeline->picks[i * timeline->lanes + lane].delay =
-                (int32_t)delay_drawn(&rule, uniform[lane]);
-    }
-}
-
 void timeline_step(Timeline *timeline) {
-    size_t lanes = timeline->lanes;
-    draw_delays(timeline);
-    for (size_t feed = 0; feed < timeline->timed_count; feed++) {
-        send(timeline, feed, timeline->n);
-        for (size_t lane = 0; timeline->schedules->feeds[feed].is_exact && lane < lanes; lane++)
-            timeline->schedules[lane].feeds[feed].delay =
-                timeline->picks[timeline->timed[feed] * lanes + lane].delay;
+    Schedule *schedule = &timeline->schedule;
+    if (!schedule->feed_count)
+        return;
+    for (size_t feed = 0; feed < schedule->feed_count; feed++) {
+        send(timeline, feed, schedule->n);
+        delay_draw(&timeline->scenario->evaluators[timeline->first_timed + feed].delay,
+                   &timeline->draws[feed], schedule->n, schedule->feeds[feed].delays);
     }
-    for (size_t lane = 0; timeline->timed_count && lane < lanes; lane++) {
-        Schedule *schedule = &timeline->schedules[lane];
-        timeline->now[lane] = schedule_ready_at(schedule);
-        Step step = schedule_step(schedule, timeline->now[lane]);
-        for (size_t feed = 0; feed < schedule->feed_count; feed++)
-            timeline->picks[timeline->timed[feed] * lanes + lane] = step.picks[feed];
-    }
-    timeline->n++;
+    schedule_ready_at(schedule, timeline->now);
+    schedule_step(schedule, timeline->now,
+                  timeline->picks + timeline->first_timed * timeline->lanes);
 }

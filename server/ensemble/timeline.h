@@ -11,13 +11,12 @@ typedef struct {
     bool by_lane; // whether lanes can differ; if not, `picks` is [evaluator]
     Pick *picks;  // of the last step, [evaluator][lane]
 
-    // The evaluators that the clock matters to, or that matter to it.
-    size_t timed[MOST_EVALUATORS], timed_count;
+    // The schedule has the evaluators from `first_timed` on that can change a pick.
+    size_t first_timed;
+    Schedule schedule;
     Injector injectors[MOST_EVALUATORS];
     Random draws[MOST_EVALUATORS];
-    Schedule *schedules;      // [lanes]
     Nanoseconds *now, *added; // [lanes]
-    int64_t n;
 } Timeline;
 
 bool timeline_differs_by_lane(const Scenario *scenario);

@@ -9,6 +9,14 @@ Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
                        (RandomStream){paths, plan->model.stream, RANDOM_DELAY, RANDOM_UNIFORM}, 1);
 }
 
+void delay_draw(const DelayRule *rule, Random *draws, int64_t n, int64_t *restrict delays) {
+    if (rule->kind != DELAY_DRAWN)
+        return;
+    const double *uniform = random_draw(draws, n);
+    for (size_t lane = 0; lane < draws->stream.paths.lanes; lane++)
+        delays[lane] = rule->lo + (int32_t)(uniform[lane] * (double)(rule->hi - rule->lo + 1));
+}
+
 static bool bound(Scenario *scenario, size_t i, Nanoseconds probed, DelayChooser *choose,
                   Failure *failure) {
     EvaluatorPlan *plan = &scenario->evaluators[i];

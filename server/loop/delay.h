@@ -6,9 +6,8 @@
 // {"uniform": [lo, hi]}: the draws for one evaluator, with the step as the request.
 Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths);
 
-static inline int64_t delay_drawn(const DelayRule *rule, double uniform) {
-    return rule->lo + (int64_t)(uniform * (double)(rule->hi - rule->lo + 1));
-}
+// Sets delays[lane] for step n, if the rule draws them.
+void delay_draw(const DelayRule *rule, Random *draws, int64_t n, int64_t *delays);
 
 // For "auto": sets evaluator i's delay to a fixed one of at least `least` steps.
 typedef bool DelayChooser(Scenario *scenario, size_t i, int64_t least, Failure *failure);

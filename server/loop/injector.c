@@ -76,13 +76,13 @@ void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanos
         draw_jitter(injector, k, lanes, added);
         return;
     }
-    for (size_t lane = 0; lane < lanes; lane++) {
+    for (size_t lane = 0; !latency->trace && lane < lanes; lane++)
+        added[lane] = latency->delay;
+    for (size_t lane = 0; latency->trace && lane < lanes; lane++) {
         int64_t place =
             latency->interval ? sent[lane] / latency->interval : k - injector->first_request;
         added[lane] =
-            latency->trace
-                ? latency->trace[((size_t)place + injector->offsets[lane]) % latency->trace_length]
-                : latency->delay;
+            latency->trace[((size_t)place + injector->offsets[lane]) % latency->trace_length];
     }
 }
 

@@ -49,13 +49,11 @@ Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, s
 }
 
 // Sums one lane's picked replies, oldest first.
-static inline void gather_lane(const Ring *ring, Pick pick, size_t lane, size_t lanes,
-                               double *restrict sum) {
-    const double *y = ring_back(ring, pick.delay + max_i64(pick.count - 1, 0));
+static void sum_lane(const Ring *ring, Pick pick, size_t lane, size_t lanes, double *restrict sum) {
     for (size_t at = lane; at < ring->width; at += lanes)
-        sum[at] = pick.count ? y[at] : 0;
-    for (int64_t age = pick.delay + pick.count - 2; age >= pick.delay; age--) {
-        y = ring_back(ring, age);
+        sum[at] = 0;
+    for (int64_t age = pick.delay + pick.count - 1; age >= pick.delay; age--) {
+        const double *y = ring_back(ring, age);
         for (size_t at = lane; at < ring->width; at += lanes)
             sum[at] += y[at];
     }
@@ -69,8 +67,16 @@ static const double *gather(Iterate *iterate, size_t i, const Pick *picks, size_
         alike++;
     if (alike == lanes && picks->count == 1)
         return ring_back(&ring, picks->delay);
-    for (size_t lane = 0; lane < lanes; lane++)
-        gather_lane(&ring, picks[lane * stride], lane, lanes, iterate->gathered);
+    double *restrict sum = iterate->gathered;
+    for (size_t lane = 0; lane < lanes; lane++) {
+        Pick pick = picks[lane * stride];
+        const double *newest = ring_back(&ring, pick.delay);
+        if (pick.count == 1)
+            for (size_t at = lane; at < ring.width; at += lanes)
+                sum[at] = newest[at];
+        else
+            sum_lane(&ring, pick, lane, lanes, sum);
+    }
     return iterate->gathered;
 }
 

@@ -1,41 +1,142 @@
 #include "loop/schedule.h"
 
-static Feed open_feed(Arena *arena, const DelayRule *rule) {
-    int64_t first = delay_first_request(rule), slots = 1;
-    while (slots <= rule->hi)
+#include "model/lanes.h"
+
+enum { LOOKAHEAD = 4 };
+
+static int64_t *filled(Arena *arena, size_t lanes, int64_t value) {
+    int64_t *array = arena_new(arena, int64_t, lanes);
+    for (size_t lane = 0; lane < lanes; lane++)
+        array[lane] = value;
+    return array;
+}
+
+static Feed open_feed(Arena *arena, const DelayRule *rule, size_t lanes) {
+    int64_t first = delay_first_request(rule);
+    size_t slots = 2;
+    while ((int64_t)slots <= rule->hi)
         slots *= 2;
     return (Feed){.lo = rule->lo,
                   .hi = rule->hi,
                   .use_each = rule->use_each,
-                  .is_exact = rule->kind == DELAY_DRAWN || rule->lo == rule->hi,
-                  .delay = rule->hi,
+                  .is_exact = !delay_follows_clock(rule),
+                  .delays = filled(arena, lanes, rule->hi),
                   .first = first,
                   .unanswered = first,
-                  .unseen = first,
-                  .arrivals = arena_new(arena, Nanoseconds, (size_t)slots),
-                  .mask = slots - 1};
+                  .unseen = filled(arena, lanes, first),
+                  .arrivals = arena_allocate(arena, slots * lanes, sizeof(Nanoseconds)),
+                  .mask = (int64_t)slots - 1};
 }
 
-Schedule schedule_open(Arena *arena, const Scenario *scenario) {
-    Schedule schedule = {
-        .feed_count = scenario->evaluator_count, .tick = scenario->tick, .due = scenario->tick};
+Schedule schedule_open(Arena *arena, const Scenario *scenario, size_t lanes) {
+    Schedule schedule = {.feed_count = scenario->evaluator_count,
+                         .lanes = lanes,
+                         .tick = scenario->tick,
+                         .due = filled(arena, lanes, scenario->tick),
+                         .stepped = filled(arena, lanes, 0)};
     for (size_t i = 0; i < schedule.feed_count; i++)
-        schedule.feeds[i] = open_feed(arena, &scenario->evaluators[i].delay);
+        schedule.feeds[i] = open_feed(arena, &scenario->evaluators[i].delay, lanes);
     return schedule;
+}
+
+KERNEL_PART Nanoseconds *arrivals_of(const Feed *feed, int64_t k, size_t lanes) {
+    return feed->arrivals + (size_t)(k & feed->mask) * lanes;
+}
+
+KERNEL const Nanoseconds *schedule_answer(Schedule *schedule, size_t i, const Nanoseconds *now,
+                                          const Nanoseconds *added) {
+    Feed *feed = &schedule->feeds[i];
+    size_t lanes = schedule->lanes;
+    const Nanoseconds *before = arrivals_of(feed, feed->unanswered - 1, lanes);
+    Nanoseconds *restrict arrivals = arrivals_of(feed, feed->unanswered++, lanes);
+    for (size_t lane = 0; lane < lanes; lane++)
+        arrivals[lane] = max_i64(before[lane], now[lane] + added[lane]);
+    return arrivals;
+}
+
+KERNEL_PART Nanoseconds needed_at(const Feed *feed, int64_t n, size_t lane, size_t lanes) {
+    int64_t k = n - feed->delays[lane];
+    if (k >= feed->unanswered)
+        return NEVER;
+    return k < feed->first ? 0 : arrivals_of(feed, k, lanes)[lane];
+}
+
+Nanoseconds schedule_needed_at(const Schedule *schedule, size_t i, size_t lane) {
+    return needed_at(&schedule->feeds[i], schedule->n, lane, schedule->lanes);
+}
+
+KERNEL void schedule_ready_at(const Schedule *schedule, Nanoseconds *restrict ready) {
+    size_t lanes = schedule->lanes;
+    for (size_t lane = 0; lane < lanes; lane++)
+        ready[lane] = max_i64(schedule->due[lane], schedule->stepped[lane]);
+    for (size_t i = 0; i < schedule->feed_count; i++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            ready[lane] =
+                max_i64(ready[lane], needed_at(&schedule->feeds[i], schedule->n, lane, lanes));
+}
+
+Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now) {
+    Punctuality result = {.lateness = schedule->tick ? now - *schedule->due : 0};
+    result.resets_clock = result.lateness > LATENESS_THAT_RESETS;
+    for (size_t i = 0; i < schedule->feed_count; i++)
+        result.waited[i] =
+            schedule_needed_at(schedule, i, 0) > max_i64(*schedule->due, *schedule->stepped);
+    return result;
+}
+
+// The first reply from k on, up to `end`, that had not arrived before `due`. Arrivals never fall,
+// so several can be counted at once, which spares a branch that jitter makes unpredictable.
+KERNEL_PART int64_t first_late(const Feed *feed, int64_t k, int64_t end, Nanoseconds due,
+                               size_t lane, size_t lanes) {
+    for (int64_t early = LOOKAHEAD; early == LOOKAHEAD && k < end; k = min_i64(k + early, end)) {
+        early = 0;
+        for (int64_t ahead = 0; ahead < LOOKAHEAD; ahead++)
+            early += arrivals_of(feed, min_i64(k + ahead, end - 1), lanes)[lane] < due;
+    }
+    return k;
+}
+
+KERNEL_PART void pick(const Feed feed, int64_t n, const Nanoseconds *due, size_t lanes,
+                      Pick *picks) {
+    if (feed.is_exact) {
+        for (size_t lane = 0; lane < lanes; lane++)
+            picks[lane] = (Pick){(int32_t)feed.delays[lane], 1};
+        return;
+    }
+    int64_t end = min_i64(feed.unanswered, n - feed.lo + 1);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        int64_t unseen = first_late(&feed, max_i64(feed.unseen[lane], n - feed.hi + 1), end,
+                                    due[lane], lane, lanes);
+        int64_t count = feed.use_each ? unseen - feed.unseen[lane] : unseen > feed.first;
+        feed.unseen[lane] = unseen;
+        picks[lane] = (Pick){count ? (int32_t)(n + 1 - unseen) : 0, (int32_t)count};
+    }
+}
+
+KERNEL void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks) {
+    size_t lanes = schedule->lanes;
+    Nanoseconds *restrict due = schedule->due, tick = schedule->tick;
+    Nanoseconds allowed = tick ? LATENESS_THAT_RESETS : 0;
+    for (size_t lane = 0; lane < lanes; lane++)
+        due[lane] = now[lane] - due[lane] > allowed ? now[lane] : due[lane];
+    for (size_t i = 0; i < schedule->feed_count; i++)
+        pick(schedule->feeds[i], schedule->n, due, lanes, picks + i * lanes);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        due[lane] += tick;
+        schedule->stepped[lane] = now[lane];
+    }
+    schedule->n++;
 }
 
 void schedule_keep(Schedule *schedule, int64_t n, Keeper *keeper) {
     schedule->n = n;
-    keep_count(keeper, "schedule.due", &schedule->due);
-    keep_count(keeper, "schedule.stepped", &schedule->stepped);
+    keep_count(keeper, "schedule.due", schedule->due);
+    keep_count(keeper, "schedule.stepped", schedule->stepped);
     for (Feed *feed = schedule->feeds; feed < schedule->feeds + schedule->feed_count; feed++) {
-        keep_integer(keeper, "feed.unanswered", &feed->unanswered,
-                     max_i64(feed->first, n - feed->hi), n + 1);
-        keep_integer(keeper, "feed.unseen", &feed->unseen,
-                     feed->is_exact ? feed->first : max_i64(feed->first, n - feed->hi),
+        int64_t oldest = max_i64(feed->first, n - feed->hi);
+        keep_integer(keeper, "feed.unanswered", &feed->unanswered, oldest, n + 1);
+        keep_integer(keeper, "feed.unseen", feed->unseen, feed->is_exact ? feed->first : oldest,
                      feed->unanswered);
-        keep_count(keeper, "feed.last_arrival", &feed->last_arrival);
-        keep_count(keeper, "feed.waits", &feed->waits);
         keeper->integers(keeper, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1, 0,
                          LARGEST_KEPT);
     }

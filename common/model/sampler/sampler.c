@@ -37,10 +37,14 @@ enum { ROUNDS = 10, WORDS = 4, BLOCKS = SAMPLER_GROUP / WORDS, VECTORS = BLOCKS 
 #define BITS_OF_2_TO_52 UINT64_C(0x4330000000000000)
 #define MANTISSA UINT64_C(0x000fffffffffffff)
 
+typedef struct {
+    Bits first[ROUNDS], second[ROUNDS];
+} RoundKeys;
+
 // Eight blocks, which differ in their counter (one lane) or in their path. Word j goes to
 // out + j * stride, each in the low half of 64 bits whose high half is junk.
-KERNEL_PART void philox(const RandomStream *stream, uint64_t counter, uint64_t path, double *out,
-                        size_t stride) {
+KERNEL_PART void philox(const RandomStream *stream, const RoundKeys *keys, uint64_t counter,
+                        uint64_t path, double *out, size_t stride) {
     static const uint64_t RAMP[BLOCKS] = {0, 1, 2, 3, 4, 5, 6, 7};
     const Bits zero = {0};
     Bits x[VECTORS][WORDS];
@@ -51,18 +55,15 @@ KERNEL_PART void philox(const RandomStream *stream, uint64_t counter, uint64_t p
         x[v][2] = (stream->paths.lanes == 1 ? zero : ramp) + path;
         x[v][3] = zero + (stream->evaluator << 16 | stream->purpose);
     }
-    Bits key0 = zero + stream->paths.seed, key1 = key0 >> 32;
     UNROLLED for (int round = 0; round < ROUNDS; round++) {
         UNROLLED for (size_t v = 0; v < VECTORS; v++) {
             Bits first = MULTIPLY_LOW_HALVES(x[v][0], zero + PHILOX_M4x32_0);
             Bits second = MULTIPLY_LOW_HALVES(x[v][2], zero + PHILOX_M4x32_1);
-            x[v][0] = (second >> 32) ^ (x[v][1] ^ key0);
-            x[v][2] = (first >> 32) ^ (x[v][3] ^ key1);
+            x[v][0] = (second >> 32) ^ (x[v][1] ^ keys->first[round]);
+            x[v][2] = (first >> 32) ^ (x[v][3] ^ keys->second[round]);
             x[v][1] = second;
             x[v][3] = first;
         }
-        key0 += PHILOX_W32_0;
-        key1 += PHILOX_W32_1;
     }
     UNROLLED for (size_t v = 0; v < VECTORS; v++) {
         UNROLLED for (size_t j = 0; j < WORDS; j++) {
@@ -101,31 +102,46 @@ KERNEL_PART void place_on_circle(Reals radius, Bits bits, Reals *first, Reals *s
     *second = radius * (Reals)((Bits)sine ^ swap);
 }
 
+KERNEL_PART void find_radii(Reals *restrict first, const Reals *restrict second) {
+    UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+        Bits bits = (Bits)first[v] << 8 | ((Bits)second[v] & 0xff);
+        first[v] = radius_squared(one_to_two(bits, 40) - 1);
+    }
+}
+
+KERNEL_PART void find_points(Reals *restrict first, Reals *restrict second) {
+    UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+        Reals radius = first[v];
+        UNROLLED for (int j = 0; j < WIDTH; j++) {
+            radius[j] = sqrt(radius[j]);
+        }
+        place_on_circle(radius, (Bits)second[v], &first[v], &second[v]);
+    }
+}
+
 // Two short passes keep the processor fuller than one long one.
 static void shape_normals(Reals *values, size_t row, size_t pairs) {
     for (Reals *pair = values; pair < values + 2 * row * pairs; pair += 2 * row)
-        for (size_t i = 0; i < row; i++) {
-            Bits bits = (Bits)pair[i] << 8 | ((Bits)pair[row + i] & 0xff);
-            pair[i] = radius_squared(one_to_two(bits, 40) - 1);
-        }
+        for (size_t i = 0; i < row; i += VECTORS)
+            find_radii(pair + i, pair + row + i);
     for (Reals *pair = values; pair < values + 2 * row * pairs; pair += 2 * row)
-        for (size_t i = 0; i < row; i++) {
-            Reals radius = pair[i];
-            UNROLLED for (int j = 0; j < WIDTH; j++) {
-                radius[j] = sqrt(radius[j]);
-            }
-            place_on_circle(radius, (Bits)pair[row + i], &pair[i], &pair[row + i]);
-        }
+        for (size_t i = 0; i < row; i += VECTORS)
+            find_points(pair + i, pair + row + i);
 }
 
 void SAMPLER(const RandomStream *stream, int64_t first_group, size_t groups, double *out) {
     const RandomStream copy = *stream; // stores to `out` cannot change this one
+    RoundKeys keys;
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        keys.first[round] = (Bits){0} + (copy.paths.seed + round * PHILOX_W32_0);
+        keys.second[round] = (Bits){0} + ((copy.paths.seed >> 32) + round * PHILOX_W32_1);
+    }
     size_t lanes = copy.paths.lanes, row = BLOCKS * lanes;
     for (size_t g = 0; g < groups; g++) {
         uint64_t counter = ((uint64_t)first_group + g) * BLOCKS;
         for (size_t block = 0, lane = 0, at = 0; at < row; at += BLOCKS) {
-            philox(&copy, counter + block, copy.paths.first + lane, out + g * WORDS * row + at,
-                   row);
+            philox(&copy, &keys, counter + block, copy.paths.first + lane,
+                   out + g * WORDS * row + at, row);
             lane = lane + BLOCKS < lanes ? lane + BLOCKS : 0;
             block += lane == 0;
         }

@@ -4,16 +4,33 @@
 
 enum { STEPS = 600, MOST_DELAY = 40, REQUESTS = STEPS + MOST_DELAY + 1 };
 
+typedef struct {
+    Punctuality punctuality;
+    Pick picks[MOST_EVALUATORS];
+} Step;
+
+static Nanoseconds ready_at(const Schedule *schedule) {
+    Nanoseconds ready;
+    schedule_ready_at(schedule, &ready);
+    return ready;
+}
+
+static Step step_at(Schedule *schedule, Nanoseconds now) {
+    Step step = {.punctuality = schedule_punctuality(schedule, now)};
+    schedule_step(schedule, &now, step.picks);
+    return step;
+}
+
 static Schedule open_one(Arena *arena, Nanoseconds tick, DelayRule rule) {
     Scenario scenario = {.tick = tick, .evaluator_count = 1, .evaluators = {{.delay = rule}}};
-    return schedule_open(arena, &scenario);
+    return schedule_open(arena, &scenario, 1);
 }
 
 // Request n goes out at the time of the step before, and is answered `round_trip` later.
 static Step step_with(Schedule *schedule, Nanoseconds round_trip) {
     while (schedule->feeds->unanswered <= schedule->n)
-        schedule_answer(schedule->feeds, schedule->stepped + round_trip);
-    return schedule_step(schedule, schedule_ready_at(schedule));
+        schedule_answer(schedule, 0, schedule->stepped, &round_trip);
+    return step_at(schedule, ready_at(schedule));
 }
 
 TEST(a_steady_round_trip_gives_its_floor_in_ticks) {
@@ -33,7 +50,7 @@ TEST(a_steady_round_trip_gives_its_floor_in_ticks) {
             Pick pick = step_with(&schedule, CASES[i].round_trip).picks[0];
             assert_int_equal(pick.count, n >= CASES[i].delay);
             assert_int_equal(pick.delay, pick.count ? CASES[i].delay : 0);
-            assert_int_equal(schedule.stepped, (n + 1) * MILLISECOND);
+            assert_int_equal(*schedule.stepped, (n + 1) * MILLISECOND);
         }
         arena_free(&arena);
     }
@@ -43,11 +60,12 @@ TEST(only_lateness_over_250_ms_resets_the_clock) {
     for (Nanoseconds over = 0; over <= 1; over++) {
         Arena arena = {0};
         Schedule schedule = open_one(&arena, MILLISECOND, (DelayRule){DELAY_BOUNDED, 0, 0, false});
-        Step late = step_with(&schedule, 251 * MILLISECOND + over);
+        Punctuality late = step_with(&schedule, 251 * MILLISECOND + over).punctuality;
         assert_int_equal(late.lateness, 250 * MILLISECOND + over);
-        assert_int_equal(late.clock_was_reset, over);
+        assert_int_equal(late.resets_clock, over);
         assert_true(late.waited[0]);
-        assert_int_equal(step_with(&schedule, 0).lateness, over ? 0 : 249 * MILLISECOND);
+        assert_int_equal(step_with(&schedule, 0).punctuality.lateness,
+                         over ? 0 : 249 * MILLISECOND);
         arena_free(&arena);
     }
 }
@@ -86,10 +104,10 @@ static Nanoseconds deliver(World *world, size_t i) {
         int64_t at = remote->delivered;
         if (remote->answered[at] > world->now)
             return remote->answered[at];
-        Nanoseconds stamp =
-            world->now + remote->latency + draw_integer(&world->seed, 0, remote->jitter);
-        remote->arrived[at] = max_i64(stamp, at ? remote->arrived[at - 1] : 0);
-        assert_int_equal(schedule_answer(&world->schedule.feeds[i], stamp), remote->arrived[at]);
+        Nanoseconds added = remote->latency + draw_integer(&world->seed, 0, remote->jitter);
+        remote->arrived[at] = max_i64(world->now + added, at ? remote->arrived[at - 1] : 0);
+        assert_int_equal(*schedule_answer(&world->schedule, i, &world->now, &added),
+                         remote->arrived[at]);
     }
     return NEVER;
 }
@@ -124,11 +142,11 @@ static void step_and_check(World *world) {
         const DelayRule *rule = &world->remotes[i].rule;
         drawn[i] =
             rule->kind == DELAY_DRAWN ? draw_integer(&world->seed, rule->lo, rule->hi) : rule->hi;
-        schedule->feeds[i].delay = drawn[i];
+        schedule->feeds[i].delays[0] = drawn[i];
     }
     for (;;) {
         Nanoseconds next = min_i64(deliver(world, 0), deliver(world, 1));
-        Nanoseconds ready = schedule_ready_at(schedule);
+        Nanoseconds ready = ready_at(schedule);
         bool may_go = world->now >= due;
         for (size_t i = 0; i < MOST_EVALUATORS; i++)
             may_go &= has_arrived(&world->remotes[i], n - drawn[i], world->now + 1);
@@ -138,10 +156,11 @@ static void step_and_check(World *world) {
         assert_true(min_i64(next, ready) != NEVER); // no deadlock
         world->now = min_i64(next, ready) + maybe_stall(world);
     }
-    Step step = schedule_step(schedule, world->now);
-    assert_int_equal(step.lateness, world->tick ? world->now - due : 0);
-    assert_int_equal(step.clock_was_reset, step.lateness > 250 * MILLISECOND);
-    world->origin += step.clock_was_reset ? step.lateness : 0;
+    Step step = step_at(schedule, world->now);
+    Punctuality timing = step.punctuality;
+    assert_int_equal(timing.lateness, world->tick ? world->now - due : 0);
+    assert_int_equal(timing.resets_clock, timing.lateness > 250 * MILLISECOND);
+    world->origin += timing.resets_clock ? timing.lateness : 0;
     for (size_t i = 0; i < MOST_EVALUATORS; i++) {
         check_pick(world, &world->remotes[i], step.picks[i], n, drawn[i]);
         send(world, &world->remotes[i], n + 1);
@@ -174,7 +193,7 @@ TEST(the_rule_holds_through_stalls_of_each_process) {
             for (int64_t k = remote->first; k <= 0; k++)
                 send(&world, remote, k);
         }
-        world.schedule = schedule_open(&arena, &scenario);
+        world.schedule = schedule_open(&arena, &scenario, 1);
         while (world.schedule.n < STEPS)
             step_and_check(&world);
         arena_free(&arena);
