@@ -77,46 +77,53 @@ KERNEL void matrix_apply(const Matrix *matrix, double factor, const double *x, c
                     lanes);
 }
 
-// Long vectors are summed in NARROW interleaved parts, which one lane can do side by side.
-KERNEL_PART void sum_squares(const double *x, const double *point, size_t size, size_t lanes,
-                             size_t width, double *out) {
-    double total[WIDE] = {0};
-    size_t j = 0;
-    if (size >= LONG_VECTOR) {
-        double parts[NARROW * WIDE] = {0};
-        for (; j + NARROW <= size; j += NARROW)
-            for (size_t part = 0; part < NARROW; part++)
-                for (size_t i = 0; i < width; i++) {
-                    double gap = x[(j + part) * lanes + i] - (point ? point[j + part] : 0);
-                    parts[part * width + i] += gap * gap;
-                }
-        for (size_t part = 0; part < NARROW; part++)
-            for (size_t i = 0; i < width; i++)
-                total[i] += parts[part * width + i];
-    }
-    for (; j < size; j++) {
-        double centre = point ? point[j] : 0;
-        SIMD for (size_t i = 0; i < width; i++) {
-            double gap = x[j * lanes + i] - centre;
-            total[i] += gap * gap;
-        }
-    }
-    for (size_t i = 0; i < width; i++)
-        out[i] = total[i];
+KERNEL_PART double squared_gap(const double *x, const double *point, size_t j, size_t at) {
+    double gap = x[at] - (point ? point[j] : 0);
+    return gap * gap;
 }
 
+// Long vectors are summed in NARROW interleaved parts, which one lane can do side by side.
+KERNEL_PART void sum_squares(const double *x, const double *point, size_t size, size_t lanes,
+                             size_t width, size_t parts, double *restrict out) {
+    double sums[NARROW * WIDE];
+    size_t j = parts;
+    for (size_t part = 0; part < parts; part++)
+        for (size_t i = 0; i < width; i++)
+            sums[part * width + i] = squared_gap(x, point, part, part * lanes + i);
+    for (; j + parts <= size; j += parts)
+        for (size_t part = 0; part < parts; part++)
+            for (size_t i = 0; i < width; i++)
+                sums[part * width + i] += squared_gap(x, point, j + part, (j + part) * lanes + i);
+    for (size_t part = 1; part < parts; part++)
+        for (size_t i = 0; i < width; i++)
+            sums[i] += sums[part * width + i];
+    for (; j < size; j++)
+        for (size_t i = 0; i < width; i++)
+            sums[i] += squared_gap(x, point, j, j * lanes + i);
+    for (size_t i = 0; i < width; i++)
+        out[i] = sums[i];
+}
+
+KERNEL_PART void sum_lanes(const double *x, const double *point, size_t size, size_t lanes,
+                           size_t parts, double *out) {
+    size_t lane = 0;
+    if (lanes == 1)
+        sum_squares(x, point, size, 1, 1, parts, out);
+    for (; lane + WIDE <= lanes; lane += WIDE)
+        sum_squares(x + lane, point, size, lanes, WIDE, parts, out + lane);
+    if (lane + NARROW <= lanes)
+        sum_squares(x + lane, point, size, lanes, NARROW, parts, out + lane);
+}
+
+// Each branch gives the compiler constants to work with.
 KERNEL void vector_distance_squared(const double *x, const double *point, size_t size, size_t lanes,
                                     double *out) {
-    if (lanes == 1 && point)
-        sum_squares(x, point, size, 1, 1, out);
-    else if (lanes == 1)
-        sum_squares(x, NULL, size, 1, 1, out);
-    else if (lanes % WIDE == 0)
-        for (size_t lane = 0; lane < lanes; lane += WIDE)
-            sum_squares(x + lane, point, size, lanes, WIDE, out + lane);
+    if (size < LONG_VECTOR)
+        sum_lanes(x, point, size, lanes, 1, out);
+    else if (point)
+        sum_lanes(x, point, size, lanes, NARROW, out);
     else
-        for (size_t lane = 0; lane < lanes; lane += NARROW)
-            sum_squares(x + lane, point, size, lanes, NARROW, out + lane);
+        sum_lanes(x, NULL, size, lanes, NARROW, out);
 }
 
 void vector_spread(const double *vector, size_t size, size_t lanes, double *out) {
