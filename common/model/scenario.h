@@ -35,6 +35,7 @@ typedef enum { JITTER_UNIFORM, JITTER_NORMAL, JITTER_PARETO, JITTER_PARETO_NORMA
 // Time added to each round trip: the trace if there is one, or else delay + jitter.
 typedef struct {
     Nanoseconds delay, jitter;
+    Nanoseconds ceiling; // how far `delay` may be raised as the run goes, or 0
     double correlation;
     JitterShape distribution;
     const char *packet_words; // netem's words that only real packets can honour, or NULL

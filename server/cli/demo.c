@@ -50,19 +50,19 @@ static bool demo(Arena *arena, const Options *options, Failure *failure) {
     DemoOptions settings = {options->overrides.items, options->overrides.count,
                             options_for_run(options, folder, ticker_watcher(&table.ticker)),
                             show_finished};
-    const json_t *result = demo_run(arena, &settings, failure);
+    const json_t *result = (options->live ? demo_live : demo_run)(arena, &settings, failure);
     ticker_clear(&table.ticker);
     if (result && options->json)
         show_json(result);
     else if (result)
-        printf("\nResults are in %s\n", folder);
-    return result;
+        printf("\nResults are in %s; open report.html there\n", folder);
+    return result && !(options->live && failure->status != STATUS_DONE);
 }
 
 const Command DEMO_COMMAND = {
     .name = "demo",
     .summary = "Example 3: stable, unstable, and stable again with more latency",
     .example = "lagloop demo",
-    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT,
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT | OPTIONS_LIVE,
     .run = demo,
 };

@@ -41,6 +41,8 @@ static const OptionRow ROWS[] = {
      INTO(FLAG, placement.netem)},
     {OPTIONS_PROGRAM | OPTIONS_PLACEMENT | OPTIONS_ENSEMBLE, "program", "CMD",
      "The shell command that computes f, for a problem of the type program", INTO(TEXT, program)},
+    {OPTIONS_LIVE, "live", NULL,
+     "Serve a page on this machine that shows the run, with latency sliders", INTO(FLAG, live)},
     {OPTIONS_ENSEMBLE, "paths", "M", "How many sample paths (default 1000)", INTO(COUNT, paths), 1,
      1000000000},
     {OPTIONS_ENSEMBLE | OPTIONS_SWEEP, "threads", "T", "How many threads (default: one a core)",

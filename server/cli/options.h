@@ -16,6 +16,7 @@ enum {
     OPTIONS_KEEP = 1 << 5,
     OPTIONS_UP_TO = 1 << 6,
     OPTIONS_SWEEP = 1 << 7,
+    OPTIONS_LIVE = 1 << 14,
     OPTIONS_PROGRAM = 1 << 15,
 };
 
@@ -28,7 +29,7 @@ typedef struct {
     TextList operands;
     TextList overrides;
     const char *output, *program;
-    bool json;
+    bool json, live;
     Placement placement;
     int64_t paths, threads, keep;
     double epsilon;

@@ -28,6 +28,8 @@ static bool report(Arena *arena, const Options *options, Failure *failure) {
     const json_t *entry;
     json_array_foreach(json_object_get(result, "results"), index, entry) {
         show_row(show_text(entry, "kind"), "%s", show_text(entry, "folder"));
+        if (json_object_get(entry, "missing"))
+            show_row("", "%s", show_text(entry, "missing"));
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "cli/show.h"
 #include "cli/ticker.h"
 #include "results/folder.h"
+#include "study/live/live.h"
 #include "study/report/report.h"
 
 static bool run(Arena *arena, const Options *options, Failure *failure) {
@@ -13,7 +14,8 @@ static bool run(Arena *arena, const Options *options, Failure *failure) {
     Ticker ticker = ticker_open("steps");
     RunOptions run_options = options_for_run(options, folder, ticker_watcher(&ticker));
     RunResult result;
-    bool ok = report_run(arena, &scenario, &run_options, &result, failure);
+    bool ok = (options->live ? live_run_once : report_run)(arena, &scenario, &run_options, &result,
+                                                           failure);
     ticker_clear(&ticker);
     if (result.end)
         show_run(arena, &result, folder, options->json);
@@ -27,6 +29,6 @@ const Command RUN_COMMAND = {
     .most_operands = 1,
     .summary = "Run a scenario on three real processes",
     .example = "lagloop run example3 --set cloud.delay=100",
-    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT,
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT | OPTIONS_LIVE,
     .run = run,
 };

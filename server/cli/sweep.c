@@ -7,6 +7,7 @@
 #include "cli/show_sweep.h"
 #include "cli/ticker.h"
 #include "results/folder.h"
+#include "study/report/report.h"
 
 #include <math.h>
 #include <string.h>
@@ -69,7 +70,7 @@ static void show_summary(Arena *arena, const SweepOptions *sweep, const Survey *
              survey->skipped ? arena_print(arena, "; %zu were finished before", survey->skipped)
                              : "");
     if (sweep->shard.count)
-        show_row("shard", "%zu/%zu; the same command without --shard merges them all",
+        show_row("shard", "%zu/%zu; `lagloop report` on the folder merges them all",
                  sweep->shard.index, sweep->shard.count);
     show_row("results", "%s", sweep->folder);
 }
@@ -108,7 +109,7 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
     Survey survey;
     bool ok = sweep_run(arena, &settings, &survey, failure);
     ticker_clear(&ticker);
-    if (!ok)
+    if (!ok || (!settings.shard.count && !report_folder(arena, settings.folder, failure)))
         return false;
     (options->json ? show_as_json : show_summary)(arena, &settings, &survey,
                                                   seconds_from(clock_now() - began));

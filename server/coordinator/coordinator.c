@@ -7,6 +7,7 @@
 #include "coordinator/probe.h"
 #include "coordinator/progress.h"
 #include "coordinator/shaping.h"
+#include "coordinator/steering.h"
 #include "coordinator/stepping.h"
 #include "results/folder.h"
 #include "results/recording.h"
@@ -39,6 +40,7 @@ static void on_beat(uv_timer_t *timer) {
     for (size_t i = 0; i < run->scenario->evaluator_count; i++)
         peer_beat(&run->peers[i]);
     if (run->telemetry) {
+        steering_poll(run);
         if (run_now(run) >= run->next_checkpoint)
             journal_checkpoint(run);
         if (!telemetry_flush(run->telemetry, &why))
@@ -209,6 +211,7 @@ static bool restore(Run *run, Target target, Continuation *from, Failure *failur
     bool ok = checkpoint_check_restored(checkpoint, &from->offset, failure);
     checkpoint_free(checkpoint);
     from->has_first_step = true;
+    steering_restore(run);
     meter_measure(&progress->meter, iterate_theta(&progress->iterate));
     progress_draw_delays(progress, run->scenario);
     return ok;

@@ -13,12 +13,25 @@ typedef struct {
     bool more_runs_follow; // so evaluators that dialled in should dial again
 } Placement;
 
+// What may be changed as a run goes.
+typedef struct {
+    Nanoseconds latencies[MOST_EVALUATORS]; // each evaluator's latency.delay
+    double kick; // how far to move theta's first component away from the root
+} Steering;
+
+// Asked ten times a second, with the latencies as they are. It must not block.
+typedef struct {
+    void *context;
+    void (*steer)(void *context, Steering *steering);
+} Steerer;
+
 // Each callback is optional.
 typedef struct {
     void *context;
     void (*progress)(void *context, int64_t n, int64_t steps, double error); // ten times a second
     void (*notice)(void *context, const char *text); // a line for the user, as it happens
     RecordSink records; // all that goes into the telemetry, on the thread that writes it
+    Steerer steerer;
 } RunWatcher;
 
 typedef struct {

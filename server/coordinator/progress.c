@@ -23,6 +23,7 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
     size_t capacity = max_size(evaluator_state_size(&plan->model), LEAST_SNAPSHOT_CAPACITY);
     Ledger ledger = {
         .trips = arena_new(arena, Trip, (size_t)feed->mask + 1),
+        .latency = plan->latency.delay,
         .injector = injector_open(arena, plan, injector_table(arena, &plan->latency), path),
         .delay_draws = delay_draws_open(arena, plan, path),
         .snapshot = arena_doubles(arena, capacity),
@@ -119,6 +120,7 @@ static void keep_ledger(Ledger *ledger, const Feed *feed, Keeper *keeper) {
     if (ledger->losses)
         keeper->reals(keeper, "ledger.losses", ledger->losses, (size_t)feed->mask + 1);
     keep_count(keeper, "ledger.waits", &ledger->waits);
+    keep_count(keeper, "ledger.latency", &ledger->latency);
     injector_keep(&ledger->injector, keeper);
     keep_integer(keeper, "ledger.snapshot_size", &ledger->snapshot_size, 0,
                  ledger->snapshot_capacity);

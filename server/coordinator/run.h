@@ -19,8 +19,9 @@ enum { TIME_RTT, TIME_NETWORK, TIME_COMPUTE, TIME_INJECTED, TIME_KINDS };
 
 // What a run has had from one evaluator. It outlives a link, and goes into checkpoints.
 typedef struct {
-    Trip *trips;    // at request & feed.mask
-    double *losses; // the same, if the evaluators report the loss
+    Trip *trips;         // at request & feed.mask
+    double *losses;      // the same, if the evaluators report the loss
+    Nanoseconds latency; // its latency.delay, which steering may have changed
     Injector injector;
     Random delay_draws;
     double *snapshot;

@@ -25,7 +25,10 @@ static void report_stall(Run *run, size_t i) {
 static void make_step(Run *run, Nanoseconds now) {
     Progress *progress = run->progress;
     const Scenario *scenario = run->scenario;
+    double kick = progress->iterate.kick;
     Step step = progress_step(progress, scenario, now);
+    if (kick != 0)
+        journal_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
     // A replay needs every change of delay.
     size_t picks_size = scenario->evaluator_count * sizeof(Pick);
     if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||

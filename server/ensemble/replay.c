@@ -80,6 +80,17 @@ static bool take_step(Replay *replay, const json_t *record, Failure *failure) {
     return true;
 }
 
+// The event comes before the record of the step that it moved.
+static bool take_kick(Replay *replay, const json_t *record, Failure *failure) {
+    Iterate *iterate = &replay->local.iterate;
+    int64_t n;
+    if (!read_step_number(replay, json_object_get(record, "n"), iterate->n + 1, &n, failure) ||
+        !step_to(replay, n - 1, failure))
+        return false;
+    iterate->kick = value_to_number(json_object_get(record, "by"));
+    return true;
+}
+
 // A run that failed may have had no room for theta.f64.
 static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
     const Iterate *iterate = &replay->local.iterate;
@@ -137,6 +148,7 @@ json_t *replay_run(Arena *arena, const char *folder, const char *program, Failur
         return NULL;
     for (const json_t *record; (record = recording_next(replay->recording, failure));)
         if ((record_is(record, "step") && !take_step(replay, record, failure)) ||
+            (record_is_event(record, "kick") && !take_kick(replay, record, failure)) ||
             (record_is(record, "end") && !take_end(replay, record, failure)))
             return NULL;
     if (failure->status != STATUS_DONE ||

@@ -91,8 +91,8 @@ void injector_keep(Injector *injector, Keeper *keeper) {
 }
 
 Nanoseconds latency_longest(const Latency *latency) {
-    Nanoseconds longest =
-        latency->delay + latency->jitter * (latency->distribution == JITTER_UNIFORM ? 1 : CUT_OFF);
+    Nanoseconds longest = max_i64(latency->delay, latency->ceiling) +
+                          latency->jitter * (latency->distribution == JITTER_UNIFORM ? 1 : CUT_OFF);
     for (size_t i = 0; i < latency->trace_length; i++)
         longest = max_i64(longest, latency->trace[i]);
     return longest;

@@ -90,6 +90,9 @@ static void step(Iterate *iterate, const Pick *picks, size_t stride) {
         matrix_apply(&iterate->gains[i], alpha, y, i ? after : before, after, iterate->lanes);
         turn(&iterate->replies[i]);
     }
+    if (iterate->kick != 0)
+        after[0] += iterate->kick;
+    iterate->kick = 0;
     iterate->n++;
 }
 

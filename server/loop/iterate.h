@@ -18,6 +18,7 @@ typedef struct {
     Ring theta;
     Ring replies[MOST_EVALUATORS]; // to requests n - hi to n
     double *gathered;
+    double kick; // the next step adds this to the first component of a single lane
 } Iterate;
 
 double step_size(const StepSize *alpha, int64_t n);

@@ -102,6 +102,14 @@ Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *pla
     return NULL;
 }
 
+bool wire_change(Wire *wire, const Latency *latency, Failure *failure) {
+    wire->words = words_for_netem(wire->arena, latency);
+    return run(
+        wire, SIDE_EVALUATOR,
+        arena_print(wire->arena, "tc qdisc change dev " DEVICE " root netem %s", wire->words),
+        failure);
+}
+
 json_t *wire_figures(const Wire *wire) {
     Failure why;
     const char *text = run(wire, SIDE_EVALUATOR, "tc -s -j qdisc show dev " DEVICE, &why);

@@ -46,9 +46,17 @@ json_t *recording_start_record(const Scenario *scenario) {
                      "rows_hash", rows_hashes(scenario));
 }
 
+static bool has_text(const json_t *record, const char *key, const char *text) {
+    const char *found = json_string_value(json_object_get(record, key));
+    return found && strcmp(found, text) == 0;
+}
+
 bool record_is(const json_t *record, const char *type) {
-    const char *found = json_string_value(json_object_get(record, "type"));
-    return found && strcmp(found, type) == 0;
+    return has_text(record, "type", type);
+}
+
+bool record_is_event(const json_t *record, const char *event) {
+    return record_is(record, "event") && has_text(record, "event", event);
 }
 
 // The next line that is not blank, or NULL.

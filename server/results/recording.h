@@ -29,6 +29,7 @@ const json_t *recording_next(Recording *recording, Failure *failure);
 bool recording_pour(Recording *recording, RecordSink sink, Failure *failure);
 
 bool record_is(const json_t *record, const char *type);
+bool record_is_event(const json_t *record, const char *event);
 
 // The end record, or NULL if the telemetry has none. It reads only the tail.
 json_t *recording_end(Arena *arena, const Recording *recording);

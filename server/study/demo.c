@@ -1,5 +1,6 @@
 #include "study/demo.h"
 
+#include "study/live/lecture.h"
 #include "study/report/report.h"
 
 #include <string.h>
@@ -51,7 +52,7 @@ static bool write_report(Arena *arena, const json_t *runs, const char *into, Fai
         folders[i] = json_string_value(json_object_get(run, "folder"));
         names[i] =
             arena_print(arena, "%g ms%s", 1e3 * value_to_number(json_object_get(run, "latency")),
-                        is_auto ? " with auto delay" : "");
+                        is_auto ? " (auto)" : "");
     }
     ReportOptions report = {.folders = folders,
                             .count = COUNT_OF(RUNS),
@@ -74,4 +75,20 @@ json_t *demo_run(Arena *arena, const DemoOptions *options, Failure *failure) {
         return NULL;
     return value_owned(
         arena, json_pack("{so sO}", "folder", value_text(options->run.folder), "runs", runs));
+}
+
+json_t *demo_live(Arena *arena, const DemoOptions *options, Failure *failure) {
+    // A record every 5 steps still draws a smooth curve, and an hour of them takes 300 MB.
+    static const char *const ENDLESS[] = {"steps=1e11", "log_every=5"};
+    DemoOptions endless = *options;
+    endless.override_count += COUNT_OF(ENDLESS);
+    const char **overrides = arena_new(arena, const char *, endless.override_count);
+    for (size_t i = 0; i < endless.override_count; i++)
+        overrides[i] =
+            i < COUNT_OF(ENDLESS) ? ENDLESS[i] : options->overrides[i - COUNT_OF(ENDLESS)];
+    endless.overrides = overrides;
+    Scenario scenario;
+    return read_scenario(arena, &endless, 0, &scenario, failure)
+               ? lecture_give(arena, &scenario, &options->run, failure)
+               : NULL;
 }

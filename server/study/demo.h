@@ -13,3 +13,6 @@ typedef struct {
 
 // {folder, runs}: each run's end record, with its `latency` in seconds, `delay` rule and `folder`.
 json_t *demo_run(Arena *arena, const DemoOptions *options, Failure *failure);
+
+// The first of those runs without an end, on a live page: see lecture_give.
+json_t *demo_live(Arena *arena, const DemoOptions *options, Failure *failure);

@@ -1,4 +1,7 @@
-lagloop_module(web results PkgConfig::libcrypto)
+lagloop_module(web results PkgConfig::libcrypto Threads::Threads ${CMAKE_DL_LIBS})
+# Its header alone: see microhttpd.h.
+lagloop_package(libmicrohttpd)
+target_include_directories(web PRIVATE ${libmicrohttpd_INCLUDE_DIRS})
 
 set(LAGLOOP_PLOTLY "" CACHE FILEPATH "plotly-cartesian.min.js, in place of the one that npm fetches")
 if(LAGLOOP_PLOTLY)
@@ -19,5 +22,5 @@ endif()
 
 file(GLOB modules CONFIGURE_DEPENDS page/*.js)
 lagloop_embed(web PAGE_PLOTLY ${plotly})
-lagloop_embed(web PAGE_STYLE ${CMAKE_CURRENT_SOURCE_DIR}/page/style.css)
+lagloop_embed(web PAGE_STYLES ${CMAKE_CURRENT_SOURCE_DIR}/page/style.css ${CMAKE_CURRENT_SOURCE_DIR}/page/live.css)
 lagloop_embed(web PAGE_MODULES ${modules})

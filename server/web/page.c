@@ -6,7 +6,7 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-extern const Embedded PAGE_PLOTLY[], PAGE_STYLE[], PAGE_MODULES[];
+extern const Embedded PAGE_PLOTLY[], PAGE_STYLES[], PAGE_MODULES[];
 
 static const char *const TONE_NAMES[] = {"plain", "good", "bad"};
 
@@ -84,9 +84,9 @@ static void print_modules(FILE *stream) {
 
 void page_print(FILE *stream, const json_t *page, const char *script) {
     fprintf(stream,
-            "%s<style>\n%s</style>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n"
+            "%s<style>\n%s%s</style>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n"
             "<script type=\"application/json\" id=\"data\">",
-            HEAD, PAGE_STYLE->text);
+            HEAD, PAGE_STYLES[0].text, PAGE_STYLES[1].text);
     json_dump_callback(page, print_escaped, stream, JSON_COMPACT);
     fprintf(stream, "</script>\n<script>\n%s\n</script>\n", PAGE_PLOTLY->text);
     print_modules(stream);

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef json_t *ResultReader(const Reading *reading, Failure *failure);
 
-ResultReader result_read_run, result_read_ensemble, result_read_prediction;
+ResultReader result_read_run, result_read_ensemble, result_read_prediction, result_read_sweep;
 
 // The same as result_read_run, from what was gathered as the run went.
 json_t *result_of_run(const Reading *reading, const Digest *digest, const Scenario *scenario);

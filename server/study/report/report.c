@@ -2,6 +2,7 @@
 
 #include "ensemble/simulate.h"
 #include "results/folder.h"
+#include "results/sweep_folder.h"
 #include "study/prediction_tables.h"
 #include "study/report/kinds.h"
 #include "study/report/theory.h"
@@ -22,6 +23,7 @@ static const struct {
     {TELEMETRY_FILE, result_read_run},
     {SIMULATE_FILE, result_read_ensemble},
     {PREDICT_FILE, result_read_prediction},
+    {SWEEP_PLAN_FILE, result_read_sweep},
 };
 
 typedef struct {
@@ -113,13 +115,20 @@ json_t *report_write(Arena *arena, const ReportOptions *options, Failure *failur
         if (!result)
             return NULL;
         add_result(page, result, source->name);
-        json_array_append_new(listed, json_pack("{sO so}", "kind", json_object_get(result, "kind"),
-                                                "folder", value_text(source->folder)));
+        json_array_append_new(listed,
+                              json_pack("{sO so sO*}", "kind", json_object_get(result, "kind"),
+                                        "folder", value_text(source->folder), "missing",
+                                        json_object_get(result, "missing")));
     }
     if (!folder_make(options->into, failure) || !page_write(options->into, page, failure))
         return NULL;
     const char *path = arena_print(arena, "%s/" REPORT_FILE, options->into);
     return value_owned(arena, json_pack("{so sO}", "report", value_text(path), "results", listed));
+}
+
+bool report_folder(Arena *arena, const char *folder, Failure *failure) {
+    return report_write(arena, &(ReportOptions){.folders = &folder, .count = 1, .into = folder},
+                        failure);
 }
 
 // The run's own failure is the one to tell.
@@ -171,6 +180,5 @@ bool report_resume(Arena *arena, const RunOptions *options, RunResult *result, F
     if (!result->end)
         return ok;
     Failure why;
-    ReportOptions report = {.folders = &options->folder, .count = 1, .into = options->folder};
-    return join_outcomes(ok, report_write(arena, &report, &why), &why, failure);
+    return join_outcomes(ok, report_folder(arena, options->folder, &why), &why, failure);
 }

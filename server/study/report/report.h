@@ -17,5 +17,8 @@ typedef struct {
     bool is_thorough;         // theory may take seconds
 } ReportOptions;
 
-// {report: its path, results: [{kind, folder}]}, which the arena owns.
+// The folder's own page, as a command writes it on ending.
+bool report_folder(Arena *arena, const char *folder, Failure *failure);
+
+// {report: its path, results: [{kind, folder, missing: a sweep's cells}]}, which the arena owns.
 json_t *report_write(Arena *arena, const ReportOptions *options, Failure *failure);

@@ -22,7 +22,7 @@ static double number_in(const json_t *row, const char *field) {
     return value_to_number(json_object_get(row, field));
 }
 
-static CellKind kind_of(const json_t *row) {
+CellKind survey_kind_of(const json_t *row) {
     const json_t *stable = json_object_get(row, "stable");
     if (json_object_get(row, "failure"))
         return CELL_FAILED;
@@ -47,7 +47,7 @@ static void consider(Survey *survey, size_t cell, json_t *row, CellKind kind) {
 }
 
 void survey_add(Survey *survey, size_t cell, json_t *row) {
-    CellKind kind = kind_of(row);
+    CellKind kind = survey_kind_of(row);
     survey->rows++;
     if (survey->counts[kind]++ == 0 && kind == CELL_FAILED)
         json_object_set(survey->notable, "first_failure", row);

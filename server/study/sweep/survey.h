@@ -21,6 +21,8 @@ typedef struct {
     double best_score;
 } Survey;
 
+CellKind survey_kind_of(const json_t *row);
+
 Survey survey_open(Arena *arena, size_t glances);
 
 void survey_add(Survey *survey, size_t cell, json_t *row);

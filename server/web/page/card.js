@@ -19,12 +19,14 @@ const KEYS = {
 
 export class Card {
   #figure;
+  #isStale = false;
+  #isInView = false;
   #caption = element("p", { class: "caption" });
   #plot = element("div", { class: "plot", tabindex: "0", role: "img" });
 
   /** @param {Figure} figure */
   constructor(figure) {
-    const { title, wide } = (this.#figure = figure);
+    const { title } = (this.#figure = figure);
     const exports = [
       button("SVG", `Save ${title} as SVG`, async () =>
         this.#save("svg", await svgOf(this.#plot), "image/svg+xml"),
@@ -34,29 +36,28 @@ export class Card {
       ),
     ];
     const heading = element("figcaption", {}, element("h3", {}, title), ...exports);
-    this.node = element(
-      "figure",
-      { class: wide ? "wide" : "" },
-      heading,
-      this.#plot,
-      this.#caption,
-    );
+    this.node = element("figure", {}, heading, this.#plot, this.#caption);
     this.#plot.setAttribute("aria-label", `${title}: ${figure.y.label} against ${figure.x.label}`);
     this.#plot.addEventListener("keydown", (event) => this.#onKey(event));
-    this.show(figure);
     // This also draws a plot for the first time, once it is on show.
     new ResizeObserver(() => this.#draw()).observe(this.#plot);
+    new IntersectionObserver((entries) => {
+      this.#isInView = entries[entries.length - 1].isIntersecting;
+      if (this.#isInView && this.#isStale) this.#draw();
+    }).observe(this.#plot);
   }
 
-  /** @param {Figure} figure */
-  show(figure) {
+  /** Out of view, it is drawn only once it comes back. @param {Figure} figure */
+  update(figure) {
     this.#figure = figure;
-    this.#caption.textContent = figure.caption ?? "";
-    this.#draw();
+    this.#isStale = true;
+    if (this.#isInView) this.#draw();
   }
 
-  #draw() {
-    if (this.#plot.clientWidth) plot(this.#plot, this.#figure);
+  async #draw() {
+    this.#isStale = false;
+    this.#caption.textContent = this.#figure.caption ?? "";
+    if (this.#plot.clientWidth) await plot(this.#plot, this.#figure);
   }
 
   /** @param {KeyboardEvent} event */

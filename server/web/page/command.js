@@ -21,8 +21,13 @@ function layOut(value, indent = "") {
 }
 
 /** @param {Result} result @returns {Section} */
-export function commandSection({ kind, folder, start }) {
+export function commandSection({ kind, folder, start, sweep }) {
   const { scenario, command, source } = start;
+  const heading = "Scenario and command";
+  if (sweep) {
+    const text = "The command as it was given, and its scenario before any key was varied.";
+    return { heading, text, code: present([sweep.command, scenario && layOut(scenario)]) };
+  }
   const [verb, ...options] = command.map(String).map(quoted);
   const line = ["lagloop", verb, "/dev/stdin", ...options].join(" ");
   const path = (/** @type {string} */ name) =>
@@ -32,7 +37,7 @@ export function commandSection({ kind, folder, start }) {
     ? `${line} <<'END'\n${layOut(scenario)}\nEND`
     : `head -n 1 ${path(`/${source}`)} | jq .scenario | ${line}`;
   return {
-    heading: "Scenario and command",
+    heading,
     text: present([
       scenario?.problem?.type === "program" && "Add your --program to it.",
       scenario
@@ -40,6 +45,6 @@ export function commandSection({ kind, folder, start }) {
         : "The scenario is too large to show. This repeats it.",
       kind === "run" && `To recompute this very run, bit for bit: lagloop replay ${path("")}`,
     ]).join(" "),
-    code: repeat,
+    code: [repeat],
   };
 }

@@ -17,7 +17,9 @@ export function csvOf(/** @type {Figure} */ { x, y, series, spans = [], marks = 
     ...series.flatMap(({ name, x, y, shade, yError }) =>
       x.map((at, i) => [name, at, y[i], (shade?.values ?? yError)?.[i]]),
     ),
-    ...(map?.z.flatMap((row, j) => row.map((z, i) => [map.label, map.x[i], map.y[j], z])) ?? []),
+    ...(map?.z.flatMap((row, j) =>
+      row.map((z, i) => [map.label, map.x[i], map.y[j], map.categories?.[z]?.name ?? z]),
+    ) ?? []),
     ...spans.flatMap(({ name, from, to }) => [
       [`${name}: from`, from],
       [`${name}: to`, to],

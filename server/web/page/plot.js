@@ -1,9 +1,11 @@
 // A Figure in Plotly's terms. Every plot on every page goes through here.
 import { distinct, extent } from "lagloop/data.js";
+import { number } from "lagloop/format.js";
 import { BLUE, GREY, INK, ORANGE, RULE, SKY, VERMILION } from "lagloop/palette.js";
 import { colourAt, faded } from "lagloop/palette.js";
 
-const MOST_LABELLED_MARKS = 8;
+export const MOST_LABELLED_MARKS = 8;
+const STRIP = 0.035; // of a plot's height
 const SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x", "triangle-down", "star"];
 
 /** Plotly reads some tags in its labels. @template T @param {T} text */
@@ -59,11 +61,10 @@ function extrasOf({ x, fills, yError, xRange, shade }, colour) {
   };
 }
 
-/** @param {HeatMap} map */
-function heatMapTrace({ label, x, y, z, signed }) {
-  const [low, high] = extent(z.flat());
-  // Each sign has the whole of its own ramp, so that the boundary shows however lopsided they are.
-  const [zmin, zmax] = [Math.min(low, -high / 20), Math.max(high, -low / 20)];
+/** Each sign has the whole of its own ramp, so that the boundary shows however lopsided they are. */
+function signedColours(/** @type {number[]} */ values) {
+  const [low, high] = extent(values);
+  const [zmin, zmax] = [Math.min(low, -high / 20, -1e-300), Math.max(high, -low / 20, 1e-300)];
   const zero = zmin / (zmin - zmax);
   const colorscale = [
     [0, BLUE],
@@ -71,16 +72,41 @@ function heatMapTrace({ label, x, y, z, signed }) {
     [zero, "#fbe3cf"],
     [1, VERMILION],
   ];
-  return {
+  return { zmin, zmax, colorscale };
+}
+
+/** @param {{colour: string}[]} categories */
+function categoryColours(categories) {
+  const count = categories.length;
+  const colorscale = categories.flatMap(({ colour }, i) =>
+    [i, i + 1].map((at) => [at / count, colour]),
+  );
+  return { zmin: -0.5, zmax: count - 0.5, colorscale, showscale: false };
+}
+
+/** @param {HeatMap} map */
+function heatMapTraces({ label, x, y, z, signed, log, categories = [] }) {
+  const values = z.flat();
+  const colours = categories.length ? categoryColours(categories) : signed && signedColours(values);
+  const map = {
     type: "heatmap",
     x: x.map(plain),
     y: y.map(plain),
-    z,
+    z: log ? z.map((row) => row.map(Math.log10)) : z,
+    text: z.map((row) => row.map((value) => categories[value]?.name ?? number(value))),
     hoverongaps: false,
-    hoverinfo: "x+y+z",
-    colorbar: colourBar(label),
-    ...(signed && zmax > zmin ? { zmin, zmax, colorscale } : { colorscale: "Viridis" }),
+    hoverinfo: "x+y+text",
+    colorbar: colourBar(log ? `log₁₀ of ${label}` : label),
+    ...(colours || { colorscale: "Viridis" }),
   };
+  // A heat map has no legend of its own, so empty traces stand in.
+  const legend = categories
+    .filter((_, index) => values.includes(index))
+    .map(({ name, colour }) => {
+      const marker = { color: colour, symbol: "square", size: 14 };
+      return { name, x: [null], y: [null], mode: "markers", marker, showlegend: true };
+    });
+  return [map, ...legend];
 }
 
 /** @param {Figure} figure @param {number} scale of lines and text */
@@ -91,7 +117,8 @@ function tracesOf(figure, scale) {
     const { name, style = "line" } = series;
     const order = names.indexOf(name);
     const colour = series.colour ?? colourAt(order);
-    const showlegend = !listed.has(name) && (style !== "edge" || Boolean(series.fills));
+    const showlegend =
+      !listed.has(name) && !series.unlisted && (style !== "edge" || Boolean(series.fills));
     if (showlegend) listed.add(name);
     return {
       name: plain(name),
@@ -103,10 +130,10 @@ function tracesOf(figure, scale) {
       ...extrasOf(series, colour),
     };
   });
-  return figure.map ? [heatMapTrace(figure.map), ...traces] : traces;
+  return figure.map ? [...heatMapTraces(figure.map), ...traces] : traces;
 }
 
-/** The first name's spans fill the height, and the others are strips along the top. */
+/** The first name's spans fill the height, and the others are strips along the foot. */
 function spanShapes(/** @type {Figure} */ { spans = [] }) {
   const names = distinct(spans.map((span) => span.name));
   return spans.map(({ name, from, to }, index) => {
@@ -117,8 +144,8 @@ function spanShapes(/** @type {Figure} */ { spans = [] }) {
       x0: from,
       x1: to,
       yref: "paper",
-      y0: order ? 1 - 0.06 * order : 0,
-      y1: order ? 1.06 - 0.06 * order : 1,
+      y0: order ? STRIP * (order - 1) : 0,
+      y1: order ? STRIP * order : 1,
       fillcolor: order ? faded(order === 1 ? ORANGE : colourAt(order), 0.8) : faded(SKY, 0.25),
       line: { width: 0 },
       name: plain(name),
@@ -130,34 +157,42 @@ function spanShapes(/** @type {Figure} */ { spans = [] }) {
 
 /** @param {Figure} figure */
 function markShapes({ marks = [] }) {
-  return marks.map(({ label, x }) => ({
-    type: "line",
-    x0: x,
-    x1: x,
+  const line = { color: GREY, width: 1, dash: "dot" };
+  return marks.map(({ x }) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line }));
+}
+
+/** @param {Figure} figure */
+function markLabels({ marks = [], x: axis }) {
+  return (marks.length > MOST_LABELLED_MARKS ? [] : marks).map(({ label, x }) => ({
+    text: plain(label),
+    x: axis.log ? Math.log10(x) : x,
+    xanchor: "left",
     yref: "paper",
-    y0: 0,
-    y1: 1,
-    line: { color: GREY, width: 1, dash: "dot" },
-    label: {
-      text: marks.length <= MOST_LABELLED_MARKS && label ? `${plain(label)} ` : "",
-      textposition: "end",
-      textangle: -90,
-      xanchor: "right",
-      yanchor: "top",
-      font: { color: GREY },
-    },
+    y: 2 * STRIP,
+    yanchor: "bottom",
+    textangle: -90,
+    showarrow: false,
+    bgcolor: "rgba(255,255,255,0.7)",
   }));
 }
 
-/** @param {Axis} axis */
-function axisOf({ label, log, range, zero }) {
+/** Plotly's own ticks crowd a log axis of a few decades, and are uneven on a shorter one. */
+function logTicks(/** @type {(number | string)[]} */ values) {
+  const [low, high] = extent(values.map((value) => Math.log10(Number(value))));
+  if (high - low >= 2.2) return high - low < 7 ? { dtick: 1 } : {};
+  return { tickformat: "~g", ...(high - low > 0.6 && { dtick: "D2" }) };
+}
+
+/** @param {Axis} axis @param {(number | string)[]} values */
+function axisOf({ label, log, range, zero, isNames }, values) {
   return {
     title: { text: plain(label), standoff: 8 },
-    ...(log && { type: "log" }),
+    ...(log && { type: "log", ...logTicks(values) }),
+    ...(isNames && { type: "category" }),
     ...(range && { range: log ? range.map(Math.log10) : [...range] }),
     exponentformat: "power",
     minorloglabels: "complete",
-    minexponent: log ? 3 : 5,
+    minexponent: 5,
     automargin: true,
     gridcolor: RULE,
     zeroline: Boolean(zero),
@@ -173,15 +208,19 @@ export function plot(node, figure) {
   const { fontFamily, fontSize } = getComputedStyle(node);
   const size = parseFloat(fontSize);
   const entries = [...figure.series, ...(figure.spans ?? [])].map((entry) => entry.name);
+  /** @param {"x" | "y"} axis */
+  const valuesOf = (axis) =>
+    [figure.map?.[axis] ?? [], ...figure.series.map((one) => one[axis])].flat();
   const layout = {
     font: { family: fontFamily, size, color: INK },
     margin: { l: size, r: size, t: size / 2, b: size },
     width: node.clientWidth,
     height: node.clientHeight,
-    xaxis: axisOf(figure.x),
-    yaxis: { ...axisOf(figure.y), ...(figure.square && { scaleanchor: "x" }) },
+    xaxis: axisOf(figure.x, valuesOf("x")),
+    yaxis: { ...axisOf(figure.y, valuesOf("y")), ...(figure.square && { scaleanchor: "x" }) },
     shapes: [...spanShapes(figure), ...markShapes(figure)],
-    showlegend: distinct(entries).length > (figure.map ? 0 : 1),
+    annotations: markLabels(figure),
+    showlegend: distinct(entries).length > 1 || Boolean(figure.map?.categories),
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0 },
     bargap: 0.05,
     hovermode: "closest",

@@ -11,7 +11,7 @@ const MOST_NAMED_IN_A_VERDICT = 6;
 /** @param {string} code */
 function codeBlock(code) {
   const text = element("pre", { tabindex: "0" }, code);
-  const copy = button("Copy", "Copy the command", () => {
+  const copy = button("Copy", "Copy the text below", () => {
     getSelection()?.selectAllChildren(text);
     // Where the browser refuses, the text is at least selected.
     navigator.clipboard?.writeText(code).catch(() => {});
@@ -19,18 +19,28 @@ function codeBlock(code) {
   return element("div", { class: "code" }, copy, text);
 }
 
+/** @param {NonNullable<Section["choice"]>} choice @param {Card[]} cards */
+function chooser({ options, figuresAt }, cards) {
+  const select = element("select", {}, ...options.map((text) => element("option", {}, text)));
+  select.addEventListener("change", () =>
+    figuresAt(select.selectedIndex).forEach((figure, i) => cards[i].update(figure)),
+  );
+  return element("label", {}, "Shown for", select);
+}
+
 /** @param {Section} section */
-function sectionNode({ heading, text, rows = [], figures = [], code }) {
+function sectionNode({ heading, text, rows = [], figures = [], choice, code = [] }) {
   if (!text && !rows.length && !figures.length) return undefined;
-  const cards = figures.map((figure) => new Card(figure).node);
+  const cards = figures.map((figure) => new Card(figure));
   return element(
     "section",
     {},
     element("h2", {}, heading),
     text && element("p", {}, text),
     rows.length > 0 && table(rows, heading),
-    cards.length > 0 && element("div", { class: "figures" }, ...cards),
-    code && codeBlock(code),
+    choice && chooser(choice, cards),
+    cards.length > 0 && element("div", { class: "figures" }, ...cards.map(({ node }) => node)),
+    ...code.map(codeBlock),
   );
 }
 
@@ -46,7 +56,9 @@ function foldedNode(result) {
 
 /** @param {Result[]} results @returns {Verdict} */
 function jointVerdict(results) {
-  const groups = [...groupBy(results, ({ summary }) => stabilityOf(summary))];
+  const groups = [
+    ...groupBy(results, ({ summary, sweep }) => (sweep ? "swept" : stabilityOf(summary))),
+  ];
   const clauses = groups.map(([word, group]) =>
     results.length > MOST_NAMED_IN_A_VERDICT
       ? `${word}: ${group.length} of ${results.length}`
@@ -76,9 +88,10 @@ function show({ title: givenTitle, version, verdict, results, sections }) {
   nameApart(results);
   const title = givenTitle || titleOf(results);
   const [only] = results.length === 1 ? results : [];
-  const { text, tone } = verdict ?? (only ? verdictOf(only) : jointVerdict(results));
+  const { text, tone, detail } = verdict ?? (only ? verdictOf(only) : jointVerdict(results));
   const description = only?.start.scenario?.description;
-  const own = only ? sectionsOf(only) : results.length ? comparisonSections(results) : [];
+  const comparable = results.filter(({ sweep }) => !sweep);
+  const own = only ? sectionsOf(only) : comparable.length ? comparisonSections(comparable) : [];
   const folded = only ? [] : results.map(foldedNode);
   document.title = `${title} · lagloop`;
   document.body.append(
@@ -87,6 +100,7 @@ function show({ title: givenTitle, version, verdict, results, sections }) {
       { class: tone },
       element("p", { class: "kicker" }, element("b", {}, "lagloop"), title),
       element("h1", {}, text),
+      detail && element("p", {}, element("b", {}, detail)),
       description && element("p", {}, description),
     ),
     element(

@@ -7,6 +7,7 @@ import { figureOf, number, signed } from "lagloop/format.js";
 import { VERMILION, colourAt } from "lagloop/palette.js";
 import * as run from "lagloop/run_figures.js";
 import { delayOf, describeDelay, factsOf, stabilityOf, toneOf } from "lagloop/summary.js";
+import { sweepSections } from "lagloop/sweep_figures.js";
 import { ddeComponents, growthFigure, locusFigure } from "lagloop/theory_figures.js";
 
 /** @param {Result} result @param {string} name @param {string} colour */
@@ -62,7 +63,8 @@ function networkSection(digest, roles) {
 
 /** @param {Result} result @returns {Section[]} */
 export function sectionsOf(result) {
-  const { kind, digest, theory, start, summary } = result;
+  const { kind, digest, theory, start, summary, sweep } = result;
+  if (sweep) return [...sweepSections(result, sweep), commandSection(result)];
   const [error, ...others] = ownFigures(result);
   const growth = growthFigure(theory, occupantsOf(result, `this ${kind}`, VERMILION));
   const silence =

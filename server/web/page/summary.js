@@ -1,6 +1,7 @@
 // Results in words and tables.
 import { isKnown, present, rolesOf } from "lagloop/data.js";
 import { counted, duration, figureOf, number, signed } from "lagloop/format.js";
+import { sweepVerdict } from "lagloop/sweep_figures.js";
 import { describeWindows } from "lagloop/theory_figures.js";
 
 /** @param {Json | undefined} summary @returns {Tone} */
@@ -41,13 +42,14 @@ function describeOutcome(summary) {
   if (diverged) return `${number(diverged)} of ${counted(paths, "path")} diverged`;
   if (stable && summary.mean_square_stable === false) return "noise makes the mean square diverge";
   if (isKnown(noise_floor)) return `noise keeps it near ${number(Math.sqrt(noise_floor))}`;
-  if (stable && isKnown(mean_square))
-    return `it is about ${number(Math.sqrt(mean_square))} over the second half`;
+  if (stable && isKnown(mean_square)) return `the rms error is ${number(Math.sqrt(mean_square))}`;
   return undefined;
 }
 
-/** @param {Result} result @returns {Verdict} */
-export function verdictOf({ summary, digest }) {
+/** @param {Partial<Result>} result @returns {Verdict} */
+export function verdictOf(result) {
+  const { summary, digest, sweep } = result;
+  if (sweep) return sweepVerdict(result, sweep);
   if (!summary) {
     const text = `No verdict: the run has no end, and its last record is step ${number(digest?.n)}.`;
     return { text, tone: "plain" };

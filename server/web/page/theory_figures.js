@@ -2,6 +2,7 @@
 import { extent, isKnown, present } from "lagloop/data.js";
 import { number } from "lagloop/format.js";
 import { GREY, INK, colourAt } from "lagloop/palette.js";
+import { MOST_LABELLED_MARKS } from "lagloop/plot.js";
 
 /**
  * Delays to lay on the curve, with the growth that was measured at them.
@@ -41,9 +42,17 @@ export function growthFigure(theory, occupants) {
     y: [growth ?? NaN],
     xRange: /** @type {[number, number][]} */ ([[delay.min, delay.max]]),
     style: /** @type {Style} */ ("points"),
+    unlisted: occupants.length <= MOST_LABELLED_MARKS,
     colour: colour ?? colourAt(index),
   }));
   const [, longest] = extent([...curve.delay, ...occupants.map(({ delay }) => delay.mean)]);
+  const [low, high] = extent([
+    0,
+    ...curve.growth,
+    ...curve.dde_growth,
+    ...measured.map(({ y }) => y[0]),
+  ]);
+  const margin = (high - low) / 12 || 1;
   return {
     title: "Growth against delay",
     caption: present([
@@ -53,17 +62,14 @@ export function growthFigure(theory, occupants) {
       notes?.growth && `The curve is ${notes.growth}.`,
     ]).join(" "),
     x: { label: `${prediction.varied} delay (steps)`, range: [0, longest * 1.01] },
-    y: { label: "growth a step", zero: true },
+    y: { label: "growth a step", zero: true, range: [low - margin, high + margin] },
     series: [
       { name: "iteration", x: curve.delay, y: curve.growth, colour: INK },
       { name: "DDE", x: curve.delay, y: curve.dde_growth, style: "dashed", colour: GREY },
       ...measured.filter(({ y }) => isKnown(y[0])),
     ],
     spans: windowsOf(theory),
-    marks: occupants.map(({ name, delay, growth }) => ({
-      label: isKnown(growth) ? "" : name,
-      x: delay.mean,
-    })),
+    marks: occupants.map(({ name, delay }) => ({ label: name, x: delay.mean })),
   };
 }
 

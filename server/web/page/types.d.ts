@@ -9,7 +9,7 @@ declare const Plotly: {
 /** A record or a result, as the commands print it with --json. */
 type Json = Record<string, any>;
 type Tone = "plain" | "good" | "bad";
-type Verdict = { text: string; tone: Tone };
+type Verdict = { text: string; tone: Tone; detail?: string };
 
 interface Points {
   x: number[];
@@ -26,6 +26,8 @@ interface Series {
   y: number[];
   style?: Style;
   colour?: string;
+  /** Leave it out of the legend. */
+  unlisted?: boolean;
   /** Shade between this series and the one before. */
   fills?: boolean;
   /** A bar of this length above and below each point. */
@@ -41,6 +43,8 @@ interface Axis {
   log?: boolean;
   range?: [number, number];
   zero?: boolean;
+  /** The values are names, even those that look like numbers or dates. */
+  isNames?: boolean;
 }
 
 interface HeatMap {
@@ -50,6 +54,9 @@ interface HeatMap {
   z: number[][];
   /** Negative values are blue, and positive ones red. */
   signed?: boolean;
+  log?: boolean;
+  /** What the values 0, 1, 2 and so on stand for. */
+  categories?: { name: string; colour: string }[];
 }
 
 interface Figure {
@@ -61,7 +68,6 @@ interface Figure {
   spans?: { name: string; from: number; to: number }[];
   marks?: { label: string; x: number }[];
   map?: HeatMap;
-  wide?: boolean;
   /** One unit is as long on both axes. */
   square?: boolean;
 }
@@ -73,7 +79,9 @@ interface Section {
   text?: string;
   rows?: Row[];
   figures?: Figure[];
-  code?: string;
+  /** Other figures of the same titles, which the reader may choose. */
+  choice?: { options: string[]; figuresAt(option: number): Figure[] };
+  code?: string[];
 }
 
 interface Digest {
@@ -103,6 +111,14 @@ interface Theory {
   notes?: Record<string, string>;
 }
 
+/** A column has a value for each block of `width` cells along each key, the last key fastest. */
+interface Sweep {
+  with: string;
+  command: string;
+  axes: { key: string; values: any[]; width: number }[];
+  columns: Columns;
+}
+
 /** What one folder holds. */
 interface Result {
   kind: "run" | "ensemble" | "prediction" | "sweep";
@@ -118,7 +134,8 @@ interface Result {
   moments?: Record<string, Points>;
   paths?: Record<string, Points>[];
   /** A sweep's. */
-  sweep?: Json;
+  sweep?: Sweep;
+  missing?: string;
 }
 
 interface Page {
@@ -127,4 +144,33 @@ interface Page {
   verdict?: Verdict;
   results: Result[];
   sections: Section[];
+}
+
+interface SliderPlan {
+  role: string;
+  /** These three are in seconds. */
+  latency: number;
+  longest: number;
+  notch: number;
+  /** False for a fixed or drawn delay, where latency changes only the pace. */
+  moves_delay: boolean;
+}
+
+interface LivePage {
+  title: string;
+  folder: string;
+  roles: string[];
+  theory: Theory;
+  sliders: SliderPlan[];
+  seconds_shown: number;
+}
+
+/** The records since the frame before. */
+interface Frame {
+  run: number;
+  t: number;
+  latencies: number[];
+  digest: Digest;
+  /** Of the recent steps. There is none while they are too few. */
+  verdict?: Json;
 }

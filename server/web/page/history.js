@@ -1,0 +1,64 @@
+// The live page's memory: the last seconds of the present run.
+import { extent, present } from "lagloop/data.js";
+
+/** @param {(Points | undefined)[]} parts @returns {Points | undefined} */
+function joinPoints(parts) {
+  const found = present(parts);
+  if (!found.length) return undefined;
+  return {
+    x: found.flatMap(({ x }) => x),
+    y: found.flatMap(({ y }) => y),
+    partner: found.flatMap(({ partner }) => partner ?? []),
+    thinned: found.some(({ thinned }) => thinned),
+  };
+}
+
+export class History {
+  /** @type {Frame[]} */
+  #frames = [];
+  #seconds;
+
+  /** @param {number} seconds */
+  constructor(seconds) {
+    this.#seconds = seconds;
+  }
+
+  get last() {
+    return this.#frames.at(-1);
+  }
+
+  clear() {
+    this.#frames = [];
+  }
+
+  /** @param {Frame} frame */
+  add(frame) {
+    if (frame.run !== this.last?.run) this.clear();
+    this.#frames.push(frame);
+    while (this.#frames[0].t < frame.t - this.#seconds) this.#frames.shift();
+  }
+
+  /** The frames of the last seconds, as one. @returns {Digest} */
+  digest(seconds = this.#seconds) {
+    const from = (this.last?.t ?? 0) - seconds;
+    const digests = this.#frames.filter(({ t }) => t >= from).map(({ digest }) => digest);
+    /** @param {(digest: Digest) => Points | undefined} pick */
+    const join = (pick) => joinPoints(digests.map(pick));
+    const [, components] = extent([0, ...digests.map(({ theta }) => theta.length)]);
+    return {
+      n: extent([0, ...digests.map(({ n }) => n)])[1],
+      error: join(({ error }) => error),
+      norm: join(({ norm }) => norm),
+      loss: join(({ loss }) => loss),
+      accuracy: join(({ accuracy }) => accuracy),
+      theta: present(Array.from({ length: components }, (_, j) => join(({ theta }) => theta[j]))),
+      traffic: (digests[0]?.traffic ?? []).map((_, i) => ({
+        delay: join(({ traffic }) => traffic[i].delay),
+        rtt: join(({ traffic }) => traffic[i].rtt),
+      })),
+      events: digests.flatMap(({ events }) => events),
+      events_omitted: 0,
+      end: digests.at(-1)?.end,
+    };
+  }
+}

@@ -1,0 +1,235 @@
+// A sweep's curves and maps. Its two longest keys are the axes, and the reader chooses the rest.
+import { extent, isKnown, present } from "lagloop/data.js";
+import { capitalised, counted, listed, number } from "lagloop/format.js";
+import { BLUE, INK, ORANGE } from "lagloop/palette.js";
+
+const MOST_CURVES = 6;
+const MOST_MARKERS = 40;
+const MOST_ROWS = 200;
+const MILLISECONDS = { ns: 1e-6, us: 1e-3, ms: 1, s: 1e3 };
+
+/** In the order of study/report/sweep.c. */
+const VERDICTS = [
+  { name: "stable", colour: BLUE },
+  { name: "unknown", colour: "#c3c9d1" },
+  { name: "failed", colour: INK },
+  { name: "unstable", colour: ORANGE },
+];
+
+/** @type {Record<string, {label: string, log?: boolean, signed?: boolean}>} */
+const FIELDS = {
+  growth: { label: "growth a step", signed: true },
+  mean_square: { label: "mean square error", log: true },
+  noise_floor: { label: "noise floor", log: true },
+  loss: { label: "loss" },
+  accuracy: { label: "accuracy" },
+  tail_probability: { label: "tail probability" },
+  max_alpha: { label: "largest stable α", log: true },
+};
+
+/**
+ * A varied key: its values in the order of plotting, and where each is in the columns.
+ * @typedef {Axis & {key: string, values: (number | string)[], offsets: number[]}} Dimension
+ */
+
+/** @param {unknown} value */
+function shown(value) {
+  if (isKnown(value)) return String(Number(value.toPrecision(6)));
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** @param {unknown} value */
+function milliseconds(value) {
+  const [, size, unit] = /^([\d.e+-]+) ?(ns|us|ms|s)$/.exec(String(value)) ?? [];
+  return value === 0 ? 0 : Number(size) * MILLISECONDS[/** @type {keyof MILLISECONDS} */ (unit)];
+}
+
+/** @param {number[]} sorted */
+function isSpreadByRatios(sorted) {
+  const [low, middle, high] = [0, sorted.length >> 1, sorted.length - 1].map((i) => sorted[i]);
+  return sorted.length > 2 && low > 0 && high >= 8 * low && middle < (low + high) / 2.5;
+}
+
+/** @param {Sweep} sweep @returns {Dimension[]} */
+function dimensionsOf({ axes }) {
+  return axes.map(({ key, values }, index) => {
+    const stride = axes.slice(index + 1).reduce((cells, axis) => cells * axis.values.length, 1);
+    const places = values.map((_, place) => place);
+    const isTime = !values.every(isKnown);
+    const numbers = isTime ? values.map(milliseconds) : values;
+    const isNumeric = numbers.every(isKnown);
+    if (isNumeric) places.sort((a, b) => numbers[a] - numbers[b]);
+    const ordered = places.map((place) => numbers[place]);
+    return {
+      key,
+      label: isNumeric && isTime ? `${key} (ms)` : key,
+      log: isNumeric && isSpreadByRatios(ordered),
+      isNames: !isNumeric,
+      values: isNumeric ? ordered : values.map(shown),
+      offsets: places.map((place) => place * stride),
+    };
+  });
+}
+
+/** Every combination of values. @param {Dimension[]} dimensions */
+function combinationsOf(dimensions) {
+  let combinations = [{ values: /** @type {string[]} */ ([]), offset: 0 }];
+  for (const { values, offsets } of dimensions)
+    combinations = combinations.flatMap((before) =>
+      values.map((value, i) => ({
+        values: [...before.values, shown(value)],
+        offset: before.offset + offsets[i],
+      })),
+    );
+  return combinations;
+}
+
+/** @param {Dimension[]} dimensions @param {string[]} values */
+function nameOf(dimensions, values) {
+  return dimensions.map(({ label }, i) => `${label} = ${values[i]}`).join(", ");
+}
+
+/** Each reaches half-way to its neighbours. @param {Dimension} across @param {number[]} verdicts */
+function stableSpans({ values, isNames }, verdicts) {
+  const at = (/** @type {number} */ i) => (isNames ? i : Number(values[i] ?? NaN));
+  const edge = (/** @type {number} */ i, /** @type {number} */ next) =>
+    isKnown(at(next)) ? (at(i) + at(next)) / 2 : at(i);
+  const spans = [];
+  for (let to = 0, from = 0; to < verdicts.length; to++)
+    if (verdicts[to] !== 0) from = to + 1;
+    else if (verdicts[to + 1] !== 0)
+      spans.push({ name: "stable", from: edge(from, from - 1), to: edge(to, to + 1) });
+  return spans;
+}
+
+/**
+ * @param {Columns} columns @param {string} field @param {Dimension} across
+ * @param {Dimension[]} family none or one @param {number} base @returns {Figure}
+ */
+function curves(columns, field, across, family, base) {
+  const { label, log, signed } = FIELDS[field];
+  /** @param {number[]} column @param {number} offset */
+  const along = (column, offset) => across.offsets.map((at) => column[base + offset + at]);
+  const errors = field === "mean_square" ? columns.standard_error : undefined;
+  return {
+    title: `${capitalised(label)} against ${across.key}`,
+    caption: errors && "The bars are one standard error.",
+    x: across,
+    y: { label, log: log && extent(columns[field])[0] > 0, zero: signed },
+    series: combinationsOf(family).map(({ values, offset }) => ({
+      name: nameOf(family, values) || label,
+      x: across.values,
+      y: along(columns[field], offset),
+      yError: errors && along(errors, offset),
+      style: across.isNames
+        ? "points"
+        : across.values.length > MOST_MARKERS
+          ? "line"
+          : "line-points",
+    })),
+    spans: family.length ? [] : stableSpans(across, along(columns.verdict, 0)),
+  };
+}
+
+/**
+ * @param {Columns} columns @param {string} field @param {Dimension} across @param {Dimension} up
+ * @param {number} base @returns {Figure}
+ */
+function map(columns, field, across, up, base) {
+  const { label, log, signed } = FIELDS[field] ?? { label: "verdict" };
+  const z = up.offsets.map((row) => across.offsets.map((at) => columns[field][base + row + at]));
+  const categories = field === "verdict" ? VERDICTS : undefined;
+  return {
+    title: categories ? "Stability map" : `Map of ${label}`,
+    caption: z.flat().every(isKnown) ? "" : "A blank cell has no value.",
+    x: across,
+    y: up,
+    series: [],
+    map: { label, x: across.values, y: up.values, z, log, signed, categories },
+  };
+}
+
+/** @param {Sweep} sweep @returns {Section} */
+function plotSection(sweep) {
+  const { axes, columns } = sweep;
+  const [across, up, ...rest] = dimensionsOf(sweep).sort(
+    (a, b) => b.values.length - a.values.length,
+  );
+  const fields = Object.keys(FIELDS).filter((field) => columns[field]);
+  const slices = combinationsOf(rest);
+  /** @param {number} choice */
+  const figuresAt = (choice) => {
+    const base = slices[choice].offset;
+    const asCurves = !up || up.values.length <= MOST_CURVES;
+    return present([
+      up && map(columns, "verdict", across, up, base),
+      ...fields.map((field) =>
+        asCurves
+          ? curves(columns, field, across, present([up]), base)
+          : map(columns, field, across, up, base),
+      ),
+    ]);
+  };
+  const blocks = axes
+    .filter(({ width }) => width > 1)
+    .map(({ key, width }) => `${width} of ${key}`);
+  return {
+    heading: `The sweep, with ${sweep.with}`,
+    text: blocks.length
+      ? `Each point stands for neighbouring values (${listed(blocks)}), and shows their highest ` +
+        "figure and worst verdict. sweep.csv has every cell."
+      : undefined,
+    figures: figuresAt(0),
+    choice: rest.length
+      ? { options: slices.map(({ values }) => nameOf(rest, values)), figuresAt }
+      : undefined,
+  };
+}
+
+/** @param {Sweep} sweep @returns {Row[]} */
+function rowsOf(sweep) {
+  const { columns } = sweep;
+  if (columns.verdict.length > MOST_ROWS) return [];
+  const dimensions = dimensionsOf(sweep);
+  const fields = Object.keys(FIELDS).filter((field) => columns[field]);
+  const names = [...dimensions, ...fields.map((field) => FIELDS[field])].map(({ label }) => label);
+  const rows = combinationsOf(dimensions).map(({ values, offset }) => {
+    const verdict = VERDICTS[columns.verdict[offset]]?.name ?? "missing";
+    const figures = fields.map((field) => number(columns[field][offset]));
+    const tone = verdict === "stable" ? "good" : verdict === "unstable" ? "bad" : "plain";
+    return /** @type {Row} */ ({ cells: [...values, ...figures, verdict], tone });
+  });
+  return [{ cells: [...names, "verdict"] }, ...rows];
+}
+
+/** @param {Sweep} sweep @param {Json} row */
+function describeCell({ axes }, row) {
+  return axes.map(({ key }) => `${key} = ${shown(row[key])}`).join(", ");
+}
+
+/** @param {Partial<Result>} result @param {Sweep} sweep @returns {Verdict} */
+export function sweepVerdict({ summary = {}, missing }, sweep) {
+  const { cells, stable, best, best_by: field } = summary;
+  const others = ["unstable", "unknown", "failed"]
+    .filter((kind) => summary[kind])
+    .map((kind) => `${number(summary[kind])} ${kind}`);
+  const counts = `${counted(cells, "cell")}, ${listed([`${number(stable)} ${stable === 1 ? "is" : "are"} stable`, ...others])}`;
+  return {
+    text: missing ? `Incomplete: ${missing}. Of the other ${counts}.` : `Of ${counts}.`,
+    detail:
+      best &&
+      `The least ${FIELDS[field].label} is ${number(best[field])}, at ${describeCell(sweep, best)}.`,
+    tone: "plain",
+  };
+}
+
+/** @param {Result} result @param {Sweep} sweep @returns {Section[]} */
+export function sweepSections({ summary }, sweep) {
+  const failure = summary?.first_failure;
+  const rows = rowsOf(sweep);
+  const text = present([
+    failure && `The first failure is at ${describeCell(sweep, failure)}: ${failure.failure}.`,
+    "sweep.jsonl has every figure of every cell, and the reason for each that is unknown.",
+  ]).join(" ");
+  return [plotSection(sweep), { heading: "In numbers", text, rows }];
+}
