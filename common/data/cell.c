@@ -26,9 +26,31 @@ static double convert_slowly(const char *text, size_t length) {
     return strtod(copy, NULL);
 }
 
+// digits / 10^power, for the 17 to 19 digits that programs write. The quotient by 5^power has at
+// least 62 bits, and a last 1 for any remainder, so converting it rounds correctly.
+static bool divide_exactly(uint64_t digits, int64_t power, double *number) {
+#ifdef __SIZEOF_INT128__
+    enum { MOST_FIVES = 27 };
+    if (power < 0 || power > MOST_FIVES || !digits)
+        return false;
+    uint64_t fives = 1;
+    for (uint64_t square = 5, left = (uint64_t)power; left; left >>= 1, square *= square)
+        fives *= left & 1 ? square : 1;
+    int shift = __builtin_clzll(digits) + 62 - __builtin_clzll(fives);
+    unsigned __int128 scaled = (unsigned __int128)digits << shift;
+    uint64_t quotient = (uint64_t)(scaled / fives);
+    quotient |= (uint64_t)scaled != quotient * fives;
+    *number = ldexp((double)(int64_t)quotient, -shift - (int)power);
+    return true;
+#else
+    (void)digits, (void)power, (void)number;
+    return false;
+#endif
+}
+
 // strtod alone would take most of a file's loading time. When the digits and the power of ten are
 // both exact doubles, one operation rounds correctly (Clinger, 1990).
-bool cell_number(const char *text, char decimal, double *number) {
+static bool convert(const char *text, char decimal, double *number) {
     static const double TENS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
@@ -43,23 +65,37 @@ bool cell_number(const char *text, char decimal, double *number) {
         exponent = first - at;
         count -= exponent;
     }
-    bool is_exact = count <= SAFE_DIGITS && digits <= UINT64_C(1) << 53;
+    // Zeros in front, as in 0.00123, do not count against the digits that fit.
+    bool fits = count <= SAFE_DIGITS || at - text - (int64_t)strspn(text, "+-0.,") <= SAFE_DIGITS;
     if (*at == 'e' || *at == 'E') {
         bool is_negative = at[1] == '-';
         first = at + 1 + (is_negative || at[1] == '+');
         if ((at = take_digits(first, &power)) == first)
             return false;
-        is_exact &= at - first <= 4;
+        fits &= at - first <= 4;
         exponent += (is_negative ? -1 : 1) * (int64_t)(power % 10000);
     }
     if (*at || !count)
         return false;
-    if (!is_exact || llabs(exponent) >= (int64_t)COUNT_OF(TENS)) {
+    if (fits && digits <= UINT64_C(1) << 53 && llabs(exponent) < (int64_t)COUNT_OF(TENS)) {
+        *number = exponent < 0 ? (double)digits / TENS[-exponent] : (double)digits * TENS[exponent];
+    } else if (!fits || !divide_exactly(digits, -exponent, number)) {
         *number = convert_slowly(text, (size_t)(at - text));
         return fabs(*number) <= LARGEST_NUMBER;
     }
-    double whole = SIGNS[*text == '-'] * (double)digits;
-    *number = exponent < 0 ? whole / TENS[-exponent] : whole * TENS[exponent];
+    *number *= SIGNS[*text == '-'];
+    return true;
+}
+
+bool cell_number(const char *text, char decimal, double *number) {
+    static const char MINUS[] = "\u2212"; // as typeset tables and some locales write it
+    if (*text != *MINUS)
+        return convert(text, decimal, number);
+    const char *rest = text + strnlen(text, strlen(MINUS));
+    if (strncmp(text, MINUS, strlen(MINUS)) != 0 || strchr("+-", *rest) ||
+        !convert(rest, decimal, number))
+        return false;
+    *number = -*number;
     return true;
 }
 

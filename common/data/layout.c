@@ -165,7 +165,9 @@ static void name_columns(Arena *arena, const Record *header, Layout *layout) {
     size_t shift = names.count + 1 == layout->width && layout->kinds[names.count] != COLUMN_EMPTY;
     for (size_t column = 0; column < layout->width; column++) {
         const char *name = column < shift ? "" : cell_at(&names, column - shift);
-        if (header && column == 0 && (!*name || strcmp(name, "Unnamed: 0") == 0))
+        if (!*name && layout->kinds[column] == COLUMN_EMPTY)
+            layout->kinds[column] = COLUMN_PADDING;
+        else if (header && column == 0 && (!*name || strcmp(name, "Unnamed: 0") == 0))
             layout->kinds[0] = COLUMN_ROW_LABELS;
         layout->names[column] = *name ? json_string_value(value_owned(arena, value_text(name)))
                                       : arena_print(arena, "column%zu", column + 1);
@@ -215,6 +217,11 @@ bool layout_find(Arena *arena, Reading *reading, const DataRequest *request, Lay
     layout->names = arena_new(arena, const char *, layout->width + 1);
     layout->kinds = arena_new(arena, ColumnKind, layout->width);
     judge_columns(sample, layout);
+    size_t numeric = 0;
+    while (numeric < layout->width && layout->kinds[numeric] != COLUMN_NUMERIC)
+        numeric++;
+    if (numeric == layout->width && !request->features)
+        return refuse_no_rows(reading, layout->dialect, failure);
     name_columns(arena, header, layout);
     layout->decimal = request->decimal ? request->decimal : choose_decimal(sample, layout);
     return true;

@@ -6,6 +6,7 @@
 
 typedef enum {
     COLUMN_EMPTY,
+    COLUMN_PADDING, // empty, and with no name
     COLUMN_TEXT,
     COLUMN_NUMERIC,
     COLUMN_ROW_LABELS, // a first column with no name, as pandas and R write
@@ -19,6 +20,10 @@ typedef struct {
     ColumnKind *kinds;
     size_t first_data_line;
 } Layout;
+
+static inline bool layout_is_blank(const Layout *layout, size_t column) {
+    return layout->kinds[column] == COLUMN_EMPTY || layout->kinds[column] == COLUMN_PADDING;
+}
 
 // Moves on past the comments at its top.
 bool layout_find(Arena *arena, Reading *reading, const DataRequest *request, Layout *layout,

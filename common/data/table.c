@@ -3,6 +3,7 @@
 #include "data/cell.h"
 #include "data/layout.h"
 
+#include <ctype.h>
 #include <string.h>
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     size_t *features, feature_count; // columns
     size_t *watched, watched_count;  // columns left out for being empty in the first rows
     size_t least_width;
+    size_t summary_line; // of the last row so far, if that looks like a spreadsheet's sum
 } Table;
 
 static size_t count_named(const Layout *layout, const char *name,
@@ -48,7 +50,7 @@ static bool choose_target(Table *table, const char *name, Failure *failure) {
     if (name)
         return find_column(table, name, &table->target, failure);
     table->target = table->layout.width - 1;
-    while (table->target && table->layout.kinds[table->target] == COLUMN_EMPTY)
+    while (table->target && table->layout.kinds[table->target] == COLUMN_PADDING)
         table->target--;
     return true;
 }
@@ -68,7 +70,7 @@ static bool choose_features(Table *table, const char *const *names, bool *is_use
     for (size_t column = 0; !names && column < layout->width; column++) {
         if (!is_used[column] && layout->kinds[column] == COLUMN_NUMERIC)
             is_used[table->features[table->feature_count++] = column] = true;
-        else if (!is_used[column] && layout->kinds[column] == COLUMN_EMPTY)
+        else if (!is_used[column] && layout_is_blank(layout, column))
             table->watched[table->watched_count++] = column;
     }
     return table->feature_count ||
@@ -79,6 +81,7 @@ static bool choose_features(Table *table, const char *const *names, bool *is_use
 // Evaluators find their columns by these names, so no two may be alike.
 static bool record_choice(Table *table, const bool *is_used, Failure *failure) {
     static const char *const REASONS[] = {[COLUMN_EMPTY] = "empty",
+                                          [COLUMN_PADDING] = "empty",
                                           [COLUMN_TEXT] = "text",
                                           [COLUMN_NUMERIC] = "not in features",
                                           [COLUMN_ROW_LABELS] = "row labels"};
@@ -91,7 +94,7 @@ static bool record_choice(Table *table, const bool *is_used, Failure *failure) {
             return refuse(failure, "two columns are called \"%.60s\": rename one", name);
         json_object_set_new(is_used[column] ? taken : builder->left_out, name,
                             json_string(REASONS[layout->kinds[column]]));
-        if (is_used[column] || layout->kinds[column] != COLUMN_EMPTY)
+        if (is_used[column] || !layout_is_blank(layout, column))
             table->least_width = column + 1;
     }
     const char **names = arena_new(builder->arena, const char *, table->feature_count + 1);
@@ -136,14 +139,25 @@ static bool check_shape(const Table *table, const Record *record, Failure *failu
     return true;
 }
 
+static bool is_summary(const Table *table, const Record *record) {
+    size_t first = 0;
+    while (!*record->cells[first])
+        first++;
+    const char *label = record->cells[first];
+    return first != table->target && isalpha((unsigned char)*label) &&
+           text_find(label, NAMES("total", "total:", "totals", "grand total", "sum", "average",
+                                  "mean")) >= 0;
+}
+
 static bool take_row(void *taker, const Record *record, Failure *failure) {
-    const Table *table = taker;
+    Table *table = taker;
     Builder *builder = table->builder;
     bool is_comment = record->cells[0][0] == '#' && record->count != table->layout.width;
     if (record->line < table->layout.first_data_line || is_comment)
         return true;
     if (!check_shape(table, record, failure))
         return false;
+    table->summary_line = is_summary(table, record) ? record->line : 0;
     builder_reserve(builder, table->feature_count + 1);
     double *row = builder->values + builder->entries;
     builder->entries += table->feature_count + 1;
@@ -181,5 +195,8 @@ bool table_read(Arena *scratch, Reading *reading, Builder *builder, Failure *fai
     return choose_target(&table, request.target, failure) &&
            choose_features(&table, request.features, is_used, failure) &&
            record_choice(&table, is_used, failure) &&
-           records_read(reading, table.layout.dialect, take_row, &table, failure);
+           records_read(reading, table.layout.dialect, take_row, &table, failure) &&
+           (!table.summary_line ||
+            refuse(failure, "line %zu: the last row is a summary, and no observation: remove it",
+                   table.summary_line));
 }

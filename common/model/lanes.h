@@ -15,3 +15,8 @@ enum { LANE_MULTIPLE = 8 };
 
 // Part of a kernel: inlined, it takes the kernel's width and its constant arguments.
 #define KERNEL_PART static inline __attribute__((always_inline))
+
+// Four doubles, at any address. It has that width on every processor, so sums keep their order.
+enum { QUAD = 4 };
+typedef double Quad __attribute__((vector_size(8 * QUAD), aligned(8), may_alias));
+#define QUAD_AT(address) (*(Quad *)(address))

@@ -131,3 +131,26 @@ void vector_spread(const double *vector, size_t size, size_t lanes, double *out)
         for (size_t lane = 0; lane < lanes; lane++)
             out[j * lanes + lane] = vector[j];
 }
+
+KERNEL void vector_gather(const double *table, const uint32_t *rows, size_t size, size_t lanes,
+                          double *restrict out) {
+    for (size_t j = 0; lanes == 1 && j < size; j++)
+        out[j] = table[*rows * size + j];
+    for (size_t lane = 0; lanes > 1 && lane < lanes; lane += QUAD) {
+        const double *a = table + rows[lane] * size, *b = table + rows[lane + 1] * size;
+        const double *c = table + rows[lane + 2] * size, *d = table + rows[lane + 3] * size;
+        double *column = out + lane;
+        size_t j = 0;
+        for (; j + QUAD <= size; j += QUAD, column += QUAD * lanes) {
+            Quad p = QUAD_AT(a + j), q = QUAD_AT(b + j), r = QUAD_AT(c + j), s = QUAD_AT(d + j);
+            Quad even = {p[0], q[0], p[2], q[2]}, odd = {p[1], q[1], p[3], q[3]};
+            Quad next_even = {r[0], s[0], r[2], s[2]}, next_odd = {r[1], s[1], r[3], s[3]};
+            QUAD_AT(column) = (Quad){even[0], even[1], next_even[0], next_even[1]};
+            QUAD_AT(column + lanes) = (Quad){odd[0], odd[1], next_odd[0], next_odd[1]};
+            QUAD_AT(column + 2 * lanes) = (Quad){even[2], even[3], next_even[2], next_even[3]};
+            QUAD_AT(column + 3 * lanes) = (Quad){odd[2], odd[3], next_odd[2], next_odd[3]};
+        }
+        for (; j < size; j++, column += lanes)
+            QUAD_AT(column) = (Quad){a[j], b[j], c[j], d[j]};
+    }
+}

@@ -30,3 +30,7 @@ void vector_distance_squared(const double *x, const double *point, size_t size, 
 
 // out[component][lane] = vector[component]
 void vector_spread(const double *vector, size_t size, size_t lanes, double *out);
+
+// out[component][lane] = table[rows[lane]][component], for rows of `size` numbers.
+void vector_gather(const double *table, const uint32_t *rows, size_t size, size_t lanes,
+                   double *out);

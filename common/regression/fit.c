@@ -6,19 +6,20 @@
 #include <math.h>
 #include <string.h>
 
-// Sums along a row have this many parts on every processor, so their bits are the same.
-enum { PARTS = 4 };
-typedef double Parts __attribute__((vector_size(8 * PARTS), aligned(8), may_alias));
-_Static_assert((int)PARTS <= (int)ROW_OVERHANG, "a row is read to the end of its last vector");
+_Static_assert((int)QUAD <= (int)ROW_OVERHANG, "a row is read to the end of its last vector");
+
+// Under this batch size it is cheaper to bring rows to the lanes than weights to the rows.
+enum { SMALL_BATCH = 6 };
 
 Fit *fit_open(Arena *arena, Objective objective, size_t lanes) {
     Fit *fit = arena_new(arena, Fit, 1);
     fit->objective = objective;
     fit->lanes = lanes;
-    fit->stride = (objective.width + PARTS - 1) / PARTS * PARTS;
+    fit->stride = (objective.width + QUAD - 1) / QUAD * QUAD;
     fit->weights = arena_doubles(arena, lanes * objective.outputs * fit->stride);
     fit->sums = arena_doubles(arena, lanes * objective.outputs * fit->stride);
     fit->scores = arena_doubles(arena, objective.outputs * FIT_CHUNK);
+    fit->gathered = arena_doubles(arena, objective.width * lanes);
     return fit;
 }
 
@@ -37,12 +38,18 @@ KERNEL_PART void load_weights(Fit *fit, const Rows *rows, const double *theta) {
         }
 }
 
-// What lies past a row's end meets weights of zero.
-KERNEL_PART double dense_score(const double *row, const double *weights, size_t stride) {
-    Parts sum = *(const Parts *)row * *(const Parts *)weights;
-    for (size_t j = PARTS; j < stride; j += PARTS)
-        sum += *(const Parts *)(row + j) * *(const Parts *)(weights + j);
-    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+// A dense score is summed in QUAD interleaved parts, which are then added like this.
+#define JOIN_PARTS(a, b, c, d) (((a) + (b)) + ((c) + (d)))
+
+// Scores `count` rows, 1 or QUAD. What lies past a row's end meets weights of zero.
+KERNEL_PART void score_dense(const double *values, const uint32_t *rows, size_t count, size_t width,
+                             const double *weights, size_t stride, double *scores) {
+    Quad sums[QUAD] = {0};
+    for (size_t j = 0; j < stride; j += QUAD)
+        for (size_t i = 0; i < count; i++)
+            sums[i] += QUAD_AT(values + rows[i] * width + j) * QUAD_AT(weights + j);
+    for (size_t i = 0; i < count; i++)
+        scores[i] = JOIN_PARTS(sums[i][0], sums[i][1], sums[i][2], sums[i][3]);
 }
 
 KERNEL_PART double sparse_score(const Rows *rows, size_t row, const double *weights) {
@@ -52,25 +59,37 @@ KERNEL_PART double sparse_score(const Rows *rows, size_t row, const double *weig
     return sum;
 }
 
+// Whether the chunk's next QUAD rows are one lane's, and so can share its loads and stores.
+KERNEL_PART bool starts_quad(const Fit *fit, size_t i) {
+    return i + QUAD <= fit->count && fit->row_lanes[i] == fit->row_lanes[i + QUAD - 1];
+}
+
 KERNEL_PART void score_chunk(Fit *fit, const Rows rows) {
     size_t outputs = fit->objective.outputs, width = fit->objective.width, stride = fit->stride;
     for (size_t output = 0, count = fit->count; output < outputs; output++) {
-        const double *first = fit->weights + output * stride;
         double *scores = fit->scores + output * FIT_CHUNK;
         for (size_t i = 0; i < count; i++) {
-            const double *weights = first + fit->row_lanes[i] * (outputs * stride);
-            scores[i] = rows.starts
-                            ? sparse_score(&rows, fit->rows[i], weights)
-                            : dense_score(rows.values + fit->rows[i] * width, weights, stride);
+            const double *weights = fit->weights + (fit->row_lanes[i] * outputs + output) * stride;
+            if (rows.starts) {
+                scores[i] = sparse_score(&rows, fit->rows[i], weights);
+            } else if (starts_quad(fit, i)) {
+                score_dense(rows.values, fit->rows + i, QUAD, width, weights, stride, scores + i);
+                i += QUAD - 1;
+            } else {
+                score_dense(rows.values, fit->rows + i, 1, width, weights, stride, scores + i);
+            }
         }
     }
 }
 
-KERNEL_PART void softmax_residuals(Fit *fit, const double *targets) {
+// Turns each score into exp(score - the row's largest), and adds those up for each row.
+KERNEL_PART void exponentiate(Fit *fit, double *restrict largest, double *restrict total) {
     size_t count = fit->count, outputs = fit->objective.outputs;
-    double largest[FIT_CHUNK], total[FIT_CHUNK] = {0};
     double(*scores)[FIT_CHUNK] = (double(*)[FIT_CHUNK])fit->scores;
-    memcpy(largest, scores[0], sizeof largest);
+    for (size_t i = 0; i < count; i++) {
+        largest[i] = scores[0][i];
+        total[i] = 0;
+    }
     for (size_t output = 1; output < outputs; output++)
         for (size_t i = 0; i < count; i++)
             largest[i] = scores[output][i] > largest[i] ? scores[output][i] : largest[i];
@@ -81,11 +100,20 @@ KERNEL_PART void softmax_residuals(Fit *fit, const double *targets) {
         for (size_t i = 0; i < count; i++)
             total[i] += scores[output][i];
     }
-    for (size_t output = 0; output < outputs; output++)
-        for (size_t i = 0; i < count; i++)
-            scores[output][i] = -scores[output][i] / total[i];
+}
+
+KERNEL_PART void softmax_residuals(Fit *fit, const double *targets) {
+    size_t count = fit->count;
+    double largest[FIT_CHUNK], total[FIT_CHUNK];
+    double(*scores)[FIT_CHUNK] = (double(*)[FIT_CHUNK])fit->scores;
+    exponentiate(fit, largest, total);
     for (size_t i = 0; i < count; i++)
-        scores[(size_t)targets[i]][i] += 1;
+        total[i] = -1 / total[i];
+    for (size_t output = 0; output < fit->objective.outputs; output++)
+        for (size_t i = 0; i < count; i++)
+            scores[output][i] *= total[i];
+    for (size_t i = 0; i < count; i++)
+        scores[(int)targets[i]][i] += 1;
 }
 
 // Turns the chunk's scores into residuals.
@@ -109,9 +137,20 @@ KERNEL_PART void residual_chunk(Fit *fit, const Rows *rows) {
     }
 }
 
-KERNEL_PART void add_dense(const double *row, double residual, double *sums, size_t stride) {
-    for (size_t j = 0; j < stride; j += PARTS)
-        *(Parts *)(sums + j) += residual * *(const Parts *)(row + j);
+KERNEL_PART void add_dense(const double *values, const uint32_t *rows, size_t count, size_t width,
+                           const double *residuals, size_t stride, double *sums) {
+    const double *starts[QUAD];
+    double factors[QUAD];
+    for (size_t i = 0; i < count; i++) {
+        starts[i] = values + rows[i] * width;
+        factors[i] = residuals[i];
+    }
+    for (size_t j = 0; j < stride; j += QUAD) {
+        Quad sum = QUAD_AT(sums + j);
+        for (size_t i = 0; i < count; i++)
+            sum += factors[i] * QUAD_AT(starts[i] + j);
+        QUAD_AT(sums + j) = sum;
+    }
 }
 
 KERNEL_PART void add_sparse(const Rows *rows, size_t row, double residual, double *sums) {
@@ -123,82 +162,153 @@ KERNEL_PART void add_sparse(const Rows *rows, size_t row, double residual, doubl
 KERNEL_PART void add_chunk(Fit *fit, const Rows rows) {
     size_t outputs = fit->objective.outputs, width = fit->objective.width, stride = fit->stride;
     for (size_t output = 0, count = fit->count; output < outputs; output++) {
-        double *first = fit->sums + output * stride;
         const double *residuals = fit->scores + output * FIT_CHUNK;
         for (size_t i = 0; i < count; i++) {
-            double *sums = first + fit->row_lanes[i] * (outputs * stride);
-            if (rows.starts)
+            double *sums = fit->sums + (fit->row_lanes[i] * outputs + output) * stride;
+            if (rows.starts) {
                 add_sparse(&rows, fit->rows[i], residuals[i], sums);
-            else
-                add_dense(rows.values + fit->rows[i] * width, residuals[i], sums, stride);
+            } else if (starts_quad(fit, i)) {
+                add_dense(rows.values, fit->rows + i, QUAD, width, residuals + i, stride, sums);
+                i += QUAD - 1;
+            } else {
+                add_dense(rows.values, fit->rows + i, 1, width, residuals + i, stride, sums);
+            }
         }
     }
 }
 
-// The chunk is the draws from `first` on, in the order [draw][lane].
-KERNEL_PART void choose_rows(Fit *fit, const Rows *rows, const double *uniforms, size_t first,
-                             size_t total) {
-    size_t count = fit->count = min_size(total - first, FIT_CHUNK), lanes = fit->lanes;
-    for (size_t i = 0, lane = first % lanes, draw = first / lanes; i < count; i++) {
-        fit->row_lanes[i] = (uint32_t)lane;
-        fit->rows[i] = (uint32_t)draw;
-        lane = lane + 1 < lanes ? lane + 1 : 0;
-        draw += !lane;
-    }
-    double row_count = (double)rows->count;
-    for (size_t i = 0; uniforms && i < count; i++)
-        fit->rows[i] = (uint32_t)(int32_t)(uniforms[first + i] * row_count);
+KERNEL_PART uint32_t row_drawn(double uniform, const Rows *rows) {
+    return (uint32_t)(int32_t)(uniform * (double)rows->count);
 }
 
-KERNEL_PART void store_direction(Fit *fit, const Rows *rows, double share, const double *theta,
-                                 double *restrict y) {
+// The chunk is the draws from `first` on, in the order [lane][draw].
+KERNEL_PART void choose_rows(Fit *fit, const Rows rows, const double *uniforms, size_t first,
+                             size_t draws) {
+    size_t lanes = fit->lanes, count = fit->count = min_size(draws * lanes - first, FIT_CHUNK);
+    for (size_t i = 0, lane = first / draws, draw = first % draws; i < count; lane++, draw = 0)
+        for (size_t end = min_size(count, i + draws - draw); i < end; i++, draw++) {
+            fit->row_lanes[i] = (uint32_t)lane;
+            fit->rows[i] =
+                uniforms ? row_drawn(uniforms[draw * lanes + lane], &rows) : (uint32_t)draw;
+        }
+}
+
+// out[dimension][lanes] = the sum over draws of residual times row
+KERNEL static void sum_by_row(Fit *fit, const Rows *rows, const double *uniforms, size_t draws,
+                              const double *theta, double *restrict out) {
     size_t width = fit->objective.width, outputs = fit->objective.outputs, lanes = fit->lanes;
-    for (size_t lane = 0; lane < lanes; lane++)
-        for (size_t output = 0; output < outputs; output++) {
-            double *sums = fit->sums + (lane * outputs + output) * fit->stride;
-            for (size_t j = 0; rows->starts && j + 1 < width; j++)
-                sums[j] -= rows->shift[j] * sums[width - 1];
-            for (size_t j = 0; j < width; j++)
-                y[(output * width + j) * lanes + lane] = sums[j];
-        }
-    double l2 = fit->objective.l2;
-    for (size_t i = 0; i < outputs * width * lanes; i++)
-        y[i] = share * y[i] - l2 * theta[i];
-}
-
-KERNEL void fit_direction(Fit *fit, const Rows *rows, const double *uniforms, size_t batch,
-                          const double *theta, double *y) {
-    size_t draws = uniforms ? batch : rows->count, total = draws * fit->lanes;
     load_weights(fit, rows, theta);
-    memset(fit->sums, 0, fit->lanes * fit->objective.outputs * fit->stride * sizeof(double));
-    for (size_t first = 0; first < total; first += FIT_CHUNK) {
-        choose_rows(fit, rows, uniforms, first, total);
+    memset(fit->sums, 0, lanes * outputs * fit->stride * sizeof(double));
+    for (size_t first = 0; first < draws * lanes; first += FIT_CHUNK) {
+        choose_rows(fit, *rows, uniforms, first, draws);
         score_chunk(fit, *rows);
         residual_chunk(fit, rows);
         add_chunk(fit, *rows);
     }
-    store_direction(fit, rows, 1 / (double)draws, theta, y);
+    for (size_t lane = 0; rows->starts && lane < lanes * outputs; lane++)
+        for (size_t j = 0, at = lane * fit->stride; j + 1 < width; j++)
+            fit->sums[at + j] -= rows->shift[j] * fit->sums[at + width - 1];
+    for (size_t output = 0; output < outputs; output++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            for (size_t j = 0; j < width; j++)
+                out[(output * width + j) * lanes + lane] =
+                    fit->sums[(lane * outputs + output) * fit->stride + j];
 }
 
-// scores[output * FIT_CHUNK] are one row's. Adds its loss, and 1 if its class comes first.
-static void score_row(const Objective *objective, const double *scores, double target,
-                      Score *total) {
-    if (objective->loss == LOSS_SQUARED) {
-        total->loss += (target - *scores) * (target - *scores) / 2;
-    } else if (objective->loss == LOSS_LOGISTIC) {
-        double margin = target ? *scores : -*scores;
-        total->loss += log1p(exp(-fabs(margin))) + (margin < 0 ? -margin : 0);
-        total->accuracy += (*scores > 0) == (target != 0);
-    } else {
-        size_t best = 0;
-        for (size_t output = 1; output < objective->outputs; output++)
-            best = scores[output * FIT_CHUNK] > scores[best * FIT_CHUNK] ? output : best;
-        double sum = 0, largest = scores[best * FIT_CHUNK];
-        for (size_t output = 0; output < objective->outputs; output++)
-            sum += output == best ? 0 : exp(scores[output * FIT_CHUNK] - largest);
-        total->loss += log1p(sum) + (largest - scores[(size_t)target * FIT_CHUNK]);
-        total->accuracy += best == (size_t)target;
+KERNEL_PART void score_lanes(const double *x, const double *weights, size_t width, size_t lanes,
+                             double *scores) {
+    for (size_t lane = 0; lane < lanes; lane += QUAD) {
+        Quad parts[QUAD] = {0};
+        for (size_t j = 0, at = lane; j < width; j += QUAD)
+#pragma GCC unroll 4
+            for (size_t i = 0; i < QUAD; i++, at += lanes)
+                if (j + i < width)
+                    parts[i] += QUAD_AT(x + at) * QUAD_AT(weights + at);
+        QUAD_AT(scores + lane) = JOIN_PARTS(parts[0], parts[1], parts[2], parts[3]);
     }
+}
+
+// The same bits for dense rows, with one draw of every lane as a chunk.
+KERNEL static void sum_by_lane(Fit *fit, const Rows *rows, const double *uniforms, size_t draws,
+                               const double *theta, double *restrict out) {
+    size_t width = fit->objective.width, outputs = fit->objective.outputs;
+    size_t lanes = fit->count = fit->lanes, block = width * lanes;
+    const double *x = fit->gathered, *scores = fit->scores;
+    for (size_t draw = 0; draw < draws; draw++) {
+        for (size_t lane = 0; lane < lanes; lane++)
+            fit->rows[lane] = row_drawn(uniforms[draw * lanes + lane], rows);
+        vector_gather(rows->values, fit->rows, width, lanes, fit->gathered);
+        for (size_t output = 0; output < outputs; output++)
+            score_lanes(x, theta + output * block, width, lanes, fit->scores + output * FIT_CHUNK);
+        residual_chunk(fit, rows);
+        for (size_t output = 0; output < outputs; output++)
+            for (size_t lane = 0; lane < lanes; lane += QUAD) {
+                Quad residuals = QUAD_AT(scores + output * FIT_CHUNK + lane);
+                double *sums = out + output * block;
+                for (size_t at = lane; at < block; at += lanes)
+                    QUAD_AT(sums + at) =
+                        (draw ? QUAD_AT(sums + at) : (Quad){0}) + residuals * QUAD_AT(x + at);
+            }
+    }
+}
+
+KERNEL void fit_direction(Fit *fit, const Rows *rows, const double *uniforms, size_t batch,
+                          const double *theta, double *restrict y) {
+    size_t draws = uniforms ? batch : rows->count, lanes = fit->lanes;
+    if (uniforms && batch < SMALL_BATCH && !rows->starts && lanes > 1 && lanes <= FIT_CHUNK)
+        sum_by_lane(fit, rows, uniforms, draws, theta, y);
+    else
+        sum_by_row(fit, rows, uniforms, draws, theta, y);
+    double share = 1 / (double)draws, l2 = fit->objective.l2;
+    for (size_t i = 0, size = fit->objective.outputs * fit->objective.width * lanes; i < size; i++)
+        y[i] = share * y[i] - l2 * theta[i];
+}
+
+// The sum of the logarithms of numbers from 1 to MOST_CLASSES, with few calls of log.
+static double sum_of_logs(const double *numbers, size_t count) {
+    enum { FACTORS = 64 };
+    double sum = 0;
+    for (size_t first = 0; first < count; first += FACTORS) {
+        double product = 1;
+        for (size_t i = first; i < min_size(count, first + FACTORS); i++)
+            product *= numbers[i];
+        sum += log(product);
+    }
+    return sum;
+}
+
+// Each adds the chunk's losses, and how many of its rows have their own class first.
+
+KERNEL_PART void judge_logistic(Fit *fit, const double *targets, Score *total) {
+    double *scores = fit->scores, wrongness = 0, right = 0;
+    for (size_t i = 0; i < fit->count; i++) {
+        double margin = (2 * targets[i] - 1) * scores[i];
+        wrongness += (fabs(margin) - margin) / 2;
+        right += (scores[i] > 0) == (targets[i] > 0);
+        scores[i] = -fabs(margin);
+    }
+    elementary_exp(scores, fit->count);
+    for (size_t i = 0; i < fit->count; i++)
+        scores[i] += 1;
+    total->loss += wrongness + sum_of_logs(scores, fit->count);
+    total->accuracy += right;
+}
+
+KERNEL_PART void judge_softmax(Fit *fit, const double *targets, Score *total) {
+    double own[FIT_CHUNK], largest[FIT_CHUNK], sums[FIT_CHUNK];
+    double(*scores)[FIT_CHUNK] = (double(*)[FIT_CHUNK])fit->scores;
+    size_t count = fit->count;
+    for (size_t i = 0; i < count; i++) {
+        size_t best = 0;
+        for (size_t output = 1; output < fit->objective.outputs; output++)
+            best = scores[output][i] > scores[best][i] ? output : best;
+        own[i] = scores[(int)targets[i]][i];
+        total->accuracy += best == (size_t)targets[i];
+    }
+    exponentiate(fit, largest, sums);
+    for (size_t i = 0; i < count; i++)
+        total->loss += largest[i] - own[i];
+    total->loss += sum_of_logs(sums, count);
 }
 
 KERNEL Score fit_score(Fit *fit, const Rows *rows, const double *theta) {
@@ -206,10 +316,16 @@ KERNEL Score fit_score(Fit *fit, const Rows *rows, const double *theta) {
     Score total = {0};
     load_weights(fit, rows, theta);
     for (size_t first = 0; first < rows->count; first += FIT_CHUNK) {
-        choose_rows(fit, rows, NULL, first, rows->count);
+        choose_rows(fit, *rows, NULL, first, rows->count);
         score_chunk(fit, *rows);
-        for (size_t i = 0; i < fit->count; i++)
-            score_row(objective, fit->scores + i, rows->targets[first + i], &total);
+        const double *targets = rows->targets + first;
+        if (objective->loss == LOSS_LOGISTIC)
+            judge_logistic(fit, targets, &total);
+        else if (objective->loss == LOSS_SOFTMAX)
+            judge_softmax(fit, targets, &total);
+        else
+            for (size_t i = 0; i < fit->count; i++)
+                total.loss += (targets[i] - fit->scores[i]) * (targets[i] - fit->scores[i]) / 2;
     }
     double norm_squared, count = (double)rows->count;
     vector_distance_squared(theta, NULL, objective->outputs * objective->width, 1, &norm_squared);
@@ -221,7 +337,7 @@ KERNEL void fit_visit(Fit *fit, const Rows *rows, const double *theta, ResidualV
                       void *visitor) {
     load_weights(fit, rows, theta);
     for (size_t first = 0; first < rows->count; first += FIT_CHUNK) {
-        choose_rows(fit, rows, NULL, first, rows->count);
+        choose_rows(fit, *rows, NULL, first, rows->count);
         score_chunk(fit, *rows);
         residual_chunk(fit, rows);
         for (size_t i = 0; i < fit->count; i++)

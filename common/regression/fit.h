@@ -21,6 +21,7 @@ typedef struct {
     Objective objective;
     size_t lanes, stride;
     double *weights, *sums; // [lane][output][stride]
+    double *gathered;       // a row for each lane, as [width][lanes]
     size_t count;           // in the chunk
     uint32_t rows[FIT_CHUNK], row_lanes[FIT_CHUNK];
     double *scores; // [output][FIT_CHUNK]

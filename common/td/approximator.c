@@ -63,6 +63,7 @@ Estimator estimator_open(Arena *arena, const Approximator *approximator, size_t 
                            .lanes = lanes,
                            .x = arena_doubles(arena, approximator->dimension),
                            .s = arena_doubles(arena, approximator->chain->size),
+                           .rows = arena_new(arena, uint32_t, lanes),
                            .units = arena_doubles(arena, approximator->hidden * lanes),
                            .gradient = arena_doubles(arena, approximator->dimension * lanes)};
     Family families[] = {{"x", .values = estimator.x}, {"s", .values = estimator.s}, {0}};
@@ -81,11 +82,10 @@ void estimator_observe(Estimator *estimator, const double *state, double *restri
     size_t inputs = approximator->inputs, lanes = estimator->lanes;
     if (approximator->value.count)
         memcpy(seen, state, inputs * lanes * sizeof *seen);
-    for (size_t lane = 0; approximator->table && lane < lanes; lane++) {
-        const double *row = approximator->table + (size_t)(int32_t)state[lane] * inputs;
-#pragma GCC unroll 4
-        for (size_t j = 0; j < inputs; j++)
-            seen[j * lanes + lane] = row[j];
+    if (approximator->table) {
+        for (size_t lane = 0; lane < lanes; lane++)
+            estimator->rows[lane] = (uint32_t)(int32_t)state[lane];
+        vector_gather(approximator->table, estimator->rows, inputs, lanes, seen);
     }
     for (size_t lane = 0; approximator->features.count && lane < lanes; lane++) {
         take_lane(state, approximator->chain->size, lanes, lane, estimator->s);
@@ -94,27 +94,25 @@ void estimator_observe(Estimator *estimator, const double *state, double *restri
     }
 }
 
-KERNEL_PART void dot_block(const double *a, const double *b, size_t size, size_t lanes,
-                           size_t width, const double *bias, double *out) {
-    double sum[LANE_MULTIPLE];
-    for (size_t i = 0; i < width; i++)
-        sum[i] = bias ? bias[i] : 0;
-    for (size_t j = 0; j < size; j++)
-#pragma GCC unroll 1
-        for (size_t i = 0; i < width; i++)
-            sum[i] += a[j * lanes + i] * b[j * lanes + i];
-    for (size_t i = 0; i < width; i++)
-        out[i] = sum[i];
-}
-
 // out[lane] = bias[lane] + the sum over j of a[j][lane] * b[j][lane]. `bias` may be NULL.
 KERNEL static void dot(const double *a, const double *b, size_t size, size_t lanes,
                        const double *bias, double *out) {
-    if (lanes == 1)
-        dot_block(a, b, size, 1, 1, bias, out);
-    for (size_t lane = 0; lanes > 1 && lane < lanes; lane += LANE_MULTIPLE)
-        dot_block(a + lane, b + lane, size, lanes, LANE_MULTIPLE, bias ? bias + lane : NULL,
-                  out + lane);
+    if (lanes == 1) {
+        double sum = bias ? *bias : 0;
+        for (size_t j = 0; j < size; j++)
+            sum += a[j] * b[j];
+        *out = sum;
+    }
+    for (size_t lane = 0; lanes > 1 && lane < lanes; lane += 2 * QUAD) {
+        Quad low = bias ? QUAD_AT(bias + lane) : (Quad){0};
+        Quad high = bias ? QUAD_AT(bias + lane + QUAD) : (Quad){0};
+        for (size_t at = lane; at < size * lanes; at += lanes) {
+            low += QUAD_AT(a + at) * QUAD_AT(b + at);
+            high += QUAD_AT(a + at + QUAD) * QUAD_AT(b + at + QUAD);
+        }
+        QUAD_AT(out + lane) = low;
+        QUAD_AT(out + lane + QUAD) = high;
+    }
 }
 
 static void network_value(Estimator *estimator, const double *theta, const double *seen,

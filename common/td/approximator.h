@@ -23,6 +23,7 @@ typedef struct {
     size_t lanes;
     Formula *formulas;
     double *x, *s;
+    uint32_t *rows;
     double *units, *gradient;
 } Estimator;
 
