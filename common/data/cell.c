@@ -31,7 +31,7 @@ static double convert_slowly(const char *text, size_t length) {
 static bool divide_exactly(uint64_t digits, int64_t power, double *number) {
 #ifdef __SIZEOF_INT128__
     enum { MOST_FIVES = 27 };
-    if (power < 0 || power > MOST_FIVES || !digits)
+    if (power < 1 || power > MOST_FIVES || !digits)
         return false;
     uint64_t fives = 1;
     for (uint64_t square = 5, left = (uint64_t)power; left; left >>= 1, square *= square)

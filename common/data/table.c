@@ -139,6 +139,13 @@ static bool check_shape(const Table *table, const Record *record, Failure *failu
     return true;
 }
 
+// A cell such as "#12" or "#N/A" can start a row too.
+static bool is_comment(const Table *table, const Record *record) {
+    const char *first = record->cells[0];
+    return first[0] == '#' &&
+           (record->count != table->layout.width || !first[1] || first[1] == ' ');
+}
+
 static bool is_summary(const Table *table, const Record *record) {
     size_t first = 0;
     while (!*record->cells[first])
@@ -152,8 +159,7 @@ static bool is_summary(const Table *table, const Record *record) {
 static bool take_row(void *taker, const Record *record, Failure *failure) {
     Table *table = taker;
     Builder *builder = table->builder;
-    bool is_comment = record->cells[0][0] == '#' && record->count != table->layout.width;
-    if (record->line < table->layout.first_data_line || is_comment)
+    if (record->line < table->layout.first_data_line || is_comment(table, record))
         return true;
     if (!check_shape(table, record, failure))
         return false;

@@ -19,7 +19,8 @@ static bool is_score_due(const Run *run) {
         return type->runs_program;
     int64_t n = run->progress->iterate.n, log_every = run->scenario->log_every;
     int64_t records = (int64_t)ceil(gauge->cost / SCORE_ALLOWANCE / (double)log_every);
-    return n % (records * log_every) == 0 || n == run->scenario->steps;
+    return gauge->cost <= SCORE_ALLOWANCE || n % (records * log_every) == 0 ||
+           n == run->scenario->steps;
 }
 
 void journal_step(Run *run, const Pick *picks) {
