@@ -86,21 +86,23 @@ static double turn_between(const Point *from, const Point *to) {
     return fabs(surprise) < M_PI ? turn : turn + 2 * M_PI * round(surprise / (2 * M_PI));
 }
 
-void seeds_add(Seeds *seeds, Complex guess) {
+void seeds_add(Seeds *seeds, Seed seed) {
     int place = seeds->count < seeds->capacity ? seeds->count++ : seeds->capacity;
-    for (; place > 0 && creal(seeds->guesses[place - 1]) < creal(guess); place--)
+    for (; place > 0 && seeds->items[place - 1].promise < seed.promise; place--)
         if (place < seeds->capacity)
-            seeds->guesses[place] = seeds->guesses[place - 1];
+            seeds->items[place] = seeds->items[place - 1];
     if (place < seeds->capacity)
-        seeds->guesses[place] = guess;
+        seeds->items[place] = seed;
 }
 
-static void offer_seed(Seeds *seeds, double sigma, const Point *point) {
+static void offer_seed(Seeds *seeds, const Pencil *pencil, double sigma, const Point *point) {
+    double distance = modulus(point->correction);
     // A guess on the real axis would stay there, so it is lifted off.
-    double lift = point->omega == 0 ? modulus(point->correction) / 8 : 0;
-    Complex guess = CMPLX(sigma, point->omega + lift) - point->correction;
+    Complex guess =
+        CMPLX(sigma, point->omega > 0 ? point->omega : distance / 8) - point->correction;
+    double doubt = distance * fmin(1.5, 16 * distance * pencil->longest_delay);
     if (seeds && isfinite(squared_modulus(guess)))
-        seeds_add(seeds, guess);
+        seeds_add(seeds, (Seed){guess, creal(guess) - doubt});
 }
 
 // Past the line's reach, det Δ = φ^p · Π(1 − λ_j/φ) with every |λ_j| < |φ|, so the rest of the
@@ -128,7 +130,7 @@ int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds) {
         double distance = squared_modulus(here->correction);
         bool nearer = squared_modulus(next->correction) < distance;
         if (approaching && !nearer)
-            offer_seed(seeds, sigma, here);
+            offer_seed(seeds, pencil, sigma, here);
         approaching = nearer;
         turned += clear ? turn_between(here, next) : 0;
         crawled = here->safe_step * here->safe_step < CRAWL * CRAWL * distance ? crawled + 1 : 0;
@@ -138,7 +140,7 @@ int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds) {
         next = passed;
     }
     if (approaching)
-        offer_seed(seeds, sigma, here);
+        offer_seed(seeds, pencil, sigma, here);
     double count = clear ? (closing_angle(pencil, here) - turned) / M_PI : NAN;
     return count > -0.5 && fabs(count - round(count)) < 0.25 ? llround(count) : COUNT_UNKNOWN;
 }

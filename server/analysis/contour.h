@@ -8,14 +8,19 @@
 // In place of a count: a root is on the line or too near to pass, or effort has run out.
 enum { COUNT_UNKNOWN = -1 };
 
-// Guesses at the roots that the line passed, rightmost first.
 typedef struct {
-    Complex *guesses;
+    Complex guess;
+    double promise; // its real part, less how far off that may be
+} Seed;
+
+// Guesses at the roots that a line passed, the most promising first.
+typedef struct {
+    Seed *items;
     int count, capacity;
 } Seeds;
 
-// When the list is full, the leftmost is dropped.
-void seeds_add(Seeds *seeds, Complex guess);
+// When the list is full, the least promising is dropped.
+void seeds_add(Seeds *seeds, Seed seed);
 
 // With multiplicity, and with conjugates. `seeds` may be NULL.
 int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds);

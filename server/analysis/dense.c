@@ -15,27 +15,10 @@ Solver solver_make(Arena *arena, int size) {
                     arena_new(arena, Complex, WORK_PER_ROW * size), arena_doubles(arena, 2 * size)};
 }
 
-static Complex invert_small(int size, Complex *m) {
-    Complex determinant = size == 1 ? m[0] : m[0] * m[3] - m[1] * m[2];
-    if (!isnormal(squared_modulus(determinant)))
-        return 0;
-    Complex reciprocal = conj(determinant) * (1 / squared_modulus(determinant));
-    if (size == 1) {
-        m[0] = reciprocal;
-        return determinant;
-    }
-    Complex first = m[0];
-    m[0] = m[3] * reciprocal;
-    m[1] *= -reciprocal;
-    m[2] *= -reciprocal;
-    m[3] = first * reciprocal;
-    return determinant;
-}
-
 Complex solver_invert(const Solver *solver, Complex *matrix) {
     int n = solver->size;
     if (n <= 2)
-        return invert_small(n, matrix);
+        return dense_invert_small(n, matrix);
     blas_enter();
     LAPACKE_zgetrf_work(LAPACK_COL_MAJOR, n, n, matrix, n, solver->pivots);
     Complex direction = 1;
@@ -121,10 +104,6 @@ Complex solver_nearest_eigenvalue(const Solver *solver, Complex *matrix, Complex
         distance = distance_to_nearest(n, inverse, solver->work, solver->work + n);
     arena_free(&arena);
     return isnan(creal(distance)) ? nearest_of_all(solver, matrix, guess) : guess + distance;
-}
-
-double solver_invert_cost(int size) {
-    return size <= 2 ? 100 : 500 + (30 + 0.5 * size) * size * size;
 }
 
 double solver_eigenvalues_cost(int size) {

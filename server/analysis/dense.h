@@ -9,6 +9,10 @@
 
 typedef double complex Complex;
 
+#ifndef CMPLX // glibc defines it for gcc alone
+#define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+#endif
+
 static inline double squared_modulus(Complex z) {
     return creal(z) * creal(z) + cimag(z) * cimag(z);
 }
@@ -40,6 +44,24 @@ Solver solver_make(Arena *arena, int size);
 // In place. Returns a positive multiple of the determinant, or 0 if there is no inverse.
 Complex solver_invert(const Solver *solver, Complex *matrix);
 
+// The same for a size of 1 or 2.
+UNROLLED Complex dense_invert_small(int size, Complex *m) {
+    Complex determinant = size == 1 ? m[0] : m[0] * m[3] - m[1] * m[2];
+    if (!isnormal(squared_modulus(determinant)))
+        return 0;
+    Complex reciprocal = conj(determinant) * (1 / squared_modulus(determinant));
+    if (size == 1) {
+        m[0] = reciprocal;
+        return determinant;
+    }
+    Complex first = m[0];
+    m[0] = m[3] * reciprocal;
+    m[1] *= -reciprocal;
+    m[2] *= -reciprocal;
+    m[3] = first * reciprocal;
+    return determinant;
+}
+
 // Overwrites the matrix. False if it is not finite or the QR iteration fails.
 bool solver_eigenvalues(const Solver *solver, Complex *matrix, Complex *eigenvalues);
 
@@ -48,7 +70,10 @@ bool solver_eigenvalues(const Solver *solver, Complex *matrix, Complex *eigenval
 Complex solver_nearest_eigenvalue(const Solver *solver, Complex *matrix, Complex guess);
 
 // In units of Effort.
-double solver_invert_cost(int size);
+static inline double solver_invert_cost(int size) {
+    return size <= 2 ? 100 : 500 + (30 + 0.5 * size) * size * size;
+}
+
 double solver_eigenvalues_cost(int size);
 double dense_product_cost(double rows, double inner, double columns);
 

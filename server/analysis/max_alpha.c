@@ -60,7 +60,7 @@ static Complex *periodic_matrix(BlockSweep *sweep, double omega) {
 // NULL on failure.
 static const Complex *periodic_eigenvalues(BlockSweep *sweep, double omega) {
     Pencil *pencil = &sweep->pencil;
-    size_t n = pencil->block->size;
+    int n = pencil->block->size;
     int64_t index = llround(omega / sweep->spacing), slot = index % sweep->period;
     bool on_grid = sweep->table && omega == (double)index * sweep->spacing;
     if (on_grid && sweep->tabled[slot])

@@ -65,7 +65,8 @@ UNROLLED Complex invert(Pencil *pencil, int n, const Coefficients *at) {
     combine(pencil->block, n, -at->weight[TERM_HELD], -at->weight[TERM_VARIED], pencil->inverse);
     for (int i = 0; i < n; i++)
         pencil->inverse[i * n + i] += at->phi;
-    return solver_invert(&pencil->solver, pencil->inverse);
+    return n <= 2 ? dense_invert_small(n, pencil->inverse)
+                  : solver_invert(&pencil->solver, pencil->inverse);
 }
 
 UNROLLED Complex solve(Pencil *pencil, int n, const Coefficients *at) {
@@ -87,7 +88,8 @@ UNROLLED Complex solve(Pencil *pencil, int n, const Coefficients *at) {
 }
 
 Complex pencil_invert(Pencil *pencil, const Coefficients *at) {
-    return invert(pencil, pencil->block->size, at);
+    int n = pencil->block->size;
+    return n == 2 ? invert(pencil, 2, at) : invert(pencil, n, at);
 }
 
 Complex pencil_solve(Pencil *pencil, const Coefficients *at) {

@@ -45,6 +45,7 @@ static Complex upper_half(const Pencil *pencil, Complex s, double error) {
 
 static bool refine(Pencil *pencil, Complex s, Root *root) {
     double previous = INFINITY;
+    Complex before = s;
     for (int i = 0; i < MOST_CORRECTIONS; i++) {
         Line line = pencil_line(pencil, creal(s));
         Coefficients at = pencil_coefficients(pencil, &line, cimag(s));
@@ -56,11 +57,12 @@ static bool refine(Pencil *pencil, Complex s, Root *root) {
         // A multiple root stops improving long before the last digit.
         bool stalled = size >= previous && size < 1e-5 * natural_scale(pencil, s);
         if (size <= rounding || stalled) {
-            root->error = fmax(rounding, 4 * size);
-            root->value = upper_half(pencil, stalled ? s : s - correction, root->error);
+            root->error = fmax(rounding, 4 * fmin(size, previous));
+            root->value = upper_half(pencil, stalled ? before : s - correction, root->error);
             return singular ? pencil->effort->left >= 0
                             : residual(pencil, &line, &at) <= LARGEST_RESIDUAL;
         }
+        before = s;
         s -= pencil->discrete && size > 1 ? correction / size : correction;
         previous = size;
     }
@@ -82,7 +84,7 @@ static double proving_line(const Search *search) {
     Root best = search->best;
     if (!isfinite(creal(best.value)))
         return -INFINITY;
-    double margin = 1e-8 * natural_scale(search->pencil, best.value) + 4 * best.error;
+    double margin = 1e-8 * natural_scale(search->pencil, best.value) + 2 * best.error;
     return creal(best.value) + search->widening * margin;
 }
 
@@ -97,13 +99,17 @@ static double within_reach(const Search *search, double sigma) {
 static double halving_line(const Search *search) {
     if (isfinite(search->low))
         return (search->low + search->high) / 2;
+    // With a long delay the axis is dear to walk, and a line that all but mutes the delay is cheap.
+    double muting = 4 / search->pencil->longest_delay;
+    if (search->high > 4 * muting)
+        return muting;
     return search->high > 0 ? 0 : 2 * search->high - 1 / search->pencil->longest_delay;
 }
 
 // Counts right of sigma and refines what the line passed. True if the best root is worth proving.
 static bool examine_line(Search *search, double sigma) {
-    Complex guesses[SEEDS_PER_LINE];
-    Seeds seeds = {guesses, 0, SEEDS_PER_LINE};
+    Seed items[SEEDS_PER_LINE];
+    Seeds seeds = {items, 0, SEEDS_PER_LINE};
     bool proving = sigma == proving_line(search), improved = false;
     int64_t count = contour_count(search->pencil, sigma, &seeds);
     if (count == 0)
@@ -113,7 +119,7 @@ static bool examine_line(Search *search, double sigma) {
     if (count == 0 && proving)
         return false;
     for (int i = 0; i < seeds.count; i++)
-        improved |= try_guess(search, guesses[i]);
+        improved |= try_guess(search, items[i].guess);
     if (count == COUNT_UNKNOWN && !improved)
         search->widening *= 10;
     // With many roots still to the right, halving gets there sooner than one root at a time.
@@ -176,8 +182,8 @@ Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effor
         if (creal(search.best.value) > creal(result.root)) {
             result.root = search.best.value;
             proved = proving_line(&search);
-            tolerance = 1e-6 * natural_scale(&pencil, result.root) +
-                        100 * rounding_in(&pencil, result.root);
+            tolerance = 1e-5 * natural_scale(&pencil, result.root) +
+                        1e4 * rounding_in(&pencil, result.root);
         }
         result.low = fmax(result.low, search.low);
         result.high = fmax(result.high, search.high);
@@ -190,32 +196,35 @@ Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effor
     return result;
 }
 
-// Refines each guess, and keeps the distinct roots right of `floor` in order.
-static void collect(Pencil *pencil, const Complex *guesses, int count, double floor, Seeds *found) {
-    for (int i = 0; i < count; i++) {
-        Root root;
-        bool fresh = refine(pencil, guesses[i], &root) && creal(root.value) >= floor;
-        for (int j = 0; fresh && j < found->count; j++)
-            fresh = modulus(found->guesses[j] - root.value) >
-                    1e-6 * natural_scale(pencil, root.value) + root.error;
-        if (fresh)
-            seeds_add(found, root.value);
-    }
+// Refines the guess, and keeps the root if it is new and right of `floor`.
+static void collect(Pencil *pencil, Complex guess, double floor, Seeds *found) {
+    Root root;
+    if (!refine(pencil, guess, &root) || creal(root.value) < floor)
+        return;
+    double same = 1e-6 * natural_scale(pencil, root.value) + root.error;
+    for (int i = 0; i < found->count; i++)
+        if (modulus(found->items[i].guess - root.value) <= same)
+            return;
+    seeds_add(found, (Seed){root.value, creal(root.value)});
 }
 
 int roots_follow(const Equation *equation, double floor, Complex *roots, int count, int capacity,
                  Effort *effort) {
     Arena arena = {0};
-    const Complex *earlier = arena_copy(&arena, roots, count * sizeof *roots);
-    Seeds found = {roots, 0, capacity}, seeds = {arena_new(&arena, Complex, capacity), 0, capacity};
+    Seeds found = {arena_new(&arena, Seed, capacity), 0, capacity};
+    Seeds seeds = {arena_new(&arena, Seed, capacity), 0, capacity};
     for (int i = 0; i < equation->block_count; i++) {
         Pencil pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
         seeds.count = 0;
         contour_count(&pencil, 0, &seeds);
         contour_count(&pencil, fmax(floor, -2 / pencil.longest_delay), &seeds);
-        collect(&pencil, earlier, count, floor, &found);
-        collect(&pencil, seeds.guesses, seeds.count, floor, &found);
+        for (int j = 0; j < count; j++)
+            collect(&pencil, roots[j], floor, &found);
+        for (int j = 0; j < seeds.count; j++)
+            collect(&pencil, seeds.items[j].guess, floor, &found);
     }
+    for (int j = 0; j < found.count; j++)
+        roots[j] = found.items[j].guess;
     arena_free(&arena);
     return found.count;
 }

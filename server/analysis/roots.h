@@ -11,7 +11,7 @@ typedef enum { SIDE_UNKNOWN, SIDE_STABLE, SIDE_UNSTABLE } Side;
 typedef struct {
     Complex root;     // NaN if none was found; −∞ if the iteration ends in finitely many steps
     double low, high; // the largest real part of any root lies between these
-    bool accurate;    // the root is the rightmost, to six digits or better
+    bool accurate;    // the bounds agree to five digits, which a double root can still reach
     Side side;        // unknown if low ≤ 0 ≤ high
 } Rightmost;
 

@@ -28,6 +28,8 @@ typedef struct {
     Line axis;
     double *response; // Δ⁻¹·L, complex
     double total[PART_COUNT];
+    double half;                 // the width of the latest panel, halved
+    Coefficients offsets[NODES]; // at ω = half · NODE
 } Integral;
 
 static double power_of(const Integral *integral, Source source, Complex phi) {
@@ -39,32 +41,51 @@ static double power_of(const Integral *integral, Source source, Complex phi) {
     return power * (1 - rho * rho) / ((1 - rho) * (1 - rho) + rho * squared_modulus(phi));
 }
 
-UNROLLED void respond(Integral *integral, int n) {
-    memset(integral->response, 0, 2 * (size_t)n * integral->drive->width * sizeof(double));
-    dense_add_product(2 * n, n, integral->drive->width, 1, (double *)integral->pencil.inverse,
+UNROLLED void respond(Integral *integral, int n, int width) {
+    memset(integral->response, 0, 2 * (size_t)n * width * sizeof(double));
+    dense_add_product(2 * n, n, width, 1, (double *)integral->pencil.inverse,
                       integral->drive->noise, integral->response);
 }
 
-static bool evaluate(Integral *integral, double omega, double power[PART_COUNT]) {
+// Angles add, so a panel needs sines only for its middle, and for its nodes if its width is new.
+static Coefficients at_node(const Integral *integral, const Coefficients *middle, int k) {
+    const Coefficients *offset = &integral->offsets[k / 2];
+    Complex phi = k % 2 ? offset->phi : conj(offset->phi);
+    Coefficients at = {.phi = middle->phi + phi + middle->phi * phi};
+    for (int term = 0; term < TERM_COUNT; term++)
+        at.weight[term] =
+            middle->weight[term] * (k % 2 ? offset->weight[term] : conj(offset->weight[term]));
+    return at;
+}
+
+static void set_width(Integral *integral, double half) {
+    const Line unit = {.weight = {1, 1}};
+    for (int k = 0; half != integral->half && k < NODES; k++)
+        integral->offsets[k] = pencil_coefficients(&integral->pencil, &unit, half * NODE[k]);
+    integral->half = half;
+}
+
+static bool evaluate(Integral *integral, Coefficients at, double power[PART_COUNT]) {
     const Drive *drive = integral->drive;
-    Coefficients at = pencil_coefficients(&integral->pencil, &integral->axis, omega);
     if (pencil_invert(&integral->pencil, &at) == 0)
         return false;
-    if (drive->size == 2)
-        respond(integral, 2);
+    if (drive->size == 2 && drive->width == 2)
+        respond(integral, 2, 2);
     else
-        respond(integral, drive->size);
+        respond(integral, drive->size, drive->width);
     power[ADDITIVE] = power_of(integral, drive->additive[0], at.phi) +
                       power_of(integral, drive->additive[1], at.phi);
     power[RELATIVE] = power_of(integral, drive->relative, at.phi);
     return true;
 }
 
-static bool add_panel(Integral *integral, double from, double to) {
-    double half = (to - from) / 2, fine[PART_COUNT] = {0}, coarse[PART_COUNT] = {0};
+static bool add_panel(Integral *integral, double from, double width) {
+    Coefficients middle = pencil_coefficients(&integral->pencil, &integral->axis, from + width / 2);
+    set_width(integral, width / 2);
+    double half = width / 2, fine[PART_COUNT] = {0}, coarse[PART_COUNT] = {0};
     for (int k = 0; k < 2 * NODES - 1; k++) {
-        double power[PART_COUNT], offset = k % 2 ? NODE[k / 2] : -NODE[k / 2];
-        if (!evaluate(integral, from + half * (1 + offset), power))
+        double power[PART_COUNT];
+        if (!evaluate(integral, at_node(integral, &middle, k), power))
             return false;
         for (int part = 0; part < PART_COUNT; part++) {
             fine[part] += half * KRONROD[k / 2] * power[part];
@@ -73,20 +94,26 @@ static bool add_panel(Integral *integral, double from, double to) {
     }
     for (int part = 0; part < PART_COUNT; part++)
         if (!(fabs(fine[part] - coarse[part]) <= TOLERANCE * (integral->total[part] + fine[part])))
-            return half > 1e-15 * to && add_panel(integral, from, from + half) &&
-                   add_panel(integral, from + half, to);
+            return half > 1e-15 * (from + width) && add_panel(integral, from, half) &&
+                   add_panel(integral, from + half, half);
     for (int part = 0; part < PART_COUNT; part++)
         integral->total[part] += fine[part];
     return true;
 }
 
-// Panels double from the loop's own scale, up to a period and a half of the longest delay.
+// Panels double from the loop's own scale, up to three periods of the longest delay.
 static bool integrate(Integral *integral) {
-    double widest = 3 * M_PI / (integral->pencil.longest_delay + 8);
+    double widest = 6 * M_PI / (integral->pencil.longest_delay + 8);
     double width = fmin(widest, integral->axis.reach / 2);
-    for (double from = 0; from < M_PI; from += width, width = fmin(widest, from))
-        if (!add_panel(integral, from, fmin(from + width, M_PI)))
+    double least_cost = M_PI / widest * (2 * NODES - 1) * solver_invert_cost(integral->drive->size);
+    if (least_cost > integral->pencil.effort->left)
+        return false;
+    for (double from = 0; from < M_PI;) {
+        if (!add_panel(integral, from, fmin(width, M_PI - from)))
             return false;
+        from += width;
+        width = fmin(widest, from);
+    }
     return true;
 }
 

@@ -18,16 +18,17 @@ typedef struct {
     int width;     // columns in a state: the mean's, then the impulse responses
     int64_t slots; // of the ring of states
     double *states;
-    double *before;         // the state at every n < 0
-    double *echo;           // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
-    Covariance *covariance; // NULL if the impulse response serves
+    int64_t delay[TERM_COUNT]; // cut to the steps followed, since all history is alike
+    double *echo;              // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
+    Covariance *covariance;    // NULL if the impulse response serves
     bool biased;
+    int64_t half; // the window is the steps after this one
     double ceiling;
 } Run;
 
 static double *state_at(const Run *run, int64_t n) {
     size_t entries = (size_t)run->drive.size * run->width;
-    return n < 0 ? run->before : run->states + (size_t)(n & (run->slots - 1)) * entries;
+    return run->states + (size_t)(n & (run->slots - 1)) * entries;
 }
 
 static double alpha_at(const LinearLoop *loop, int64_t n) {
@@ -42,7 +43,7 @@ static void advance_state(const Run *run, int64_t n, double alpha) {
     memcpy(next, state_at(run, n), (size_t)drive->size * run->width * sizeof *next);
     for (int term = 0; term < TERM_COUNT; term++)
         dense_add_product(drive->size, drive->size, run->width, alpha, drive->matrix[term],
-                          state_at(run, n - run->loop->terms[term].delay), next);
+                          state_at(run, n - run->delay[term]), next);
     for (int k = 0; k < drive->size * drive->columns; k++)
         next[k] += alpha * drive->bias[k];
 }
@@ -69,7 +70,7 @@ static double advance_covariance(const Run *run, int64_t n, double alpha) {
     double squared_theta[TERM_COUNT];
     for (int term = 0; term < TERM_COUNT; term++) {
         int64_t request = n - run->loop->terms[term].delay;
-        const double *mean = state_at(run, request);
+        const double *mean = state_at(run, n - run->delay[term]);
         squared_theta[term] = drive->copies * covariance_trace(run->covariance, request);
         for (int k = 0; k < drive->size * drive->columns; k++)
             squared_theta[term] += (mean[k] + drive->root[k]) * (mean[k] + drive->root[k]);
@@ -87,7 +88,7 @@ typedef struct {
 // False once the run has diverged.
 UNROLLED bool tally_step(const Run *run, Tally *tally, int64_t n, double squared_mean) {
     tally->square = squared_mean + run->drive.copies * tally->variance;
-    tally->sum += n >= run->loop->steps / 2 ? tally->square : 0;
+    tally->sum += n >= run->half ? tally->square : 0;
     return tally->square <= run->ceiling;
 }
 
@@ -106,44 +107,47 @@ static bool follow(const Run *run, int64_t last, Tally *tally) {
     return true;
 }
 
-// The same, several times faster, for what a sweep of the paper's examples asks: p ≤ 2, one mean
-// and p responses, a constant α, and white noise with no bias. The latest state stays in registers.
-UNROLLED bool follow_small(const Run *run, int size, int64_t last, Tally *result) {
-    enum { MOST_ENTRIES = 6 };
-    int entries = size * (size + 1);
-    double alpha = run->loop->alpha, now[MOST_ENTRIES], change[MOST_ENTRIES];
+// The same, several times faster, for what a sweep of the paper's Example 3 asks: p = 2, one mean
+// and two responses, a constant α, and white noise with no bias. A column is one vector register.
+typedef double Column __attribute__((vector_size(16), aligned(8), may_alias));
+
+static bool follow_plane(const Run *run, int64_t last, Tally *result) {
+    enum { COLUMNS = 3 };
+    const Run own = *run; // so that stores to the states cannot be taken to change it
+    double alpha = own.loop->alpha;
+    const Column *held = (const Column *)own.drive.matrix[TERM_HELD];
+    const Column *varied = (const Column *)own.drive.matrix[TERM_VARIED];
+    const Column gains[] = {alpha * held[0], alpha * held[1], alpha * varied[0], alpha * varied[1]};
+    Column *ring = (Column *)own.states, now[COLUMNS] = {ring[0], ring[1], ring[2]};
     Tally tally = *result;
-    memcpy(now, state_at(run, 0), entries * sizeof *now);
-    for (int64_t n = 0; n < last; n++) {
-        tally.variance += alpha * alpha * sum_of_squares(now + size, entries - size);
-        memset(change, 0, sizeof change);
-        for (int term = TERM_COUNT - 1; term >= 0; term--)
-            dense_add_product(size, size, size + 1, alpha, run->drive.matrix[term],
-                              state_at(run, n - run->loop->terms[term].delay), change);
-        double *next = state_at(run, n + 1);
-        for (int k = 0; k < entries; k++)
-            next[k] = now[k] += change[k];
-        if (!tally_step(run, &tally, n, sum_of_squares(now, size)))
+    for (int64_t n = 0, mask = own.slots - 1; n < last; n++) {
+        Column energy = now[1] * now[1] + now[2] * now[2],
+               *next = ring + ((n + 1) & mask) * COLUMNS;
+        tally.variance += alpha * alpha * (energy[0] + energy[1]);
+        held = ring + ((n - own.delay[TERM_HELD]) & mask) * COLUMNS;
+        varied = ring + ((n - own.delay[TERM_VARIED]) & mask) * COLUMNS;
+        for (int j = 0; j < COLUMNS; j++)
+            next[j] = now[j] = (now[j] + (gains[2] * varied[j][0] + gains[3] * varied[j][1])) +
+                               (gains[0] * held[j][0] + gains[1] * held[j][1]);
+        Column square = now[0] * now[0];
+        if (!tally_step(&own, &tally, n, square[0] + square[1]))
             return false;
     }
     *result = tally;
     return true;
 }
 
-static bool is_small(const Run *run) {
+static bool is_plane(const Run *run) {
     const Drive *drive = &run->drive;
-    return drive->size <= 2 && drive->columns == 1 && run->width == drive->size + 1 &&
-           drive->additive[0].correlation == 0 && drive->additive[1].correlation == 0 &&
-           !run->biased;
+    return drive->size == 2 && run->width == 3 && drive->additive[0].correlation == 0 &&
+           drive->additive[1].correlation == 0 && !run->biased;
 }
 
 // Steps after `last` are taken to repeat it.
 static Moment average(const Run *run, int64_t last) {
     Tally tally = {0};
-    bool bounded = !is_small(run)         ? follow(run, last, &tally)
-                   : run->drive.size == 1 ? follow_small(run, 1, last, &tally)
-                                          : follow_small(run, 2, last, &tally);
-    int64_t steps = run->loop->steps, half = steps / 2;
+    bool bounded = is_plane(run) ? follow_plane(run, last, &tally) : follow(run, last, &tally);
+    int64_t steps = run->loop->steps, half = run->half;
     double sum = tally.sum + tally.square * (double)(steps - max_i64(last, half));
     return bounded ? (Moment){MOMENT_KNOWN, sum / (double)(steps - half)}
                    : (Moment){MOMENT_DIVERGES, NAN};
@@ -163,10 +167,10 @@ static void begin(Arena *arena, Run *run) {
     const Drive *drive = &run->drive;
     size_t entries = (size_t)drive->size * run->width, mean = (size_t)drive->size * drive->columns;
     run->states = arena_doubles(arena, run->slots * entries);
-    run->before = arena_doubles(arena, entries);
+
     run->echo = arena_doubles(arena, entries);
-    memcpy(run->before, drive->start, mean * sizeof(double));
-    memcpy(run->states, drive->start, mean * sizeof(double));
+    for (int64_t slot = 0; slot < run->slots; slot++)
+        memcpy(state_at(run, slot), drive->start, mean * sizeof(double));
     memcpy(run->states + mean, drive->noise, (entries - mean) * sizeof(double));
     double first = drive->copies * drive->size * run->loop->start_variance;
     for (size_t k = 0; k < mean; k++)
@@ -181,6 +185,8 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
     bool full = loop->start_variance > 0 || drive->relative.count > 0 ||
                 (loop->alpha_power > 0 && drive->width > 0);
     int64_t last = settling_steps(run, growth);
+    for (int term = 0; term < TERM_COUNT; term++)
+        run->delay[term] = min_i64(loop->terms[term].delay, last);
     run->width = drive->columns + (full ? 0 : drive->width);
     for (run->slots = 2; run->slots < min_i64(linear_loop_longest_delay(loop), last) + 2;)
         run->slots *= 2;
@@ -199,7 +205,7 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
 
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort) {
     Arena arena = {0};
-    Run run = {.loop = loop, .drive = drive_make(&arena, loop)};
+    Run run = {.loop = loop, .drive = drive_make(&arena, loop), .half = loop->steps / 2};
     run.biased = sum_of_squares(run.drive.bias, (size_t)run.drive.size * run.drive.columns) > 0;
     Moment result = run.drive.closed ? plan_and_follow(&arena, &run, growth, effort)
                                      : (Moment){MOMENT_NOT_CLOSED, NAN};

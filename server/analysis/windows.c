@@ -84,9 +84,9 @@ Window windows_whole_delays(Window window) {
 }
 
 static void add_window(Windows *windows, bool discrete, Window window) {
-    Window *last = windows->count ? &windows->windows[windows->count - 1] : NULL;
-    if (discrete && last && last->to + 1 == window.from)
-        last->to = window.to;
+    if (discrete && windows->count > 0 &&
+        windows->windows[windows->count - 1].to + 1 == window.from)
+        windows->windows[windows->count - 1].to = window.to;
     else
         windows->windows[windows->count++] = window;
 }
@@ -172,7 +172,8 @@ static Choice best_in_window(const Equation *equation, Window window, Effort *ef
     double stride = fmax(1, ceil((window.to - window.from) / DELAYS_TRIED));
     Choice best = {-1, 0};
     Complex guess = NAN;
-    for (double delay = window.from; delay <= window.to; delay += stride) {
+    for (int i = 0; window.from + i * stride <= window.to; i++) {
+        double delay = window.from + i * stride;
         Equation there = equation_at_delay(*equation, delay);
         Rightmost rightmost = roots_rightmost(&there, guess, effort);
         guess = rightmost.root;

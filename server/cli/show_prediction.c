@@ -95,9 +95,9 @@ static void show_windows(Arena *arena, const json_t *result) {
     const char *beyond = show_text(result, "beyond");
     printf("\nStable %s delays up to %.0f%s:\n", show_text(result, "varied"),
            show_number(result, "up_to"),
-           strcmp(beyond, "unknown") == 0
-               ? ""
-               : arena_print(arena, " (every longer one is %s)", beyond));
+           strcmp(beyond, "stable") == 0     ? " (and every longer one)"
+           : strcmp(beyond, "unstable") == 0 ? " (and no longer one)"
+                                             : "");
     show_row("in steps", "%s",
              json_is_array(delays) ? list_ranges(arena, delays, 9)
                                    : show_reason(result, "stable_delays"));

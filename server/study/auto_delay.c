@@ -14,11 +14,10 @@ static bool refuse_every_delay(const Linearisation *linearisation, int64_t least
                       " steps or more is stable, and no alpha was found that would be: change the "
                       "gains, or lengthen the tick",
                       least);
-    return refuse(
-        failure,
-        "no delay of %" PRId64
-        " steps or more is stable at alpha %g: use an alpha just under %.4g, or lengthen the tick",
-        least, linearisation->loop.alpha, limit.value);
+    return refuse(failure,
+                  "no delay of %" PRId64 " steps or more is stable at alpha %g: use an alpha "
+                  "somewhat under %.4g, or lengthen the tick",
+                  least, linearisation->loop.alpha, limit.value);
 }
 
 bool auto_delay_choose(Scenario *scenario, size_t i, int64_t least, Failure *failure) {

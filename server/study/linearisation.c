@@ -223,7 +223,8 @@ bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *d
     for (size_t i = 0; i < count; i++) {
         size_t term = TERM_COUNT - count + i;
         const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[i];
-        if (!isfinite(sum_of_squares(loop->terms[term].matrix, size * size)))
+        const double *matrix = loop->terms[term].matrix;
+        if (matrix && !isfinite(sum_of_squares(matrix, size * size)))
             return refuse(failure, "%s.gain: times the Jacobian it overflows: rescale the problem",
                           plan->model.role);
         loop->terms[term].delay =

@@ -41,7 +41,8 @@ Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, 
     Effort effort = {most_effort};
     Complex root = NAN, dde_root = NAN;
     for (int64_t i = 0; i <= intervals && !table.note; i++) {
-        double delay = (double)(i * up_to / max_i64(1, intervals));
+        int64_t whole_delay = i * up_to / max_i64(1, intervals);
+        double delay = (double)whole_delay;
         double growth = growth_at(*equation, delay, &root, &effort);
         double dde_growth = growth_at(equation_of_dde(*equation), delay, &dde_root, &effort);
         if (effort.left < 0)

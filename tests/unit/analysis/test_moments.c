@@ -46,7 +46,8 @@ TEST(a_settled_run_of_any_length_is_at_the_floor) {
 
 // θ' = aθ + α·z with AR(1) z has the variance α²σ²(1 + aρ) / ((1 − a²)(1 − aρ)).
 TEST(correlated_noise_has_the_ar2_variance) {
-    for (double rho = -0.9; rho < 1; rho += 0.63) {
+    for (int i = 0; i < 4; i++) {
+        double rho = 0.63 * i - 0.9;
         LinearLoop loop = example1(0.1, 0);
         loop.terms[TERM_VARIED].correlation = rho;
         double expected = 0.005 * (1 + 0.75 * rho) / ((1 - 0.75 * 0.75) * (1 - 0.75 * rho));

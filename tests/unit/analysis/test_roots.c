@@ -45,6 +45,12 @@ TEST(example3_has_the_companion_matrix_radii) {
     assert_radius(example3(0.05, 160), 0.998282531, 1e-9);
 }
 
+TEST(example3_is_stable_again_past_max_alpha) {
+    for (int thousandths = 21; thousandths < 60; thousandths++)
+        assert_int_equal(rightmost_of(example3(thousandths / 1000.0, 160), true).side,
+                         thousandths >= 45 && thousandths <= 53 ? SIDE_STABLE : SIDE_UNSTABLE);
+}
+
 TEST(dde_roots_match_collocation_and_lambert_w) {
     assert_dde_root(example3(0.05, 100), 0.0456935274, 0.9884124230);
     assert_dde_root(example3(0.05, 160), -0.0371923083, 0.7745265833);
@@ -52,8 +58,11 @@ TEST(dde_roots_match_collocation_and_lambert_w) {
 }
 
 TEST(a_double_root_is_found) {
-    // z² − z + 1/4
-    assert_radius(example1(0.1, 1), 0.5, 1e-7);
+    // z^d·(z − 1) + a has one at z = d/(d + 1) when a = z^d/(d + 1).
+    for (int delay = 1; delay < 40; delay++) {
+        double root = delay / (delay + 1.0);
+        assert_radius(example1(pow(root, delay) / (delay + 1) / 2.5, delay), root, 1e-7);
+    }
 }
 
 TEST(repeated_and_defective_components_share_the_scalar_root) {
@@ -92,6 +101,22 @@ TEST(a_million_steps_of_delay_are_near_the_dde) {
     Rightmost rightmost = rightmost_of(loop_of(1, NULL, (double[]){-1}, 1e-6, 1000000), true);
     assert_true(rightmost.accurate);
     assert_near(creal(rightmost.root) / 1e-6, -0.3181315052, 1e-5);
+}
+
+// Long delays line hundreds of roots up at nearly the same real part.
+TEST(the_rightmost_of_a_long_chain_is_found) {
+    double held[] = {0, -2, 2, -2}, varied[] = {0, 1, 1, -2};
+    assert_true(rightmost_of(loop_of(2, held, varied, 1, 92), false).accurate);
+    // The chain tends to growth · delay = log max |ν(ω)|, where ν is the delayed term over the
+    // rest.
+    double largest = 0;
+    for (int k = 0; k < 20000; k++) {
+        Complex lambda = I * k * 1e-4 + 0.075;
+        largest = fmax(largest, cabs(0.3 * (0.075 * lambda + 1) / (lambda * lambda + 1)));
+    }
+    Rightmost rightmost = rightmost_of(example3(0.05, 1000000), false);
+    assert_true(rightmost.accurate);
+    assert_near(creal(rightmost.root) * 1e6, log(largest), 1e-3);
 }
 
 TEST(too_little_effort_is_inaccurate) {
@@ -155,6 +180,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(example1_has_the_companion_matrix_radii),
         cmocka_unit_test(example3_has_the_companion_matrix_radii),
+        cmocka_unit_test(example3_is_stable_again_past_max_alpha),
         cmocka_unit_test(dde_roots_match_collocation_and_lambert_w),
         cmocka_unit_test(a_double_root_is_found),
         cmocka_unit_test(repeated_and_defective_components_share_the_scalar_root),
@@ -163,6 +189,7 @@ int main(void) {
         cmocka_unit_test(a_root_on_the_axis_gives_no_verdict),
         cmocka_unit_test(a_loop_that_ends_in_one_step_has_radius_zero),
         cmocka_unit_test(a_million_steps_of_delay_are_near_the_dde),
+        cmocka_unit_test(the_rightmost_of_a_long_chain_is_found),
         cmocka_unit_test(too_little_effort_is_inaccurate),
         cmocka_unit_test(the_count_misses_no_root),
         cmocka_unit_test(the_locus_holds_the_branches_of_lambert_w),

@@ -64,7 +64,7 @@ TEST(example3_has_three_dde_windows_and_two_frequencies) {
 
 TEST(example1_follows_its_closed_forms) {
     for (int64_t delay = 0; delay < 100000; delay = 3 * delay + 1) {
-        double limit = 2 * sin(M_PI / (4.0 * delay + 2)) / 2.5;
+        double limit = 2 * sin(M_PI / (4 * (double)delay + 2)) / 2.5;
         assert_near(max_alpha_of(example1(0.1, delay), true).value / limit, 1, 1e-10);
         assert_delays(example1(limit * (1 - 1e-8), 0), 0, (double)delay);
     }
