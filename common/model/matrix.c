@@ -2,6 +2,8 @@
 
 #include "model/lanes.h"
 
+#include <string.h>
+
 enum { WIDE = 16, NARROW = LANE_MULTIPLE, LONG_VECTOR = 32 };
 #define SIMD _Pragma("omp simd")
 
@@ -118,7 +120,9 @@ KERNEL_PART void sum_lanes(const double *x, const double *point, size_t size, si
 // Each branch gives the compiler constants to work with.
 KERNEL void vector_distance_squared(const double *x, const double *point, size_t size, size_t lanes,
                                     double *out) {
-    if (size < LONG_VECTOR)
+    if (!size)
+        memset(out, 0, lanes * sizeof *out);
+    else if (size < LONG_VECTOR)
         sum_lanes(x, point, size, lanes, 1, out);
     else if (point)
         sum_lanes(x, point, size, lanes, NARROW, out);

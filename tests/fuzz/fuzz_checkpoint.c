@@ -1,0 +1,49 @@
+// A checkpoint's message, under a checksum that fits. What is restored must be able to go on.
+#include "fuzz.h"
+
+#include "coordinator/progress.h"
+#include "results/folder.h"
+#include "scenario/read.h"
+
+#include <openssl/sha.h>
+#include <string.h>
+
+// corpus/checkpoint holds checkpoints of this scenario.
+static const char SCENARIO[] =
+    "{\"problem\": {\"type\": \"linear\", \"A\": -1}, \"alpha\": 0.01, \"steps\": 100000,"
+    " \"tick\": \"1ms\", \"mobile\": {\"noise\": {\"std\": 1, \"correlation\": 0.5}},"
+    " \"cloud\": {\"delay\": [1, 3], \"use\": \"each\"}}";
+
+static void go_on(Progress *progress, const Scenario *scenario) {
+    Schedule *schedule = &progress->schedule;
+    for (int step = 0; step < 5 && !progress_is_complete(progress); step++) {
+        Nanoseconds now = *schedule->stepped;
+        for (size_t i = 0; i < schedule->feed_count; i++)
+            while (schedule->feeds[i].unanswered <= schedule->n)
+                schedule_answer(schedule, i, &now, &(Nanoseconds){0});
+        schedule_ready_at(schedule, &now);
+        progress_step(progress, scenario, now);
+    }
+    json_decref(progress_end_record(progress, scenario, &(Failure){.status = STATUS_INTERRUPTED}));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    Arena arena = {0};
+    Failure failure = {0};
+    Scenario scenario;
+    uint8_t *file = memcpy(arena_new(&arena, uint8_t, size + SHA256_DIGEST_LENGTH), bytes, size);
+    SHA256(bytes, size, file + size);
+    fuzz_write(CHECKPOINT_FILE, file, size + SHA256_DIGEST_LENGTH);
+    Checkpoint *checkpoint = checkpoint_load(".", &failure);
+    if (fuzz_check(checkpoint, &failure)) {
+        json_t *document = value_parse(&arena, arena_print(&arena, "%s", SCENARIO), &failure);
+        scenario_read(&arena, document, "fixed", &scenario, &failure);
+        Progress *progress = progress_open(&arena, &scenario, target_find(&arena, &scenario));
+        progress_keep(progress, &scenario, checkpoint_keeper(checkpoint));
+        if (fuzz_check(checkpoint_check_restored(checkpoint, &(uint64_t){0}, &failure), &failure))
+            go_on(progress, &scenario);
+    }
+    checkpoint_free(checkpoint);
+    arena_free(&arena);
+    return 0;
+}
