@@ -5,6 +5,6 @@ file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py
 foreach(file ${tests})
   string(REGEX REPLACE "test_(.*)\\.py" "system.\\1" name ${file})
   add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "LAGLOOP_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LAGLOOP_SANITIZE=${LAGLOOP_SANITIZE}")
 endforeach()

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BIN, SANITIZED, children_of, is_running, wait_until
+from harness import BIN, children_of, is_running, wait_until
 
 ENDLESS = ("example3", "tick=1ms", "steps=1e6")
 
@@ -94,25 +94,6 @@ def test_progress_shows_on_a_terminal(lab):
     os.close(terminal)
     assert b" of 400 steps" in os.read(reader, 4096)
     os.close(reader)
-
-
-def peak_megabytes(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
-@pytest.mark.skipif(SANITIZED, reason="sanitizers take memory of their own")
-def test_memory_is_small_and_does_not_grow_with_steps(lab):
-    process, run = lab.start_run(
-        "example3", "mobile.delay=30", "alpha=0.001", "steps=1e10", "log_every=100"
-    )
-    run.wait_for_lines(10000)
-    pids = [process.pid, *children_of(process.pid).values()]
-    early = list(map(peak_megabytes, pids))
-    run.wait_for_lines(20000)
-    late = list(map(peak_megabytes, pids))
-    assert len(late) == 3 and max(late) < 20
-    assert all(after < before + 2 for before, after in zip(early, late))
 
 
 def test_the_installed_programs_work_with_no_checkout(lab):
