@@ -10,6 +10,7 @@ cd "$(dirname "$0")/.."
 
 install_groups() {
     local missing=() as_root=() group packages package
+    [[ " $* " != *" build "* ]] || set -- mobile "$@"
     while read -ra packages; do
         group=${packages[0]:-}
         [[ -n $group && " $* " == *" $group "* ]] || continue
