@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Runs inside tests/netem-guest.sh, and leaves in $OUT what test_guest.py judges.
+# Each argument is a latency to compare, real against injected.
+set -u
+cd "$OUT" || exit
+
+# note NAME COMMAND... keeps the command's output, errors and status.
+note() {
+    "${@:2}" >"$1.out" 2>"$1.err"
+    echo $? >"$1.status"
+}
+
+until_true() {
+    for _ in {1..600}; do if "$@"; then return; else sleep 0.1; fi; done
+    echo "gave up waiting for: $*"
+    exit 1
+}
+
+# Each netem queue, in any namespace, holds the module once.
+queues() { cat /sys/module/sch_netem/refcnt; }
+no_queues() { (($(queues) == 0)); }
+host_network() { ip address && ip route && ip netns && tc qdisc; }
+
+run() { lagloop run example3 --netem "$@"; }
+
+compare() {
+    local latency measured=(example3 --json --set tick=1ms --set cloud.delay=measured)
+    note demo lagloop demo --netem --json
+    for latency in "$@"; do
+        [[ $latency != *' '* ]] ||
+            note "real $latency" lagloop run "${measured[@]}" --set "cloud.latency=$latency" --netem
+        note "injected $latency" lagloop run "${measured[@]}" --set "cloud.latency=$latency"
+    done
+}
+
+packets() {
+    note lossy run -o lossy --set steps=1000 --set tick=5ms \
+        --set "cloud.latency=delay 10ms loss 10% reorder 25% duplicate 5%"
+    local one_by_one=(example1 --set steps=500 --set cloud.delay=0 --set "cloud.latency=30ms 20ms 90%")
+    note correlated lagloop run "${one_by_one[@]}" -o correlated_real --netem
+    note correlated lagloop run "${one_by_one[@]}" -o correlated_injected
+    note bad_words run --set "cloud.latency=loss often"
+    note all_lost run --set "cloud.latency=loss 100%" --set timeout=1s
+    note sweep lagloop sweep example3 --with run --netem -o sweep --set steps=200 \
+        --vary cloud.latency.delay=20ms,60ms
+    chmod 777 .
+    note ordinary_user setpriv --reuid=1000 --regid=1000 --clear-groups \
+        lagloop run example3 --netem --json -o ordinary --set steps=200 --set cloud.latency=20ms
+}
+
+kill_and_resume() {
+    until_true no_queues
+    note host_before host_network
+    lagloop run example3 --netem -o killed --set steps=1000 --set tick=5ms \
+        --set cloud.latency=20ms >/dev/null 2>&1 &
+    until_true test -e killed/checkpoint
+    note host_during host_network
+    note queues_during queues
+    kill -KILL $!
+    wait $! 2>/dev/null
+    until_true no_queues
+    note resumed lagloop resume killed --json
+}
+
+# The mobile and the cloud share a host and a device, and only the cloud's port is shaped.
+shape_a_host() {
+    local far=(ip netns exec far) key=(--key lab.key) run=(lagloop run example3 --json --set steps=30)
+    ip netns add far
+    ip link add name eth0 type veth peer name eth0 netns far
+    ip address add 192.0.2.1/24 dev eth0 && ip address add 2001:db8::1/64 dev eth0 nodad
+    ip -n far address add 192.0.2.2/24 dev eth0 && ip -n far address add 2001:db8::2/64 dev eth0 nodad
+    ip link set eth0 up && ip -n far link set eth0 up
+    lagloop keygen lab.key >/dev/null
+    "${far[@]}" lagloop-cloud --listen :7000 "${key[@]}" &>/dev/null &
+    "${far[@]}" lagloop-mobile --listen :7001 "${key[@]}" &>/dev/null &
+    run+=("${key[@]}" --mobile 192.0.2.2:7001)
+
+    note queue_before "${far[@]}" tc qdisc
+    note shape_bad_words "${far[@]}" lagloop-shape on eth0 7000 delay often
+    note queue_after_bad_words "${far[@]}" tc qdisc
+    note shape_on "${far[@]}" lagloop-shape on eth0 7000 delay 1s
+    note shape_changed "${far[@]}" lagloop-shape on eth0 7000 delay 200ms
+    note shaped_ipv4 "${run[@]}" --cloud 192.0.2.2:7000
+    note shaped_ipv6 "${run[@]}" --cloud "[2001:db8::2]:7000"
+    "${far[@]}" lagloop-cloud --connect 192.0.2.1:7000 "${key[@]}" &>/dev/null &
+    note shaped_dialler "${run[@]}" --listen :7000
+    note shape_off "${far[@]}" lagloop-shape off eth0
+    note queue_after_off "${far[@]}" tc qdisc
+    note unshaped "${run[@]}" --cloud 192.0.2.2:7000
+
+    "${far[@]}" tc qdisc add dev eth0 root tbf rate 1mbit burst 9k latency 50ms
+    note shape_foreign "${far[@]}" lagloop-shape on eth0 7000 delay 200ms
+    note shape_off_foreign "${far[@]}" lagloop-shape off eth0
+    note queue_foreign "${far[@]}" tc qdisc
+}
+
+compare "$@"
+packets
+kill_and_resume
+shape_a_host
+until_true no_queues
+rmmod sch_netem
+note no_module run
