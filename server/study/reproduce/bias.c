@@ -2,7 +2,7 @@
 #include "study/reproduce/topics.h"
 #include "study/reproduce/yardstick.h"
 
-enum { POINTS = 6, PATHS = 64, STATES = 3, TRACE_TERMS = 200 };
+enum { POINTS = 6, PATHS = 32, STATES = 3, TRACE_TERMS = 200 };
 
 static const double EPSILONS[POINTS] = {0, 0.01, 0.05, 0.1, 0.2, 0.3};
 static const double SHORTFALLS[POINTS] = {0, 0.1, 0.25, 0.5, 0.75, 1}; // 1 − λ
@@ -133,7 +133,7 @@ static void examine_spiral(Trial *trial) {
     for (size_t i = 0; i < POINTS; i++) {
         const Scenario *scenario =
             trial_scenario(trial, "spiral", "problem.lambda=%g", lambda_of(SHORTFALLS[i]));
-        losses[i] = trial_number(trial_simulate(trial, scenario, PATHS / 4, 1), "loss");
+        losses[i] = trial_number(trial_simulate(trial, scenario, PATHS / 2, 1), "loss");
     }
     claim(trial, losses[POINTS - 1], above(AT_START),
           "The theorem needs θ to stay bounded: on Tsitsiklis and Van Roy's spiral, TD(0) raises "

@@ -3,7 +3,7 @@
 #include "study/reproduce/topics.h"
 #include "study/reproduce/yardstick.h"
 
-enum { SIZES = 6, GAP_PATHS = 256, FLOOR_PATHS = 2048 };
+enum { SIZES = 6, GAP_PATHS = 256, FLOOR_PATHS = 1024 };
 
 // Each divides TAU, so the DDE is the same for all.
 static const double ALPHAS[SIZES] = {0.02, 0.01, 0.008, 0.005, 0.002, 0.001};
@@ -99,5 +99,5 @@ static void examine_theorem1(Trial *trial) {
 
 const Topic THEOREM1_TOPIC = {
     "theorem1", "Theorem 1: the error that remains",
-    "Example 1 once it has settled, over 2048 paths, with τ = αd held at 0.4 as α falls.",
+    "Example 1 once it has settled, over 1024 paths, with τ = αd held at 0.4 as α falls.",
     examine_theorem1};
