@@ -113,8 +113,8 @@ static size_t part_start(const GridAxis *axis, size_t part, size_t parts) {
     return part * axis->count / parts;
 }
 
-static char map_mark(const Picture *picture, size_t line, size_t lines, size_t place,
-                     size_t places) {
+static int map_mark(const Picture *picture, size_t line, size_t lines, size_t place,
+                    size_t places) {
     const GridAxis *down = picture->down, *across = picture->across;
     bool has[CELL_KINDS] = {0};
     for (size_t row = part_start(down, line, lines); row < part_start(down, line + 1, lines); row++)

@@ -21,7 +21,7 @@ static double last_stable_delay(Trial *trial, double alpha) {
         const json_t *stable =
             trial_part(predict_at(trial, alpha, 1, d, UP_TO_NO_SEARCH), "dde.stable");
         if (!json_is_true(stable))
-            return json_is_false(stable) ? d - 1 : NAN;
+            return json_is_false(stable) ? d - 1.0 : NAN;
     }
     return LONGEST_SEARCHED;
 }

@@ -24,11 +24,11 @@ static json_t *built_in(Trial *trial, const char *name) {
 }
 
 const Scenario *trial_scenario(Trial *trial, const char *name, const char *format, ...) {
-    char settings[256];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(settings, sizeof settings, format, arguments);
+    json_t *text = value_owned(trial->arena, json_vsprintf(format, arguments));
     va_end(arguments);
+    char *settings = arena_print(trial->arena, "%s", json_string_value(text));
     json_t *document = goes_on(trial) ? built_in(trial, name) : NULL;
     for (char *rest = settings; rest && goes_on(trial);)
         override_apply(trial->arena, document, strsep(&rest, " "), trial->failure);
