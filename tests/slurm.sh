@@ -90,9 +90,9 @@ start_cluster
 
 sweep=(example3 --vary 'alpha=0.01:0.06:0.01' --vary 'cloud.delay=0:199' --set 'description=a b')
 submit 0,1,3
-test ! -e "by shards/sweep.2-of-4.jsonl"
+"$LAGLOOP" report "by shards" 2>&1 | grep 'in shard 2 of 4' >/dev/null
 submit 2
-"$LAGLOOP" sweep "${sweep[@]}" -o "by shards" --json | grep '"computed":0,"skipped":1200,' >/dev/null
+"$LAGLOOP" report "by shards" >/dev/null
 "$LAGLOOP" sweep "${sweep[@]}" -o whole >/dev/null
 cmp "by shards/sweep.jsonl" whole/sweep.jsonl
 cmp "by shards/sweep.csv" whole/sweep.csv

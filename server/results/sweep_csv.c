@@ -27,14 +27,14 @@ static void close_csv(void *resource) {
     free(csv->values);
 }
 
-SweepCsv *sweep_csv_open(Arena *arena, Failure *failure) {
+SweepCsv *sweep_csv_open(Arena *arena, size_t varied, Failure *failure) {
     FILE *body = tmpfile();
     if (!body) {
         fail(failure, "no temporary file for " SWEEP_CSV_FILE ": %s", strerror(errno));
         return NULL;
     }
     SweepCsv *csv = arena_new(arena, SweepCsv, 1);
-    *csv = (SweepCsv){.arena = arena, .body = body, .columns = json_object()};
+    *csv = (SweepCsv){.arena = arena, .body = body, .columns = json_object(), .varied = varied};
     arena_defer(arena, close_csv, csv);
     return csv;
 }
@@ -84,14 +84,13 @@ static void print_value(FILE *stream, const json_t *value) {
     }
 }
 
-void sweep_csv_add(SweepCsv *csv, json_t *row, size_t varied) {
+void sweep_csv_add(SweepCsv *csv, json_t *row) {
     char name[sizeof RESULT_PREFIX + LONGEST_NAME] = RESULT_PREFIX;
     const char *key;
     json_t *value;
     size_t place = 0;
-    csv->varied = varied;
     json_object_foreach(row, key, value) {
-        if (place++ > varied) {
+        if (place++ > csv->varied) {
             place_result(csv, name + strlen(RESULT_PREFIX), 0, key, value);
         } else {
             size_t column = column_of(csv, key);

@@ -8,9 +8,9 @@
 
 typedef struct SweepCsv SweepCsv;
 
-SweepCsv *sweep_csv_open(Arena *arena, Failure *failure);
+// Each row begins with `cell` and so many varied keys, which keep one column each.
+SweepCsv *sweep_csv_open(Arena *arena, size_t varied, Failure *failure);
 
-// The row begins with `cell` and so many varied keys, which keep one column each.
-void sweep_csv_add(SweepCsv *csv, json_t *row, size_t varied);
+void sweep_csv_add(SweepCsv *csv, json_t *row);
 
 bool sweep_csv_write(SweepCsv *csv, const char *folder, Failure *failure);

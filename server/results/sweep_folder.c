@@ -1,6 +1,7 @@
 #include "results/sweep_folder.h"
 
-#include "base/numbers.h"
+#include "base/crew.h"
+#include "base/machine.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +17,7 @@
 #define FAILURE_KEY ",\"failure\":"
 #define MEND_ROW "delete that line, and the sweep computes the cell again"
 
-enum { MOST_SHARDS_NAMED = 40 };
+enum { MOST_SHARDS_NAMED = 40, BATCH_ROWS = 64 };
 
 typedef struct {
     char *bytes;
@@ -186,6 +187,57 @@ json_t *sweep_folder_row(Arena *arena, const SweepFolder *folder, size_t cell, F
         refuse(failure, "%s: the line that starts with " ROW_START "%zu is damaged (%s): " MEND_ROW,
                folder->path, cell, error.text);
     return row;
+}
+
+typedef struct {
+    Arena arena;
+    json_t *rows[BATCH_ROWS];
+} Batch;
+
+typedef struct {
+    const SweepFolder *folder;
+    SweepVisitor *visit;
+    void *context;
+    Batch *batches;
+    size_t batch_count;
+} Tour;
+
+static bool parse_batch(void *context, size_t job, size_t thread, Failure *failure) {
+    (void)thread;
+    const Tour *tour = context;
+    Batch *batch = &tour->batches[job % tour->batch_count];
+    arena_free(&batch->arena);
+    failure->status = STATUS_DONE;
+    for (size_t i = 0, cell = job * BATCH_ROWS; i < BATCH_ROWS && failure->status == STATUS_DONE;
+         i++, cell++)
+        batch->rows[i] = cell < tour->folder->cells
+                             ? sweep_folder_row(&batch->arena, tour->folder, cell, failure)
+                             : NULL;
+    return failure->status == STATUS_DONE;
+}
+
+static bool visit_batch(void *context, size_t job, Failure *failure) {
+    (void)failure;
+    const Tour *tour = context;
+    const Batch *batch = &tour->batches[job % tour->batch_count];
+    for (size_t i = 0; i < BATCH_ROWS; i++)
+        if (batch->rows[i])
+            tour->visit(tour->context, job * BATCH_ROWS + i, batch->rows[i]);
+    return true;
+}
+
+bool sweep_folder_each(const SweepFolder *folder, SweepVisitor *visit, void *context,
+                       Failure *failure) {
+    Arena arena = {0};
+    size_t jobs = (folder->cells + BATCH_ROWS - 1) / BATCH_ROWS,
+           threads = min_size(jobs, machine_cores());
+    Tour tour = {folder, visit, context, arena_new(&arena, Batch, 2 * threads), 2 * threads};
+    bool ok = crew_run(&(Crew){jobs, threads, tour.batch_count, &tour, parse_batch, visit_batch},
+                       failure);
+    for (size_t i = 0; i < tour.batch_count; i++)
+        arena_free(&tour.batches[i].arena);
+    arena_free(&arena);
+    return ok;
 }
 
 static bool is_shard_complete(const SweepFolder *folder, size_t index) {

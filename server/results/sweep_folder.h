@@ -49,6 +49,11 @@ SweepFolder *sweep_folder_open(Arena *arena, const char *path, Shard shard, Fail
 // The cell's row, or NULL with STATUS_DONE if it has none. Threads may call it at once.
 json_t *sweep_folder_row(Arena *arena, const SweepFolder *folder, size_t cell, Failure *failure);
 
+// Visits the rows one at a time and in order. They are parsed on all cores.
+typedef void SweepVisitor(void *context, size_t cell, json_t *row);
+bool sweep_folder_each(const SweepFolder *folder, SweepVisitor *visit, void *context,
+                       Failure *failure);
+
 // "2 of 40 cells are missing, in shards 1, 3 of 8", or NULL if none is.
 const char *sweep_folder_missing(Arena *arena, const SweepFolder *folder);
 

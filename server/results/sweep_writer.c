@@ -181,18 +181,16 @@ bool sweep_writer_gather(SweepWriter *writer, Failure *failure) {
     return ok;
 }
 
+static void add_to_csv(void *csv, size_t cell, json_t *row) {
+    (void)cell;
+    sweep_csv_add(csv, row);
+}
+
 static bool write_csv(Arena *arena, const SweepFolder *folder, Failure *failure) {
-    SweepCsv *csv = sweep_csv_open(arena, failure);
-    bool ok = csv;
-    for (size_t cell = 0; ok && cell < folder->cells; cell++) {
-        Arena scratch = {0};
-        json_t *row = sweep_folder_row(&scratch, folder, cell, failure);
-        if (row)
-            sweep_csv_add(csv, row, json_array_size(json_object_get(folder->plan, "vary")));
-        ok = failure->status == STATUS_DONE;
-        arena_free(&scratch);
-    }
-    return ok && sweep_csv_write(csv, folder->path, failure);
+    SweepCsv *csv =
+        sweep_csv_open(arena, json_array_size(json_object_get(folder->plan, "vary")), failure);
+    return csv && sweep_folder_each(folder, add_to_csv, csv, failure) &&
+           sweep_csv_write(csv, folder->path, failure);
 }
 
 bool sweep_merge(const char *path, Failure *failure) {

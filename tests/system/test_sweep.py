@@ -162,6 +162,8 @@ def test_merged_shards_are_the_whole_sweep(lab, method):
     assert rows_in(lab.folder / "out/sweep.3-of-5.jsonl") == shard
 
     (lab.folder / "out/sweep.1-of-5.jsonl").unlink()
+    assert "7 of 33 cells are missing, in shard 1 of 5" in "".join(lab.call("report", "out"))
+    assert len(table_in(lab.folder / "out/sweep.csv")) == 33 - 7
     summary, merged = sweep(lab, *grid, "--threads", 1)
     assert summary["skipped"] == sum("failure" not in r and r["cell"] % 5 != 1 for r in whole)
     assert untimed(merged) == untimed(whole)

@@ -100,18 +100,15 @@ static json_t *columns_json(const Blocks *blocks) {
     return columns;
 }
 
-static bool read_rows(const SweepFolder *folder, Blocks *blocks, Survey *survey, Failure *failure) {
-    failure->status = STATUS_DONE;
-    for (size_t cell = 0; cell < folder->cells && failure->status == STATUS_DONE; cell++) {
-        Arena arena = {0};
-        json_t *row = sweep_folder_row(&arena, folder, cell, failure);
-        if (row) {
-            blocks_add(blocks, cell, row);
-            survey_add(survey, cell, row);
-        }
-        arena_free(&arena);
-    }
-    return failure->status == STATUS_DONE;
+typedef struct {
+    Blocks *blocks;
+    Survey *survey;
+} Readers;
+
+static void read_row(void *context, size_t cell, json_t *row) {
+    const Readers *readers = context;
+    blocks_add(readers->blocks, cell, row);
+    survey_add(readers->survey, cell, row);
 }
 
 static json_t *result_of(Arena *arena, const Reading *reading, const SweepFolder *folder,
@@ -120,7 +117,7 @@ static json_t *result_of(Arena *arena, const Reading *reading, const SweepFolder
     Blocks blocks =
         blocks_open(arena, json_object_get(plan, "vary"), BLOCKS_PER_BUCKET * reading->buckets);
     Survey survey = survey_open(arena, 0);
-    if (!read_rows(folder, &blocks, &survey, failure))
+    if (!sweep_folder_each(folder, read_row, &(Readers){&blocks, &survey}, failure))
         return NULL;
     json_t *result = result_new(reading, "sweep", plan, SWEEP_PLAN_FILE, json_array());
     json_object_set(result, "summary", survey_describe(arena, &survey));

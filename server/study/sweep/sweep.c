@@ -66,7 +66,7 @@ static bool take(void *context, size_t job, Failure *failure) {
         return false;
     survey_add(sweep->survey, cell, slot->row);
     if (sweep->csv)
-        sweep_csv_add(sweep->csv, slot->row, options->grid.axis_count);
+        sweep_csv_add(sweep->csv, slot->row);
     if (!is_finished(sweep, cell))
         options->progress(options->context, ++sweep->done, sweep->to_do);
     return true;
@@ -117,7 +117,7 @@ static bool open_folder(Arena *arena, Sweep *sweep, Failure *failure) {
         sweep->stored = sweep_folder_open(arena, options->folder, options->shard, failure);
     if (!sweep->stored || options->shard.count)
         return sweep->stored;
-    sweep->csv = sweep_csv_open(arena, failure);
+    sweep->csv = sweep_csv_open(arena, options->grid.axis_count, failure);
     return sweep->csv;
 }
 
