@@ -53,9 +53,11 @@ static char choose_delimiter(const Reading *reading) {
         most = max_size(most, votes[i]);
         arena_free(&scratch);
     }
-    while (2 * votes[chosen] <= most && most)
+    if (!most)
+        return ',';
+    while (2 * votes[chosen] <= most)
         chosen++;
-    return most ? DELIMITERS[chosen] : ',';
+    return DELIMITERS[chosen];
 }
 
 static const char *cell_at(const Record *record, size_t column) {
@@ -119,38 +121,67 @@ static bool *find_numbers(Arena *arena, Sample sample, size_t width) {
     return has_numbers;
 }
 
-// Titles come first, then perhaps a header, then rows. The header is the fullest record of words
-// above the first record of numbers. Returns it or NULL, and drops all above the rows.
-static const Record *take_header(Arena *arena, Sample *sample, const Layout *layout,
-                                 const DataRequest *request) {
-    const bool *has_numbers = find_numbers(arena, *sample, layout->width);
-    const Record *header = NULL, *record = sample->records, *end = record + sample->count;
-    const Record *first_row = NULL;
-    size_t fullest = (layout->width - 1) / 2;
-    for (; record < end; record++) {
-        Census census = take_census(record, layout, has_numbers);
-        bool is_wide = record->count >= layout->width && census.filled > 1;
-        bool is_numbers = is_wide && census.numbers > census.words;
-        if (request->header != HEADER_ABSENT &&
-            (names_target(record, request->target) ||
-             (!header && is_numbers && (request->header == HEADER_PRESENT || counts_up(record))))) {
-            header = record;
-            break;
-        }
-        if (!first_row && record->count >= layout->width &&
-            (is_numbers || !census.words || (request->header == HEADER_ABSENT && is_wide)) &&
-            census.filled > layout->width / 2)
-            first_row = record;
-        if (is_numbers)
-            break;
-        if (request->header != HEADER_ABSENT && census.words && census.filled > fullest &&
-            record->count + 1 >= layout->width && record->count > 1) {
+// The records at the top of a file: titles, then perhaps a header, and then the first row.
+typedef struct {
+    const Record *records;
+    Census *censuses;
+    size_t count; // up to and with the first record that is plainly numbers, if there is one
+    size_t width;
+} Top;
+
+static bool is_numbers(const Top *top, size_t i) {
+    Census census = top->censuses[i];
+    return top->records[i].count >= top->width && census.filled > 1 &&
+           census.numbers > census.words;
+}
+
+static Top find_top(Arena *arena, Sample sample, const Layout *layout) {
+    const bool *has_numbers = find_numbers(arena, sample, layout->width);
+    Top top = {sample.records, arena_new(arena, Census, sample.count), 0, layout->width};
+    do
+        top.censuses[top.count] = take_census(&sample.records[top.count], layout, has_numbers);
+    while (!is_numbers(&top, top.count++) && top.count < sample.count);
+    return top;
+}
+
+// The record that names the target, or else the fullest that has words where numbers follow.
+static const Record *find_header(const Top *top, const DataRequest *request) {
+    const Record *header = NULL;
+    for (size_t i = 0, fullest = (top->width - 1) / 2; i < top->count; i++) {
+        const Record *record = &top->records[i];
+        Census census = top->censuses[i];
+        if (names_target(record, request->target))
+            return record;
+        if (is_numbers(top, i))
+            return header || !(request->header == HEADER_PRESENT || counts_up(record)) ? header
+                                                                                       : record;
+        if (census.words && census.filled > fullest && record->count + 1 >= top->width &&
+            record->count > 1) {
             fullest = census.filled;
             header = record;
         }
     }
-    const Record *rows = header ? header + 1 : first_row ? first_row : record;
-    *sample = (Sample){(Record *)rows, (size_t)(end - rows)};
+    return header;
+}
+
+// With no header, rows can begin with missing values or, if the user says so, with a bad cell.
+static const Record *find_first_row(const Top *top, HeaderChoice choice) {
+    size_t i = 0;
+    for (; i < top->count && !is_numbers(top, i); i++)
+        if (top->records[i].count >= top->width && top->censuses[i].filled > top->width / 2 &&
+            (!top->censuses[i].words || choice == HEADER_ABSENT))
+            break;
+    return top->records + i;
+}
+
+// Returns the header or NULL, and drops all above the rows from the sample.
+static const Record *take_header(Arena *arena, Sample *sample, const Layout *layout,
+                                 const DataRequest *request) {
+    Top top = find_top(arena, *sample, layout);
+    const Record *header = request->header == HEADER_ABSENT ? NULL : find_header(&top, request);
+    const Record *rows = header ? header + 1 : find_first_row(&top, request->header);
+    size_t above = (size_t)(rows - sample->records);
+    *sample = (Sample){sample->records + above, sample->count - above};
     return header;
 }
 
@@ -223,6 +254,8 @@ bool layout_find(Arena *arena, Reading *reading, const DataRequest *request, Lay
     if (numeric == layout->width && !request->features)
         return refuse_no_rows(reading, layout->dialect, failure);
     name_columns(arena, header, layout);
-    layout->decimal = request->decimal ? request->decimal : choose_decimal(sample, layout);
+    layout->decimal = request->decimal;
+    if (!layout->decimal)
+        layout->decimal = choose_decimal(sample, layout);
     return true;
 }

@@ -96,10 +96,10 @@ static void stop(Splitter *splitter, const char *cause) {
 }
 
 static void split_part(Splitter *splitter, const char *text, size_t size) {
-    char spaced[PARSED_AT_ONCE];
+    char spaced[PARSED_AT_ONCE] = {0};
     if (splitter->dialect.delimiter == ' ') {
         for (size_t i = 0; i < size; i++)
-            spaced[i] = text[i] == '\t' ? ' ' : text[i];
+            spaced[i] = (char)(text[i] == '\t' ? ' ' : text[i]);
         text = spaced;
     }
     if (csv_parse(&splitter->parser, text, size, end_cell, end_record, splitter) < size)

@@ -39,8 +39,9 @@ static Name next_name(const char *text) {
     return (Name){text, strspn(text, LETTERS DIGITS)};
 }
 
-#define FOR_EACH_NAME(name, text)                                                                  \
-    for (Name name = next_name(text); name.length; name = next_name(name.at + name.length))
+static Name name_after(Name name) {
+    return next_name(name.at + name.length);
+}
 
 static bool is_member(Name name, const char *prefix, size_t *index) {
     size_t skipped = strlen(prefix), digits = name.length - skipped;
@@ -55,7 +56,7 @@ static bool is_member(Name name, const char *prefix, size_t *index) {
 size_t formula_variables(const char *text, const char *prefix, size_t *indices, size_t count,
                          size_t most) {
     size_t index;
-    FOR_EACH_NAME(name, text) {
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
         if (count > most || !is_member(name, prefix, &index))
             continue;
         size_t seen = 0;
@@ -73,7 +74,7 @@ static muParserHandle_t open_parser(const char *text, const Family *families, do
     mupDefineConst(parser, "pi", M_PI);
     mupDefineFun1(parser, "floor", floor, true);
     size_t index;
-    FOR_EACH_NAME(name, text) {
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
         for (const Family *family = families; family->prefix; family++) {
             if (!is_member(name, family->prefix, &index))
                 continue;
@@ -172,7 +173,7 @@ static const char *read_formula(Field field, Family *families) {
     if (!text[strspn(text, " \t")] || strlen(text) > LONGEST_FORMULA)
         field_want(field, "a formula in quotes, of up to 10000 characters");
     check_signs(field, text);
-    FOR_EACH_NAME(name, text) {
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
         if (field_ok(field))
             check_name(field, text, name, families);
     }

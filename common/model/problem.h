@@ -43,7 +43,7 @@ typedef struct {
     double loss, accuracy;
 } Score;
 
-// `read` and `evaluate` are required. The rest may be NULL.
+// `read` and `evaluate` are required, and so is `mean` unless the gauge has a reason.
 struct ProblemType {
     const char *name;
     bool runs_program;     // it needs --program, and its evaluators report the loss

@@ -95,8 +95,8 @@ void estimator_observe(Estimator *estimator, const double *state, double *restri
 }
 
 // out[lane] = bias[lane] + the sum over j of a[j][lane] * b[j][lane]. `bias` may be NULL.
-KERNEL static void dot(const double *a, const double *b, size_t size, size_t lanes,
-                       const double *bias, double *out) {
+__attribute__((nonnull(1, 2))) KERNEL static void
+dot(const double *a, const double *b, size_t size, size_t lanes, const double *bias, double *out) {
     if (lanes == 1) {
         double sum = bias ? *bias : 0;
         for (size_t j = 0; j < size; j++)

@@ -32,13 +32,22 @@ def scenario(request, lab):
     return lab.write("scenario.json", document)
 
 
+def interrupted_run(lab, scenario):
+    """On a busy machine a short run can end before the signal comes, so slower ones follow."""
+    for tick in ("500us", "3ms", "20ms"):
+        process, run = lab.start_run(scenario, f"tick={tick}", options=PROGRAM)
+        run.wait_for_lines(20)
+        process.send_signal(signal.SIGINT)
+        process.wait()
+        if run.end["outcome"] == "interrupted":
+            return run
+    pytest.fail("no run was interrupted")
+
+
 def test_run_resume_replay_and_simulate_give_the_same_bits(lab, scenario):
-    process, run = lab.start_run(scenario, "tick=500us", options=PROGRAM)
-    run.wait_for_lines(20)
-    process.send_signal(signal.SIGINT)
-    process.wait()
+    run = interrupted_run(lab, scenario)
     lab.call("resume", run.path, *PROGRAM)
-    assert run.end["outcome"] == "finished" and any(run.theta)
+    assert run.end["outcome"] == "finished" and "resumed" in run.events() and any(run.theta)
     assert lab.json("replay", run.path, *PROGRAM)["identical"]
     paths = 2 if run.records()[0]["scenario"]["problem"]["type"] == "program" else 9
     ensemble = lab.json("simulate", scenario, "--paths", paths, *PROGRAM, "-o", "paths")

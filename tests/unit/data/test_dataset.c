@@ -64,8 +64,7 @@ static void assert_three_rows(const char *const *texts, const DataRequest *reque
 TEST(csv_as_people_save_it_gives_the_clean_rows) {
     assert_three_rows(
         NAMES("a,b,y\n1.5,2,10\n-3,0.25,20\n5,6,30.5\n",
-              "\xef\xbb\xbf"
-              "a,b,y\r\n1.5,2,10\r\n-3,0.25,20\r\n5,6,30.5",
+              "\ufeffa,b,y\r\n1.5,2,10\r\n-3,0.25,20\r\n5,6,30.5",
               "a,b,y\r1.5,2,10\r-3,0.25,20\r5,6,30.5\r", "1.5,2,10\n-3,0.25,20\n5,6,30.5\n",
               "a\tb\ty\n1,5\t2\t10\n-3\t0,25\t20\n5\t6\t30,5\n",
               "sep=;\na;b;y\n1,5;2;10\n-3;0,25;20\n5;6;30,5\n", "1,5;2;10\n-3;0,25;20\n5;6;30,5\n",
@@ -129,6 +128,14 @@ TEST(refusals_name_the_line_and_the_cause) {
     assert_refused("1 99999999999:2\n", &CLASSES, "line 1: the index 99999999999");
 }
 
+TEST(the_user_can_settle_what_a_file_leaves_open) {
+    const double expected[3][3] = {{1.234, 2, 10}, {-3, 2.5, 20}, {5, 6, 30}};
+    assert_three_rows(NAMES("2019;2020;2021\n1,234;2;10\n-3;2,500;20\n5;6;30\n"),
+                      &(DataRequest){.decimal = ',', .header = HEADER_PRESENT}, expected);
+    assert_refused("x,y,3\n4,5,6\n7,8,9\n", &(DataRequest){.header = HEADER_ABSENT},
+                   "line 1: \"x\"");
+}
+
 TEST(a_column_that_starts_late_is_not_lost) {
     Arena arena = {0};
     char *text = arena_new(&arena, char, 20000), *end = stpcpy(text, "a,b,y\n");
@@ -172,6 +179,7 @@ int main(void) {
         cmocka_unit_test(labels_are_sorted_whatever_their_spelling_or_format),
         cmocka_unit_test(the_columns_left_out_and_the_rows_dropped_are_told),
         cmocka_unit_test(refusals_name_the_line_and_the_cause),
+        cmocka_unit_test(the_user_can_settle_what_a_file_leaves_open),
         cmocka_unit_test(a_column_that_starts_late_is_not_lost),
         cmocka_unit_test(standardising_uses_the_population_deviation_in_both_formats),
         cmocka_unit_test(an_evaluators_file_takes_the_coordinators_encoding),
