@@ -3,7 +3,6 @@
 #   LATENCY="delay 100ms" docker compose -f deploy/compose.yaml run --build --rm coordinator
 #   docker compose -f deploy/compose.yaml down
 x-program: &program
-  image: lagloop
   build: {context: .., dockerfile: deploy/Dockerfile}
   init: true
   read_only: true

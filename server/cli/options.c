@@ -57,8 +57,8 @@ static const OptionRow ROWS[] = {
      "Give a key each of the values A,B,C or FROM:TO[:STEP] or log:FROM:TO:COUNT. Repeat it for a "
      "grid",
      INTO(LIST, vary)},
-    {OPTIONS_SWEEP, "with", "COMMAND",
-     "What each cell does: predict (the default), simulate or run", INTO(TEXT, with)},
+    {OPTIONS_SWEEP, "with", "predict|simulate|run", "What each cell does (default predict)",
+     INTO(TEXT, with)},
     {OPTIONS_SWEEP, "shard", "I/N", "Do only every Nth cell, from cell I on", INTO(TEXT, shard)},
 };
 _Static_assert(COUNT_OF(ROWS) <= 64, "Options.given has a bit for each row");

@@ -9,6 +9,8 @@ ARM_MACHINE = 183  # in an ELF header
 
 NOISY = {"std": 0.5, "relative": 0.1, "correlation": 0.7, "bias": 0.01}
 WIDE = {"type": "linear", "A": -1, "dimension": 1001, "b": 0.3}
+CHAIN = {"transitions": [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]], "cost": [1, 0, 0]}
+NETWORK = {"type": "td", "discount": 0.9, "lambda": 0.7, "features": [1, 2, 3], "hidden": 4} | CHAIN
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +34,8 @@ def run_on_arm(lab, program, scenario, *overrides):
     "scenario",
     [
         "example3",
+        "finetune",
+        {"problem": NETWORK, "alpha": 0.01, "steps": 2000, "mobile": {"delay": 2}},
         {"problem": WIDE, "alpha": 0.1, "steps": 300, "mobile": {"delay": 3, "noise": NOISY}},
     ],
 )
