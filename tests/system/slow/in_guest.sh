@@ -62,6 +62,15 @@ kill_and_resume() {
     note resumed lagloop resume killed --json
 }
 
+move_the_slider() {
+    LD_LIBRARY_PATH=/programs note live run -o live --live --set tick=5ms --set steps=1000 \
+        --set cloud.delay=measured --set cloud.latency=50ms &
+    until_true test -e live/checkpoint
+    note slide wget -qO- --post-data= \
+        "$(sed -n 's|^live page: \(.*/\)?|\1latency/cloud?value=0.15\&|p' live.err)"
+    wait $!
+}
+
 # The mobile and the cloud share a host and a device, and only the cloud's port is shaped.
 shape_a_host() {
     local far=(ip netns exec far) key=(--key lab.key) run=(lagloop run example3 --json --set steps=30)
@@ -97,6 +106,7 @@ shape_a_host() {
 compare "$@"
 packets
 kill_and_resume
+move_the_slider
 shape_a_host
 until_true no_queues
 rmmod sch_netem

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy
 import pytest
@@ -14,6 +15,7 @@ WIDE_JITTER = "100ms 10ms distribution normal"
 
 # The guest's clock counts instructions, so a busy host cannot make it late.
 OWN_CLOCK = "-icount shift=0,sleep=off"
+LIVE_PAGE_LIBRARY = Path("/usr/lib/x86_64-linux-gnu/libmicrohttpd.so.12")
 
 
 class Guest:
@@ -35,6 +37,8 @@ def guest(tmp_path_factory):
     programs, out = tmp_path_factory.mktemp("programs"), tmp_path_factory.mktemp("out")
     for program in BIN.glob("lagloop*"):
         shutil.copy(program, programs)
+    shutil.copy(LIVE_PAGE_LIBRARY, programs)
+    (programs / LIVE_PAGE_LIBRARY.name).chmod(0o755)  # so that what it needs is copied in too
     programs.chmod(0o755)
     subprocess.run(
         [ROOT / "tests/netem-guest.sh", programs, ROOT / "tests/system/slow/in_guest.sh", out]
@@ -73,8 +77,9 @@ def test_real_and_injected_latency_agree(guest, latency, stable):
         real = guest.json(f"real {latency}")
     print_row(latency, injected, real)
     assert real["stable"] is stable and injected["stable"] is stable
-    tolerance = 0.1 if latency in STEADY else 2
-    assert mean_delay(real) == pytest.approx(mean_delay(injected), abs=tolerance)
+    assert mean_delay(real) == pytest.approx(mean_delay(injected), abs=1)
+    if latency in STEADY:
+        assert real["cloud"]["delay"]["median"] == injected["cloud"]["delay"]["median"]
     assert real["cloud"]["injected"]["max"] == 0 and real["cloud"]["netem"]["drops"] == 0
 
 
@@ -126,6 +131,14 @@ def test_a_killed_run_leaves_nothing_and_resumes_under_netem(guest, lab):
     folder = RunFolder(guest.folder / "killed")
     assert folder.bits == lab.run("example3", "steps=1000").bits
     assert lab.json("replay", folder.path)["identical"]
+
+
+def test_the_live_slider_moves_real_netem(guest):
+    assert guest.text("slide") == "" and guest.text("live")
+    folder = RunFolder(guest.folder / "live")
+    delays = [step["cloud_delay"] for step in folder.records("step")[50:]]
+    assert (numpy.median(delays[:100]), numpy.median(delays[-100:])) == (10, 30)
+    assert folder.end["cloud"]["injected"]["max"] == 0
 
 
 def test_each_failure_names_its_cause(guest):

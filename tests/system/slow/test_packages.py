@@ -33,7 +33,7 @@ def test_the_mobile_package_stands_alone(packages):
     }
     assert "libuv" in needs["lagloop-mobile"]
     assert not re.search("lagloop|lapack|blas|microhttpd", needs["lagloop-mobile"])
-    assert "lagloop-mobile" in needs["lagloop"] and "lapack" in needs["lagloop"]
+    assert all(name in needs["lagloop"] for name in ("lagloop-mobile", "lapack", "microhttpd"))
 
 
 def test_the_packaged_programs_find_each_other(lab, usr):
