@@ -3,6 +3,7 @@ import base64
 import json
 import os
 import shutil
+from array import array
 
 from harness import PATIENCE, wait_until
 from selenium import webdriver
@@ -13,7 +14,7 @@ QUIET = "--no-first-run --disable-background-networking --disable-component-upda
 ALL_DRAWN = """return !!document.querySelector('h1')?.textContent &&
     [...document.querySelectorAll('.plot')].every(plot =>
         !plot.checkVisibility() || plot.layout?.width == plot.clientWidth)"""
-PLOTS = """return [...document.querySelectorAll('figure')].filter(f => f.checkVisibility()).map(f => {
+PLOTS = """return [...document.querySelectorAll('figure')].map(f => {
     const {data, layout} = f.querySelector('.plot');
     return JSON.stringify([f.querySelector('h3').textContent, {data, layout}]);
 })"""
@@ -27,6 +28,11 @@ def find_programs():
     return (found[0], driver) if found and driver else None
 
 
+def unpack(column):
+    """The numbers of a column in a page's data."""
+    return list(array("d", base64.b64decode(column["$f64"])))
+
+
 class Browser:
     def __init__(self, program, driver):
         options = webdriver.ChromeOptions()
@@ -38,6 +44,9 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(driver), options=options)
         self.driver.set_script_timeout(PATIENCE)
         self.script = self.driver.execute_script
+        self.driver.get("about:blank")
+        self.requests()
+        self.home = "about:blank"
 
     def resize(self, width, height, scale=1):
         metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
@@ -47,13 +56,19 @@ class Browser:
         """Opens a URL, or a folder's report, and waits until it is drawn."""
         self.leave()
         self.resize(*size)
-        is_url = isinstance(address, str)
-        self.driver.get(address if is_url else (address / "report.html").resolve().as_uri())
+        url = address if isinstance(address, str) else (address / "report.html").as_uri()
+        self.home = url.partition("?")[0]
+        self.driver.get(url)
         self.wait_until_drawn()
 
     def leave(self):
-        self.driver.get("about:blank")
-        self.driver.get_log("browser"), self.driver.get_log("performance")
+        """Checks what the page logged and asked for, and closes it."""
+        try:
+            self.check_console()
+            assert [url for url in self.requests() if not url.startswith(self.home)] == []
+        finally:
+            self.driver.get("about:blank")
+            self.driver.get_log("browser")
 
     def wait_until_drawn(self):
         wait_until(lambda: self.check_console() and self.script(ALL_DRAWN), "the plots")
@@ -76,8 +91,12 @@ class Browser:
     def text(self, selector="body"):
         return self.script("return document.querySelector(arguments[0]).innerText", selector)
 
+    def content(self, selector):
+        """The text of an element inside a plot."""
+        return self.find(selector).get_attribute("textContent")
+
     def plots(self):
-        """What Plotly was given for each figure on show, by title."""
+        """What Plotly was given for each figure, by title."""
         return dict(map(json.loads, self.script(PLOTS)))
 
     def save(self, title, kind, folder):
@@ -95,11 +114,8 @@ class Browser:
 
     def picture(self, bottom="body"):
         """The page down to the end of an element, as PNG."""
-        width, height = self.script(
-            "return [innerWidth, document.querySelector(arguments[0]).getBoundingClientRect().bottom]",
-            bottom,
-        )
-        clip = {"x": 0, "y": 0, "width": width, "height": height + 16, "scale": 1}
+        box, width = self.find(bottom).rect, self.script("return innerWidth")
+        clip = {"x": 0, "y": 0, "width": width, "height": box["y"] + box["height"] + 16, "scale": 1}
         settings = {"clip": clip, "captureBeyondViewport": True}
         shot = self.driver.execute_cdp_cmd("Page.captureScreenshot", settings)
         return base64.b64decode(shot["data"])

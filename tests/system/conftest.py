@@ -7,3 +7,19 @@ def lab(tmp_path):
     lab = Lab(tmp_path)
     yield lab
     lab.close()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser, find_programs  # Selenium is slow to load, and few tests need it
+
+    browser = Browser(*(find_programs() or pytest.skip("it needs Chromium and ChromeDriver")))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """The page that a test leaves open must have logged no error and asked no other host."""
+    yield chromium
+    chromium.leave()

@@ -3,7 +3,6 @@ import json
 import math
 
 import pytest
-from browser import Browser, find_programs
 from harness import SANITIZED, Lab, RunFolder, sets
 
 TOPICS = "figures lemma1 lemma2 theorem1 example2 example3 processes bias td slips".split()
@@ -34,13 +33,6 @@ def whole(tmp_path_factory):
     stored = json.loads((lab.folder / "out/reproduce.json").read_text())
     assert claims_of(printed) == claims_of(stored)
     return lab.folder / "out", stored
-
-
-@pytest.fixture(scope="module")
-def browser():
-    browser = Browser(*(find_programs() or pytest.skip("it needs Chromium and ChromeDriver")))
-    yield browser
-    browser.close()
 
 
 def curve(stored, title, name):

@@ -180,7 +180,7 @@ function markLabels({ marks = [], x: axis }) {
 function logTicks(/** @type {(number | string)[]} */ values) {
   const [low, high] = extent(values.map((value) => Math.log10(Number(value))));
   if (high - low >= 2.2) return high - low < 7 ? { dtick: 1 } : {};
-  return { tickformat: "~g", ...(high - low > 0.6 && { dtick: "D2" }) };
+  return { tickformat: "~g", ...((high - low > 0.6 || high === low) && { dtick: "D2" }) };
 }
 
 /** @param {Axis} axis @param {(number | string)[]} values */
