@@ -175,7 +175,8 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
         printf("%s is %s.\n", file, json_string_value(note));
 }
 
-void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const json_t *end) {
+void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const Target *target,
+                                const json_t *end) {
     int64_t delays[MOST_EVALUATORS];
     const char *assumed = "";
     if (!prediction_mean_delays(scenario, end, delays))
@@ -187,7 +188,7 @@ void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const js
             assumed = arena_print(arena, "%s, %s delay fixed at %lld", assumed, role,
                                   (long long)delays[i]);
     }
-    const json_t *result = prediction_beside_run(arena, scenario, delays);
+    const json_t *result = prediction_beside_run(arena, scenario, target, delays);
     if (!json_is_boolean(json_object_get(result, "stable")))
         return;
     const char *text = show_stability(result);

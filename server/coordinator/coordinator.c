@@ -168,6 +168,7 @@ static bool conduct(Run *run, Target target, Continuation from, RunResult *resul
         await_all(run, is_ready) && begin(run, &from)) {
         stepping_run(run);
         result->end = finish(run);
+        result->target = &run->progress->target;
     }
     if (from.fd >= 0)
         close(from.fd);
@@ -182,6 +183,7 @@ static Run *run_new(Arena *arena, const RunOptions *options, RunResult *result) 
     run->scenario = &result->scenario;
     run->options = options;
     result->end = NULL;
+    result->target = NULL;
     return run;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loop/delay.h"
+#include "loop/target.h"
 #include "results/record.h"
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
@@ -43,8 +44,9 @@ typedef struct {
 } RunOptions;
 
 typedef struct {
-    Scenario scenario; // with the delay bounds that the run had
-    json_t *end;       // the end record, in the caller's arena; NULL if step 0 never came
+    Scenario scenario;    // with the delay bounds that the run had
+    json_t *end;          // the end record, in the caller's arena; NULL if step 0 never came
+    const Target *target; // its roots, if this process took any steps; else NULL
 } RunResult;
 
 // Each is false if the run was refused, failed or was interrupted. Divergence is a result.

@@ -112,7 +112,6 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
 // A linear f has a Jacobian even with no root.
 static Root choose_root(Arena *arena, Linearisation *result) {
     const Problem *problem = result->scenario->problem;
-    result->target = target_find(arena, result->scenario);
     result->no_root = result->target.reason;
     if (result->target.root_count)
         return result->target.roots[result->target.home];
@@ -194,6 +193,11 @@ static void settle_auto_delay(Linearisation *result, int term) {
 
 bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
                         Linearisation *result, Failure *failure) {
+    return linearisation_make_at(arena, scenario, NULL, delays, result, failure);
+}
+
+bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target *target,
+                           const int64_t *delays, Linearisation *result, Failure *failure) {
     size_t dimension = scenario->problem->dimension, count = scenario->evaluator_count;
     size_t size = linearisation_size(arena, scenario);
     if (size > LARGEST_DIMENSION)
@@ -201,7 +205,8 @@ bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *d
                       "problem: the dimension is %zu, and predict handles %d unless A and the "
                       "gains are plain numbers: " TRY_SIMULATE,
                       dimension, LARGEST_DIMENSION);
-    *result = (Linearisation){.scenario = scenario};
+    *result = (Linearisation){.scenario = scenario,
+                              .target = target ? *target : target_find(arena, scenario)};
     LinearLoop *loop = &result->loop;
     *loop = (LinearLoop){.alpha = scenario->alpha.scale,
                          .alpha_offset = scenario->alpha.offset,

@@ -24,6 +24,10 @@ size_t linearisation_size(Arena *arena, const Scenario *scenario);
 bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
                         Linearisation *result, Failure *failure);
 
+// The same, without the search for roots if the caller has their `target` already.
+bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target *target,
+                           const int64_t *delays, Linearisation *result, Failure *failure);
+
 // The stable fixed delay of least growth for this term, from `least` on. False if there is none.
 bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
                               int64_t *delay);

@@ -221,11 +221,12 @@ bool prediction_mean_delays(const Scenario *scenario, const json_t *result, int6
     return true;
 }
 
-json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const int64_t *delays) {
+json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const Target *target,
+                              const int64_t *delays) {
     Linearisation linearisation;
     Failure too_big;
     if (!is_quick_to_linearise(arena, scenario) ||
-        !linearisation_make(arena, scenario, delays, &linearisation, &too_big))
+        !linearisation_make_at(arena, scenario, target, delays, &linearisation, &too_big))
         return NULL;
     return prediction_make(arena, &linearisation,
                            (PredictionOptions){UP_TO_NO_SEARCH, EFFORT_BESIDE_RUN});

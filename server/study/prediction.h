@@ -24,4 +24,5 @@ bool prediction_mean_delays(const Scenario *scenario, const json_t *result, int6
 
 // For a run's summary: the prediction at the delays that occurred, with no searches, as far as a
 // few milliseconds allow. NULL if the problem is too big for that.
-json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const int64_t *delays);
+json_t *prediction_beside_run(Arena *arena, const Scenario *scenario, const Target *target,
+                              const int64_t *delays);

@@ -150,7 +150,7 @@ def test_what_is_unknown_is_shown_with_its_reason(lab, browser):
     lab.call("report", run.path)
     browser.open(run.path)
     assert browser.text("h1") == "No verdict: the run has no end, and its last record is step 49."
-    assert re.search("no curve of growth against delay: .*rows.csv", browser.text())
+    assert re.search("no prediction: .*rows.csv", browser.text())
 
 
 def test_an_ensemble_and_a_prediction(lab, browser):

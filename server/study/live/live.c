@@ -40,12 +40,14 @@ static void say_farewell(void *broadcast) {
 
 Live *live_open(Arena *arena, const Scenario *scenario, const RunOptions *options,
                 Failure *failure) {
-    json_t *theory = theory_json(scenario, (TheoryOptions){.effort = THEORY_EFFORT});
+    Target target = target_find(arena, scenario);
+    json_t *theory =
+        theory_json(scenario, (TheoryOptions){.effort = THEORY_EFFORT, .target = &target});
     const json_t *up_to = json_object_get(json_object_get(theory, "prediction"), "up_to");
     Live *live = arena_new(arena, Live, 1);
     *live = (Live){.scenario = scenario,
                    .folder = options->folder,
-                   .target = target_find(arena, scenario),
+                   .target = target,
                    .controls = controls_open(arena, scenario, json_integer_value(up_to)),
                    .broadcast = broadcast_open(arena, (size_t)FRAMES_A_SECOND * SECONDS_SHOWN)};
     Website site = {page_of(arena, live, theory), "live.js", live->broadcast, controls_obey,

@@ -1,7 +1,7 @@
 // The kinds of result that a folder can hold, each as a `Result` of web/page/types.d.ts.
 #pragma once
 
-#include "model/scenario.h"
+#include "loop/target.h"
 #include "web/digest.h"
 
 typedef struct {
@@ -15,8 +15,10 @@ typedef json_t *ResultReader(const Reading *reading, Failure *failure);
 
 ResultReader result_read_run, result_read_ensemble, result_read_prediction, result_read_sweep;
 
-// The same as result_read_run, from what was gathered as the run went.
-json_t *result_of_run(const Reading *reading, const Digest *digest, const Scenario *scenario);
+// The same as result_read_run, from the digest_json of a run that has just ended, which is taken
+// over.
+json_t *result_of_run(const Reading *reading, json_t *digest, const Scenario *scenario,
+                      const Target *target);
 
 // What all kinds have. `stored` holds the scenario, and is the first line of the file `source`.
 // `command` is lagloop's arguments but for the scenario, and is taken over.

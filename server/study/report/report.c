@@ -165,9 +165,11 @@ bool report_run(Arena *arena, const Scenario *scenario, const RunOptions *option
               coordinator_run(arena, scenario, &watched, result, failure);
     if (result->end) {
         Failure why;
+        json_t *steps = digest_json(digest);
+        arena_free(&scratch); // the page can use the digest's memory
         Reading reading = {&scratch, folder, REPORT_BUCKETS, THEORY_QUICK};
         json_t *page = page_for(&scratch, NULL);
-        add_result(page, result_of_run(&reading, digest, &result->scenario),
+        add_result(page, result_of_run(&reading, steps, &result->scenario, result->target),
                    name_of(&scratch, folder));
         ok = join_outcomes(ok, page_write(folder, page, &why), &why, failure);
     }

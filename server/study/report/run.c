@@ -4,15 +4,16 @@
 #include "study/report/theory.h"
 
 // With no scenario, `no_scenario` says why.
-static json_t *result_of(const Reading *reading, const Digest *digest, const Scenario *scenario,
-                         const char *no_scenario) {
-    json_t *steps = value_owned(reading->arena, digest_json(digest));
+static json_t *result_of(const Reading *reading, json_t *digest, const Scenario *scenario,
+                         const Target *target, const char *no_scenario) {
+    json_t *steps = value_owned(reading->arena, digest);
     json_t *start = json_object_get(steps, "start"), *end = json_object_get(steps, "end");
     bool is_netem = json_is_true(json_object_get(start, "netem"));
     json_t *result = result_new(reading, "run", start, TELEMETRY_FILE,
                                 json_pack("[ss*]", "run", is_netem ? "--netem" : NULL));
     TheoryOptions options = {.effort = reading->effort,
                              .summary = end,
+                             .target = target,
                              .steps = json_integer_value(json_object_get(steps, "n")),
                              .is_one_path = true,
                              .has_locus = reading->effort > THEORY_QUICK};
@@ -24,8 +25,9 @@ static json_t *result_of(const Reading *reading, const Digest *digest, const Sce
     return result;
 }
 
-json_t *result_of_run(const Reading *reading, const Digest *digest, const Scenario *scenario) {
-    return result_of(reading, digest, scenario, NULL);
+json_t *result_of_run(const Reading *reading, json_t *digest, const Scenario *scenario,
+                      const Target *target) {
+    return result_of(reading, digest, scenario, target, NULL);
 }
 
 // The measurements are worth a page even if the files that the scenario names have gone.
@@ -40,7 +42,8 @@ json_t *result_read_run(const Reading *reading, Failure *failure) {
         Failure why;
         bool is_read =
             recording_scenario(&scratch, recording->start, recording->path, false, &scenario, &why);
-        result = result_of(reading, digest, is_read ? &scenario : NULL, why.message);
+        result =
+            result_of(reading, digest_json(digest), is_read ? &scenario : NULL, NULL, why.message);
     }
     arena_free(&scratch);
     return result;

@@ -7,10 +7,14 @@
 #include "study/prediction_tables.h"
 #include "web/page.h"
 
+#include <math.h>
 #include <string.h>
 
-// The work on a matrix that is done before any limit applies, for each cube of its size.
-enum { SET_UP_EFFORT = 1000 };
+// About the work for each cube of the matrices' size: to begin, and to draw a curve over delays.
+static const double SET_UP_EFFORT = 5e3, CURVE_EFFORT = 2e5;
+#define LEFT_OUT                                                                                   \
+    "left out to save time: `lagloop report` on the folder, or on one from `lagloop predict -o`, " \
+    "works longer"
 
 json_t *theory_silent(const char *reason) {
     return json_pack("{so}", "reason", value_text(reason));
@@ -45,14 +49,19 @@ static const double *drawn_history(Arena *arena, const Linearisation *linearisat
     return history;
 }
 
-static json_t *with_tables(Arena *arena, Linearisation *linearisation, TheoryOptions options) {
+static json_t *with_tables(Arena *arena, Linearisation *linearisation, TheoryOptions options,
+                           bool has_curves) {
     double effort = options.effort;
-    json_t *prediction =
-        prediction_make(arena, linearisation, (PredictionOptions){UP_TO_ALL_WINDOWS, effort});
+    json_t *prediction = prediction_make(
+        arena, linearisation,
+        (PredictionOptions){has_curves ? UP_TO_ALL_WINDOWS : UP_TO_NO_SEARCH, effort});
     json_t *theory = json_pack("{sO s{}}", "prediction", prediction, "notes");
     int64_t up_to = json_integer_value(json_object_get(prediction, "up_to"));
-    put_table(theory, "growth", prediction_growth_table(arena, linearisation, up_to, effort));
-    if (options.has_locus)
+    if (has_curves)
+        put_table(theory, "growth", prediction_growth_table(arena, linearisation, up_to, effort));
+    else
+        json_object_set_new(json_object_get(theory, "notes"), "growth", json_string(LEFT_OUT));
+    if (has_curves && options.has_locus)
         put_table(theory, "roots", prediction_root_table(arena, linearisation, up_to, effort));
     if (options.steps > 0 && linearisation->scenario->problem->dimension <= LARGEST_LOGGED_THETA) {
         const double *history = options.is_one_path ? drawn_history(arena, linearisation) : NULL;
@@ -64,18 +73,21 @@ static json_t *with_tables(Arena *arena, Linearisation *linearisation, TheoryOpt
 }
 
 json_t *theory_json(const Scenario *scenario, TheoryOptions options) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (scenario->evaluators[i].model.has_other_rows)
+            return theory_silent("an evaluator had rows of its own, which never left it");
     Arena arena = {0};
     Failure why;
     Linearisation linearisation;
     int64_t delays[MOST_EVALUATORS];
     bool has_delays = prediction_mean_delays(scenario, options.summary, delays);
-    double size = (double)linearisation_size(&arena, scenario);
-    bool ok =
-        (size * size * size * SET_UP_EFFORT <= options.effort ||
-         fail(&why, "the problem is too large to analyse for this page: use `lagloop "
-                    "predict -o DIR`, and report on that")) &&
-        linearisation_make(&arena, scenario, has_delays ? delays : NULL, &linearisation, &why);
-    json_t *theory = ok ? with_tables(&arena, &linearisation, options) : theory_silent(why.message);
+    double cube = pow((double)linearisation_size(&arena, scenario), 3);
+    bool ok = (cube * SET_UP_EFFORT <= options.effort || fail(&why, "theory is " LEFT_OUT)) &&
+              linearisation_make_at(&arena, scenario, options.target, has_delays ? delays : NULL,
+                                    &linearisation, &why);
+    json_t *theory =
+        ok ? with_tables(&arena, &linearisation, options, cube * CURVE_EFFORT <= options.effort)
+           : theory_silent(why.message);
     arena_free(&arena);
     return theory;
 }

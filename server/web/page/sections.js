@@ -70,7 +70,8 @@ export function sectionsOf(result) {
   const silence =
     theory.reason ?? (!growth && theory.notes?.growth && `it is ${theory.notes.growth}`);
   const remarks = present([
-    silence && `There is no curve of growth against delay: ${silence}.`,
+    silence &&
+      `There is no ${theory.prediction ? "curve of growth against delay" : "prediction"}: ${silence}.`,
     digest &&
       wasSteered(digest) &&
       "The run was steered from its live page, so its figures mix the latencies that it had.",
