@@ -4,6 +4,7 @@
 #include "cli/show.h"
 #include "cli/ticker.h"
 #include "results/folder.h"
+#include "web/page.h"
 
 #include <math.h>
 
@@ -46,6 +47,8 @@ static void show_finished(void *context, const json_t *run) {
 
 static bool demo(Arena *arena, const Options *options, Failure *failure) {
     const char *folder = folder_choose(arena, options->output, "demo");
+    if (!folder_check_unused(folder, NAMES(REPORT_FILE), failure))
+        return false;
     Table table = {ticker_open("steps"), arena, options->json, false};
     DemoOptions settings = {options->overrides.items, options->overrides.count,
                             options_for_run(options, folder, ticker_watcher(&table.ticker)),

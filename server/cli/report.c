@@ -8,7 +8,7 @@
 // A folder's own page is made of its results alone, so it may be made again. Any other is kept.
 static bool report(Arena *arena, const Options *options, Failure *failure) {
     const TextList *folders = &options->operands;
-    bool is_own = folders->count == 1 && !options->output;
+    bool is_own = folders->count == 1 && !options->output && report_has_results(folders->items[0]);
     ReportOptions settings = {.folders = folders->items,
                               .count = folders->count,
                               .into = is_own ? folders->items[0]

@@ -8,6 +8,7 @@
 #include "cli/ticker.h"
 #include "results/folder.h"
 #include "study/report/report.h"
+#include "web/page.h"
 
 #include <math.h>
 #include <string.h>
@@ -101,6 +102,8 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
         .context = &ticker};
     if (!read_method(arena, options, &settings, failure) ||
         !check_listen(options->placement.listen, failure) ||
+        !(report_has_results(settings.folder) ||
+          folder_check_unused(settings.folder, NAMES(REPORT_FILE), failure)) ||
         !read_shard(options, &settings.shard, failure) ||
         !grid_read(arena, options->vary.items, options->vary.count, &settings.grid, failure))
         return false;

@@ -252,7 +252,11 @@ def test_bad_folders_are_refused_and_pages_are_kept(lab):
     run = lab.run("example1", "steps=20")
     lab.call("report", run.path, "-o", "page")
     assert "already holds report.html" in lab.refusal("report", run.path, "-o", "page")
-    assert "already holds report.html" in lab.refusal("run", "example1", "-o", "page")
+    for command in ("run example1", "demo", "sweep example1 --vary seed=1,2"):
+        assert "already holds report.html" in lab.refusal(*command.split(), "-o", "page")
+    lab.write("report.html", "another page")
+    assert lab.json("report", ".")["results"] == [{"kind": "run", "folder": "./run1"}]
+    assert (lab.folder / "report.html").read_text() == "another page"
 
     before = (run.path / "report.html").read_bytes()
     run.telemetry.write_text(run.telemetry.read_text().replace('"n":7,', '"n":7 oops,'))
@@ -265,3 +269,11 @@ def test_bad_folders_are_refused_and_pages_are_kept(lab):
     assert re.search(r"moments.csv: line \d+: .*restore", lab.refusal("report", "paths"))
     lab.write("paths/simulate.json", "[]")
     assert re.search("simulate.json: .*restore", lab.refusal("report", "paths"))
+
+
+def test_the_demo_has_one_page_for_its_runs(lab, browser):
+    runs = lab.json("demo", *sets("tick=100us", "steps=300"), "-o", "demo")["runs"]
+    browser.open(lab.folder / "demo", PHONE)
+    errors = browser.plots()["Error"]["data"]
+    assert [one["name"] for one in errors] == ["3 ms", "10 ms", "16 ms", "10 ms (auto)"]
+    assert [one["y"][-1] for one in errors] == [run["error"] for run in runs]

@@ -1,9 +1,7 @@
 #include "study/live/lecture.h"
 
-#include "results/folder.h"
 #include "study/live/live.h"
 #include "study/report/report.h"
-#include "web/page.h"
 
 #include <string.h>
 #include <uv.h>
@@ -91,8 +89,6 @@ static bool report_last(Arena *arena, const char *into, size_t runs, Failure *fa
 
 json_t *lecture_give(Arena *arena, const Scenario *scenario, const RunOptions *options,
                      Failure *failure) {
-    if (!folder_check_unused(options->folder, NAMES(REPORT_FILE), failure))
-        return NULL;
     Arena page = {0};
     Interval interval = {0};
     json_t *runs = value_owned(arena, json_array());

@@ -53,6 +53,13 @@ static bool find_in(Arena *arena, const char *folder, const char *name, Sources 
     return sources->count > before;
 }
 
+bool report_has_results(const char *folder) {
+    Arena arena = {0};
+    bool has_results = find_in(&arena, folder, "", arena_new(&arena, Sources, 1));
+    arena_free(&arena);
+    return has_results;
+}
+
 static bool find_under(Arena *arena, const char *folder, Sources *sources, Failure *failure) {
     struct dirent **entries;
     size_t before = sources->count;

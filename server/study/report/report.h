@@ -17,6 +17,9 @@ typedef struct {
     bool is_thorough;         // theory may take seconds
 } ReportOptions;
 
+// Whether the folder itself holds results. Only then can a page there be made again.
+bool report_has_results(const char *folder);
+
 // The folder's own page, as a command writes it on ending.
 bool report_folder(Arena *arena, const char *folder, Failure *failure);
 

@@ -216,7 +216,7 @@ export function plot(node, figure) {
     margin: { l: size, r: size, t: size / 2, b: size },
     width: node.clientWidth,
     height: node.clientHeight,
-    xaxis: axisOf(figure.x, valuesOf("x")),
+    xaxis: { ...axisOf(figure.x, valuesOf("x")), ...(figure.square && { nticks: 5 }) },
     yaxis: { ...axisOf(figure.y, valuesOf("y")), ...(figure.square && { scaleanchor: "x" }) },
     shapes: [...spanShapes(figure), ...markShapes(figure)],
     annotations: markLabels(figure),

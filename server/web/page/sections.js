@@ -4,7 +4,7 @@ import { groupBy, present, rolesOf } from "lagloop/data.js";
 import { ensembleFigures } from "lagloop/ensemble_figures.js";
 import { capitalised, component, counted, duration } from "lagloop/format.js";
 import { figureOf, number, signed } from "lagloop/format.js";
-import { VERMILION, colourAt } from "lagloop/palette.js";
+import { COLOURS, VERMILION, colourAt } from "lagloop/palette.js";
 import * as run from "lagloop/run_figures.js";
 import { delayOf, describeDelay, factsOf, stabilityOf, toneOf } from "lagloop/summary.js";
 import { sweepSections } from "lagloop/sweep_figures.js";
@@ -116,7 +116,9 @@ function sharedGrowthFigures(results) {
 function overlay(results, label, log, pointsOf) {
   const series = results.flatMap((result, index) => {
     const points = pointsOf(result);
-    return points ? { name: result.name, ...points, colour: colourAt(index) } : [];
+    const colour = colourAt(index);
+    const style = /** @type {Style} */ (index < COLOURS.length ? "line" : "dotted");
+    return points ? { name: result.name, ...points, colour, style } : [];
   });
   const title = capitalised(label);
   const caption = run.thinningNote(...series);
