@@ -9,7 +9,7 @@ export const INK = "#1b2430";
 export const GREY = "#66707d";
 export const RULE = "#e6e9ee";
 
-export const COLOURS = [BLUE, VERMILION, GREEN, PINK, ORANGE, SKY];
+export const COLOURS = [BLUE, VERMILION, GREEN, ORANGE, SKY, PINK];
 
 /** @param {number} index */
 export function colourAt(index) {

@@ -161,15 +161,25 @@ function markShapes({ marks = [] }) {
   return marks.map(({ x }) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line }));
 }
 
-/** @param {Figure} figure */
-function markLabels({ marks = [], x: axis }) {
-  return (marks.length > MOST_LABELLED_MARKS ? [] : marks).map(({ label, x }) => ({
-    text: plain(label),
-    x: axis.log ? Math.log10(x) : x,
+/** Marks that are close together share a label, a line each. @param {Figure} figure */
+function markLabels({ marks = [], series, x: axis }) {
+  if (marks.length > MOST_LABELLED_MARKS) return [];
+  const place = (/** @type {number | string} */ x) => (axis.log ? Math.log10(+x) : +x);
+  const [from, to] = extent(series.flatMap(({ x }) => x.map(place)));
+  /** @type {(typeof marks)[]} */
+  const groups = [];
+  for (const mark of marks.toSorted((a, b) => a.x - b.x)) {
+    const group = groups.at(-1);
+    if (group && place(mark.x) - place(group[0].x) < (to - from) / 25) group.push(mark);
+    else groups.push([mark]);
+  }
+  return groups.map((group) => ({
+    text: group.map(({ label }) => plain(label)).join("<br>"),
+    x: place(group[0].x),
     xanchor: "left",
     yref: "paper",
-    y: 2 * STRIP,
-    yanchor: "bottom",
+    ...(group[0].atTop ? { y: 1, yanchor: "top" } : { y: 2 * STRIP, yanchor: "bottom" }),
+    align: "left",
     textangle: -90,
     showarrow: false,
     bgcolor: "rgba(255,255,255,0.7)",

@@ -69,7 +69,11 @@ export function growthFigure(theory, occupants) {
       ...measured.filter(({ y }) => isKnown(y[0])),
     ],
     spans: windowsOf(theory),
-    marks: occupants.map(({ name, delay }) => ({ label: name, x: delay.mean })),
+    marks: occupants.map(({ name, delay, growth }) => ({
+      label: name,
+      x: delay.mean,
+      atTop: (growth ?? high) < (low + high) / 2,
+    })),
   };
 }
 

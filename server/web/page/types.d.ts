@@ -66,7 +66,7 @@ interface Figure {
   y: Axis;
   series: Series[];
   spans?: { name: string; from: number; to: number }[];
-  marks?: { label: string; x: number }[];
+  marks?: { label: string; x: number; atTop?: boolean }[];
   map?: HeatMap;
   /** One unit is as long on both axes. */
   square?: boolean;
