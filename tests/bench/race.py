@@ -39,14 +39,14 @@ def lagloop(command, scenario, *options, prefix=()):
 
 
 @contextlib.contextmanager
-def listening_evaluators(encrypted):
+def listening_evaluators(encrypted, *more):
     """Yields the options that name two evaluators on loopback."""
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         output_of(BIN / "lagloop", "keygen", f"{folder}/key")
         key = ["--key", f"{folder}/key"] if encrypted else []
         options = list(key)
         for role in "mobile", "cloud":
-            command = [BIN / f"lagloop-{role}", "--listen", "127.0.0.1:0", *key]
+            command = [BIN / f"lagloop-{role}", "--listen", "127.0.0.1:0", *key, *more]
             process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
             stack.callback(process.terminate)
             options += [f"--{role}", process.stdout.readline().split()[-1].decode()]

@@ -1,0 +1,46 @@
+"""The manual is true: its commands run, its options exist, and its links lead somewhere."""
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import BIN, PATIENCE, ROOT, SANITIZED
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the other tests cover these commands under sanitizers")
+@each_page
+def test_the_commands_in_sh_blocks_run(page, tmp_path):
+    """Commands that need other machines, privilege or a person are in `console` blocks."""
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.S | re.M))
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": f"{BIN}:/usr/bin:/bin"},
+        capture_output=True,
+        text=True,
+        timeout=3 * PATIENCE,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@each_page
+def test_every_option_shown_exists(lab, page):
+    text = page.read_text().replace("\\\n", " ")
+    shown = re.findall(r"\blagloop(-mobile|-cloud| [a-z]+)\b([^`|#&;\n]*)", text)
+    for name, rest in shown:
+        options = set(re.findall(r" (--[a-z-]+)", rest))
+        if options:
+            program, words = ("lagloop", [name[1:]]) if name[0] == " " else (f"lagloop{name}", [])
+            usage, _ = lab.call(*words, "--help", program=program)
+            assert options <= set(re.findall(r"--[a-z-]+", usage)), f"lagloop{name}{rest}"
+
+
+@each_page
+def test_every_link_leads_to_a_file(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
