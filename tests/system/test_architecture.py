@@ -1,0 +1,49 @@
+"""The rules of docs/architecture.md."""
+import re
+
+import pytest
+from harness import ROOT
+
+FOLDERS = {path.parent.name: path.parent for path in ROOT.glob("[cs]*/*/CMakeLists.txt")}
+PURE = ["model", "formula", "td", "loop", "analysis"]
+INPUT_AND_OUTPUT = (
+    r"(uv|unistd|fcntl|time|sys/\w+|base/machine|scenario/file)\.h|\b(fopen|f?printf)\("
+)
+
+
+def declaration(folder):
+    """The folder's target, and the words that name what it links."""
+    text = (FOLDERS[folder] / "CMakeLists.txt").read_text()
+    return re.search(r"(?:lagloop_module|target_link_libraries)\(([^)]*)", text)[1].split()
+
+
+def reach(folder, above=()):
+    assert folder not in above, f"a cycle: {above}"
+    folder_of = {declaration(each)[0]: each for each in FOLDERS}
+    direct = [folder_of[word] for word in declaration(folder)[1:] if word in folder_of]
+    return {folder}.union(*(reach(each, (*above, folder)) for each in direct))
+
+
+def sources(folder):
+    return {
+        path: path.read_text()
+        for path in FOLDERS[folder].rglob("*.[ch]")
+        if "node_modules" not in path.parts
+    }
+
+
+@pytest.mark.parametrize("folder", sorted(FOLDERS))
+def test_a_folder_includes_only_what_it_declares(folder):
+    allowed = reach(folder)
+    for path, text in sources(folder).items():
+        assert set(re.findall(r'#include "(\w+)/', text)) <= allowed, path
+
+
+@pytest.mark.parametrize("folder", PURE)
+def test_a_pure_folder_has_no_sockets_clock_or_files(folder):
+    for path, text in sources(folder).items():
+        assert not re.search(INPUT_AND_OUTPUT, text), path
+
+
+def test_the_evaluators_need_nothing_of_the_server():
+    assert all(FOLDERS[folder].parent.name == "common" for folder in reach("service"))
