@@ -13,5 +13,6 @@ files '*.py' | each /usr/bin/black --check --quiet
 files '*.py' | each /usr/bin/flake8
 files '*.py' ':!tests' | each /usr/bin/mypy
 (cd server/web && npm ci --silent --ignore-scripts --prefer-offline && npm run --silent lint)
-files '*.c' | each -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2>&1 |
+# One file a process: clang-tidy 14 carries its view of va_list over from one file to the next.
+files '*.c' | each -P "$(nproc)" -n 1 clang-tidy -p build --quiet 2>&1 |
     { grep -v ' generated\.$' || true; }

@@ -17,7 +17,7 @@ typedef struct {
     char message[1024];
 } Failure;
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, position + 1)))
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 PRINTF_LIKE(3) void failure_set(Failure *failure, Status status, const char *format, ...);
 

@@ -48,7 +48,7 @@ KERNEL_PART size_t combine_blocks(const Combination *c, size_t at, size_t length
             weight += c->weight_stride;
             SIMD for (size_t i = 0; i < width; i++) sum[i] += *weight * vector[i];
         }
-        if (c->base) {
+        if (c->base) { // NOLINT(bugprone-branch-clone): it cannot see into the pragma
             SIMD for (size_t i = 0; i < width; i++) c->out[at + i] =
                 sum[i] * c->factor + c->base[at + i];
         } else {
