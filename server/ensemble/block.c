@@ -3,6 +3,8 @@
 #include "ensemble/timeline.h"
 #include "loop/shadows.h"
 
+enum { LARGEST_TO_GO_ON = 32, MOST_STEPS_TO_GO_ON = 1 << 15 };
+
 typedef struct {
     const Ensemble *ensemble;
     Gauge *gauge;
@@ -37,18 +39,23 @@ static void count_delays(Block *block, size_t i) {
     block->delays[i] = delays;
 }
 
-static bool step(Block *block, Failure *failure) {
+static void step_delays(Block *block) {
     const Scenario *scenario = block->ensemble->scenario;
     timeline_step(&block->timeline);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (!delay_is_fixed(&scenario->evaluators[i].delay))
-            count_delays(block, i);
     for (size_t lane = 0; lane < block->shadow_count; lane++) {
         Pick picks[MOST_EVALUATORS];
         for (size_t i = 0; i < scenario->evaluator_count; i++)
             picks[i] = timeline_pick(&block->timeline, i, lane);
         shadows_step(&block->shadows[lane], picks);
     }
+}
+
+static bool step(Block *block, Failure *failure) {
+    const Scenario *scenario = block->ensemble->scenario;
+    step_delays(block);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (!delay_is_fixed(&scenario->evaluators[i].delay))
+            count_delays(block, i);
     return local_step(&block->local, block->timeline.picks, block->timeline.by_lane, failure);
 }
 
@@ -105,6 +112,32 @@ static void sum_up(Block *block, Totals *totals) {
             histogram_add(&block->delays[i], scenario->evaluators[i].delay.hi, 1);
 }
 
+// Whether each shadow that can have a verdict has one.
+static bool take_slopes(Block *block) {
+    const Ensemble *ensemble = block->ensemble;
+    bool all = true;
+    for (size_t lane = 0, path = block->paths.first; lane < block->shadow_count; lane++, path++) {
+        copy_lane(block, lane, block->theta);
+        ensemble->growth_reasons[path] = shadows_reason(&block->shadows[lane], block->theta);
+        if (ensemble->growth_reasons[path])
+            continue;
+        ensemble->slopes[path] = shadows_slope(&block->shadows[lane], block->theta);
+        all &= growth_verdict(ensemble->slopes[path]).stability != STABILITY_UNKNOWN;
+    }
+    return all;
+}
+
+// With a constant step size, more of the same delays only sharpen the rate.
+static void measure_growth(Block *block) {
+    const Scenario *scenario = block->ensemble->scenario;
+    bool may_go_on = scenario->alpha.power == 0 && block->timeline.schedule.feed_count &&
+                     scenario->problem->dimension <= LARGEST_TO_GO_ON;
+    for (int64_t n = block->local.iterate.n;
+         !take_slopes(block) && may_go_on && n < MOST_STEPS_TO_GO_ON;)
+        for (int64_t end = 2 * n + 1; n < end; n++)
+            step_delays(block);
+}
+
 static bool run(Arena *arena, Block *block, Failure *failure) {
     const Ensemble *ensemble = block->ensemble;
     const Scenario *scenario = ensemble->scenario;
@@ -126,13 +159,7 @@ static bool run(Arena *arena, Block *block, Failure *failure) {
         if (!step(block, failure))
             return false;
 
-    for (size_t lane = 0; lane < block->shadow_count; lane++) {
-        copy_lane(block, lane, block->theta);
-        ensemble->growth_reasons[first + lane] =
-            shadows_reason(&block->shadows[lane], block->theta);
-        if (!ensemble->growth_reasons[first + lane])
-            ensemble->slopes[first + lane] = shadows_slope(&block->shadows[lane], block->theta);
-    }
+    measure_growth(block);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ensemble/local.h"
-#include "ensemble/tally.h"
+#include "loop/tally.h"
 
 #define MOMENTS_FILE "moments.csv"
 #define PATHS_FILE "paths.csv"

@@ -136,17 +136,19 @@ static Verdict joint_verdict(const Ensemble *ensemble) {
         if (ensemble->growth_reasons[path])
             return (Verdict){NAN, STABILITY_UNKNOWN, ensemble->growth_reasons[path]};
     Tally rates = {0}, spreads = {0};
+    double least = 0;
     for (const Slope *slope = ensemble->slopes; slope < ensemble->slopes + ensemble->growth_paths;
          slope++) {
         if (!isfinite(slope->rate))
             return growth_verdict(*slope);
         tally_add(&rates, slope->rate);
         tally_add(&spreads, slope->spread);
+        least += slope->least / (double)ensemble->growth_paths;
     }
     double spread = rates.count < LEAST_SLOPES_FOR_SCATTER
                         ? spreads.mean
                         : STANDARD_ERRORS_TO_CALL * tally_standard_error(rates);
-    return growth_verdict((Slope){rates.mean, spread});
+    return growth_verdict((Slope){rates.mean, spread, least});
 }
 
 static void put_errors(json_t *result, const Simulation *simulation) {

@@ -1,1 +1,1 @@
-lagloop_module(loop model blas_guard)
+lagloop_module(loop model analysis)

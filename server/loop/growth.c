@@ -1,5 +1,7 @@
 #include "loop/growth.h"
 
+#include "loop/frozen.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -87,8 +89,11 @@ void growth_step(Growth *growth, const Pick *picks) {
     Iterate *shadow = &growth->shadow;
     if (shadow->n == growth->last_step)
         return;
-    for (size_t i = 0; i < shadow->evaluator_count; i++)
+    for (size_t i = 0; i < shadow->evaluator_count; i++) {
         growth->longest_delay = max_i64(growth->longest_delay, picks[i].delay);
+        if (picks[i].count)
+            tally_add(&growth->delays[i], picks[i].delay);
+    }
     iterate_step(shadow, picks);
     answer(growth, iterate_theta(shadow), shadow->n);
     double energy;
@@ -98,13 +103,38 @@ void growth_step(Growth *growth, const Pick *picks) {
         rescale(growth);
 }
 
-Slope growth_slope(Growth *growth) {
+// The rate must have changed the shadow by more than anything else could have: the ripple of an
+// oscillation that the window holds few periods of, and, with several components, a transient, part
+// of a rotation, or modes that hide a slower one.
+static double least_rate(const Growth *growth, bool is_rising) {
+    double n = (double)growth->shadow.n, memory = 1;
+    for (size_t i = 0; i < growth->shadow.evaluator_count; i++)
+        memory = fmax(memory, growth->delays[i].mean + 1);
+    double p = (double)growth->shadow.dimension;
+    double e_folds = p == 1 ? 0 : is_rising ? 1 : 1 + log(p) / 4;
+    if (n < LEAST_STEPS_PER_DELAY * memory)
+        e_folds += n >= 4 * memory ? 1 : is_rising ? 4 : INFINITY;
+    return e_folds / (n / 2);
+}
+
+static Slope measure(const Growth *growth) {
+    if (growth->shadow.n < LEAST_STEPS_PER_DELAY)
+        return (Slope){.least = INFINITY};
+    Slope slope = trend_slope(&growth->trend, growth->longest_delay + 1);
+    slope.least = least_rate(growth, slope.rate > 0);
+    return slope;
+}
+
+static bool is_clear(Slope slope) {
+    return !(fabs(slope.rate) <= fmax(fmax(slope.spread, slope.least), ROUNDING));
+}
+
+static Slope settle(Growth *growth) {
     for (;;) {
-        int64_t memory = growth->longest_delay + 1, n = growth->shadow.n;
-        Slope slope = {NAN, INFINITY};
-        if (n >= LEAST_STEPS_PER_DELAY * memory)
-            slope = trend_slope(&growth->trend, memory);
-        bool has_settled = n >= LEAST_STEPS_TO_SETTLE && slope.spread <= SETTLED * fabs(slope.rate);
+        int64_t n = growth->shadow.n;
+        Slope slope = measure(growth);
+        bool has_settled = n >= LEAST_STEPS_TO_SETTLE && is_clear(slope) &&
+                           slope.spread <= SETTLED * fabs(slope.rate);
         if (!growth->is_time_invariant || has_settled || n >= growth->last_step)
             return slope;
         while (growth->shadow.n < min_i64(max_i64(2 * n, LEAST_STEPS_TO_SETTLE), growth->last_step))
@@ -112,17 +142,30 @@ Slope growth_slope(Growth *growth) {
     }
 }
 
+// Over the second half of the steps, by Simpson's rule.
+static double mean_step_size(const Iterate *shadow) {
+    int64_t n = shadow->n;
+    return (step_size(&shadow->alpha, n / 2) + 4 * step_size(&shadow->alpha, n - n / 4) +
+            step_size(&shadow->alpha, n)) /
+           6;
+}
+
+Slope growth_slope(Growth *growth) {
+    Slope measured = settle(growth), exact;
+    Frozen frozen = {growth->shadow.evaluator_count, growth->gains, growth->jacobians,
+                     growth->delays, mean_step_size(&growth->shadow)};
+    return !is_clear(measured) && frozen_slope(&frozen, &exact) ? exact : measured;
+}
+
 Verdict growth_verdict(Slope slope) {
-    if (slope.spread == INFINITY)
+    if (!is_clear(slope))
         return (Verdict){NAN, STABILITY_UNKNOWN,
-                         "too few steps were made: it takes 16 times the longest delay"};
+                         "the growth is too near zero to call over so few steps: take more, or see "
+                         "`lagloop predict`"};
     if (slope.rate == -INFINITY)
         return (Verdict){NAN, STABILITY_STABLE, "the linearised error vanishes altogether"};
     if (!isfinite(slope.rate))
         return (Verdict){NAN, STABILITY_UNSTABLE, "the linearised error overflows in one step"};
-    if (fabs(slope.rate) <= fmax(slope.spread, ROUNDING))
-        return (Verdict){NAN, STABILITY_UNKNOWN,
-                         "the growth is too near zero to call: take more steps"};
     return (Verdict){slope.rate, slope.rate < 0 ? STABILITY_STABLE : STABILITY_UNSTABLE, NULL};
 }
 
@@ -131,5 +174,8 @@ void growth_keep(Growth *growth, int64_t n, Keeper *keeper) {
     iterate_keep(&growth->shadow, growth->shadow.n, keeper);
     trend_keep(&growth->trend, keeper);
     keep_integer(keeper, "growth.longest_delay", &growth->longest_delay, 0, LONGEST_DELAY);
+    for (size_t i = 0; i < growth->shadow.evaluator_count; i++)
+        keeper->reals(keeper, "growth.delays", (double *)&growth->delays[i],
+                      sizeof(Tally) / sizeof(double));
     keep_count(keeper, "growth.next_rescale", &growth->next_rescale);
 }

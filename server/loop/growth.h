@@ -4,6 +4,7 @@
 #pragma once
 
 #include "loop/iterate.h"
+#include "loop/tally.h"
 #include "loop/trend.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     Matrix jacobians[MOST_EVALUATORS], gains[MOST_EVALUATORS];
     double *direction;
     Trend trend;
+    Tally delays[MOST_EVALUATORS];
     int64_t longest_delay, next_rescale;
     int64_t last_step; // a time-invariant shadow has nothing to learn after it
     bool is_time_invariant;
@@ -34,6 +36,7 @@ void growth_step(Growth *growth, const Pick *picks);
 
 // The slope over the second half of the steps. With fixed delays and a constant step size the rate
 // does not depend on the steps made, so the shadow first runs on until the slope has settled.
+// If the steps were too few to show the rate, the loop frozen at its mean delays gives it.
 Slope growth_slope(Growth *growth);
 
 Verdict growth_verdict(Slope slope);

@@ -86,8 +86,9 @@ static void find_minimiser(Arena *arena, Arena *scratch, const Scenario *scenari
                  : problem->least_curvature > 0 && search_minimise(search, point))
         add_root(arena, target, point, problem->dimension);
     else if (is_small)
-        target->reason = "the loss has no single minimiser: features repeat each other, or (in a "
-                         "regression) the classes need `l2` above 0";
+        target->reason =
+            "the loss has no single minimiser: a feature is constant or repeats others (name "
+            "`features` to leave it out), or the classes need `l2` above 0";
     else
         target->reason = "the problem is too large to solve exactly (in a regression, a larger "
                          "`l2` makes that quicker)";

@@ -52,18 +52,19 @@ static double fitted_slope(const double *values, int64_t count) {
 Slope trend_slope(const Trend *trend, int64_t memory) {
     double window[TREND_BINS / 2] = {0};
     int64_t count = trend->complete / 2, first = trend->complete - count;
-    int64_t box = min_i64((memory + trend->stride - 1) / trend->stride, first);
+    int64_t box = min_i64((memory + trend->stride - 1) / trend->stride, first / 4);
     for (int64_t i = 0; i < count; i++) {
         window[i] = -INFINITY;
         for (int64_t back = 0; back < box; back++)
             window[i] = log_of_sum(window[i], trend->bins[first + i - back]);
         if (window[i] == -INFINITY)
-            return (Slope){-INFINITY, 0};
+            return (Slope){.rate = -INFINITY};
     }
     double whole = fitted_slope(window, count), early = fitted_slope(window, count / 2);
     double late = fitted_slope(window + count / 2, count - count / 2);
     double unit = 0.5 / (double)trend->stride;
-    return (Slope){whole * unit, fmax(fabs(early - whole), fabs(late - whole)) * unit};
+    return (Slope){.rate = whole * unit,
+                   .spread = fmax(fabs(early - whole), fabs(late - whole)) * unit};
 }
 
 void trend_keep(Trend *trend, Keeper *keeper) {

@@ -15,9 +15,10 @@ typedef struct {
     double log_unit;
 } Trend;
 
-// Half the slope of log energy, a step. `spread` is how far the window's halves are from it.
 typedef struct {
-    double rate, spread;
+    double rate;   // half the slope of log energy, a step
+    double spread; // how far the window's halves are from it
+    double least;  // a smaller rate may be only a transient, or part of a turn
 } Slope;
 
 Trend trend_open(Arena *arena);
@@ -27,7 +28,7 @@ void trend_add(Trend *trend, double energy);
 void trend_rescale(Trend *trend, double log_ratio);
 
 // Over the second half of the steps, with the energy summed over the last `memory` of them.
-// The steps must be at least 16 times `memory`.
+// It takes 16 steps or more, and leaves `least` to the caller.
 Slope trend_slope(const Trend *trend, int64_t memory);
 
 void trend_keep(Trend *trend, Keeper *keeper);

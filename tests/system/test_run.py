@@ -105,13 +105,51 @@ def test_growth_is_the_log_of_the_spectral_radius(lab, scenario, overrides, radi
     [
         (["problem.A=0"], "singular"),
         (["alpha=0.8", "cloud.delay=0"], "too near zero"),
-        (["tick=100us", "cloud.delay=[20,30]"], "too few steps"),
+        (['cloud.delay={"uniform":[0,90]}'], "so few steps"),
     ],
 )
 def test_what_cannot_be_known_is_null_with_a_reason(lab, overrides, reason):
     end = lab.run("example1", *overrides).end
     assert (end["growth"], end["stable"]) == (None, None)
     assert reason in end["reasons"]["growth"]
+
+
+SLOW = 'alpha={"scale":0.5}'
+SADDLE = ("problem.A=[[-1,0],[0,0.001]]", "steps=1000", SLOW)
+SHEAR = ("problem.A=[[-1,100],[0,-1]]", "steps=1000", "alpha=0.001")
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize(
+    "scenario, overrides, growth",
+    [
+        # With steps this small, the rate is alpha times the largest real part of gain * A.
+        ("example3", ["alpha=1e-6"], -0.06375e-6),
+        ("example3", [SLOW, "cloud.delay=1"], -0.06375 * math.log(2) / 4000),
+        ("example1", SADDLE, 0.001 * math.log(2) / 1000),
+        ("example1", [*SHEAR, 'cloud.delay={"uniform":[0,2]}'], -0.001),
+        ("example1", ["problem.dimension=2", "cloud.gain=[[1,0],[0,0]]", SLOW], None),
+    ],
+)
+def test_a_transient_or_part_of_a_turn_is_not_taken_for_growth(
+    lab, scenario, overrides, growth, seed
+):
+    result = lab.json("simulate", scenario, *sets(*overrides, f"seed={seed}"), "--paths", 20)
+    assert result["growth"] == (growth and pytest.approx(growth, rel=0.01))
+
+
+@pytest.mark.parametrize(
+    "overrides", [["cloud.latency=300ms"], ["cloud.latency=100ms", "alpha=0.5"]]
+)
+def test_a_run_that_is_short_beside_its_delay_still_gets_a_verdict(lab, overrides):
+    measured = sets("tick=1ms", "cloud.delay=measured", *overrides)
+    assert lab.json("simulate", "example3", *measured, "--paths", 8)["stable"] is False
+
+
+def test_a_tick_that_cannot_be_kept_is_pointed_out(lab):
+    slow = sets("tick=1ms", "steps=200", "cloud.delay=measured", "mobile.latency=3ms")
+    for command in "run", "simulate", "predict":
+        assert "cannot keep its tick" in lab.call(command, "example3", *slow)[0]
 
 
 def test_divergence_is_a_result(lab):

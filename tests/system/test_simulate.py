@@ -127,13 +127,31 @@ def test_a_steady_latency_is_nearly_its_fixed_delay(lab):
     assert result["growth"] == pytest.approx(math.log(1.003056257), rel=0.01)
 
 
+def example3_with_jitter(jitter, paths):
+    """Each path's mean square, and the mean delay, with the cloud 160 steps away and in order."""
+    random, steps, each = np.random.default_rng(1), np.arange(4000), np.arange(paths)
+    arrivals = np.maximum.accumulate(steps + random.normal(160, jitter, (paths, 4000)), axis=1)
+    newest = np.array([np.searchsorted(times, steps + 1) - 1 for times in arrivals])
+    theta, replies, squares = np.tile([10.0, 0], (paths, 1)), np.zeros((4001, paths)), []
+    for n in steps:
+        f = theta @ np.array([[-0.075, 1], [-1, -0.075]])
+        replies[n] = f[:, 1] + random.normal(0, 0.05, paths)
+        theta = theta + 0.05 * (f + random.normal(0, 0.5, (paths, 2)))
+        theta[:, 1] -= 0.05 * 0.3 * replies[newest[:, n], each]
+        squares.append(np.sum(theta**2, axis=1))
+    return np.mean(squares[2000:], axis=0), (steps - newest)[newest >= 0].mean()
+
+
 def test_in_order_jitter_leaves_the_second_window_and_independent_jitter_does_not(lab):
     def in_order(jitter):
         latency = f"cloud.latency=160ms {jitter}ms distribution normal"
         return simulate(lab, "example3", *MEASURED, latency, paths=200)
 
     slight, strong = in_order(5), in_order(15)
-    assert slight["stable"] and slight["mean_square"] == pytest.approx(0.24, rel=0.25)
+    squares, delay = example3_with_jitter(5, paths=400)
+    error = math.hypot(slight["standard_error"], squares.std() / math.sqrt(len(squares)))
+    assert slight["stable"] and abs(slight["mean_square"] - squares.mean()) < 3.5 * error
+    assert slight["cloud"]["delay"]["mean"] == pytest.approx(delay, abs=0.1)
     assert strong["stable"] is False and strong["cloud"]["delay"]["mean"] > 173
     independent = simulate(lab, "example3", 'cloud.delay={"uniform":[130,190]}', paths=200)
     assert independent["stable"] and independent["growth"] == pytest.approx(-0.003, abs=0.0005)
