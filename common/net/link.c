@@ -23,7 +23,7 @@ struct Link {
     uv_poll_t poll;
     uv_timer_t deadline;
     int watched, open_handles;
-    bool dialled, has_backpressure;
+    bool dialled, has_backpressure, is_broken;
     const Identity *identity;
     const LinkEvents *events;
     void *owner;
@@ -75,8 +75,10 @@ static void lose(Link *link, const Failure *why) {
 static size_t write_some(Link *link, const uint8_t *bytes, size_t size) {
     size_t done = 0;
     for (ssize_t count = 1; done < size && count; done += (size_t)count)
-        if ((count = stream_write(&link->stream, bytes + done, size - done)) < 0)
+        if ((count = stream_write(&link->stream, bytes + done, size - done)) < 0) {
+            link->is_broken = true;
             return size;
+        }
     return done;
 }
 
@@ -109,6 +111,10 @@ void link_send(Link *link, const Message *message) {
 
 size_t link_backlog(const Link *link) {
     return queue_size(&link->out);
+}
+
+bool link_is_broken(const Link *link) {
+    return link->is_broken;
 }
 
 static void become_open(Link *link) {

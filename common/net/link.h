@@ -35,6 +35,9 @@ void link_send(Link *link, const Message *message);
 void link_flush(Link *link);
 size_t link_backlog(const Link *link);
 
+// A write has failed, so nothing more will reach the peer. Reading will tell why.
+bool link_is_broken(const Link *link);
+
 // Reads now, without waiting for the loop. True if any bytes came.
 bool link_receive(Link *link);
 

@@ -136,6 +136,11 @@ static bool answer(Session *session, const Lagloop__Requests *requests, Failure 
         return fail(failure, "expected request %" PRId64 ", with %zu numbers",
                     session->next_request, p);
     for (size_t done = 0, count = requests->n_theta / p; done < count;) {
+        if (link_is_broken(
+                session->link)) { // slow requests of a dead run must not hold up the next
+            session->next_request += (int64_t)(count - done);
+            return true;
+        }
         size_t more = answer_some(session, requests->theta + done * p, count - done, failure);
         if (!more)
             return false;

@@ -58,8 +58,9 @@ static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
         return;
     peer->is_ready = true;
     peer->silent_beats = 0;
-    if (!peer->run->telemetry)
+    if (!peer->run->telemetry || peer->silences == 1) // it may have been computing all along
         hear(peer);
+    peer->silences += peer->silences > 0;
     journal_event(peer->run, "link_restored", peer, NULL);
     exchange_send_requests(peer);
 }
@@ -70,6 +71,18 @@ static void take_pong(Peer *peer, const Lagloop__Ping *pong) {
         hear(peer);
     if (pong)
         probe_take_pong(&peer->probe, (Nanoseconds)pong->stamp);
+}
+
+static void take_replies(Peer *peer, const Lagloop__Replies *replies) {
+    Failure why;
+    if (!exchange_take_replies(peer, replies, &why)) {
+        stop_for(peer, why);
+        return;
+    }
+    hear(peer);
+    peer->silences = 0;
+    peer->slowest_reply =
+        max_i64(peer->slowest_reply, (Nanoseconds)(replies->compute_ns & LARGEST_KEPT));
 }
 
 static void take_goodbye(Peer *peer, const Lagloop__Goodbye *goodbye) {
@@ -88,11 +101,8 @@ static void take_goodbye(Peer *peer, const Lagloop__Goodbye *goodbye) {
 static void on_message(void *owner, Link *link, const Message *message) {
     (void)link;
     Peer *peer = owner;
-    Failure why;
     if (message->kind_case == LAGLOOP__MESSAGE__KIND_REPLIES) {
-        hear(peer);
-        if (!exchange_take_replies(peer, message->replies, &why))
-            stop_for(peer, why);
+        take_replies(peer, message->replies);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PONG) {
         take_pong(peer, message->pong);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_READY) {
@@ -162,13 +172,17 @@ static void give_up(Peer *peer) {
 }
 
 // Silence is counted in beats, so that this process's own pauses are not held against the peer.
+// A slow reply looks like a dead link, so a new link is tried once, and then given all the time.
 void peer_beat(Peer *peer) {
     Nanoseconds beat = run_beat(peer->run), timeout = peer->run->scenario->timeout;
+    Nanoseconds patience = max_i64(timeout / 3, 2 * peer->slowest_reply);
     if (peer->unheard_beats++ * beat >= timeout) {
         give_up(peer);
-    } else if (peer->silent_beats++ * beat >= timeout / 3 && peer->is_ready && !peer->child) {
+    } else if (peer->silent_beats++ * beat >= patience && peer->is_ready && !peer->child &&
+               !peer->silences) {
+        peer->silences = 1;
         Failure why;
-        fail(&why, "silent for %.3g s", seconds_from(timeout / 3));
+        fail(&why, "silent for %.3g s", seconds_from(patience));
         lose(peer, &why);
     } else if (!peer->has_sent) {
         peer_ping(peer);

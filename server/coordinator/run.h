@@ -51,6 +51,8 @@ typedef struct {
     bool is_ready, has_sent;
     int64_t unsent;                      // the first request not yet on this link
     int64_t silent_beats, unheard_beats; // on this link, and on any
+    Nanoseconds slowest_reply;           // the longest that it has computed for one message
+    int silences; // since the last reply: 1 once a link is dropped for silence, then more
     Failure last_miss;
     Probe probe;
 } Peer;
@@ -77,6 +79,7 @@ struct Run {
     Alarm alarm;
     uv_timer_t heartbeat;
     uv_signal_t signals[3];
+    sigset_t callers_mask;
     Identity identity;
     Listener *listener;
     Peer peers[MOST_EVALUATORS];

@@ -3,6 +3,7 @@ import random
 import socket
 import stat
 import struct
+import sys
 from pathlib import Path
 
 import pytest
@@ -163,3 +164,32 @@ def test_strangers_neither_disturb_a_run_nor_pile_up(lab, key):
     for stranger in crowd:
         stranger.close()
     wait_until(lambda: descriptors() < 20, "the strangers' descriptors to close")
+
+
+SLOW_PROGRAM = """import struct, sys, time
+while sys.stdin.buffer.read(16):
+    time.sleep(float(sys.argv[1]))
+    sys.stdout.buffer.write(struct.pack("2d", 1, 0))
+    sys.stdout.buffer.flush()
+"""
+BY_PROGRAM = ("example1", 'problem={"type":"program","dimension":1}', "cloud.noise=null", "start=0")
+
+
+def slow_cloud(lab, seconds):
+    command = f"{sys.executable} {lab.write('slow.py', SLOW_PROGRAM)} {seconds}"
+    return "--cloud", lab.evaluator("cloud", "--program", command)[1]
+
+
+def test_a_reply_may_take_over_a_third_of_the_timeout(lab):
+    run = lab.run(
+        *BY_PROGRAM, "steps=2", "cloud.delay=0", "timeout=4s", options=slow_cloud(lab, 1.6)
+    )
+    assert run.theta == [0.2]
+
+
+def test_an_evaluator_drops_the_work_of_a_dead_run(lab):
+    cloud = slow_cloud(lab, 0.1)
+    process, run = lab.start_run(*BY_PROGRAM, "steps=2000", "cloud.delay=1000", options=cloud)
+    run.wait_for_lines(3)
+    process.kill()
+    assert lab.run(*BY_PROGRAM, "steps=1", "cloud.delay=0", options=cloud).theta == [0.1]
