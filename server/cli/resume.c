@@ -10,7 +10,7 @@ static bool resume(Arena *arena, const Options *options, Failure *failure) {
     bool ok = report_resume(arena, &run, &result, failure);
     ticker_clear(&ticker);
     if (result.end)
-        show_run(arena, &result, run.folder, options->json);
+        show_run(arena, &result, &run, options->json);
     return ok;
 }
 

@@ -18,7 +18,7 @@ static bool run(Arena *arena, const Options *options, Failure *failure) {
                                                            failure);
     ticker_clear(&ticker);
     if (result.end)
-        show_run(arena, &result, folder, options->json);
+        show_run(arena, &result, &run_options, options->json);
     return ok;
 }
 

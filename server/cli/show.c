@@ -114,13 +114,49 @@ void show_evaluators(Arena *arena, const json_t *result) {
     }
 }
 
-void show_run(Arena *arena, const RunResult *result, const char *folder, bool as_json) {
+static bool any_follows_clock(const Scenario *scenario) {
+    bool any = false;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        any |= delay_follows_clock(&scenario->evaluators[i].delay);
+    return any;
+}
+
+static void show_missed_tick(const char *cause) {
+    show_row("warning", "the loop cannot keep its tick, so delays are not round trip / tick:");
+    show_row("", "lengthen the tick, or let %s delay be \"measured\"", cause);
+}
+
+void show_tick_warning(const Scenario *scenario) {
+    for (size_t i = 0; any_follows_clock(scenario) && i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        if (delay_is_fixed(&plan->delay) && plan->latency.delay / scenario->tick > plan->delay.hi)
+            show_missed_tick(plan->model.stream ? "the cloud's" : "the mobile's");
+    }
+}
+
+static const char *resume_command(Arena *arena, const RunOptions *options) {
+    const Placement *at = &options->placement;
+    const char *const values[] = {at->addresses[0], at->addresses[1], at->listen, at->key,
+                                  options->program};
+    const char *const *names = NAMES("mobile", "cloud", "listen", "key", "program");
+    const char *command =
+        arena_print(arena, "lagloop resume %s", text_for_shell(arena, options->folder));
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        if (values[i])
+            command = arena_print(arena, "%s --%s %s", command, names[i],
+                                  text_for_shell(arena, values[i]));
+    return command;
+}
+
+void show_run(Arena *arena, const RunResult *result, const RunOptions *options, bool as_json) {
     const json_t *end = result->end, *lateness = json_object_get(end, "lateness");
     const char *outcome = show_text(end, "outcome");
     if (as_json) {
         show_json(end);
         return;
     }
+    if (strcmp(outcome, "diverged") == 0 && !json_is_false(json_object_get(end, "stable")))
+        fputs("Diverged. ", stdout);
     show_verdict(end);
     show_row(outcome, "after %.0f steps, in %s", show_number(end, "steps"),
              show_seconds(arena, show_number(end, "seconds")));
@@ -130,7 +166,10 @@ void show_run(Arena *arena, const RunResult *result, const char *folder, bool as
     show_evaluators(arena, end);
     if (json_is_object(lateness))
         show_row("lateness", "%s", describe_times(arena, lateness));
-    show_row("results", "%s", folder);
+    if (any_follows_clock(&result->scenario) &&
+        show_number(lateness, "median") > 2 * seconds_from(result->scenario.tick))
+        show_missed_tick("each");
+    show_row("results", "%s", options->folder);
     if (text_find(outcome, NAMES("interrupted", "failed")) >= 0)
-        show_row("to go on", "lagloop resume %s", folder);
+        show_row("to go on", "%s", resume_command(arena, options));
 }

@@ -33,5 +33,9 @@ void show_verdict(const json_t *result);
 void show_errors(Arena *arena, const json_t *result);
 void show_evaluators(Arena *arena, const json_t *result);
 
+// A row that warns if an evaluator's latency is more than its delay leaves time for, while the
+// other's delay follows the clock.
+void show_tick_warning(const Scenario *scenario);
+
 // What `run` and `resume` print once a run has begun, however it ended.
-void show_run(Arena *arena, const RunResult *result, const char *folder, bool as_json);
+void show_run(Arena *arena, const RunResult *result, const RunOptions *options, bool as_json);

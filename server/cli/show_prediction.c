@@ -2,6 +2,7 @@
 
 #include "cli/show.h"
 #include "cli/show_problem.h"
+#include "loop/injector.h"
 #include "study/prediction.h"
 
 #include <math.h>
@@ -35,8 +36,20 @@ static const char *figure_or_reason(Arena *arena, const json_t *result, const ch
                          : arena_print(arena, "%.6g", figure);
 }
 
+static bool has_jitter(const EvaluatorPlan *plan) {
+    return !delay_is_fixed(&plan->delay) && plan->delay.kind != DELAY_AUTO &&
+           (plan->delay.kind == DELAY_DRAWN || !latency_is_steady(&plan->latency));
+}
+
 static void show_headline(const json_t *result, const Scenario *scenario) {
     const json_t *stable = json_object_get(result, "stable");
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const char *role = scenario->evaluators[i].model.role;
+        if (has_jitter(&scenario->evaluators[i]))
+            printf("The %s's delay varies, which can change the verdict: use `lagloop simulate`.\n"
+                   "If it were fixed at %.0f:\n",
+                   role, show_number(json_object_get(result, role), "delay"));
+    }
     if (json_is_null(stable))
         printf("No verdict: %s.\n", show_reason(result, "stable"));
     else if (scenario->alpha.power > 0)
@@ -160,6 +173,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
                      const char *folder) {
     show_headline(result, scenario);
     show_delays(result, scenario);
+    show_tick_warning(scenario);
     if (!isnan(show_number(result, "spectral_radius")))
         show_row("iteration", "spectral radius %.9g", show_number(result, "spectral_radius"));
     show_moments(arena, result);
@@ -185,19 +199,20 @@ void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const Ta
         const char *role = scenario->evaluators[i].model.role;
         const json_t *delay = json_object_get(json_object_get(end, role), "delay");
         if (show_number(delay, "min") != show_number(delay, "max"))
-            assumed = arena_print(arena, "%s, %s delay fixed at %lld", assumed, role,
+            assumed = arena_print(arena, "%s, %s delay were fixed at %lld", assumed, role,
                                   (long long)delays[i]);
     }
     const json_t *result = prediction_beside_run(arena, scenario, target, delays);
     if (!json_is_boolean(json_object_get(result, "stable")))
         return;
-    const char *text = show_stability(result);
+    const char *text = arena_print(arena, "%s%s", show_stability(result),
+                                   scenario->alpha.power > 0 ? " in the limit" : "");
     const char *const keys[] = {"growth", "mean_square", "noise_floor"};
     const char *const names[] = {"growth", "mean square", "noise floor"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (!isnan(show_number(result, keys[i])))
             text = arena_print(arena, "%s, %s %.4g", text, names[i], show_number(result, keys[i]));
-    show_row("predicted", "%s", text);
     if (*assumed)
-        show_row("", "with the%s", assumed + 1);
+        show_row("predicted", "if the%s:", assumed + 1);
+    show_row(*assumed ? "" : "predicted", "%s", text);
 }

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-static void show_simulation(Arena *arena, const json_t *result, const char *folder) {
+static void show_simulation(Arena *arena, const Scenario *scenario, const json_t *result,
+                            const char *folder) {
     double diverged = show_number(result, "diverged"),
            tail = show_number(result, "tail_probability");
     double rest = show_number(result, "mean_square_of_the_rest");
@@ -20,6 +21,7 @@ static void show_simulation(Arena *arena, const json_t *result, const char *fold
         show_row("tail", "P(error > %g) = %.3g", show_number(result, "epsilon"), tail);
     show_problem(arena, result);
     show_evaluators(arena, result);
+    show_tick_warning(scenario);
     if (folder)
         show_row("results", "%s", folder);
 }
@@ -39,7 +41,7 @@ static bool simulate(Arena *arena, const Options *options, Failure *failure) {
     if (result && options->json)
         show_json(result);
     else if (result)
-        show_simulation(arena, result, options->output);
+        show_simulation(arena, &scenario, result, options->output);
     return result;
 }
 

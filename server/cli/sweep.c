@@ -107,11 +107,14 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
         !read_shard(options, &settings.shard, failure) ||
         !grid_read(arena, options->vary.items, options->vary.count, &settings.grid, failure))
         return false;
-    interrupt_ends_program(arena, arena_print(arena, "to go on, give the same command with -o %s",
-                                              text_for_shell(arena, settings.folder)));
+    const char *advice = arena_print(arena, "to go on, give the same command with -o %s",
+                                     text_for_shell(arena, settings.folder));
+    interrupt_ends_program(arena, advice);
     Survey survey;
     bool ok = sweep_run(arena, &settings, &survey, failure);
     ticker_clear(&ticker);
+    if (!ok && failure->status == STATUS_INTERRUPTED) // a run took the signal, to end its files
+        failure_set(failure, STATUS_INTERRUPTED, "interrupted: %s", advice);
     if (!ok || (!settings.shard.count && !report_folder(arena, settings.folder, failure)))
         return false;
     (options->json ? show_as_json : show_summary)(arena, &settings, &survey,

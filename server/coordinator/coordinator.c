@@ -55,23 +55,28 @@ static void on_beat(uv_timer_t *timer) {
 static bool open_handles(Run *run) {
     static const int SIGNALS[COUNT_OF(run->signals)] = {SIGINT, SIGTERM, SIGHUP};
     uint64_t beat = (uint64_t)(run_beat(run) / MILLISECOND);
+    sigset_t caught;
+    sigemptyset(&caught);
     uv_loop_init(&run->loop);
     uv_timer_init(&run->loop, &run->heartbeat);
     run->heartbeat.data = run;
     uv_timer_start(&run->heartbeat, on_beat, beat, beat);
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
         struct sigaction before;
+        sigaddset(&caught, SIGNALS[i]);
         sigaction(SIGNALS[i], NULL, &before);
         uv_signal_init(&run->loop, &run->signals[i]);
         run->signals[i].data = run;
         if (SIGNALS[i] != SIGHUP || before.sa_handler != SIG_IGN) // as under nohup
             uv_signal_start(&run->signals[i], on_signal, SIGNALS[i]);
     }
+    pthread_sigmask(SIG_UNBLOCK, &caught, &run->callers_mask); // as a sweep has them blocked
     return alarm_open(&run->alarm, &run->loop, &run->failure) && placement_open(run, &run->failure);
 }
 
 static void close_handles(Run *run) {
     placement_close(run, !run_goes_on(run));
+    pthread_sigmask(SIG_SETMASK, &run->callers_mask, NULL);
     alarm_close(&run->alarm);
     uv_close((uv_handle_t *)&run->heartbeat, NULL);
     for (size_t i = 0; i < COUNT_OF(run->signals); i++)
@@ -123,8 +128,11 @@ static bool begin(Run *run, Continuation *from) {
     from->fd = -1;
     if (!run->telemetry)
         return false;
-    if (is_new)
-        telemetry_add(run->telemetry, recording_start_record(run->scenario));
+    if (is_new) {
+        json_t *start = recording_start_record(run->scenario);
+        json_object_set_new(start, "remote", placement_remote_roles(run));
+        telemetry_add(run->telemetry, start);
+    }
     if (!from->has_first_step)
         journal_step(run, NULL);
     run->origin = clock_now() - run->progress->schedule.stepped[0];
@@ -241,7 +249,9 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
     } else if (ok) {
         Target target = target_find(arena, run->scenario);
         from.offset = recording->start_bytes;
-        ok = shaping_choose(run, recording->start, failure) && restore(run, target, &from, failure);
+        ok = shaping_choose(run, recording->start, failure) &&
+             placement_check_resumed(run, json_object_get(recording->start, "remote"), failure) &&
+             restore(run, target, &from, failure);
         if (ok)
             return conduct(run, target, from, result, failure);
     }

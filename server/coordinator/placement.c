@@ -121,6 +121,31 @@ bool placement_open(Run *run, Failure *failure) {
     return !placement->listen || listen_for_rest(run, placement->listen, failure);
 }
 
+json_t *placement_remote_roles(const Run *run) {
+    json_t *roles = json_array();
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++)
+        if (!run->peers[i].child)
+            json_array_append_new(roles, json_string(run->peers[i].plan->model.role));
+    return roles;
+}
+
+bool placement_check_resumed(const Run *run, const json_t *remote_roles, Failure *failure) {
+    const Placement *placement = &run->options->placement;
+    for (size_t i = 0; !placement->listen && i < run->scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &run->scenario->evaluators[i];
+        for (size_t j = 0; j < json_array_size(remote_roles); j++) {
+            const char *role = json_string_value(json_array_get(remote_roles, j));
+            if (role && strcmp(role, plan->model.role) == 0 && delay_follows_clock(&plan->delay) &&
+                !placement->addresses[plan->model.stream])
+                return refuse(failure,
+                              "%s: its %s evaluator ran elsewhere, and one started here would have "
+                              "other delays: give --%s HOST:PORT or --listen HOST:PORT",
+                              run->options->folder, role, role);
+        }
+    }
+    return true;
+}
+
 void placement_close(Run *run, bool may_resume) {
     if (run->listener)
         listener_close(run->listener);

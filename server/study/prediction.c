@@ -133,8 +133,11 @@ static void put_mean_square(const Predictor *predictor, double growth) {
         return;
     }
     Moment moment = moments_over_run(predictor->loop, growth, &(Effort){predictor->effort});
-    figures_put(predictor->result, "mean_square", moment.value,
-                reason_for(moment, "the run is expected to diverge before its last step"));
+    figures_put(
+        predictor->result, "mean_square", moment.value,
+        reason_for(moment, linearisation->scenario->problem->root_kind == ROOTS_AFFINE
+                               ? "the run is expected to diverge before its last step"
+                               : "the run is expected to leave this root: use `lagloop simulate`"));
 }
 
 static void put_max_alpha(const Predictor *predictor, json_t *object, Equation equation) {

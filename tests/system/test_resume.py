@@ -2,7 +2,7 @@ import resource
 import signal
 
 import pytest
-from harness import wait_until
+from harness import RunFolder, wait_until
 
 FIXED = (
     "example3",
@@ -109,3 +109,24 @@ def test_a_full_disk_is_an_error_and_what_was_written_stays_readable(lab):
     assert 199_000 < run.telemetry.stat().st_size and run.records()[-1]["type"] == "step"
     lab.call("resume", run.path)
     assert_as_if_undisturbed(lab, run)
+
+
+def test_a_remote_evaluator_is_not_silently_replaced_by_a_local_one(lab):
+    remote = ("--cloud", lab.evaluator("cloud")[1])
+    process, run = lab.start_run(*FIXED, TICK, "steps=1500", "cloud.delay=measured", options=remote)
+    run.wait_for_lines(10)
+    process.send_signal(signal.SIGINT)
+    advice = lab.finish(process, status=130)[0].partition("lagloop resume ")[2].split()
+    assert "ran elsewhere" in lab.refusal("resume", run.path)
+    assert advice == [str(run.path), *remote]
+    lab.call("resume", *advice)
+
+
+def test_ctrl_c_in_a_sweep_ends_the_running_cell_cleanly(lab):
+    grid = ("--vary", "seed=1,2", "--with", "run", "-o", "out")
+    process = lab.start("sweep", "example3", "--set", "tick=1ms", "--set", "steps=1e5", *grid)
+    cell = RunFolder(lab.folder / "out/cells/0")
+    cell.wait_for_lines(10)
+    process.send_signal(signal.SIGINT)
+    assert "same command" in lab.finish(process, status=130)[1]
+    assert cell.end["outcome"] == "interrupted"
