@@ -1,14 +1,21 @@
 #include "base/arena.h"
 
+#include <stdalign.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, SHARED_BLOCK = 4096 };
 
-// Each allocation is a block of its own, so that the sanitizers see its bounds.
+// Smaller allocations share a block, except where a sanitizer should see the bounds of each.
+#ifdef LAGLOOP_SANITIZED
+static const size_t SMALL = 0;
+#else
+static const size_t SMALL = 512;
+#endif
+
 struct ArenaBlock {
     ArenaBlock *next;
     max_align_t memory[];
@@ -31,15 +38,28 @@ static size_t bytes_for(size_t count, size_t size) {
     return count * size;
 }
 
-void *arena_allocate(Arena *arena, size_t count, size_t size) {
-    size_t bytes = bytes_for(count, size);
-    size_t slack = bytes >= CACHE_LINE ? CACHE_LINE - 1 : 0;
-    ArenaBlock *block = calloc(1, sizeof *block + bytes + slack);
+static char *add_block(Arena *arena, size_t bytes) {
+    ArenaBlock *block = calloc(1, sizeof *block + bytes);
     if (!block)
         out_of_memory();
     block->next = arena->blocks;
     arena->blocks = block;
-    return (char *)block->memory + (-(uintptr_t)block->memory & slack);
+    return (char *)block->memory;
+}
+
+void *arena_allocate(Arena *arena, size_t count, size_t size) {
+    size_t bytes = bytes_for(count, size);
+    size_t slack = (bytes >= CACHE_LINE ? CACHE_LINE : alignof(max_align_t)) - 1;
+    if (bytes >= SMALL) {
+        char *start = add_block(arena, bytes + (bytes >= CACHE_LINE ? slack : 0));
+        return start + (-(uintptr_t)start & slack);
+    }
+    if (arena->spare_bytes < bytes + slack)
+        arena->spare = add_block(arena, arena->spare_bytes = SHARED_BLOCK);
+    size_t taken = (-(uintptr_t)arena->spare & slack) + bytes;
+    arena->spare += taken;
+    arena->spare_bytes -= taken;
+    return arena->spare - bytes;
 }
 
 void *arena_copy(Arena *arena, const void *source, size_t bytes) {

@@ -13,6 +13,8 @@ typedef struct ArenaCleanup ArenaCleanup;
 typedef struct {
     ArenaBlock *blocks;
     ArenaCleanup *cleanups;
+    char *spare; // what is left of the block that small allocations share
+    size_t spare_bytes;
 } Arena;
 
 // Zeroed. Arrays of a cache line or more start on one.
