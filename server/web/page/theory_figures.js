@@ -58,7 +58,7 @@ export function growthFigure(theory, occupants) {
     caption: present([
       `Below zero, errors die out. Stable delays: ${describeWindows(prediction)}.`,
       occupants.some(({ growth, delay }) => isKnown(growth) && delay.min < delay.max) &&
-        "A point is the measured growth at the mean delay, and its bar spans all the delays.",
+        "A point is the measured growth, and its bar spans the delays that occurred.",
       notes?.growth && `The curve is ${notes.growth}.`,
     ]).join(" "),
     x: { label: `${prediction.varied} delay (steps)`, range: [0, longest * 1.01] },
