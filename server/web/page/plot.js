@@ -163,12 +163,13 @@ function markShapes({ marks = [] }) {
 
 /** Marks that are close together share a label, a line each. @param {Figure} figure */
 function markLabels({ marks = [], series, x: axis }) {
-  if (marks.length > MOST_LABELLED_MARKS) return [];
+  const isCrowded = marks.length > MOST_LABELLED_MARKS;
+  const labelled = marks.filter((mark) => mark.isMajor || !isCrowded).slice(-MOST_LABELLED_MARKS);
   const place = (/** @type {number | string} */ x) => (axis.log ? Math.log10(+x) : +x);
   const [from, to] = extent(series.flatMap(({ x }) => x.map(place)));
   /** @type {(typeof marks)[]} */
   const groups = [];
-  for (const mark of marks.toSorted((a, b) => a.x - b.x)) {
+  for (const mark of labelled.toSorted((a, b) => a.x - b.x)) {
     const group = groups.at(-1);
     if (group && place(mark.x) - place(group[0].x) < (to - from) / 25) group.push(mark);
     else groups.push([mark]);

@@ -14,6 +14,11 @@ export function describeEvent({ event, evaluator, latency, by }) {
   return present([evaluator, String(event).replaceAll("_", " ")]).join(" ");
 }
 
+/** Whether someone did it from the live page. @param {Json} event */
+export function isSteering({ event }) {
+  return event === "latency" || event === "kick";
+}
+
 /** A drag of a slider is many events, and only the last is marked. @param {Digest} digest */
 function marksOf({ events, n, error, norm }) {
   const near = (n - ((error ?? norm)?.x[0] ?? 0)) / 30;
@@ -22,7 +27,7 @@ function marksOf({ events, n, error, norm }) {
     next?.event === event.event && next?.evaluator === event.evaluator && next?.n - event.n < near;
   return events
     .filter((event, i) => !isOvertaken(event, events[i + 1]))
-    .map((event) => ({ label: describeEvent(event), x: event.n }));
+    .map((event) => ({ label: describeEvent(event), x: event.n, isMajor: isSteering(event) }));
 }
 
 /** @param {(Points | undefined)[]} series */

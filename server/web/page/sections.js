@@ -18,7 +18,7 @@ function occupantsOf({ summary, theory }, name, colour) {
 
 /** Theory describes one delay and no kicks. @param {Digest} digest */
 function wasSteered({ events }) {
-  return events.some(({ event }) => event === "latency" || event === "kick");
+  return events.some(run.isSteering);
 }
 
 /** @param {Result} result @returns {(Figure | undefined)[]} */

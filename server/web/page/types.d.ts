@@ -66,7 +66,8 @@ interface Figure {
   y: Axis;
   series: Series[];
   spans?: { name: string; from: number; to: number }[];
-  marks?: { label: string; x: number; atTop?: boolean }[];
+  /** Among many marks, only the major ones keep their labels. */
+  marks?: { label: string; x: number; atTop?: boolean; isMajor?: boolean }[];
   map?: HeatMap;
   /** One unit is as long on both axes. */
   square?: boolean;
