@@ -47,11 +47,16 @@ static LineKind read_telemetry_line(const char *line, const Context *context,
     return isnan(*milliseconds) ? LINE_SKIPPED : LINE_TIME;
 }
 
-// A title or a header, unless it names another unit or stands for a missing number.
+// A title or a header, unless it names another unit, or may be a first number gone wrong.
 static bool is_heading(const char *line) {
     const char *const BREAKS = " \t_-()[]/,;\"";
     const char *const *MISLEADING = NAMES("s", "sec", "secs", "seconds", "us", "µs", "usec",
                                           "microseconds", "ns", "nan", "NaN", "NA", "inf");
+    const char *last_word = strrchr(line, ' '), *const WIDE_FORMS = "\xef\xbc";
+    double number;
+    if ((last_word && text_take_number(&last_word, &number) && !*last_word) ||
+        strncmp(line, WIDE_FORMS, 2) == 0)
+        return false;
     for (size_t length; *line; line += length + strspn(line + length, BREAKS)) {
         length = strcspn(line, BREAKS);
         for (const char *const *word = MISLEADING; *word; word++)
@@ -98,10 +103,11 @@ bool trace_parse(Arena *arena, char *text, const char *role, Latency *latency, F
         double milliseconds = 0;
         LineKind kind = *line ? read_line(line, &context, &milliseconds) : LINE_SKIPPED;
         if (kind == LINE_BAD || milliseconds < 0 || milliseconds > LONGEST_LATENCY / 1e6) {
-            ok = refuse(failure,
-                        "line %zu: \"%.60s\" is not a round trip: give one number of milliseconds "
-                        "a line, from 0 to 3600000, with a decimal point and no comma",
-                        number, line);
+            ok = refuse(
+                failure,
+                "line %zu: \"%.60s\" is not a round trip: give one number of milliseconds "
+                "a line, from 0 to 3600000, with a decimal point and no comma (# starts a comment)",
+                number, line);
         } else if (kind == LINE_TIME) {
             if (context.count == capacity)
                 times = memory_resize(times, capacity = 2 * capacity + 1024, sizeof *times);

@@ -218,6 +218,8 @@ def test_traces_in_every_form_give_their_round_trips(lab, text, first):
         ("time,rtt\n0,100\n", "line 2"),
         ("1\n-2\n", "line 2"),
         ("nan\n1\n", "line 1"),
+        ("rtt\nabout 10.5\n3\n", "line 2"),
+        ("\uff11\uff10\n3\n", "line 1"),
         ("rtt (s)\n0.1\n", "milliseconds"),
         ("64 bytes: time=1,5 ms\n", "decimal point"),
         ("Request timed out.\n", "no round trip"),
