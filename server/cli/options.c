@@ -145,7 +145,7 @@ Options options_parse(Arena *arena, const Command *command, int argc, char **arg
             offered[count++] = (struct argp_option){
                 ROWS[row].name, key_of(row), ROWS[row].value_name, 0, ROWS[row].help, 0};
     struct argp parser = {
-        .options = offered,
+        .options = offered[0].name ? offered : NULL, // given an empty list, argp leaks
         .parser = parse_one,
         .args_doc = command->operands,
         .doc = arena_print(arena, "%s.\vExample:\n  %s", command->summary, command->example)};
