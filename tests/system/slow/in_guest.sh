@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Runs inside tests/netem-guest.sh, and leaves in $OUT what test_guest.py judges.
-# Each argument is a latency to compare, real against injected.
+#
+#   in_guest.sh real LATENCY...        the demo and these latencies, under netem
+#   in_guest.sh injected LATENCY...    these latencies injected, and then every other check
 set -u
 cd "$OUT" || exit
 
@@ -23,13 +25,11 @@ host_network() { ip address && ip route && ip netns && tc qdisc; }
 
 run() { lagloop run example3 --netem "$@"; }
 
-compare() {
-    local latency measured=(example3 --json --set tick=1ms --set cloud.delay=measured)
-    note demo lagloop demo --netem --json
-    for latency in "$@"; do
-        [[ $latency != *' '* ]] ||
-            note "real $latency" lagloop run "${measured[@]}" --set "cloud.latency=$latency" --netem
-        note "injected $latency" lagloop run "${measured[@]}" --set "cloud.latency=$latency"
+measure() {
+    local latency options=(--json --set tick=1ms --set cloud.delay=measured)
+    [[ $1 == injected ]] || options+=(--netem)
+    for latency in "${@:2}"; do
+        note "$1 $latency" lagloop run example3 "${options[@]}" --set "cloud.latency=$latency"
     done
 }
 
@@ -103,7 +103,11 @@ shape_a_host() {
     note queue_foreign "${far[@]}" tc qdisc
 }
 
-compare "$@"
+measure "$@"
+if [[ $1 == real ]]; then
+    note demo lagloop demo --netem --json
+    exit
+fi
 packets
 kill_and_resume
 move_the_slider

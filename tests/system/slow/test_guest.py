@@ -1,4 +1,4 @@
-"""Real netem, in a guest whose kernel has it. The guest runs in_guest.sh once for all of these."""
+"""Real netem, in a guest whose kernel has it. in_guest.sh does the work for all of these."""
 import json
 import os
 import shutil
@@ -40,17 +40,18 @@ def guest(tmp_path_factory):
     shutil.copy(LIVE_PAGE_LIBRARY, programs)
     (programs / LIVE_PAGE_LIBRARY.name).chmod(0o755)  # so that what it needs is copied in too
     programs.chmod(0o755)
-    subprocess.run(
-        [ROOT / "tests/netem-guest.sh", programs, ROOT / "tests/system/slow/in_guest.sh", out]
-        + [*STEADY, *JITTERY, WIDE_JITTER],
-        env={
-            **os.environ,
-            "GUEST_TOOLS": "setpriv",
-            "GUEST_TIMEOUT": "900",
-            "GUEST_QEMU_ARGS": OWN_CLOCK,
-        },
-        check=True,
-    )
+    command = [
+        ROOT / "tests/netem-guest.sh",
+        programs,
+        Path(__file__).with_name("in_guest.sh"),
+        out,
+    ]
+    settings = {"GUEST_TOOLS": "setpriv", "GUEST_TIMEOUT": "900", "GUEST_QEMU_ARGS": OWN_CLOCK}
+    guests = [
+        subprocess.Popen([*command, *half, *JITTERY, WIDE_JITTER], env=os.environ | settings)
+        for half in (["real"], ["injected", *STEADY])
+    ]
+    assert [each.wait() for each in guests] == [0, 0]
     return Guest(out)
 
 
