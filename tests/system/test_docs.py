@@ -14,7 +14,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.skipif(SANITIZED, reason="the other tests cover these commands under sanitizers")
 @each_page
 def test_the_commands_in_sh_blocks_run(page, tmp_path):
-    """Commands that need other machines, privilege or a person are in `console` blocks."""
+    """Commands that need other machines, privilege or a person are in other kinds of block."""
     script = "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.S | re.M))
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     done = subprocess.run(
