@@ -13,6 +13,9 @@ STEADY = ["30ms", "100ms", "160ms"]  # the demo's
 JITTERY = ["30ms 3ms", "100ms 2ms distribution normal", "160ms 5ms"]
 WIDE_JITTER = "100ms 10ms distribution normal"
 
+# With any rate, netem keeps packets in order. Without one, TCP backs off at random.
+IN_ORDER = " rate 100gbit"
+
 # The guest's clock counts instructions, so a busy host cannot make it late.
 OWN_CLOCK = "-icount shift=0,sleep=off"
 LIVE_PAGE_LIBRARY = Path("/usr/lib/x86_64-linux-gnu/libmicrohttpd.so.12")
@@ -47,9 +50,11 @@ def guest(tmp_path_factory):
         out,
     ]
     settings = {"GUEST_TOOLS": "setpriv", "GUEST_TIMEOUT": "900", "GUEST_QEMU_ARGS": OWN_CLOCK}
+    jittery = [*JITTERY, WIDE_JITTER]
+    real = ["real", WIDE_JITTER, *(latency + IN_ORDER for latency in jittery)]
     guests = [
-        subprocess.Popen([*command, *half, *JITTERY, WIDE_JITTER], env=os.environ | settings)
-        for half in (["real"], ["injected", *STEADY])
+        subprocess.Popen([*command, *half], env=os.environ | settings)
+        for half in (real, ["injected", *STEADY, *jittery])
     ]
     assert [each.wait() for each in guests] == [0, 0]
     return Guest(out)
@@ -69,25 +74,28 @@ def print_row(latency, *ends):
     print("\n|", " | ".join(cells), "|")
 
 
-@pytest.mark.parametrize("latency, stable", zip(STEADY + JITTERY, [True, False, True] * 2))
+@pytest.mark.parametrize(
+    "latency, stable", zip([*STEADY, *JITTERY, WIDE_JITTER], [True, False, True] * 2 + [False])
+)
 def test_real_and_injected_latency_agree(guest, latency, stable):
     injected = guest.json(f"injected {latency}")
     if latency in STEADY:
         real = guest.json("demo")["runs"][STEADY.index(latency)]
     else:
-        real = guest.json(f"real {latency}")
+        real = guest.json(f"real {latency}{IN_ORDER}")
     print_row(latency, injected, real)
     assert real["stable"] is stable and injected["stable"] is stable
     assert mean_delay(real) == pytest.approx(mean_delay(injected), abs=1)
     if latency in STEADY:
         assert real["cloud"]["delay"]["median"] == injected["cloud"]["delay"]["median"]
     assert real["cloud"]["injected"]["max"] == 0 and real["cloud"]["netem"]["drops"] == 0
+    assert real["cloud"]["waits"] == 0  # the measured bound covers the jitter
 
 
-def test_wide_jitter_is_slower_over_real_tcp_and_the_measured_bound_covers_it(guest):
-    injected, real = (guest.json(f"{way} {WIDE_JITTER}") for way in ("injected", "real"))
-    print_row(WIDE_JITTER, injected, real)
-    assert mean_delay(real) > mean_delay(injected) and real["cloud"]["waits"] == 0
+def test_jitter_that_reorders_makes_tcp_send_in_bunches(guest):
+    reordered, in_order = (guest.json(f"real {WIDE_JITTER}{end}") for end in ("", IN_ORDER))
+    print_row(WIDE_JITTER + ", reordered", guest.json(f"injected {WIDE_JITTER}"), reordered)
+    assert reordered["cloud"]["netem"]["packets"] < in_order["cloud"]["netem"]["packets"]
 
 
 def test_lost_packets_are_counted_and_leave_the_numbers_alone(guest, lab):
