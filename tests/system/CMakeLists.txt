@@ -8,3 +8,6 @@ foreach(file ${tests})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "LAGLOOP_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LAGLOOP_SANITIZE=${LAGLOOP_SANITIZE}")
 endforeach()
+
+# Their delays come from the clock, so other tests must not crowd them out.
+set_tests_properties(system.demo system.hosts PROPERTIES RUN_SERIAL ON)

@@ -24,11 +24,11 @@ def test_a_replay_has_the_bits_of_the_run(lab, overrides):
 
 
 def test_each_reply_is_used_once_within_its_bounds(lab):
-    steps = lab.run("example3", *JITTER, "cloud.delay=[10,50]", "cloud.use=each").records("step")
+    steps = lab.run("example3", *JITTER, "cloud.delay=[10,1000]", "cloud.use=each").records("step")
     newest = -11
     for step in steps[1:]:
         newest += step["cloud_count"]
-        assert 10 <= step["n"] - 1 - newest <= 50
+        assert 10 <= step["n"] - 1 - newest <= 1000
         assert step["cloud_delay"] == (step["n"] - 1 - newest if step["cloud_count"] else None)
     assert max(step["cloud_count"] for step in steps[1:]) > 1
 
