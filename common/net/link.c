@@ -23,7 +23,7 @@ struct Link {
     uv_poll_t poll;
     uv_timer_t deadline;
     int watched, open_handles;
-    bool dialled, has_backpressure, is_broken;
+    bool dialled, only_answers, is_broken;
     const Identity *identity;
     const LinkEvents *events;
     void *owner;
@@ -36,7 +36,7 @@ struct Link {
 static void on_poll(uv_poll_t *poll, int status, int events);
 
 static bool is_held_back(const Link *link) {
-    return link->has_backpressure && link->state == LINK_OPEN && link_backlog(link) > LINK_BACKLOG;
+    return link->only_answers && link->state == LINK_OPEN && link_backlog(link) > LINK_BACKLOG;
 }
 
 static void watch(Link *link) {
@@ -194,6 +194,8 @@ bool link_receive(Link *link) {
     bool has_read = false;
     if (!is_held_back(link) && !read_frames(link, &has_read, &failure))
         lose(link, &failure);
+    else if (has_read && link->only_answers && link->state == LINK_OPEN)
+        link_flush(link);
     return has_read;
 }
 
@@ -201,7 +203,7 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
     Link *link = poll->data;
     if (status < 0) { // libuv has stopped polling; a read tells what happened
         link->watched = 0;
-        link->has_backpressure = false;
+        link->only_answers = false;
     }
     if (status < 0 || (events & UV_READABLE))
         link_receive(link);
@@ -259,8 +261,8 @@ const char *link_peer_address(const Link *link) {
     return link->peer_address.text;
 }
 
-void link_apply_backpressure(Link *link) {
-    link->has_backpressure = true;
+void link_only_answer(Link *link) {
+    link->only_answers = true;
 }
 
 void link_say_goodbye(Link *link, const Failure *why, bool dial_again) {

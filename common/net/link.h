@@ -41,8 +41,9 @@ bool link_is_broken(const Link *link);
 // Reads now, without waiting for the loop. True if any bytes came.
 bool link_receive(Link *link);
 
-// Stops reading whenever there is a backlog, for a side that only answers.
-void link_apply_backpressure(Link *link);
+// For a side that only answers: stops reading whenever there is a backlog, and flushes after each
+// read. Answers to messages that came together then leave together, and bunches do not splinter.
+void link_only_answer(Link *link);
 
 // Each ends the events; the loop frees the link. link_say_goodbye lets the peer read it first.
 // `why` is NULL if nothing went wrong.

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#define PATIENCE (100 * MICROSECOND)
+#define PATIENCE (40 * MICROSECOND)
 #define LOST_TIME_SLICE (700 * MICROSECOND)
 enum { REST_RATIO = 20 };
 

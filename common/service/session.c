@@ -20,6 +20,7 @@ struct Session {
     EvaluatorModel model;
     Evaluator *evaluator;
     int64_t next_request;
+    Nanoseconds held; // how long the first unsent reply has waited
     double *replies, *losses;
     size_t reply_capacity;
 };
@@ -94,7 +95,6 @@ static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failu
     Lagloop__Ready ready = LAGLOOP__READY__INIT;
     ready.rows_hash = session->model.rows_hash;
     link_send(session->link, MESSAGE(READY, ready, &ready));
-    link_flush(session->link);
     return true;
 }
 
@@ -124,8 +124,10 @@ static size_t answer_some(Session *session, const double *theta, size_t count, F
     replies.n_state = evaluator_state_size(&session->model);
     replies.state = session->evaluator->state;
     replies.compute_ns = (uint64_t)spent;
+    session->held = spent + (link_backlog(session->link) ? session->held : 0);
     link_send(session->link, MESSAGE(REPLIES, replies, &replies));
-    link_flush(session->link);
+    if (session->held >= LONGEST_HELD_REPLY || done == session->reply_capacity)
+        link_flush(session->link);
     session->next_request += (int64_t)done;
     return done;
 }
@@ -194,5 +196,5 @@ void session_start(uv_loop_t *loop, Link *link, const SessionHost *host) {
     session->silence.data = session;
     watch_silence(session, SETUP_MILLISECONDS);
     link_hand_over(link, &EVENTS, session);
-    link_apply_backpressure(link);
+    link_only_answer(link);
 }
