@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #define PATIENCE (40 * MICROSECOND)
-#define LOST_TIME_SLICE (700 * MICROSECOND)
+#define LOST_TIME_SLICE MILLISECOND
 enum { REST_RATIO = 20 };
 
 bool spinner_receive(Spinner *spinner, Link *link) {

@@ -9,6 +9,7 @@
 
 // Signals, heartbeats and the link that nobody waits on get their turn this often.
 #define LONGEST_UNPOLLED MILLISECOND
+#define QUICK_ROUND_TRIP (200 * MICROSECOND)
 enum { NUMBERS_WORTH_A_WRITE = 4096 };
 
 // A stall is one event, however many steps in a row it holds up.
@@ -56,8 +57,8 @@ static void send_requests(Run *run, bool will_wait) {
     for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
         Peer *peer = &run->peers[i];
         int64_t pending = exchange_pending(peer);
-        bool is_quick =
-            peer->child && !peer->plan->latency.delay && latency_is_steady(&peer->plan->latency);
+        bool is_quick = run->progress->ledgers[i].times[TIME_RTT].min < QUICK_ROUND_TRIP &&
+                        latency_is_steady(&peer->plan->latency);
         if (run->scenario->tick || (size_t)pending * p >= NUMBERS_WORTH_A_WRITE ||
             (will_wait && (!is_quick || 2 * pending > peer->plan->delay.hi || holds_up(run, i))))
             exchange_send_requests(peer);

@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BATCH = 512, QUEUE_LENGTH = 8 * BATCH, TEXT_SIZE = 1 << 16 };
+// A batch takes so little time that a polling loop does not mistake this thread for a busy process.
+enum { BATCH = 128, QUEUE_LENGTH = 32 * BATCH, TEXT_SIZE = 1 << 16 };
 
 // A step, unless one of the pointers is set.
 typedef struct {
