@@ -21,8 +21,8 @@ int main(int argc, char **argv) {
     Arena arena = {0};
     Dataset dataset;
     Failure failure = {STATUS_BAD_INPUT, "usage: load_data FILE"};
-    bool ok = argc == 2 &&
-              dataset_read(&arena, argv[1], &(DataRequest){.standardize = true}, &dataset, &failure);
+    bool ok = argc == 2 && dataset_read(&arena, argv[1], &(DataRequest){.standardize = true},
+                                        &dataset, &failure);
     if (ok)
         printf("{\"rows\": %zu, \"peak_bytes\": %.0f}\n", dataset.rows.count, peak_bytes());
     else
