@@ -220,6 +220,17 @@ def test_auto_adds_delay_or_says_which_alpha_would_do(lab):
     assert f"under {example3(lab, 'cloud.delay=200')['max_alpha']:.4g}" in message
 
 
+def test_simulate_agrees_on_random_systems(lab):
+    misses = []  # in standard errors
+    for seed in range(24):
+        path = lab.write("random.json", {**random_scenario(seed), "seed": seed})
+        simulated = lab.json("simulate", path, "--paths", 4000)
+        expected = lab.json("predict", path, "--up-to", 0)["mean_square"]
+        spread = math.hypot(simulated["standard_error"], 1e-9 * expected)
+        misses.append((simulated["mean_square"] - expected) / spread)
+    assert max(map(abs, misses)) < 4 and 0.5 < np.std(misses) < 1.5
+
+
 def test_simulate_agrees_under_every_kind_of_noise(lab):
     overrides = sets(
         "cloud.delay=20",
