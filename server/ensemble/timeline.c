@@ -32,8 +32,8 @@ static void send(Timeline *timeline, size_t feed, int64_t k) {
 Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds *const *tables,
                        Paths paths) {
     bool by_lane = timeline_differs_by_lane(scenario);
-    size_t lanes = paths.lanes = by_lane ? paths.lanes : 1, first = 0,
-           end = scenario->evaluator_count;
+    size_t lanes = paths.lanes = by_lane ? paths.lanes : 1, first = 0;
+    size_t end = scenario->evaluator_count;
     Timeline timeline = {.scenario = scenario,
                          .lanes = lanes,
                          .by_lane = by_lane,
@@ -47,7 +47,7 @@ Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds
     while (end > first && !is_timed(scenario, end - 1))
         end--;
     Scenario timed = {.tick = scenario->tick, .evaluator_count = end - first};
-    for (size_t feed = 0; feed < timed.evaluator_count; feed++) {
+    for (size_t feed = 0; feed < MOST_EVALUATORS && first + feed < end; feed++) {
         const EvaluatorPlan *plan = &scenario->evaluators[first + feed];
         timed.evaluators[feed] = *plan;
         timeline.injectors[feed] = injector_open(arena, plan, tables[first + feed], paths);
