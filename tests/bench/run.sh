@@ -16,7 +16,7 @@ python=${PEERS_PYTHON:-$PWD/build/peers/bin/python}
     -c conda-forge python numpy scipy numba grpcio-tools protobuf pytorch-cpu
 mkdir -p build/bench
 "$python" -m grpc_tools.protoc -Itests/bench/peers --python_out=build/bench frame.proto
-cc -O3 -march=native tests/bench/peers/limit.c -o build/bench/limit
+cc -O3 -march=native -D_GNU_SOURCE tests/bench/peers/limit.c -o build/bench/limit
 
 (($#)) || set -- loop ticks ensemble wide predict sweep problems
 for name; do

@@ -142,6 +142,7 @@ static void step_and_check(World *world) {
         const DelayRule *rule = &world->remotes[i].rule;
         drawn[i] =
             rule->kind == DELAY_DRAWN ? draw_integer(&world->seed, rule->lo, rule->hi) : rule->hi;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the schedule is open by now
         schedule->feeds[i].delays[0] = drawn[i];
     }
     for (;;) {
