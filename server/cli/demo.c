@@ -42,6 +42,8 @@ static void show_finished(void *context, const json_t *run) {
            cell(arena, "", show_number(delay, "median")), show_stability(run),
            cell(arena, "+", show_number(run, "growth")),
            with_drops(arena, cell(arena, "", show_number(run, "mean_square")), run));
+    if (json_is_null(json_object_get(run, "stable")))
+        printf("    (%s)\n", show_reason(run, "stable"));
     fflush(stdout);
 }
 
