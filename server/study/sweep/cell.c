@@ -121,7 +121,8 @@ static bool check_files(const Cells *cells, const Scenario *scenario, Failure *f
 static json_t *row_of(Arena *arena, const Grid *grid, size_t cell, json_t *result) {
     json_t *row = value_owned(arena, json_pack("{sI}", "cell", (json_int_t)cell));
     for (const GridAxis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++)
-        json_object_set(row, axis->key, grid_value(axis, cell));
+        json_object_set_new(row, axis->key,
+                            json_deep_copy(grid_value(axis, cell))); // threads share the grid
     const char *key;
     json_t *value;
     json_object_foreach(result, key, value)
