@@ -79,6 +79,13 @@ static inline bool delay_follows_clock(const DelayRule *rule) {
     return rule->kind != DELAY_DRAWN && !delay_is_fixed(rule);
 }
 
+static inline bool scenario_follows_clock(const Scenario *scenario) {
+    bool any = false;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        any |= delay_follows_clock(&scenario->evaluators[i].delay);
+    return any;
+}
+
 // Requests from this one up to 0 go out before step 0.
 static inline int64_t delay_first_request(const DelayRule *rule) {
     return rule->kind == DELAY_DRAWN ? -rule->hi : -rule->lo;

@@ -114,20 +114,13 @@ void show_evaluators(Arena *arena, const json_t *result) {
     }
 }
 
-static bool any_follows_clock(const Scenario *scenario) {
-    bool any = false;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        any |= delay_follows_clock(&scenario->evaluators[i].delay);
-    return any;
-}
-
 static void show_missed_tick(const char *cause) {
     show_row("warning", "the loop cannot keep its tick, so delays are not round trip / tick:");
     show_row("", "lengthen the tick, or let %s delay be \"measured\"", cause);
 }
 
 void show_tick_warning(const Scenario *scenario) {
-    for (size_t i = 0; any_follows_clock(scenario) && i < scenario->evaluator_count; i++) {
+    for (size_t i = 0; scenario_follows_clock(scenario) && i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         if (delay_is_fixed(&plan->delay) && plan->latency.delay / scenario->tick > plan->delay.hi)
             show_missed_tick(plan->model.stream ? "the cloud's" : "the mobile's");
@@ -166,7 +159,7 @@ void show_run(Arena *arena, const RunResult *result, const RunOptions *options, 
     show_evaluators(arena, end);
     if (json_is_object(lateness))
         show_row("lateness", "%s", describe_times(arena, lateness));
-    if (any_follows_clock(&result->scenario) &&
+    if (scenario_follows_clock(&result->scenario) &&
         show_number(lateness, "median") > 2 * seconds_from(result->scenario.tick))
         show_missed_tick("each");
     show_row("results", "%s", options->folder);

@@ -4,10 +4,8 @@
 
 // An exact delay's latency changes no number by itself, but it can hold the other's steps up.
 static bool latency_matters(const Scenario *scenario, size_t i) {
-    bool any_follows = false;
-    for (size_t j = 0; j < scenario->evaluator_count; j++)
-        any_follows |= delay_follows_clock(&scenario->evaluators[j].delay);
-    return any_follows && latency_longest(&scenario->evaluators[i].latency) > 0;
+    return scenario_follows_clock(scenario) &&
+           latency_longest(&scenario->evaluators[i].latency) > 0;
 }
 
 static bool is_timed(const Scenario *scenario, size_t i) {
