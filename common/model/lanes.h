@@ -16,6 +16,9 @@ enum { LANE_MULTIPLE = 8 };
 // Part of a kernel: inlined, it takes the kernel's width and its constant arguments.
 #define KERNEL_PART static inline __attribute__((always_inline))
 
+// Calls a part whose last argument is the count of lanes. Built for just one, it has no loops.
+#define FOR_LANES(lanes, part, ...) ((lanes) == 1 ? part(__VA_ARGS__, 1) : part(__VA_ARGS__, lanes))
+
 // Four doubles, at any address. It has that width on every processor, so sums keep their order.
 enum { QUAD = 4 };
 typedef double Quad __attribute__((vector_size(8 * QUAD), aligned(8), may_alias));

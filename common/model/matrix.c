@@ -64,8 +64,8 @@ KERNEL_PART void combine(Combination c, size_t length) {
     combine_blocks(&c, at, length, 1);
 }
 
-KERNEL void matrix_apply(const Matrix *matrix, double factor, const double *x, const double *base,
-                         double *out, size_t lanes) {
+KERNEL static void apply_long(const Matrix *matrix, double factor, const double *x,
+                              const double *base, double *out, size_t lanes) {
     size_t p = matrix->size;
     double scale = matrix->scale;
     if (!matrix->columns)
@@ -77,6 +77,26 @@ KERNEL void matrix_apply(const Matrix *matrix, double factor, const double *x, c
             combine((Combination){p, x, matrix->columns + i, lanes, p, factor,
                                   base ? base + i * lanes : NULL, out + i * lanes},
                     lanes);
+}
+
+KERNEL_PART void apply_short(const Matrix *matrix, double factor, const double *x,
+                             const double *base, double *out, size_t p) {
+    if (matrix->columns)
+        combine_blocks(&(Combination){p, matrix->columns, x, p, 1, factor, base, out}, 0, p, p);
+    else
+        combine_blocks(&(Combination){1, x, &matrix->scale, 0, 0, factor, base, out}, 0, p, p);
+}
+
+// On a line or in a plane, entering the kernel would cost more than the arithmetic.
+void matrix_apply(const Matrix *matrix, double factor, const double *x, const double *base,
+                  double *out, size_t lanes) {
+    size_t numbers = matrix->size * lanes;
+    if (numbers == 1)
+        apply_short(matrix, factor, x, base, out, 1);
+    else if (numbers == 2)
+        apply_short(matrix, factor, x, base, out, 2);
+    else
+        apply_long(matrix, factor, x, base, out, lanes);
 }
 
 KERNEL_PART double squared_gap(const double *x, const double *point, size_t j, size_t at) {
@@ -118,8 +138,8 @@ KERNEL_PART void sum_lanes(const double *x, const double *point, size_t size, si
 }
 
 // Each branch gives the compiler constants to work with.
-KERNEL void vector_distance_squared(const double *x, const double *point, size_t size, size_t lanes,
-                                    double *out) {
+KERNEL static void sum_long(const double *x, const double *point, size_t size, size_t lanes,
+                            double *out) {
     if (!size)
         memset(out, 0, lanes * sizeof *out);
     else if (size < LONG_VECTOR)
@@ -128,6 +148,14 @@ KERNEL void vector_distance_squared(const double *x, const double *point, size_t
         sum_lanes(x, point, size, lanes, NARROW, out);
     else
         sum_lanes(x, NULL, size, lanes, NARROW, out);
+}
+
+void vector_distance_squared(const double *x, const double *point, size_t size, size_t lanes,
+                             double *out) {
+    if (size && size * lanes < NARROW)
+        sum_squares(x, point, size, 1, 1, 1, out);
+    else
+        sum_long(x, point, size, lanes, out);
 }
 
 void vector_spread(const double *vector, size_t size, size_t lanes, double *out) {

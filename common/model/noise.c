@@ -49,34 +49,25 @@ double noise_deviation(const Noise *noise, const double *theta, size_t dimension
     return deviation(noise, norm_squared);
 }
 
-KERNEL_PART const double *standard_noise(NoiseSource *source, int64_t k, bool is_first,
-                                         size_t count) {
-    const double *fresh = random_draw(&source->random, k);
-    if (!source->last)
-        return fresh;
-    // The first request starts from the stationary distribution.
+KERNEL static void add_bias(const Noise *noise, size_t lanes, double *restrict y) {
+    for (size_t j = 0; j < noise->size; j++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            y[j * lanes + lane] += noise->bias[j];
+}
+
+// The first request starts from the stationary distribution.
+KERNEL static const double *correlate(NoiseSource *source, const double *fresh, bool is_first,
+                                      size_t count) {
     double kept = is_first ? 0 : source->noise.correlation, renewed = sqrt(1 - kept * kept);
     for (size_t i = 0; i < count; i++)
         source->last[i] = kept * source->last[i] + renewed * fresh[i];
     return source->last;
 }
 
-KERNEL void noise_add(NoiseSource *source, int64_t k, bool is_first, const double *theta,
-                      size_t dimension, double *restrict y) {
+KERNEL static void add_relative(NoiseSource *source, const double *z, const double *theta,
+                                size_t dimension, double *restrict y) {
     const Noise noise = source->noise;
     size_t lanes = source->random.stream.paths.lanes;
-    for (size_t j = 0; noise.bias && j < noise.size; j++)
-        for (size_t lane = 0; lane < lanes; lane++)
-            y[j * lanes + lane] += noise.bias[j];
-    if (!is_random(&noise))
-        return;
-
-    const double *z = standard_noise(source, k, is_first, noise.size * lanes);
-    if (noise.relative == 0) {
-        for (size_t i = 0; i < noise.size * lanes; i++)
-            y[i] += noise.std * z[i];
-        return;
-    }
     double *spread = source->spread;
     vector_distance_squared(theta, NULL, dimension, lanes, spread);
     for (size_t lane = 0; lane < lanes; lane++)
@@ -84,4 +75,21 @@ KERNEL void noise_add(NoiseSource *source, int64_t k, bool is_first, const doubl
     for (size_t j = 0; j < noise.size; j++)
         for (size_t lane = 0; lane < lanes; lane++)
             y[j * lanes + lane] += spread[lane] * z[j * lanes + lane];
+}
+
+void noise_add(NoiseSource *source, int64_t k, bool is_first, const double *theta, size_t dimension,
+               double *y) {
+    const Noise *noise = &source->noise;
+    size_t lanes = source->random.stream.paths.lanes;
+    if (noise->bias)
+        add_bias(noise, lanes, y);
+    if (!is_random(noise))
+        return;
+    const double *z = random_draw(&source->random, k);
+    if (source->last)
+        z = correlate(source, z, is_first, noise->size * lanes);
+    if (noise->relative != 0)
+        add_relative(source, z, theta, dimension, y);
+    else
+        matrix_apply(&(Matrix){noise->size, noise->std, NULL}, 1, z, y, y, lanes);
 }

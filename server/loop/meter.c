@@ -36,9 +36,7 @@ void meter_measure(Meter *meter, const double *theta) {
     }
 }
 
-KERNEL void meter_observe(Meter *meter, int64_t n, const double *theta) {
-    meter_measure(meter, theta);
-    size_t lanes = meter->lanes;
+KERNEL_PART void tally_errors(Meter *meter, int64_t n, size_t lanes) {
     const double *norm = meter->norm, *error = meter->error;
     double *restrict bound = meter->bound, *restrict diverged = meter->diverged;
     double *restrict sum = meter->window_sum, *restrict max = meter->window_max;
@@ -57,6 +55,11 @@ KERNEL void meter_observe(Meter *meter, int64_t n, const double *theta) {
         sum[lane] += error[lane];
         max[lane] = max[lane] >= error[lane] ? max[lane] : error[lane];
     }
+}
+
+KERNEL void meter_observe(Meter *meter, int64_t n, const double *theta) {
+    meter_measure(meter, theta);
+    FOR_LANES(meter->lanes, tally_errors, meter, n);
 }
 
 void meter_keep(Meter *meter, Keeper *keeper) {

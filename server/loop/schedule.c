@@ -43,15 +43,18 @@ KERNEL_PART Nanoseconds *arrivals_of(const Feed *feed, int64_t k, size_t lanes) 
     return feed->arrivals + (size_t)(k & feed->mask) * lanes;
 }
 
-KERNEL const Nanoseconds *schedule_answer(Schedule *schedule, size_t i, const Nanoseconds *now,
-                                          const Nanoseconds *added) {
-    Feed *feed = &schedule->feeds[i];
-    size_t lanes = schedule->lanes;
+KERNEL_PART const Nanoseconds *answer(Feed *feed, const Nanoseconds *now, const Nanoseconds *added,
+                                      size_t lanes) {
     const Nanoseconds *before = arrivals_of(feed, feed->unanswered - 1, lanes);
     Nanoseconds *restrict arrivals = arrivals_of(feed, feed->unanswered++, lanes);
     for (size_t lane = 0; lane < lanes; lane++)
         arrivals[lane] = max_i64(before[lane], now[lane] + added[lane]);
     return arrivals;
+}
+
+KERNEL const Nanoseconds *schedule_answer(Schedule *schedule, size_t i, const Nanoseconds *now,
+                                          const Nanoseconds *added) {
+    return FOR_LANES(schedule->lanes, answer, &schedule->feeds[i], now, added);
 }
 
 KERNEL_PART Nanoseconds needed_at(const Feed *feed, int64_t n, size_t lane, size_t lanes) {
@@ -65,14 +68,17 @@ Nanoseconds schedule_needed_at(const Schedule *schedule, size_t i, size_t lane) 
     return needed_at(&schedule->feeds[i], schedule->n, lane, schedule->lanes);
 }
 
-KERNEL void schedule_ready_at(const Schedule *schedule, Nanoseconds *restrict ready) {
-    size_t lanes = schedule->lanes;
+KERNEL_PART void find_ready(const Schedule *schedule, Nanoseconds *restrict ready, size_t lanes) {
     for (size_t lane = 0; lane < lanes; lane++)
         ready[lane] = max_i64(schedule->due[lane], schedule->stepped[lane]);
     for (size_t i = 0; i < schedule->feed_count; i++)
         for (size_t lane = 0; lane < lanes; lane++)
             ready[lane] =
                 max_i64(ready[lane], needed_at(&schedule->feeds[i], schedule->n, lane, lanes));
+}
+
+KERNEL void schedule_ready_at(const Schedule *schedule, Nanoseconds *ready) {
+    FOR_LANES(schedule->lanes, find_ready, schedule, ready);
 }
 
 Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now) {
@@ -113,8 +119,7 @@ KERNEL_PART void pick(const Feed feed, int64_t n, const Nanoseconds *due, size_t
     }
 }
 
-KERNEL void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks) {
-    size_t lanes = schedule->lanes;
+KERNEL_PART void step(Schedule *schedule, const Nanoseconds *now, Pick *picks, size_t lanes) {
     Nanoseconds *restrict due = schedule->due, tick = schedule->tick;
     Nanoseconds allowed = tick ? LATENESS_THAT_RESETS : 0;
     for (size_t lane = 0; lane < lanes; lane++)
@@ -126,6 +131,10 @@ KERNEL void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *pick
         schedule->stepped[lane] = now[lane];
     }
     schedule->n++;
+}
+
+KERNEL void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks) {
+    FOR_LANES(schedule->lanes, step, schedule, now, picks);
 }
 
 void schedule_keep(Schedule *schedule, int64_t n, Keeper *keeper) {
