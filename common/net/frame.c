@@ -7,7 +7,7 @@
 #include <stdalign.h>
 #include <string.h>
 
-enum { DECODING_OVERHEAD = 16384 };
+enum { DECODING_OVERHEAD = 16384, LONG_FIELD = 4096 };
 
 uint8_t *queue_reserve(Queue *queue, size_t size) {
     size_t waiting = queue_size(queue);
@@ -50,6 +50,13 @@ size_t frame_missing(const Queue *queue) {
 // A message that would decode to much more than its own size runs out here, and is refused.
 static void *decoder_take(void *context, size_t size) {
     Decoder *decoder = context;
+    void *place = size >= LONG_FIELD && !decoder->has_placed && decoder->place
+                      ? decoder->place(decoder->owner, size)
+                      : NULL;
+    if (place) {
+        decoder->has_placed = true;
+        return place;
+    }
     size += -size % alignof(max_align_t);
     if (size > decoder->capacity - decoder->used)
         return NULL;
@@ -74,6 +81,7 @@ bool frame_read(Queue *queue, size_t limit, Decoder *decoder, const Message **me
         decoder->memory = memory_resize(decoder->memory, decoder->capacity, 1);
     }
     decoder->used = 0;
+    decoder->has_placed = false;
     ProtobufCAllocator allocator = {decoder_take, decoder_give_back, decoder};
     *message =
         lagloop__message__unpack(&allocator, size, queue->bytes + queue->start + FRAME_HEADER);

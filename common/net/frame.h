@@ -25,6 +25,10 @@ typedef struct {
 typedef struct {
     char *memory;
     size_t used, capacity;
+    // Optional: the owner's own place for a long field of this size, or NULL.
+    void *(*place)(void *owner, size_t size);
+    void *owner;
+    bool has_placed;
 } Decoder;
 
 static inline size_t queue_size(const Queue *queue) {

@@ -152,6 +152,8 @@ static bool take_frames(Link *link, Failure *failure) {
         return take_greeting(link, failure);
     while (link->state == LINK_OPEN) {
         const Message *message;
+        link->decoder.place = link->events->place;
+        link->decoder.owner = link->owner;
         if (!frame_read(&link->in, LARGEST_FRAME, &link->decoder, &message, failure))
             return false;
         if (!message)

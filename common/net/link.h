@@ -19,6 +19,8 @@ typedef struct {
     void (*drained)(void *owner, Link *link); // optional: a backlog has gone out
     // The link is gone. The status is STATUS_BAD_INPUT if trying again cannot help.
     void (*lost)(void *owner, Link *link, const Failure *why);
+    // Optional: where to decode a message's first long field, which spares a copy. NULL declines.
+    void *(*place)(void *owner, size_t size);
 } LinkEvents;
 
 // Takes the socket, which may still be connecting. The side that dialled is the TLS client.

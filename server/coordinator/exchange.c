@@ -49,7 +49,7 @@ static void send_some(Peer *peer, Nanoseconds now) {
     const Iterate *iterate = &peer->run->progress->iterate;
     const Ring *history = &iterate->theta;
     int64_t age = iterate->n - peer->unsent;
-    int64_t count = min_i64(exchange_pending(peer), history->depth - ring_slot(history, age));
+    int64_t count = min_i64(exchange_pending(peer), ring_unbroken(history, age));
     count = min_i64(count, (int64_t)max_size(REQUEST_NUMBERS / history->width, 1));
     Lagloop__Requests requests = LAGLOOP__REQUESTS__INIT;
     requests.first = peer->unsent;
@@ -71,7 +71,7 @@ void exchange_send_requests(Peer *peer) {
 }
 
 // Stamps the next reply with the time from which it counts as arrived.
-static void record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
+static const Trip *record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
     Ledger *ledger = ledger_of(peer);
     const Feed *feed = feed_of(peer);
     Trip *trip = &ledger->trips[feed->unanswered & feed->mask];
@@ -81,10 +81,54 @@ static void record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
         *schedule_answer(&peer->run->progress->schedule, peer->index, &now, &added) - now;
     trip->compute = min_i64(compute, now - trip->sent);
     trip->rtt = now + trip->injected - trip->sent;
-    histogram_add(&ledger->times[TIME_RTT], trip->rtt, 1);
-    histogram_add(&ledger->times[TIME_NETWORK], trip_network(trip), 1);
-    histogram_add(&ledger->times[TIME_COMPUTE], trip->compute, 1);
-    histogram_add(&ledger->times[TIME_INJECTED], trip->injected, 1);
+    return trip;
+}
+
+static void count_trips(Ledger *ledger, const Trip *trip, int64_t times) {
+    histogram_add(&ledger->times[TIME_RTT], trip->rtt, times);
+    histogram_add(&ledger->times[TIME_NETWORK], trip_network(trip), times);
+    histogram_add(&ledger->times[TIME_COMPUTE], trip->compute, times);
+    histogram_add(&ledger->times[TIME_INJECTED], trip->injected, times);
+}
+
+// Replies that travelled together have the same times, and are counted together.
+static void record_arrivals(Peer *peer, size_t count, Nanoseconds compute) {
+    Nanoseconds now = run_now(peer->run);
+    const Trip *first = record_arrival(peer, now, compute);
+    int64_t alike = 1;
+    for (size_t j = 1; j < count; j++, alike++) {
+        const Trip *trip = record_arrival(peer, now, compute);
+        if (trip->sent != first->sent || trip->injected != first->injected) {
+            count_trips(ledger_of(peer), first, alike);
+            first = trip;
+            alike = 0;
+        }
+    }
+    count_trips(ledger_of(peer), first, alike);
+}
+
+double *exchange_place_replies(const Peer *peer, size_t size) {
+    if (!exchange_is_awaited(peer))
+        return NULL;
+    const Iterate *iterate = &peer->run->progress->iterate;
+    const Ring *ring = &iterate->replies[peer->index];
+    int64_t k = feed_of(peer)->unanswered;
+    int64_t room = min_i64(peer->unsent - k, ring_unbroken(ring, iterate->n - k));
+    return size <= (size_t)room * ring->width * sizeof(double)
+               ? iterate_reply(iterate, peer->index, k)
+               : NULL;
+}
+
+static void store_replies(const Peer *peer, const double *y, int64_t count) {
+    const Iterate *iterate = &peer->run->progress->iterate;
+    const Ring *ring = &iterate->replies[peer->index];
+    int64_t age = iterate->n - feed_of(peer)->unanswered;
+    size_t all = (size_t)count * ring->width;
+    size_t front = min_size(all, (size_t)ring_unbroken(ring, age) * ring->width);
+    if (y == ring_back(ring, age))
+        return;
+    memcpy(ring_back(ring, age), y, front * sizeof *y);
+    memcpy(ring->values, y + front, (all - front) * sizeof *y);
 }
 
 bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure) {
@@ -104,19 +148,15 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
         return fail(failure, "sent a snapshot of %zu numbers, over the limit of %" PRId64,
                     replies->n_state, ledger->snapshot_capacity);
 
-    Nanoseconds now = run_now(peer->run);
-    Nanoseconds compute = (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count);
-    for (size_t j = 0; j < count; j++) {
-        memcpy(iterate_reply(iterate, peer->index, feed->unanswered), replies->y + j * p,
-               p * sizeof(double));
-        if (ledger->losses)
-            ledger->losses[feed->unanswered & feed->mask] =
-                j < replies->n_loss ? replies->loss[j] : NAN;
-        record_arrival(peer, now, compute);
-    }
+    // First, in case the decoder gave it the replies' place.
     ledger->snapshot_size = (int64_t)replies->n_state;
     if (replies->n_state)
         memcpy(ledger->snapshot, replies->state, replies->n_state * sizeof(double));
+    for (size_t j = 0; ledger->losses && j < count; j++)
+        ledger->losses[(feed->unanswered + (int64_t)j) & feed->mask] =
+            j < replies->n_loss ? replies->loss[j] : NAN;
+    store_replies(peer, replies->y, (int64_t)count);
+    record_arrivals(peer, count, (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count));
     return true;
 }
 

@@ -12,6 +12,10 @@ int64_t exchange_pending(const Peer *peer);
 // Sends them, as far as the link takes them.
 void exchange_send_requests(Peer *peer);
 
+// Where `size` bytes of the next replies belong, or NULL if not in one place. Until they are taken,
+// nothing reads that place.
+double *exchange_place_replies(const Peer *peer, size_t size);
+
 bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure);
 
 // Whether a request on this link is unanswered.

@@ -147,7 +147,11 @@ static void on_lost(void *owner, Link *link, const Failure *why) {
         peer->last_miss = *why;
 }
 
-const LinkEvents PEER_EVENTS = {on_opened, on_message, on_drained, on_lost};
+static void *on_long_field(void *owner, size_t size) {
+    return exchange_place_replies(owner, size);
+}
+
+const LinkEvents PEER_EVENTS = {on_opened, on_message, on_drained, on_lost, on_long_field};
 
 void peer_ping(Peer *peer) {
     if (!peer->link || !link_peer_role(peer->link) || link_backlog(peer->link))

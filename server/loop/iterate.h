@@ -46,6 +46,11 @@ static inline int64_t ring_slot(const Ring *ring, int64_t age) {
     return slot < 0 ? slot + ring->depth : slot;
 }
 
+// How many vectors lie side by side from this one on.
+static inline int64_t ring_unbroken(const Ring *ring, int64_t age) {
+    return ring->depth - ring_slot(ring, age);
+}
+
 static inline double *ring_back(const Ring *ring, int64_t age) {
     return ring->values + (size_t)ring_slot(ring, age) * ring->width;
 }
