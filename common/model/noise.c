@@ -49,6 +49,11 @@ double noise_deviation(const Noise *noise, const double *theta, size_t dimension
     return deviation(noise, norm_squared);
 }
 
+void noise_prepare(NoiseSource *source, int64_t k, size_t count) {
+    if (is_random(&source->noise))
+        random_prepare(&source->random, k, count);
+}
+
 KERNEL static void add_bias(const Noise *noise, size_t lanes, double *restrict y) {
     for (size_t j = 0; j < noise->size; j++)
         for (size_t lane = 0; lane < lanes; lane++)

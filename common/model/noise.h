@@ -31,6 +31,10 @@ NoiseSource noise_open(Arena *arena, const Noise *noise, Paths paths, uint32_t e
 // The deviation of each component at theta[dimension].
 double noise_deviation(const Noise *noise, const double *theta, size_t dimension);
 
+// Draws the noise of `count` requests from k on ahead of need, which it can since theta plays no
+// part.
+void noise_prepare(NoiseSource *source, int64_t k, size_t count);
+
 // Adds request k's noise to y[size][lanes]. theta is [dimension][lanes].
 void noise_add(NoiseSource *source, int64_t k, bool is_first, const double *theta, size_t dimension,
                double *y);

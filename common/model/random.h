@@ -39,7 +39,8 @@ typedef struct {
     RandomStream stream;
     size_t width;
     double *values;
-    int64_t first_group, end_group, capacity;
+    int64_t first_group, end_group;
+    size_t least_groups, most_groups; // made at once
 } Random;
 
 // Each request gets `width` numbers.
@@ -48,3 +49,9 @@ Random random_open(Arena *arena, RandomStream stream, size_t width);
 // Request k's numbers as [component][lane], valid until the next call. Any order gives the same
 // numbers; rising order is the fast one.
 const double *random_draw(Random *random, int64_t k);
+
+// Lets random_prepare cover this many requests, and not just one.
+void random_make_room(Arena *arena, Random *random, size_t requests);
+
+// Makes the numbers of `count` requests from k on now, so that drawing them later is quick.
+void random_prepare(Random *random, int64_t k, size_t count);

@@ -191,13 +191,19 @@ static bool read_frames(Link *link, bool *has_read, Failure *failure) {
     return true;
 }
 
+static void drain(Link *link) {
+    link_flush(link);
+    if (link->state == LINK_OPEN && !link_backlog(link) && link->events->drained)
+        link->events->drained(link->owner, link);
+}
+
 bool link_receive(Link *link) {
     Failure failure;
     bool has_read = false;
     if (!is_held_back(link) && !read_frames(link, &has_read, &failure))
         lose(link, &failure);
     else if (has_read && link->only_answers && link->state == LINK_OPEN)
-        link_flush(link);
+        drain(link);
     return has_read;
 }
 
@@ -211,11 +217,8 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
         link_receive(link);
     if (link->state == LINK_CLOSED)
         return;
-    if (events & UV_WRITABLE) {
-        link_flush(link);
-        if (link->state == LINK_OPEN && !link_backlog(link) && link->events->drained)
-            link->events->drained(link->owner, link);
-    }
+    if (events & UV_WRITABLE)
+        drain(link);
     watch(link);
 }
 

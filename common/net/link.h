@@ -16,7 +16,7 @@ typedef struct Link Link;
 typedef struct {
     void (*opened)(void *owner, Link *link);
     void (*message)(void *owner, Link *link, const Message *message);
-    void (*drained)(void *owner, Link *link); // optional: a backlog has gone out
+    void (*drained)(void *owner, Link *link); // optional: a backlog, or the answers, went out
     // The link is gone. The status is STATUS_BAD_INPUT if trying again cannot help.
     void (*lost)(void *owner, Link *link, const Failure *why);
     // Optional: where to decode a message's first long field, which spares a copy. NULL declines.

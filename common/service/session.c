@@ -19,7 +19,7 @@ struct Session {
     bool is_unpaced;
     EvaluatorModel model;
     Evaluator *evaluator;
-    int64_t next_request;
+    int64_t next_request, last_waited_for;
     Nanoseconds held; // how long the first unsent reply has waited
     double *replies, *losses;
     size_t reply_capacity;
@@ -77,6 +77,7 @@ static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failur
     session->reply_capacity = max_size(REPLY_NUMBERS / p, 1);
     session->replies = arena_doubles(arena, session->reply_capacity * p);
     session->losses = arena_doubles(arena, session->reply_capacity);
+    random_make_room(arena, &session->evaluator->noise.random, session->reply_capacity);
     return true;
 }
 
@@ -89,7 +90,7 @@ static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failu
                       session->host->role, setup->role);
     if (!open_evaluator(session, setup, failure))
         return false;
-    session->next_request = setup->next_request;
+    session->next_request = session->last_waited_for = setup->next_request;
     session->is_unpaced = setup->unpaced;
     watch_silence(session, (setup->silence_ns + MILLISECOND - 1) / MILLISECOND);
     Lagloop__Ready ready = LAGLOOP__READY__INIT;
@@ -183,13 +184,25 @@ static void on_message(void *owner, Link *link, const Message *message) {
         end(session, SESSION_FAILED, &failure);
 }
 
+// While the replies travel, there is time to draw the noise for as many requests again.
+static void on_drained(void *owner, Link *link) {
+    (void)link;
+    Session *session = owner;
+    size_t answered = (size_t)(session->next_request - session->last_waited_for);
+    session->last_waited_for = session->next_request;
+    if (answered)
+        noise_prepare(&session->evaluator->noise, session->next_request,
+                      min_size(answered, session->reply_capacity));
+}
+
 static void on_lost(void *owner, Link *link, const Failure *why) {
     (void)link;
     end(owner, SESSION_LOST, why);
 }
 
 void session_start(uv_loop_t *loop, Link *link, const SessionHost *host) {
-    static const LinkEvents EVENTS = {.message = on_message, .lost = on_lost};
+    static const LinkEvents EVENTS = {
+        .message = on_message, .drained = on_drained, .lost = on_lost};
     Session *session = memory_resize(NULL, 1, sizeof *session);
     *session = (Session){.host = host, .link = link};
     uv_timer_init(loop, &session->silence);

@@ -16,6 +16,15 @@ static Ledger *ledger_of(const Peer *peer) {
     return &peer->run->progress->ledgers[peer->index];
 }
 
+// Only such an evaluator gains by polling. Another would take a core from those that do.
+static bool has_least_slack(const Peer *peer) {
+    const Schedule *schedule = &peer->run->progress->schedule;
+    for (size_t i = 0; i < schedule->feed_count; i++)
+        if (schedule->feeds[i].hi < feed_of(peer)->hi)
+            return false;
+    return true;
+}
+
 void exchange_send_setup(Peer *peer) {
     const Scenario *scenario = peer->run->scenario;
     Arena arena = {0};
@@ -30,7 +39,7 @@ void exchange_send_setup(Peer *peer) {
     setup.n_state = (size_t)ledger_of(peer)->snapshot_size;
     setup.state = ledger_of(peer)->snapshot;
     setup.silence_ns = peer->child ? 0 : (uint64_t)scenario->timeout / 3;
-    setup.unpaced = !scenario->tick;
+    setup.unpaced = !scenario->tick && has_least_slack(peer);
     link_send(peer->link, MESSAGE(SETUP, setup, &setup));
     link_flush(peer->link);
     arena_free(&arena);
@@ -44,13 +53,17 @@ int64_t exchange_pending(const Peer *peer) {
     return max_i64(0, min_i64(run->progress->iterate.n, last_used) + 1 - peer->unsent);
 }
 
+int64_t exchange_message_capacity(const Peer *peer) {
+    return (int64_t)max_size(REQUEST_NUMBERS / peer->run->progress->iterate.dimension, 1);
+}
+
 // Theta's history is the queue of unsent requests, so a slow link holds no more than its backlog.
 static void send_some(Peer *peer, Nanoseconds now) {
     const Iterate *iterate = &peer->run->progress->iterate;
     const Ring *history = &iterate->theta;
     int64_t age = iterate->n - peer->unsent;
     int64_t count = min_i64(exchange_pending(peer), ring_unbroken(history, age));
-    count = min_i64(count, (int64_t)max_size(REQUEST_NUMBERS / history->width, 1));
+    count = min_i64(count, exchange_message_capacity(peer));
     Lagloop__Requests requests = LAGLOOP__REQUESTS__INIT;
     requests.first = peer->unsent;
     requests.n_theta = (size_t)count * history->width;

@@ -20,3 +20,6 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
 
 // Whether a request on this link is unanswered.
 bool exchange_is_awaited(const Peer *peer);
+
+// The most requests that go into one message.
+int64_t exchange_message_capacity(const Peer *peer);

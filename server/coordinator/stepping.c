@@ -10,7 +10,7 @@
 // Signals, heartbeats and the link that nobody waits on get their turn this often.
 #define LONGEST_UNPOLLED MILLISECOND
 #define QUICK_ROUND_TRIP (200 * MICROSECOND)
-enum { NUMBERS_WORTH_A_WRITE = 4096 };
+enum { NUMBERS_WORTH_A_WRITE = 2048 };
 
 // A stall is one event, however many steps in a row it holds up.
 static void report_stall(Run *run, size_t i) {
@@ -52,17 +52,23 @@ static bool holds_up(const Run *run, size_t i) {
 
 // With no tick, requests travel in bunches, since a write costs as much as many steps. On a quick
 // link that nobody waits on they gather up to half the window. With a tick that would add delay.
+static bool is_time_to_send(const Run *run, size_t i, bool will_wait) {
+    const Peer *peer = &run->peers[i];
+    int64_t pending = exchange_pending(peer);
+    size_t numbers = (size_t)pending * run->progress->iterate.dimension;
+    bool has_half_window = 2 * pending > peer->plan->delay.hi;
+    if (run->scenario->tick || (numbers >= NUMBERS_WORTH_A_WRITE &&
+                                (has_half_window || pending >= exchange_message_capacity(peer))))
+        return true;
+    return will_wait &&
+           (has_half_window || holds_up(run, i) || !latency_is_steady(&peer->plan->latency) ||
+            run->progress->ledgers[i].times[TIME_RTT].min >= QUICK_ROUND_TRIP);
+}
+
 static void send_requests(Run *run, bool will_wait) {
-    size_t p = run->progress->iterate.dimension;
-    for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
-        Peer *peer = &run->peers[i];
-        int64_t pending = exchange_pending(peer);
-        bool is_quick = run->progress->ledgers[i].times[TIME_RTT].min < QUICK_ROUND_TRIP &&
-                        latency_is_steady(&peer->plan->latency);
-        if (run->scenario->tick || (size_t)pending * p >= NUMBERS_WORTH_A_WRITE ||
-            (will_wait && (!is_quick || 2 * pending > peer->plan->delay.hi || holds_up(run, i))))
-            exchange_send_requests(peer);
-    }
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++)
+        if (is_time_to_send(run, i, will_wait))
+            exchange_send_requests(&run->peers[i]);
 }
 
 // The link whose reply is missing, if polling it alone cannot hold anything else back.

@@ -2,6 +2,7 @@
 // The tests hold this one to Random123's bits.
 #include "model/sampler/sampler.h"
 
+#include "base/numbers.h"
 #include "model/lanes.h"
 
 #include <Random123/philox.h>
@@ -30,6 +31,7 @@ typedef double Reals __attribute__((vector_size(8 * WIDTH), aligned(8), may_alia
 typedef uint64_t Bits __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
 
 enum { ROUNDS = 10, WORDS = 4, BLOCKS = SAMPLER_GROUP / WORDS, VECTORS = BLOCKS / WIDTH };
+enum { GROUPS_IN_CACHE = 64 }; // the passes over them stay in the nearest one
 #define UNROLLED _Pragma("GCC unroll 10")
 #define LOW_HALF UINT64_C(0xffffffff)
 #define BITS_OF_ONE UINT64_C(0x3ff0000000000000)
@@ -129,7 +131,7 @@ static void shape_normals(Reals *values, size_t row, size_t pairs) {
             find_points(pair + i, pair + row + i);
 }
 
-void SAMPLER(const RandomStream *stream, int64_t first_group, size_t groups, double *out) {
+static void sample(const RandomStream *stream, int64_t first_group, size_t groups, double *out) {
     const RandomStream copy = *stream; // stores to `out` cannot change this one
     RoundKeys keys;
     for (uint64_t round = 0; round < ROUNDS; round++) {
@@ -152,4 +154,10 @@ void SAMPLER(const RandomStream *stream, int64_t first_group, size_t groups, dou
     else
         for (size_t i = 0; i < groups * WORDS * row / WIDTH; i++)
             values[i] = one_to_two((Bits)values[i], 32) - 1;
+}
+
+void SAMPLER(const RandomStream *stream, int64_t first_group, size_t groups, double *out) {
+    for (size_t done = 0; done < groups; done += GROUPS_IN_CACHE)
+        sample(stream, first_group + (int64_t)done, min_size(groups - done, GROUPS_IN_CACHE),
+               out + done * SAMPLER_GROUP * stream->paths.lanes);
 }
