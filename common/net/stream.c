@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -105,6 +106,9 @@ bool stream_pair(int ends[2], Failure *failure) {
         fail(failure, "cannot open a link on loopback: %s", strerror(errno));
         close(ends[0]);
     }
+    // Loopback is never congested, and a default such as BBR would spend time on pacing.
+    for (size_t i = 0; ok && i < 2; i++)
+        setsockopt(ends[i], IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
     close(listener);
     return ok;
 }
