@@ -30,6 +30,8 @@ struct Link {
     const char *peer_role;
     AddressText peer_address;
     Queue in, out;
+    const uint8_t *lent; // the sender's own bytes, which follow those in `out`
+    size_t lent_size;
     Decoder decoder;
 };
 
@@ -83,8 +85,19 @@ static size_t write_some(Link *link, const uint8_t *bytes, size_t size) {
 }
 
 static void write_queue(Link *link) {
-    if (link_backlog(link))
-        link->out.start += write_some(link, link->out.bytes + link->out.start, link_backlog(link));
+    Queue *out = &link->out;
+    if (queue_size(out))
+        out->start += write_some(link, out->bytes + out->start, queue_size(out));
+    if (link->lent_size && !queue_size(out)) {
+        size_t done = write_some(link, link->lent, link->lent_size);
+        link->lent += done;
+        link->lent_size -= done;
+    }
+}
+
+static void copy_lent(Link *link) {
+    queue_append(&link->out, link->lent, link->lent_size);
+    link->lent_size = 0;
 }
 
 void link_flush(Link *link) {
@@ -97,20 +110,27 @@ void link_flush(Link *link) {
 // A long vector goes straight to the socket, as far as that has room.
 static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes) {
     Link *link = (Link *)sink;
-    size_t done = 0;
-    if (size >= WORTH_OWN_WRITE) {
-        write_queue(link);
-        done = link_backlog(link) ? 0 : write_some(link, bytes, size);
+    copy_lent(link);
+    if (size < WORTH_OWN_WRITE) {
+        queue_append(&link->out, bytes, size);
+        return;
     }
-    queue_append(&link->out, bytes + done, size - done);
+    link->lent = bytes;
+    link->lent_size = size;
+    write_queue(link);
 }
 
-void link_send(Link *link, const Message *message) {
+void link_lend(Link *link, const Message *message) {
     frame_write(&link->sink, message);
 }
 
+void link_send(Link *link, const Message *message) {
+    link_lend(link, message);
+    copy_lent(link);
+}
+
 size_t link_backlog(const Link *link) {
-    return queue_size(&link->out);
+    return queue_size(&link->out) + link->lent_size;
 }
 
 bool link_is_broken(const Link *link) {

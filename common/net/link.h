@@ -34,6 +34,8 @@ const char *link_peer_address(const Link *link);
 
 // Queues the message. Nothing is sure to go out before link_flush.
 void link_send(Link *link, const Message *message);
+// The same with no copy of a long last field, which must stay in place until the peer has had it.
+void link_lend(Link *link, const Message *message);
 void link_flush(Link *link);
 size_t link_backlog(const Link *link);
 

@@ -1,5 +1,6 @@
 #include "coordinator/coordinator.h"
 
+#include "coordinator/ending.h"
 #include "coordinator/exchange.h"
 #include "coordinator/journal.h"
 #include "coordinator/peer.h"
@@ -136,7 +137,7 @@ static bool begin(Run *run, Continuation *from) {
     if (!from->has_first_step)
         journal_step(run, NULL);
     run->origin = clock_now() - run->progress->schedule.stepped[0];
-    run->next_checkpoint = run_now(run) + SECOND;
+    journal_plan_first_checkpoint(run);
     if (!is_new)
         journal_event(run, "resumed", NULL, NULL);
     return true;
@@ -155,8 +156,7 @@ static json_t *finish(Run *run) {
                       progress->iterate.dimension * sizeof(double), &why) ||
         !weights_write(folder, run->scenario->problem, iterate_theta(&progress->iterate), &why))
         run_stop(run, &why);
-    json_t *end =
-        value_owned(run->arena, progress_end_record(progress, run->scenario, &run->failure));
+    json_t *end = value_owned(run->arena, ending_record(progress, run->scenario, &run->failure));
     shaping_put_figures(run, end);
     // Without its end record, a run whose theta could not be saved can still be resumed.
     if (run_goes_on(run) || !progress_is_complete(progress))

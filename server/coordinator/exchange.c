@@ -68,7 +68,7 @@ static void send_some(Peer *peer, Nanoseconds now) {
     requests.first = peer->unsent;
     requests.n_theta = (size_t)count * history->width;
     requests.theta = ring_back(history, age);
-    link_send(peer->link, MESSAGE(REQUESTS, requests, &requests));
+    link_lend(peer->link, MESSAGE(REQUESTS, requests, &requests));
     for (; count; count--)
         ledger_of(peer)->trips[peer->unsent++ & feed_of(peer)->mask].sent = now;
 }

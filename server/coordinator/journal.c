@@ -56,13 +56,21 @@ void journal_event(Run *run, const char *event, const Peer *peer, json_t *detail
     }
 }
 
+static void plan_checkpoint(Run *run, Nanoseconds cost) {
+    run->next_checkpoint = run_now(run) + max_i64(SECOND, RUN_TIME_PER_CHECKPOINT_TIME * cost);
+}
+
+// Until one has been timed, a byte is taken to cost a nanosecond.
+void journal_plan_first_checkpoint(Run *run) {
+    plan_checkpoint(run, (Nanoseconds)progress_bytes(run->scenario, &run->progress->target));
+}
+
 void journal_checkpoint(Run *run) {
     Nanoseconds began = run_now(run);
     Checkpoint *checkpoint = checkpoint_gather();
     progress_keep(run->progress, run->scenario, checkpoint_keeper(checkpoint));
     telemetry_add_checkpoint(run->telemetry, checkpoint);
-    run->next_checkpoint =
-        began + max_i64(SECOND, RUN_TIME_PER_CHECKPOINT_TIME * (run_now(run) - began));
+    plan_checkpoint(run, run_now(run) - began);
 }
 
 void journal_notice(Run *run, const char *format, ...) {

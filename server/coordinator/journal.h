@@ -9,6 +9,7 @@ void journal_step(Run *run, const Pick *picks);
 // `peer` may be NULL. `details`, an object or NULL, is taken over. Before step 0 this does nothing.
 void journal_event(Run *run, const char *event, const Peer *peer, json_t *details);
 
+void journal_plan_first_checkpoint(Run *run);
 void journal_checkpoint(Run *run);
 
 PRINTF_LIKE(2) void journal_notice(Run *run, const char *format, ...);

@@ -1,9 +1,12 @@
-// Making, saving and summing up a run's pure state.
+// Making, stepping and saving a run's pure state.
 #pragma once
 
 #include "coordinator/run.h"
 
-// Refuses a run that would not fit in memory with the delay bounds known so far.
+// The memory that it takes with the delay bounds known so far.
+double progress_bytes(const Scenario *scenario, const Target *target);
+
+// Refuses a run for which that is too much.
 bool progress_check_size(const Scenario *scenario, const Target *target, Failure *failure);
 
 // The state before step 0.
@@ -27,6 +30,3 @@ bool progress_has_diverged(const Progress *progress);
 bool progress_is_complete(const Progress *progress);
 
 void progress_keep(Progress *progress, const Scenario *scenario, Keeper *keeper);
-
-// `why` says how a run that is not complete ended.
-json_t *progress_end_record(Progress *progress, const Scenario *scenario, const Failure *why);

@@ -1,6 +1,7 @@
 // A checkpoint's message, under a checksum that fits. What is restored must be able to go on.
 #include "fuzz.h"
 
+#include "coordinator/ending.h"
 #include "coordinator/progress.h"
 #include "results/folder.h"
 #include "scenario/read.h"
@@ -24,7 +25,7 @@ static void go_on(Progress *progress, const Scenario *scenario) {
         schedule_ready_at(schedule, &now);
         progress_step(progress, scenario, now);
     }
-    json_decref(progress_end_record(progress, scenario, &(Failure){.status = STATUS_INTERRUPTED}));
+    json_decref(ending_record(progress, scenario, &(Failure){.status = STATUS_INTERRUPTED}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
