@@ -4,12 +4,21 @@
 
 #include "model/evaluator.h"
 
+#include <math.h>
+
 enum { MOST_EVALUATORS = 2, LONGEST_DELAY = 10000000 };
 
 // alpha[n] = scale / (n + offset)^power. A constant has power 0.
 typedef struct {
     double scale, offset, power;
 } StepSize;
+
+static inline double step_size(const StepSize *alpha, int64_t n) {
+    if (alpha->power == 0)
+        return alpha->scale;
+    double base = (double)n + alpha->offset;
+    return alpha->scale / (alpha->power == 1 ? base : pow(base, alpha->power));
+}
 
 // theta[n] for n <= 0: `vector`, or if that is NULL, uniform on (low, high) afresh for each n.
 typedef struct {

@@ -1,1 +1,1 @@
-lagloop_module(analysis base blas_guard)
+lagloop_module(analysis model blas_guard)

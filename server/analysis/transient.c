@@ -5,6 +5,7 @@
 #include "analysis/dense.h"
 #include "analysis/moments.h"
 #include "base/numbers.h"
+#include "model/scenario.h"
 
 #include <string.h>
 
@@ -29,12 +30,6 @@ typedef struct {
 static double *state_at(const Run *run, int64_t n) {
     size_t entries = (size_t)run->drive.size * run->width;
     return run->states + (size_t)(n & (run->slots - 1)) * entries;
-}
-
-static double alpha_at(const LinearLoop *loop, int64_t n) {
-    if (loop->alpha_power == 0)
-        return loop->alpha;
-    return loop->alpha / pow((double)n + loop->alpha_offset, loop->alpha_power);
 }
 
 static void advance_state(const Run *run, int64_t n, double alpha) {
@@ -94,8 +89,9 @@ UNROLLED bool tally_step(const Run *run, Tally *tally, int64_t n, double squared
 
 static bool follow(const Run *run, int64_t last, Tally *tally) {
     size_t mean_entries = (size_t)run->drive.size * run->drive.columns;
+    StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
     for (int64_t n = 0; n < last; n++) {
-        double alpha = alpha_at(run->loop, n);
+        double alpha = step_size(&sizes, n);
         if (run->covariance)
             tally->variance = advance_covariance(run, n, alpha);
         else

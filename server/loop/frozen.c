@@ -7,16 +7,6 @@ static const double EFFORT = 2e7;
 // How far theta may turn, in radians, in the steps by which a delay varies.
 static const double WIDEST_TURN = 0.5;
 
-// gain * jacobian, row by row
-static const double *product(Arena *arena, const Matrix *gain, const Matrix *jacobian) {
-    size_t p = gain->size;
-    double *rows = arena_doubles(arena, p * p);
-    for (size_t at = 0; at < p * p; at++)
-        for (size_t k = 0; k < p; k++)
-            rows[at] += matrix_entry(gain, at / p, k) * matrix_entry(jacobian, k, at % p);
-    return rows;
-}
-
 static double fastest_turn(const Equation *equation) {
     double fastest = 0;
     for (const Block *block = equation->blocks; block < equation->blocks + equation->block_count;
@@ -63,9 +53,10 @@ bool frozen_slope(const Frozen *frozen, Slope *slope) {
     for (size_t i = 0; ok && i < frozen->evaluator_count; i++) {
         ok = frozen->delays[i].count > 0 && frozen->delays[i].mean >= 0 &&
              frozen->delays[i].mean <= LONGEST_DELAY;
-        loop.terms[TERM_COUNT - frozen->evaluator_count + i] =
-            (LinearTerm){.matrix = product(&arena, &frozen->gains[i], &frozen->jacobians[i]),
-                         .delay = llround(frozen->delays[i].mean)};
+        loop.terms[TERM_COUNT - frozen->evaluator_count + i] = (LinearTerm){
+            .matrix = dense_product_rows(&arena, frozen->gains->size, 1, &frozen->gains[i],
+                                         &frozen->jacobians[i], false),
+            .delay = llround(frozen->delays[i].mean)};
     }
     if (ok) {
         Equation equation = equation_make(&arena, &loop);

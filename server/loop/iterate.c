@@ -1,14 +1,6 @@
 #include "loop/iterate.h"
 
-#include <math.h>
 #include <string.h>
-
-double step_size(const StepSize *alpha, int64_t n) {
-    if (alpha->power == 0)
-        return alpha->scale;
-    double base = (double)n + alpha->offset;
-    return alpha->scale / (alpha->power == 1 ? base : pow(base, alpha->power));
-}
 
 int64_t iterate_reach(const Scenario *scenario) {
     int64_t reach = 0;

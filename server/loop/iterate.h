@@ -21,8 +21,6 @@ typedef struct {
     double kick; // the next step adds this to the first component of a single lane
 } Iterate;
 
-double step_size(const StepSize *alpha, int64_t n);
-
 // The longest delay that any evaluator may have.
 int64_t iterate_reach(const Scenario *scenario);
 

@@ -25,34 +25,20 @@ size_t linearisation_size(Arena *arena, const Scenario *scenario) {
     return is_dense ? problem->dimension : 1;
 }
 
-// scale · left · right or scale · left · rightᵀ, row by row.
-static double *multiply(Arena *arena, size_t size, double scale, const Matrix *left,
-                        const Matrix *right, bool transpose_right) {
-    double *first = arena_doubles(arena, 2 * size * size), *second = first + size * size;
-    double *product = arena_doubles(arena, size * size);
-    for (size_t row = 0; row < size; row++)
-        for (size_t column = 0; column < size; column++) {
-            first[row * size + column] = matrix_entry(left, row, column);
-            second[row * size + column] = transpose_right ? matrix_entry(right, column, row)
-                                                          : matrix_entry(right, row, column);
-        }
-    // Read by columns, each is its transpose, so the order is reversed.
-    dense_add_product((int)size, (int)size, (int)size, scale, second, first, product);
-    return product;
-}
-
 // gain · (deviation² I + own) · gainᵀ, or NULL if that is zero.
 static const double *covariance_of(Arena *arena, size_t size, const Matrix *gain, double deviation,
                                    const Matrix *own) {
     if (!own->size)
-        return deviation > 0 ? multiply(arena, size, deviation * deviation, gain, gain, true)
-                             : NULL;
+        return deviation > 0
+                   ? dense_product_rows(arena, size, deviation * deviation, gain, gain, true)
+                   : NULL;
     double *sum = arena_copy(arena, own->columns, size * size * sizeof *sum);
     for (size_t j = 0; j < size; j++)
         sum[j * size + j] += deviation * deviation;
     // Read by columns, this is sum · gainᵀ.
-    Matrix half = {size, 0, multiply(arena, size, 1, gain, &(Matrix){size, 0, sum}, false)};
-    return multiply(arena, size, 1, gain, &half, false);
+    Matrix half = {size, 0,
+                   dense_product_rows(arena, size, 1, gain, &(Matrix){size, 0, sum}, false)};
+    return dense_product_rows(arena, size, 1, gain, &half, false);
 }
 
 static LinearTerm term_of(Arena *arena, size_t size, const Matrix *gain, const Matrix *jacobian,
@@ -62,7 +48,7 @@ static LinearTerm term_of(Arena *arena, size_t size, const Matrix *gain, const M
     if (bias)
         matrix_apply(gain, 1, response->offset, NULL, bias, 1);
     return (LinearTerm){
-        .matrix = multiply(arena, size, 1, gain, jacobian, false),
+        .matrix = dense_product_rows(arena, size, 1, gain, jacobian, false),
         .covariance = covariance_of(arena, size, gain, noise->std, &response->covariance),
         .relative_covariance =
             covariance_of(arena, size, gain, noise->relative, &response->scatter),
