@@ -33,6 +33,12 @@ Equation equation_make(Arena *arena, const LinearLoop *loop);
 // What one count of the roots costs, roughly: the sum over the blocks of size² · α‖B‖ · delay.
 double equation_load(const Equation *equation);
 
+// The analysis takes fourth powers of α, of ‖B‖ and of their product, so each must be like this.
+#define WORKABLE_SCALES "between 1e-60 and 1e60"
+static inline bool equation_scale_is_workable(double scale) {
+    return scale >= 1e-60 && scale <= 1e60;
+}
+
 static inline Equation equation_of_dde(Equation equation) {
     equation.discrete = false;
     return equation;

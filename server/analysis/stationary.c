@@ -154,8 +154,8 @@ static Stationary solve(const LinearLoop *loop, Integral *integral) {
     double scale = drive->copies * loop->alpha * loop->alpha / M_PI;
     result.feedback = scale * integral->total[RELATIVE];
     // variance = additive + feedback · (|E θ|² + variance)
-    double variance = (scale * integral->total[ADDITIVE] + result.feedback * squared_theta) /
-                      (1 - result.feedback);
+    double returned = result.feedback > 0 ? result.feedback * squared_theta : 0;
+    double variance = (scale * integral->total[ADDITIVE] + returned) / (1 - result.feedback);
     result.floor = result.feedback < 1 ? (Moment){MOMENT_KNOWN, squared_offset + variance}
                                        : (Moment){MOMENT_DIVERGES, NAN};
     return result;

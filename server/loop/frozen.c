@@ -29,7 +29,8 @@ static double include(const Equation *equation, Slope *slope) {
 static bool judge(const Frozen *frozen, const Equation *equation, Slope *slope) {
     double turn = fastest_turn(equation);
     *slope = (Slope){.rate = NAN};
-    if (!(turn > 1e-60 && turn < 1e60) || equation_load(equation) > EFFORT)
+    if (!equation_scale_is_workable(turn) || !equation_scale_is_workable(turn / equation->alpha) ||
+        equation_load(equation) > EFFORT)
         return false;
     slope->rate = include(equation, slope);
     for (size_t i = 0; i < frozen->evaluator_count; i++) {

@@ -109,21 +109,42 @@ static Root choose_root(Arena *arena, Linearisation *result) {
     return root;
 }
 
+static bool overflows(const double *values, size_t count) {
+    return values && !isfinite(sum_of_squares(values, count));
+}
+
 static void set_terms(Arena *arena, const Root *root, Linearisation *result) {
     const Scenario *scenario = result->scenario;
     LinearLoop *loop = &result->loop;
+    size_t size = (size_t)loop->dimension;
     bool is_relative_to_theta = false;
     for (size_t i = 0, count = scenario->evaluator_count; i < count; i++) {
         Response response = response_at(arena, result->target.gauge, root, scenario, i);
-        loop->terms[TERM_COUNT - count + i] =
-            term_of(arena, (size_t)loop->dimension, &scenario->evaluators[i].gain,
-                    &root->jacobians[i], &response);
+        LinearTerm term = loop->terms[TERM_COUNT - count + i] =
+            term_of(arena, size, &scenario->evaluators[i].gain, &root->jacobians[i], &response);
+        if (overflows(term.covariance, size * size) ||
+            overflows(term.relative_covariance, size * size))
+            response.reason = "the noise is too large to compute with: rescale the problem";
         loop->relative_to_error |= response.scatter.size > 0;
         is_relative_to_theta |= response.added.relative > 0;
         result->no_moments = response.reason ? response.reason : result->no_moments;
     }
     if (loop->relative_to_error && is_relative_to_theta)
         result->no_moments = "relative noise is added to the batches' own: use simulate";
+}
+
+static bool check_scale(const char *what, double scale, Failure *failure) {
+    return equation_scale_is_workable(scale) ||
+           refuse(failure,
+                  "%s is %g, and predict needs it " WORKABLE_SCALES ": rescale the problem", what,
+                  scale);
+}
+
+static bool check_entries(const double *matrix, size_t count, Failure *failure) {
+    double largest = 0;
+    for (size_t k = 0; k < count; k++)
+        largest = fmax(largest, isnan(matrix[k]) ? INFINITY : fabs(matrix[k]));
+    return largest <= 1 || check_scale("the size of gain · Jacobian", largest, failure);
 }
 
 static bool check_load(const Equation *equation, Failure *failure) {
@@ -133,12 +154,11 @@ static bool check_load(const Equation *equation, Failure *failure) {
                       equation->largest_block, LARGEST_COUPLING);
     for (int i = 0; i < equation->block_count; i++) {
         const Block *block = &equation->blocks[i];
-        double rate = equation->alpha * (block->norm[TERM_HELD] + block->norm[TERM_VARIED]);
-        if (!(rate == 0 || (rate > 1e-60 && rate < 1e60)))
-            return refuse(failure,
-                          "alpha: times the gain and the Jacobian it is %g: rescale the "
-                          "problem to bring that between 1e-60 and 1e60",
-                          rate);
+        double norm = block->norm[TERM_HELD] + block->norm[TERM_VARIED];
+        if (norm != 0 &&
+            !(check_scale("the size of gain · Jacobian", norm, failure) &&
+              check_scale("alpha · |gain · Jacobian|", equation->alpha * norm, failure)))
+            return false;
     }
     double load = equation_load(equation);
     if (load > LARGEST_LOAD)
@@ -214,15 +234,13 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target 
     for (size_t i = 0; i < count; i++) {
         size_t term = TERM_COUNT - count + i;
         const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[i];
-        const double *matrix = loop->terms[term].matrix;
-        if (matrix && !isfinite(sum_of_squares(matrix, size * size)))
-            return refuse(failure, "%s.gain: times the Jacobian it overflows: rescale the problem",
-                          plan->model.role);
+        if (!check_entries(loop->terms[term].matrix, size * size, failure))
+            return false;
         loop->terms[term].delay =
             delays ? delays[i] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
     }
     result->equation = equation_make(arena, loop);
-    if (!check_load(&result->equation, failure))
+    if (!check_load(&result->equation, failure) || !check_scale("alpha", loop->alpha, failure))
         return false;
     for (int term = 0; !delays && term < TERM_COUNT; term++)
         if (result->plans[term] && result->plans[term]->delay.kind == DELAY_AUTO)

@@ -94,7 +94,7 @@ static const char *reason_for(Moment moment, const char *divergence) {
                "`lagloop simulate`";
     if (moment.outcome == MOMENT_TOO_COSTLY)
         return "it is past predict's limit on work and memory: use `lagloop simulate`";
-    return divergence;
+    return moment.outcome == MOMENT_DIVERGES ? divergence : NULL;
 }
 
 static void put_stationary(const Predictor *predictor, Side side) {

@@ -282,6 +282,26 @@ def test_the_iterates_approach_the_trajectory_in_proportion_to_alpha(lab):
     assert gaps[0] / gaps[1] == pytest.approx(2, rel=0.02)
 
 
+def test_extreme_scales_are_answered_or_refused_by_their_cause(lab):
+    plain = lab.json("predict", "example1", *sets("problem.A=-1", "alpha=0.1"))
+    for scale in 1e-58, 1e58:
+        scaled = sets(f"problem.A={-scale}", f"alpha={0.1 / scale}")
+        result = lab.json("predict", "example1", *scaled)
+        assert result["stable_delays"] == plain["stable_delays"] == [[0, 15]]
+        assert result["max_alpha"] * scale == pytest.approx(2 * math.sin(math.pi / 18))
+        assert result["noise_floor"] * scale**2 == pytest.approx(plain["noise_floor"])
+    for overrides, cause in [
+        (("problem.A=-1e-200", "alpha=1e199"), "Jacobian is 1e-200"),
+        (("problem.A=-1e200", "alpha=1e-201"), "Jacobian is 1e+200"),
+        (("alpha=1e199",), "alpha · |gain · Jacobian| is 2.5e+199"),
+    ]:
+        assert cause in lab.refusal("predict", "example1", *sets(*overrides))
+    far = lab.json("predict", "example1", *sets("problem.b=1e200"))
+    assert far["noise_floor"] == pytest.approx(0.0447731092)
+    loud = lab.json("predict", "example1", *sets("cloud.noise.std=1e200"))
+    assert "noise is too large" in loud["reasons"]["noise_floor"]
+
+
 def test_a_problem_past_the_limits_points_to_simulate(lab):
     scenario = {"problem": {"type": "linear", "A": np.eye(301).tolist()}, "alpha": 1, "steps": 1}
     path = lab.write("big.json", {**scenario, "cloud": {}})
