@@ -2,7 +2,6 @@
 
 #include "cli/show.h"
 #include "cli/show_problem.h"
-#include "loop/injector.h"
 #include "study/prediction.h"
 
 #include <math.h>
@@ -36,20 +35,8 @@ static const char *figure_or_reason(Arena *arena, const json_t *result, const ch
                          : arena_print(arena, "%.6g", figure);
 }
 
-static bool has_jitter(const EvaluatorPlan *plan) {
-    return !delay_is_fixed(&plan->delay) && plan->delay.kind != DELAY_AUTO &&
-           (plan->delay.kind == DELAY_DRAWN || !latency_is_steady(&plan->latency));
-}
-
 static void show_headline(const json_t *result, const Scenario *scenario) {
     const json_t *stable = json_object_get(result, "stable");
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const char *role = scenario->evaluators[i].model.role;
-        if (has_jitter(&scenario->evaluators[i]))
-            printf("The %s's delay varies, which can change the verdict: use `lagloop simulate`.\n"
-                   "If it were fixed at %.0f:\n",
-                   role, show_number(json_object_get(result, role), "delay"));
-    }
     if (json_is_null(stable))
         printf("No verdict: %s.\n", show_reason(result, "stable"));
     else if (scenario->alpha.power > 0)
@@ -70,6 +57,23 @@ static void show_delays(const json_t *result, const Scenario *scenario) {
         show_row(role, "delay %.0f%s%s", show_number(figures, "delay"),
                  *assumed ? ", assumed: " : "", assumed);
     }
+}
+
+// The verdict under the delays as they vary. All that follows it is for fixed ones.
+static void show_varying(const json_t *result, const Scenario *scenario) {
+    show_headline(result, scenario);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const char *role = scenario->evaluators[i].model.role;
+        const json_t *played = json_object_get(json_object_get(result, role), "played");
+        if (played)
+            show_row(role, "delay varies from %.0f to %.0f, with mean %.1f",
+                     show_number(played, "min"), show_number(played, "max"),
+                     show_number(played, "mean"));
+    }
+    show_tick_warning(scenario);
+    show_row("error", "no mean square: %s", show_reason(result, "mean_square"));
+    printf("\nIf the delays were fixed, the verdict would be %s:\n",
+           show_stability(json_object_get(result, "if_fixed")));
 }
 
 static void show_moments(Arena *arena, const json_t *result) {
@@ -171,9 +175,17 @@ static void show_strip(Arena *arena, const json_t *result, double alpha) {
 
 void show_prediction(Arena *arena, const json_t *result, const Scenario *scenario,
                      const char *folder) {
-    show_headline(result, scenario);
+    if (json_object_get(result, "refusal"))
+        printf("`run` and `simulate` would refuse %s.\n", show_text(result, "refusal"));
+    if (json_object_get(result, "if_fixed")) {
+        json_t *fixed = value_owned(arena, json_deep_copy(result));
+        show_varying(result, scenario);
+        json_object_update_recursive(fixed, json_object_get(result, "if_fixed"));
+        result = fixed;
+    } else {
+        show_headline(result, scenario);
+    }
     show_delays(result, scenario);
-    show_tick_warning(scenario);
     if (!isnan(show_number(result, "spectral_radius")))
         show_row("iteration", "spectral radius %.9g", show_number(result, "spectral_radius"));
     show_moments(arena, result);

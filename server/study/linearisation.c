@@ -1,6 +1,7 @@
 #include "study/linearisation.h"
 
 #include "analysis/dense.h"
+#include "analysis/max_alpha.h"
 #include "analysis/windows.h"
 #include "loop/injector.h"
 #include "loop/start.h"
@@ -73,6 +74,10 @@ static double mean_latency_in_steps(Arena *arena, const EvaluatorPlan *plan,
     return (double)total / (double)draws;
 }
 
+static int64_t least_auto_delay(const EvaluatorPlan *plan, const Scenario *scenario) {
+    return latency_longest(&plan->latency) / scenario->tick;
+}
+
 static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scenario *scenario,
                             const char **assumption) {
     const DelayRule *rule = &plan->delay;
@@ -82,8 +87,8 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
         *assumption = arena_print(arena, "the mean of %" PRId64 " to %" PRId64, rule->lo, rule->hi);
         return (rule->lo + rule->hi + 1) / 2;
     }
-    if (rule->kind == DELAY_AUTO) // the least that it may be; settle_auto_delay goes on from here
-        return latency_longest(&plan->latency) / scenario->tick;
+    if (rule->kind == DELAY_AUTO)
+        return least_auto_delay(plan, scenario);
     int64_t delay = llround(mean_latency_in_steps(arena, plan, scenario));
     *assumption = latency_is_steady(&plan->latency)
                       ? "its injected latency in ticks, on an instant link"
@@ -169,8 +174,23 @@ static bool check_load(const Equation *equation, Failure *failure) {
     return true;
 }
 
+static bool refuse_every_delay(const Linearisation *linearisation, int64_t least,
+                               Failure *failure) {
+    MaxAlpha limit = max_alpha_find(&linearisation->equation, &(Effort){PREDICTION_EFFORT});
+    if (limit.outcome != MAX_ALPHA_FOUND)
+        return refuse(failure,
+                      "no delay of %" PRId64
+                      " steps or more is stable, and no alpha was found that would be: change the "
+                      "gains, or lengthen the tick",
+                      least);
+    return refuse(failure,
+                  "no delay of %" PRId64 " steps or more is stable at alpha %g: use an alpha "
+                  "somewhat under %.4g, or lengthen the tick",
+                  least, linearisation->loop.alpha, limit.value);
+}
+
 bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
-                              int64_t *delay) {
+                              int64_t *delay, Failure *failure) {
     Arena arena = {0};
     LinearLoop loop = linearisation->loop;
     loop.terms[TERM_VARIED] = linearisation->loop.terms[term];
@@ -184,17 +204,35 @@ bool linearisation_best_delay(const Linearisation *linearisation, int term, int6
         *delay = windows_best_delay(&equation, &windows, least, &effort);
     }
     arena_free(&arena);
-    return *delay >= 0;
+    return *delay >= 0 || refuse_every_delay(linearisation, least, failure);
 }
 
-static void settle_auto_delay(Linearisation *result, int term) {
-    int64_t *delay = &result->loop.terms[term].delay, best;
-    bool stable = linearisation_best_delay(result, term, *delay, &best);
+static bool is_auto(const Linearisation *linearisation, int term) {
+    return linearisation->plans[term] && linearisation->plans[term]->delay.kind == DELAY_AUTO;
+}
+
+// Returns why no delay will do, or NULL.
+static const char *settle_auto_delay(Arena *arena, Linearisation *result, int term) {
+    const EvaluatorPlan *plan = result->plans[term];
+    int64_t least = least_auto_delay(plan, result->scenario), best;
+    Failure why;
+    result->equation.delay[term] = (double)least;
+    bool stable = linearisation_best_delay(result, term, least, &best, &why);
     result->assumptions[term] =
         stable ? "the best stable delay at or above its injected latency"
                : "its injected latency, since no delay at or above that is stable";
-    *delay = stable ? best : *delay;
-    result->equation.delay[term] = (double)*delay;
+    result->loop.terms[term].delay = stable ? best : least;
+    result->equation.delay[term] = (double)result->loop.terms[term].delay;
+    return stable ? NULL : arena_print(arena, "%s.delay: %s", plan->model.role, why.message);
+}
+
+// As a run does: in order, and each with any later "auto" at its best for the time being.
+static void settle_auto_delays(Arena *arena, Linearisation *result) {
+    if (is_auto(result, TERM_HELD) && is_auto(result, TERM_VARIED))
+        settle_auto_delay(arena, result, TERM_VARIED);
+    for (int term = 0; term < TERM_COUNT && !result->refusal; term++)
+        if (is_auto(result, term))
+            result->refusal = settle_auto_delay(arena, result, term);
 }
 
 bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
@@ -242,8 +280,7 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target 
     result->equation = equation_make(arena, loop);
     if (!check_load(&result->equation, failure) || !check_scale("alpha", loop->alpha, failure))
         return false;
-    for (int term = 0; !delays && term < TERM_COUNT; term++)
-        if (result->plans[term] && result->plans[term]->delay.kind == DELAY_AUTO)
-            settle_auto_delay(result, term);
+    if (!delays)
+        settle_auto_delays(arena, result);
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *assumptions[TERM_COUNT];    // how a delay that is not fixed was chosen, or NULL
     const char *no_root;                    // why there is no error to measure, or NULL
     const char *no_moments;                 // why the noise is more than `loop` can hold, or NULL
+    const char *refusal;                    // why a run would find no delay for "auto", or NULL
     Target target;
 } Linearisation;
 
@@ -28,9 +29,10 @@ bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *d
 bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target *target,
                            const int64_t *delays, Linearisation *result, Failure *failure);
 
-// The stable fixed delay of least growth for this term, from `least` on. False if there is none.
+// The stable fixed delay of least growth for this term, from `least` on.
+// Refuses if there is none, with an alpha that would do.
 bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
-                              int64_t *delay);
+                              int64_t *delay, Failure *failure);
 
 // The effort allowed for one question: some seconds.
 #define PREDICTION_EFFORT 1e10

@@ -6,9 +6,11 @@
 #include "loop/solve.h"
 #include "results/figures.h"
 #include "study/stable_delays.h"
+#include "study/varying_delays.h"
 
 enum { LARGEST_BESIDE_RUN = 32 };
 static const double EFFORT_BESIDE_RUN = 1e7;
+static const char UNSTABLE[] = "the loop is unstable";
 
 typedef struct {
     Arena *arena;
@@ -99,7 +101,7 @@ static const char *reason_for(Moment moment, const char *divergence) {
 
 static void put_stationary(const Predictor *predictor, Side side) {
     json_t *result = predictor->result;
-    const char *reason = side == SIDE_UNSTABLE ? "the loop is unstable" : "stability is undecided";
+    const char *reason = side == SIDE_UNSTABLE ? UNSTABLE : "stability is undecided";
     Stationary stationary = {{MOMENT_DIVERGES, NAN}, NAN, NAN};
     bool is_stable = side == SIDE_STABLE;
     if (is_stable) {
@@ -152,14 +154,34 @@ static void put_max_alpha(const Predictor *predictor, json_t *object, Equation e
     figures_put(object, "max_alpha", limit.outcome == MAX_ALPHA_FOUND ? limit.value : NAN, reason);
 }
 
-static void put_delays(const Predictor *predictor) {
+// The figures so far are for fixed delays, so they move to `if_fixed`. A decreasing step size
+// outlasts any bounded delay, and keeps its limits.
+static void put_varying(const Predictor *predictor, Verdict verdict) {
+    static const char VARIES[] = "the delays vary: use `lagloop simulate`";
+    json_t *result = predictor->result, *if_fixed = json_deep_copy(result);
+    if (predictor->loop->alpha_power == 0) {
+        bool is_unstable = verdict.stability == STABILITY_UNSTABLE;
+        json_object_clear(result);
+        figures_put_verdict(result, verdict);
+        figures_put(result, "spectral_radius", exp(verdict.growth), verdict.reason);
+        put_side(result, "mean_square_stable", is_unstable ? SIDE_UNSTABLE : SIDE_UNKNOWN, VARIES);
+        figures_put(result, "noise_floor", NAN, is_unstable ? UNSTABLE : VARIES);
+    }
+    figures_put(result, "mean_square", NAN, VARIES);
+    json_object_set_new(result, "if_fixed", if_fixed);
+}
+
+static void put_delays(const Predictor *predictor, const VaryingDelays *varying) {
     const Linearisation *linearisation = predictor->linearisation;
     for (int term = 0; term < TERM_COUNT; term++)
         if (linearisation->plans[term])
             json_object_set_new(predictor->result, linearisation->plans[term]->model.role,
-                                json_pack("{sI ss*}", "delay",
+                                json_pack("{sI ss* sO*}", "delay",
                                           (json_int_t)predictor->loop->terms[term].delay, "assumed",
-                                          linearisation->assumptions[term]));
+                                          linearisation->assumptions[term], "played",
+                                          varying->delays[term]));
+    if (linearisation->refusal)
+        json_object_set_new(predictor->result, "refusal", json_string(linearisation->refusal));
 }
 
 // Where a local verdict holds.
@@ -192,7 +214,10 @@ json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
         loop->alpha_power > 0 ? judge_decreasing_step(&predictor) : judge_constant_step(&predictor);
     put_stationary(&predictor, rightmost.side);
     put_mean_square(&predictor, rightmost.high);
-    put_delays(&predictor);
+    VaryingDelays varying = {0};
+    if (varying_delays_play(arena, linearisation, predictor.effort, &varying))
+        put_varying(&predictor, varying.verdict);
+    put_delays(&predictor, &varying);
     put_root(&predictor);
     if (options.up_to != UP_TO_NO_SEARCH) {
         put_max_alpha(&predictor, predictor.result, linearisation->equation);

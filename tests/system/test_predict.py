@@ -211,6 +211,68 @@ def test_a_varying_delay_is_named_and_is_the_simulated_mean(lab):
     assert result["stable"] is False
 
 
+MEASURED = ("tick=1ms", "cloud.delay=measured")
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ('cloud.delay={"uniform":[40,160]}',),
+        (*MEASURED, "cloud.latency=150ms 15ms distribution pareto"),
+        (*MEASURED, "cloud.latency=300ms", "mobile.latency=2ms"),  # a sawtooth
+        (*MEASURED, "cloud.latency=160ms", "mobile.latency=1.01ms"),  # a slow drift
+    ],
+)
+def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, overrides):
+    result = example3(lab, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 16, *sets(*overrides))
+    assert result["stable"] is simulated["stable"] is (not result["if_fixed"]["stable"])
+    assert result["growth"] == pytest.approx(simulated["growth"], rel=1e-6)
+    assert result["cloud"]["played"] == simulated["cloud"]["delay"]
+    assert result["mean_square"] is None and "vary" in result["reasons"]["mean_square"]
+    fixed = example3(lab, f"cloud.delay={result['cloud']['delay']}")
+    assert result["if_fixed"]["mean_square"] == fixed["mean_square"]
+    headline = lab.call("predict", "example3", *sets(*overrides))[0]
+    assert headline.startswith("Stable" if result["stable"] else "Unstable")
+
+
+def test_a_drawn_delay_grows_at_the_rate_of_its_random_product(lab):
+    random, state, total, steps = np.random.default_rng(1), (1, 1), 0, 100000
+    for delay in random.integers(2, size=steps):
+        following = state[0] - 1.5 * state[delay]
+        size = math.hypot(following, state[0])
+        state, total = (following / size, state[0] / size), total + math.log(size)
+    overrides = sets('cloud.delay={"uniform":[0,1]}', "alpha=0.6", "steps=5000")
+    result = lab.json("predict", "example1", *overrides)
+    assert result["growth"] == pytest.approx(total / steps, abs=0.015)
+
+
+def test_jitter_that_the_bounds_absorb_leaves_the_theory_exact(lab):
+    result = example3(lab, "tick=1ms", "cloud.delay=[160,170]", "cloud.latency=100ms 10ms")
+    assert result["mean_square"] == pytest.approx(0.2278117609, abs=1e-10)
+    assert "if_fixed" not in result
+
+
+def test_delays_that_cannot_be_played_get_no_verdict(lab):
+    for overrides, remedy in [
+        ((*MEASURED, "cloud.latency=160ms loss 1%"), "--netem"),
+        (('cloud.delay={"uniform":[0,1000000]}', "alpha=1e-7"), "simulate"),
+    ]:
+        result = example3(lab, *overrides, options=("--up-to", 0))
+        assert result["stable"] is None and remedy in result["reasons"]["stable"]
+        assert result["if_fixed"]["stable"] is True
+
+
+def test_two_auto_delays_are_those_that_simulate_takes(lab):
+    overrides = ("tick=1ms", "cloud.delay=auto", "cloud.latency=100ms", "mobile.delay=auto")
+    overrides += ("mobile.latency=1ms",)
+    result = example3(lab, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 1, *sets(*overrides))
+    assert result["stable"] and "refusal" not in result
+    for role in "mobile", "cloud":
+        assert result[role]["delay"] == simulated[role]["delay"]["max"]
+
+
 def test_auto_adds_delay_or_says_which_alpha_would_do(lab):
     auto = ("tick=1ms", "cloud.delay=auto", "cloud.latency=100ms")
     chosen = example3(lab, *auto)["cloud"]["delay"]
@@ -218,6 +280,9 @@ def test_auto_adds_delay_or_says_which_alpha_would_do(lab):
     assert 143 <= chosen <= 173 and simulated["cloud"]["delay"]["max"] == chosen
     message = lab.refusal("simulate", "example3", *sets(*auto, "cloud.latency=200ms"))
     assert f"under {example3(lab, 'cloud.delay=200')['max_alpha']:.4g}" in message
+    refusal = example3(lab, *auto, "cloud.latency=200ms")["refusal"]
+    assert refusal.startswith("cloud.delay: no delay") and refusal in message
+    assert refusal in lab.call("predict", "example3", *sets(*auto, "cloud.latency=200ms"))[0]
 
 
 def test_simulate_agrees_on_random_systems(lab):
