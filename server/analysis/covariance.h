@@ -1,6 +1,6 @@
 // The covariance of θ, step by step, together with its covariance with each θ and noise that later
 // steps still use. It costs d times more than an impulse response, but also holds for a decreasing
-// α, a random start and relative noise.
+// α and a random start, and in a long run it is the cheaper for relative noise.
 #pragma once
 
 #include "analysis/drive.h"

@@ -59,7 +59,7 @@ static Source add_source(Drive *drive, double *noise, const double *covariance,
 static void add_noise(Arena *arena, const LinearLoop *loop, Drive *drive) {
     size_t entries = (size_t)drive->size * drive->size;
     const LinearTerm *held = &loop->terms[TERM_HELD], *varied = &loop->terms[TERM_VARIED];
-    double *noise = arena_doubles(arena, (TERM_COUNT + 1) * entries);
+    double *noise = arena_doubles(arena, 2 * TERM_COUNT * entries);
     drive->noise = noise;
     if (held->correlation == varied->correlation) {
         const double *both = sum_of(arena, entries, held->covariance, 1, varied->covariance);
@@ -68,10 +68,10 @@ static void add_noise(Arena *arena, const LinearLoop *loop, Drive *drive) {
         drive->additive[0] = add_source(drive, noise, held->covariance, held->correlation);
         drive->additive[1] = add_source(drive, noise, varied->covariance, varied->correlation);
     }
-    if (held->relative_covariance || varied->relative_covariance)
-        drive->relative = add_source(
-            drive, noise,
-            sum_of(arena, entries, held->relative_covariance, 1, varied->relative_covariance), 0);
+    for (int i = 0; i < TERM_COUNT; i++) {
+        drive->relative[i] = add_source(drive, noise, loop->terms[i].relative_covariance, 0);
+        drive->has_relative |= drive->relative[i].count > 0;
+    }
 }
 
 Drive drive_make(Arena *arena, const LinearLoop *loop) {

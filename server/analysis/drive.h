@@ -18,10 +18,11 @@ typedef struct {
     // size×columns. Copies of a scalar loop are rotated into three columns with the same norms.
     int columns;
     const double *start, *root, *bias; // start is less the root, and bias is summed over the terms
-    // size×width: each term's additive noise, then the relative noise of both together.
+    // size×width: each term's additive noise, then each term's relative noise.
     const double *noise;
     int width;
-    Source additive[TERM_COUNT], relative;
+    Source additive[TERM_COUNT], relative[TERM_COUNT];
+    bool has_relative;
     bool closed; // no relative noise is also correlated
 } Drive;
 

@@ -75,7 +75,8 @@ static bool evaluate(Integral *integral, Coefficients at, double power[PART_COUN
         respond(integral, drive->size, drive->width);
     power[ADDITIVE] = power_of(integral, drive->additive[0], at.phi) +
                       power_of(integral, drive->additive[1], at.phi);
-    power[RELATIVE] = power_of(integral, drive->relative, at.phi);
+    power[RELATIVE] = power_of(integral, drive->relative[0], at.phi) +
+                      power_of(integral, drive->relative[1], at.phi);
     return true;
 }
 
@@ -139,7 +140,7 @@ static bool settle_mean(Integral *integral, double *squared_offset, double *squa
 static Stationary solve(const LinearLoop *loop, Integral *integral) {
     Stationary result = {{MOMENT_TOO_COSTLY, NAN}, NAN, NAN};
     const Drive *drive = integral->drive;
-    if (drive->relative.count == 0 || loop->alpha_power > 0)
+    if (!drive->has_relative || loop->alpha_power > 0)
         result.feedback = 0;
     double squared_offset, squared_theta;
     if (!settle_mean(integral, &squared_offset, &squared_theta))

@@ -1,6 +1,6 @@
-// The mean follows the loop without noise. With a constant α, a fixed start and additive noise, the
-// variance is a running sum over the response H[n] to one impulse of noise, which takes the same
-// steps as the mean. Anything else needs the full covariance.
+// The mean follows the loop without noise. With a constant α and a fixed start, the variance is a
+// sum over the response H[n] to one impulse of noise, which takes the same steps as the mean.
+// Anything else needs the full covariance.
 #include "analysis/covariance.h"
 #include "analysis/dense.h"
 #include "analysis/moments.h"
@@ -19,9 +19,11 @@ typedef struct {
     int width;     // columns in a state: the mean's, then the impulse responses
     int64_t slots; // of the ring of states
     double *states;
-    int64_t delay[TERM_COUNT]; // cut to the steps followed, since all history is alike
-    double *echo;              // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
-    Covariance *covariance;    // NULL if the impulse response serves
+    int64_t delay[TERM_COUNT];    // cut to the steps followed, since all history is alike
+    double *echo;                 // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
+    double *squared_thetas;       // E|θ[n]|² by step, for relative noise, or NULL
+    double *energies[TERM_COUNT]; // |H[n]|² of each term's relative noise
+    Covariance *covariance;       // NULL if the impulse response serves
     bool biased;
     int64_t half; // the window is the steps after this one
     double ceiling;
@@ -60,15 +62,38 @@ static double impulse_energy(const Run *run, int64_t n) {
     return energy;
 }
 
+static double squared_mean_theta(const Run *run, int64_t n) {
+    const double *mean = state_at(run, n), *root = run->drive.root;
+    double sum = 0;
+    for (int k = 0; k < run->drive.size * run->drive.columns; k++)
+        sum += (mean[k] + root[k]) * (mean[k] + root[k]);
+    return sum;
+}
+
+// What relative noise leaves in θ[n+1], over α²: each step's impulse, at the size that θ had in
+// its request. `variance` is that of θ[n].
+static double relative_energy(const Run *run, int64_t n, double variance) {
+    size_t size = (size_t)run->drive.size;
+    const double *response = state_at(run, n) + size * run->drive.columns;
+    run->squared_thetas[n] = run->drive.copies * variance + squared_mean_theta(run, n);
+    double energy = 0;
+    for (int term = 0; term < TERM_COUNT; term++) {
+        Source source = run->drive.relative[term];
+        double *energies = run->energies[term];
+        energies[n] = sum_of_squares(response + source.first * size, source.count * size);
+        for (int64_t m = 0; source.count && m <= n; m++)
+            energy += energies[n - m] * run->squared_thetas[max_i64(0, m - run->delay[term])];
+    }
+    return energy;
+}
+
 static double advance_covariance(const Run *run, int64_t n, double alpha) {
     const Drive *drive = &run->drive;
     double squared_theta[TERM_COUNT];
     for (int term = 0; term < TERM_COUNT; term++) {
         int64_t request = n - run->loop->terms[term].delay;
-        const double *mean = state_at(run, n - run->delay[term]);
-        squared_theta[term] = drive->copies * covariance_trace(run->covariance, request);
-        for (int k = 0; k < drive->size * drive->columns; k++)
-            squared_theta[term] += (mean[k] + drive->root[k]) * (mean[k] + drive->root[k]);
+        squared_theta[term] = drive->copies * covariance_trace(run->covariance, request) +
+                              squared_mean_theta(run, n - run->delay[term]);
     }
     covariance_advance(run->covariance, n, alpha, squared_theta);
     return covariance_trace(run->covariance, n + 1);
@@ -89,13 +114,17 @@ UNROLLED bool tally_step(const Run *run, Tally *tally, int64_t n, double squared
 
 static bool follow(const Run *run, int64_t last, Tally *tally) {
     size_t mean_entries = (size_t)run->drive.size * run->drive.columns;
+    double additive = 0;
     StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
     for (int64_t n = 0; n < last; n++) {
         double alpha = step_size(&sizes, n);
-        if (run->covariance)
+        if (run->covariance) {
             tally->variance = advance_covariance(run, n, alpha);
-        else
-            tally->variance += alpha * alpha * impulse_energy(run, n);
+        } else {
+            double relative = run->squared_thetas ? relative_energy(run, n, tally->variance) : 0;
+            additive += impulse_energy(run, n);
+            tally->variance = alpha * alpha * (additive + relative);
+        }
         advance_state(run, n, alpha);
         if (!tally_step(run, tally, n, sum_of_squares(state_at(run, n + 1), mean_entries)))
             return false;
@@ -136,7 +165,8 @@ static bool follow_plane(const Run *run, int64_t last, Tally *result) {
 static bool is_plane(const Run *run) {
     const Drive *drive = &run->drive;
     return drive->size == 2 && run->width == 3 && drive->additive[0].correlation == 0 &&
-           drive->additive[1].correlation == 0 && !run->biased;
+           drive->additive[1].correlation == 0 && !run->biased && !drive->has_relative &&
+           !run->covariance;
 }
 
 // Steps after `last` are taken to repeat it.
@@ -152,7 +182,7 @@ static Moment average(const Run *run, int64_t last) {
 // After this the transient is below rounding error: beside the floor, or below any double.
 static int64_t settling_steps(const Run *run, double growth) {
     const LinearLoop *loop = run->loop;
-    if (!(growth < 0) || loop->alpha_power > 0 || run->drive.relative.count > 0)
+    if (!(growth < 0) || loop->alpha_power > 0 || run->drive.has_relative)
         return loop->steps;
     double decay = run->drive.width > 0 || run->biased ? 80 : 400;
     double lead = (double)(linear_loop_longest_delay(loop) + 1) * loop->dimension;
@@ -163,38 +193,47 @@ static void begin(Arena *arena, Run *run) {
     const Drive *drive = &run->drive;
     size_t entries = (size_t)drive->size * run->width, mean = (size_t)drive->size * drive->columns;
     run->states = arena_doubles(arena, run->slots * entries);
-
     run->echo = arena_doubles(arena, entries);
     for (int64_t slot = 0; slot < run->slots; slot++)
         memcpy(state_at(run, slot), drive->start, mean * sizeof(double));
     memcpy(run->states + mean, drive->noise, (entries - mean) * sizeof(double));
-    double first = drive->copies * drive->size * run->loop->start_variance;
-    for (size_t k = 0; k < mean; k++)
-        first += (drive->start[k] + drive->root[k]) * (drive->start[k] + drive->root[k]);
+    double first =
+        drive->copies * drive->size * run->loop->start_variance + squared_mean_theta(run, 0);
     run->ceiling = DIVERGED_SQUARE * fmax(1, first);
+}
+
+// Of one step, by the full covariance or by impulse responses.
+static double step_cost(const Run *run, bool full, int64_t last) {
+    const Drive *drive = &run->drive;
+    int width = drive->columns + (full ? 0 : drive->width);
+    double cost = 20 + (TERM_COUNT + 1) * dense_product_cost(drive->size, drive->size, width);
+    return cost + (full ? covariance_step_cost(run->loop) : drive->has_relative ? (double)last : 0);
 }
 
 static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *effort) {
     const LinearLoop *loop = run->loop;
     const Drive *drive = &run->drive;
-    int size = drive->size;
-    bool full = loop->start_variance > 0 || drive->relative.count > 0 ||
-                (loop->alpha_power > 0 && drive->width > 0);
     int64_t last = settling_steps(run, growth);
+    bool full = loop->start_variance > 0 || (loop->alpha_power > 0 && drive->width > 0) ||
+                (drive->has_relative && covariance_bytes(loop) <= MOST_BYTES / 2 &&
+                 step_cost(run, true, last) < step_cost(run, false, last));
     for (int term = 0; term < TERM_COUNT; term++)
         run->delay[term] = min_i64(loop->terms[term].delay, last);
     run->width = drive->columns + (full ? 0 : drive->width);
     for (run->slots = 2; run->slots < min_i64(linear_loop_longest_delay(loop), last) + 2;)
         run->slots *= 2;
-    double bytes = (double)run->slots * size * run->width * sizeof(double);
-    double step_cost = 20 + (TERM_COUNT + 1) * dense_product_cost(size, size, run->width);
-    double cost = (double)last * (step_cost + (full ? covariance_step_cost(loop) : 0));
-    if (bytes + (full ? covariance_bytes(loop) : 0) > MOST_BYTES || !effort_spend(effort, cost))
+    double bytes = (double)run->slots * drive->size * run->width * sizeof(double);
+    if (bytes + (full ? covariance_bytes(loop) : 0) > MOST_BYTES ||
+        !effort_spend(effort, (double)last * step_cost(run, full, last)))
         return (Moment){MOMENT_TOO_COSTLY, NAN};
     begin(arena, run);
     if (full) {
         run->covariance = arena_new(arena, Covariance, 1);
         *run->covariance = covariance_make(arena, loop);
+    } else if (drive->has_relative) {
+        run->squared_thetas = arena_doubles(arena, last);
+        for (int term = 0; term < TERM_COUNT; term++)
+            run->energies[term] = arena_doubles(arena, last);
     }
     return average(run, last);
 }

@@ -21,9 +21,10 @@ static bool may_vary(const Linearisation *linearisation) {
         if (is_free && plan->delay.kind == DELAY_DRAWN)
             return true;
         follows_clock |= is_free;
-        is_uneven |= plan->latency.packet_words || (is_free && !latency_is_steady(&plan->latency));
-        is_uneven |= tick && plan->delay.kind != DELAY_MEASURED &&
-                     latency_longest(&plan->latency) / tick > plan->delay.hi;
+        int64_t longest = tick ? latency_longest(&plan->latency) / tick : 0;
+        is_uneven |= plan->latency.packet_words ||
+                     (is_free && !latency_is_steady(&plan->latency) && longest > plan->delay.lo) ||
+                     (plan->delay.kind != DELAY_MEASURED && longest > plan->delay.hi);
     }
     return follows_clock && is_uneven;
 }

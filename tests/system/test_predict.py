@@ -118,6 +118,16 @@ def test_random_starts_decreasing_steps_and_relative_noise(lab, seed):
     assert predict(lab, scenario)["mean_square"] == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("steps", [41, 3000])  # by impulse responses, and by the covariance
+@pytest.mark.parametrize("seed", [1, 2, 5])
+def test_relative_noise_in_both_evaluators(lab, seed, steps):
+    scenario = {**random_scenario(seed), "steps": steps, "alpha": 0.01}
+    scenario["mobile"]["noise"].update(relative=0.7, correlation=0)
+    scenario["cloud"]["noise"].update(relative=0.4, correlation=0)
+    expected = Moments(scenario).mean_square()
+    assert predict(lab, scenario)["mean_square"] == pytest.approx(expected, rel=1e-9)
+
+
 def test_a_dense_problem_agrees_with_the_companion_matrix(lab):
     random, p = np.random.default_rng(7), 16
     jacobian, gain = np.eye(p) + random.normal(size=(2, p, p)) / (2 * math.sqrt(p))
@@ -249,7 +259,7 @@ def test_a_drawn_delay_grows_at_the_rate_of_its_random_product(lab):
 
 def test_jitter_that_the_bounds_absorb_leaves_the_theory_exact(lab):
     result = example3(lab, "tick=1ms", "cloud.delay=[160,170]", "cloud.latency=100ms 10ms")
-    assert result["mean_square"] == pytest.approx(0.2278117609, abs=1e-10)
+    assert result["noise_floor"] == pytest.approx(0.2247491364, abs=1e-10)
     assert "if_fixed" not in result
 
 
