@@ -49,7 +49,7 @@ static void propagate(const Covariance *covariance, int64_t n, double alpha, int
     double *next = block(covariance, n + 1, first);
     memcpy(next, block(covariance, n, first), (size_t)count * size * size * sizeof *next);
     for (int term = 0; term < TERM_COUNT; term++)
-        if (covariance->loop->terms[term].matrix)
+        if (covariance->loop->terms[term].matrix && n >= covariance->loop->terms[term].first_step)
             dense_add_product(size, size, (int)count * size, alpha, covariance->matrix[term],
                               block(covariance, n - covariance->loop->terms[term].delay, first),
                               next);
@@ -119,7 +119,8 @@ void covariance_advance(Covariance *covariance, int64_t n, double alpha,
     mirror_row(covariance, n + 1);
     propagate(covariance, n, alpha, slot_of(covariance, n + 1), 1);
     for (int term = 0; term < TERM_COUNT; term++)
-        absorb_noise(covariance, n, alpha, term, squared_theta[term]);
+        if (n >= covariance->loop->terms[term].first_step)
+            absorb_noise(covariance, n, alpha, term, squared_theta[term]);
     symmetrise(covariance->size, block(covariance, n + 1, slot_of(covariance, n + 1)));
 }
 

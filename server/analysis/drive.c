@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { START, ROOT, BIAS, VECTOR_COUNT };
+enum { START, ROOT, BIAS, VECTOR_COUNT = BIAS + TERM_COUNT };
 
 static double *sum_of(Arena *arena, size_t count, const double *first, double sign,
                       const double *second) {
@@ -37,14 +37,16 @@ static void add_vectors(Arena *arena, const LinearLoop *loop, Drive *drive) {
     double *vectors[VECTOR_COUNT] = {
         [START] = sum_of(arena, length, loop->start, -1, loop->root),
         [ROOT] = sum_of(arena, length, loop->relative_to_error ? NULL : loop->root, 1, NULL),
-        [BIAS] = sum_of(arena, length, loop->terms[0].bias, 1, loop->terms[1].bias),
+        [BIAS] = sum_of(arena, length, loop->terms[0].bias, 1, NULL),
+        [BIAS + 1] = sum_of(arena, length, loop->terms[1].bias, 1, NULL),
     };
     drive->columns = loop->copies > VECTOR_COUNT ? VECTOR_COUNT : (int)loop->copies;
     if (loop->copies > VECTOR_COUNT)
         rotate_copies(length, vectors);
     drive->start = vectors[START];
     drive->root = vectors[ROOT];
-    drive->bias = vectors[BIAS];
+    for (int i = 0; i < TERM_COUNT; i++)
+        drive->bias[i] = vectors[BIAS + i];
 }
 
 static Source add_source(Drive *drive, double *noise, const double *covariance,
@@ -61,7 +63,7 @@ static void add_noise(Arena *arena, const LinearLoop *loop, Drive *drive) {
     const LinearTerm *held = &loop->terms[TERM_HELD], *varied = &loop->terms[TERM_VARIED];
     double *noise = arena_doubles(arena, 2 * TERM_COUNT * entries);
     drive->noise = noise;
-    if (held->correlation == varied->correlation) {
+    if (held->correlation == varied->correlation && held->first_step == varied->first_step) {
         const double *both = sum_of(arena, entries, held->covariance, 1, varied->covariance);
         drive->additive[0] = add_source(drive, noise, both, held->correlation);
     } else {

@@ -15,9 +15,9 @@ typedef struct {
     int size;
     double copies;
     const double *matrix[TERM_COUNT];
-    // size×columns. Copies of a scalar loop are rotated into three columns with the same norms.
+    // size×columns. Copies of a scalar loop are rotated into four columns with the same norms.
     int columns;
-    const double *start, *root, *bias; // start is less the root, and bias is summed over the terms
+    const double *start, *root, *bias[TERM_COUNT]; // start is less the root
     // size×width: each term's additive noise, then each term's relative noise.
     const double *noise;
     int width;

@@ -15,6 +15,7 @@ enum { TERM_HELD, TERM_VARIED, TERM_COUNT };
 typedef struct {
     const double *matrix; // B = Γ · Jacobian
     int64_t delay;
+    int64_t first_step; // at most `delay`: before it no reply has come, and the term adds nothing
     const double *covariance;
     const double *relative_covariance; // r² · ΓΓᵀ
     double correlation;                // of successive requests' noise, AR(1)

@@ -130,7 +130,7 @@ static bool settle_mean(Integral *integral, double *squared_offset, double *squa
         double offset = 0;
         for (int j = 0; j < n; j++)
             offset += integral->pencil.alpha * creal(integral->pencil.inverse[j * n + k % n]) *
-                      drive->bias[k - k % n + j];
+                      (drive->bias[0][k - k % n + j] + drive->bias[1][k - k % n + j]);
         *squared_offset += offset * offset;
         *squared_theta += (offset + drive->root[k]) * (offset + drive->root[k]);
     }

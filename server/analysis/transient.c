@@ -19,11 +19,12 @@ typedef struct {
     int width;     // columns in a state: the mean's, then the impulse responses
     int64_t slots; // of the ring of states
     double *states;
-    int64_t delay[TERM_COUNT];    // cut to the steps followed, since all history is alike
-    double *echo;                 // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
-    double *squared_thetas;       // E|θ[n]|² by step, for relative noise, or NULL
-    double *energies[TERM_COUNT]; // |H[n]|² of each term's relative noise
-    Covariance *covariance;       // NULL if the impulse response serves
+    int64_t delay[TERM_COUNT];      // cut to the steps followed, since all history is alike
+    int64_t first_step[TERM_COUNT]; // cut likewise
+    double *echo;                   // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
+    double *squared_thetas;         // E|θ[n]|² by step, for relative noise, or NULL
+    double *energies[TERM_COUNT];   // |H[n]|² of each term's relative noise
+    Covariance *covariance;         // NULL if the impulse response serves
     bool biased;
     int64_t half; // the window is the steps after this one
     double ceiling;
@@ -38,11 +39,26 @@ static void advance_state(const Run *run, int64_t n, double alpha) {
     const Drive *drive = &run->drive;
     double *next = state_at(run, n + 1);
     memcpy(next, state_at(run, n), (size_t)drive->size * run->width * sizeof *next);
-    for (int term = 0; term < TERM_COUNT; term++)
+    for (int term = 0; term < TERM_COUNT; term++) {
+        if (n < run->first_step[term])
+            continue;
         dense_add_product(drive->size, drive->size, run->width, alpha, drive->matrix[term],
                           state_at(run, n - run->delay[term]), next);
-    for (int k = 0; k < drive->size * drive->columns; k++)
-        next[k] += alpha * drive->bias[k];
+        for (int k = 0; k < drive->size * drive->columns; k++)
+            next[k] += alpha * drive->bias[term][k];
+    }
+}
+
+// A term's responses begin at its first step.
+static void strike(const Run *run, int64_t n) {
+    size_t size = (size_t)run->drive.size;
+    double *response = state_at(run, n) + size * run->drive.columns;
+    for (int term = 0; term < TERM_COUNT; term++) {
+        const Source sources[] = {run->drive.additive[term], run->drive.relative[term]};
+        for (size_t i = 0; n == run->first_step[term] && i < COUNT_OF(sources); i++)
+            memcpy(response + sources[i].first * size, run->drive.noise + sources[i].first * size,
+                   sources[i].count * size * sizeof *response);
+    }
 }
 
 // What one more step of noise adds to the variance: ⟨H[n], H[n] + 2·echo⟩.
@@ -80,9 +96,10 @@ static double relative_energy(const Run *run, int64_t n, double variance) {
     for (int term = 0; term < TERM_COUNT; term++) {
         Source source = run->drive.relative[term];
         double *energies = run->energies[term];
+        int64_t lag = run->delay[term] - run->first_step[term];
         energies[n] = sum_of_squares(response + source.first * size, source.count * size);
         for (int64_t m = 0; source.count && m <= n; m++)
-            energy += energies[n - m] * run->squared_thetas[max_i64(0, m - run->delay[term])];
+            energy += energies[n - m] * run->squared_thetas[max_i64(0, m - lag)];
     }
     return energy;
 }
@@ -121,6 +138,7 @@ static bool follow(const Run *run, int64_t last, Tally *tally) {
         if (run->covariance) {
             tally->variance = advance_covariance(run, n, alpha);
         } else {
+            strike(run, n);
             double relative = run->squared_thetas ? relative_energy(run, n, tally->variance) : 0;
             additive += impulse_energy(run, n);
             tally->variance = alpha * alpha * (additive + relative);
@@ -143,6 +161,7 @@ static bool follow_plane(const Run *run, int64_t last, Tally *result) {
     const Column *held = (const Column *)own.drive.matrix[TERM_HELD];
     const Column *varied = (const Column *)own.drive.matrix[TERM_VARIED];
     const Column gains[] = {alpha * held[0], alpha * held[1], alpha * varied[0], alpha * varied[1]};
+    strike(run, 0);
     Column *ring = (Column *)own.states, now[COLUMNS] = {ring[0], ring[1], ring[2]};
     Tally tally = *result;
     for (int64_t n = 0, mask = own.slots - 1; n < last; n++) {
@@ -166,7 +185,7 @@ static bool is_plane(const Run *run) {
     const Drive *drive = &run->drive;
     return drive->size == 2 && run->width == 3 && drive->additive[0].correlation == 0 &&
            drive->additive[1].correlation == 0 && !run->biased && !drive->has_relative &&
-           !run->covariance;
+           !run->covariance && !run->first_step[0] && !run->first_step[1];
 }
 
 // Steps after `last` are taken to repeat it.
@@ -196,7 +215,6 @@ static void begin(Arena *arena, Run *run) {
     run->echo = arena_doubles(arena, entries);
     for (int64_t slot = 0; slot < run->slots; slot++)
         memcpy(state_at(run, slot), drive->start, mean * sizeof(double));
-    memcpy(run->states + mean, drive->noise, (entries - mean) * sizeof(double));
     double first =
         drive->copies * drive->size * run->loop->start_variance + squared_mean_theta(run, 0);
     run->ceiling = DIVERGED_SQUARE * fmax(1, first);
@@ -217,8 +235,10 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
     bool full = loop->start_variance > 0 || (loop->alpha_power > 0 && drive->width > 0) ||
                 (drive->has_relative && covariance_bytes(loop) <= MOST_BYTES / 2 &&
                  step_cost(run, true, last) < step_cost(run, false, last));
-    for (int term = 0; term < TERM_COUNT; term++)
+    for (int term = 0; term < TERM_COUNT; term++) {
         run->delay[term] = min_i64(loop->terms[term].delay, last);
+        run->first_step[term] = min_i64(loop->terms[term].first_step, last);
+    }
     run->width = drive->columns + (full ? 0 : drive->width);
     for (run->slots = 2; run->slots < min_i64(linear_loop_longest_delay(loop), last) + 2;)
         run->slots *= 2;
@@ -241,7 +261,9 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort) {
     Arena arena = {0};
     Run run = {.loop = loop, .drive = drive_make(&arena, loop), .half = loop->steps / 2};
-    run.biased = sum_of_squares(run.drive.bias, (size_t)run.drive.size * run.drive.columns) > 0;
+    for (int term = 0; term < TERM_COUNT; term++)
+        run.biased |=
+            sum_of_squares(run.drive.bias[term], (size_t)run.drive.size * run.drive.columns) > 0;
     Moment result = run.drive.closed ? plan_and_follow(&arena, &run, growth, effort)
                                      : (Moment){MOMENT_NOT_CLOSED, NAN};
     arena_free(&arena);

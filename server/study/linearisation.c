@@ -100,6 +100,13 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
     return delay;
 }
 
+// A delay that follows the clock uses nothing until the first round trip is over.
+static int64_t first_step(const EvaluatorPlan *plan, Nanoseconds tick, int64_t delay) {
+    if (!delay_follows_clock(&plan->delay) || plan->delay.kind == DELAY_AUTO)
+        return 0;
+    return delay > plan->delay.lo ? delay : min_i64(delay, plan->latency.delay / tick);
+}
+
 // A linear f has a Jacobian even with no root.
 static Root choose_root(Arena *arena, Linearisation *result) {
     const Problem *problem = result->scenario->problem;
@@ -276,6 +283,7 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target 
             return false;
         loop->terms[term].delay =
             delays ? delays[i] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
+        loop->terms[term].first_step = first_step(plan, scenario->tick, loop->terms[term].delay);
     }
     result->equation = equation_make(arena, loop);
     if (!check_load(&result->equation, failure) || !check_scale("alpha", loop->alpha, failure))

@@ -241,9 +241,28 @@ def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, ov
     assert result["cloud"]["played"] == simulated["cloud"]["delay"]
     assert result["mean_square"] is None and "vary" in result["reasons"]["mean_square"]
     fixed = example3(lab, f"cloud.delay={result['cloud']['delay']}")
-    assert result["if_fixed"]["mean_square"] == fixed["mean_square"]
+    for key in "growth", "noise_floor":
+        assert result["if_fixed"][key] == pytest.approx(fixed[key])
     headline = lab.call("predict", "example3", *sets(*overrides))[0]
     assert headline.startswith("Stable" if result["stable"] else "Unstable")
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        (),
+        ("cloud.delay=[25,60]", "cloud.noise.relative=0.5"),
+        ("mobile.delay=measured", "mobile.latency=3ms", "cloud.noise.correlation=0.8"),
+        ('start={"uniform":[-1,3]}', "cloud.noise.correlation=0.8"),
+        ("problem.A=-1", "problem.dimension=6", "cloud.gain=0.4", "start=[1,2,3,4,5,6]"),
+    ],
+)
+def test_a_measured_delay_adds_nothing_before_its_first_reply(lab, overrides):
+    noise = 'cloud.noise={"std":6,"bias":2}', "mobile.noise.bias=-1", "start=1"
+    overrides = (*MEASURED, "cloud.latency=20ms", "steps=36", *noise, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 40000, *sets(*overrides))
+    expected = example3(lab, *overrides)["mean_square"]
+    assert abs(simulated["mean_square"] - expected) < 4 * simulated["standard_error"]
 
 
 def test_a_drawn_delay_grows_at_the_rate_of_its_random_product(lab):
