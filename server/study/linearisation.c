@@ -154,7 +154,7 @@ static bool check_scale(const char *what, double scale, Failure *failure) {
 
 static bool check_entries(const double *matrix, size_t count, Failure *failure) {
     double largest = 0;
-    for (size_t k = 0; k < count; k++)
+    for (size_t k = 0; matrix && k < count; k++)
         largest = fmax(largest, isnan(matrix[k]) ? INFINITY : fabs(matrix[k]));
     return largest <= 1 || check_scale("the size of gain · Jacobian", largest, failure);
 }

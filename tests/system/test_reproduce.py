@@ -114,6 +114,7 @@ def test_the_summary_names_what_failed(lab):
 def test_bad_input_and_earlier_results_are_refused(lab):
     assert 'did you mean "lemma1"' in lab.refusal("reproduce", "lema1")
     assert "unknown key" in lab.refusal("reproduce", *sets("sed=2"))
+    assert "`steps`" in lab.refusal("reproduce", "lemma2", *sets("steps=1e9"))
     assert not list(lab.folder.iterdir())
     lab.call("reproduce", "lemma1", "-o", "out")
     assert "already holds" in lab.refusal("reproduce", "lemma1", "-o", "out")

@@ -119,13 +119,14 @@ static void examine_bias(Trial *trial) {
 }
 
 const Topic BIAS_TOPIC = {
-    "bias", "The second paper, Theorems 1 to 3: biased noise",
+    "bias",
+    "The second paper, Theorems 1 to 3: biased noise",
     "The scenarios theorem1 to theorem3 look for a root of x − x³ with a decreasing α, through "
-    "noise "
-    "with the bias ε that is added (1), multiplies θ (2), or is correlated and inside a sine (3). "
-    "The "
-    "theorems bound the distance to the roots by a non-decreasing function that vanishes with ε.",
-    examine_bias};
+    "noise with the bias ε that is added (1), multiplies θ (2), or is correlated and inside a sine "
+    "(3). The theorems bound the distance to the roots by a non-decreasing function that vanishes "
+    "with ε.",
+    examine_bias,
+};
 
 static void examine_spiral(Trial *trial) {
     static const double AT_START = 100; // ½ of the mean of 10², 10² and 20²
@@ -161,9 +162,11 @@ static void examine_td(Trial *trial) {
     examine_spiral(trial);
 }
 
-const Topic TD_TOPIC = {"td", "The second paper, Theorem 4: TD(λ)",
-                        "The scenario theorem4 fits the cost-to-go of a chain of three states with "
-                        "a nonlinear approximator. "
-                        "The distance is to the stationary point of the fitting error J*, and 1 − "
-                        "λ plays the part of the bias.",
-                        examine_td};
+const Topic TD_TOPIC = {
+    "td",
+    "The second paper, Theorem 4: TD(λ)",
+    "The scenario theorem4 fits the cost-to-go of a chain of three states with a nonlinear "
+    "approximator. The distance is to the stationary point of the fitting error J*, and 1 − λ "
+    "plays the part of the bias.",
+    examine_td,
+};

@@ -56,15 +56,15 @@ static void examine_figures(Trial *trial) {
 }
 
 const Topic FIGURES_TOPIC = {
-    "figures", "Figures 1 to 3: delay makes the iterates diverge",
+    "figures",
+    "Figures 1 to 3: delay makes the iterates diverge",
     "Example 1 has f = −2.5θ, and 25 paths from a history uniform on [−1, 1]. The DDE is stable "
-    "for "
-    "d < 6.28 at α = 0.1, which is too hopeful (Figure 2), and for d < 62.8 at α = 0.01, which is "
-    "right (Figure 3). Each claim measures the paths drawn: their RMS over the second half, "
-    "divided "
-    "by that over the first. The noise has the deviation 0.05 that the paper's plots show, and not "
-    "the N(0, 0.5) of its text.",
-    examine_figures};
+    "for d < 6.28 at α = 0.1, which is too hopeful (Figure 2), and for d < 62.8 at α = 0.01, which "
+    "is right (Figure 3). Each claim measures the paths drawn: their RMS over the second half, "
+    "divided by that over the first. The noise has the deviation 0.05 that the paper's plots show, "
+    "and not the N(0, 0.5) of its text.",
+    examine_figures,
+};
 
 // Lemma 1's (8) for one eigenvalue, with im ≥ 0.
 static double critical_tau(double complex eigenvalue) {
@@ -107,7 +107,9 @@ static void examine_lemma1(Trial *trial) {
 }
 
 const Topic LEMMA1_TOPIC = {
-    "lemma1", "Lemma 1: the critical delay",
+    "lemma1",
+    "Lemma 1: the critical delay",
     "With a Hurwitz A, θ′(t) = Aθ(t − τ) is stable exactly for τ < τ∘, the least (∠λ − π/2) / |λ| "
     "among the eigenvalues. The formula is set against a search for the characteristic roots.",
-    examine_lemma1};
+    examine_lemma1,
+};

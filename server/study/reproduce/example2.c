@@ -63,8 +63,9 @@ static void examine(Trial *trial) {
 }
 
 const Topic EXAMPLE2_TOPIC = {
-    "example2", "Example 2: the step size decides",
+    "example2",
+    "Example 2: the step size decides",
     "Both evaluators give f = −κθ/2, with κ = 1. The paper's α∘ = 1 / (d₁κ sinc(π / (1 + d₂/d₁))) "
-    "and "
-    "d∘ = ⌊π / sinc⁻¹(1/(ακ)) − 1⌋ are set against a search for the characteristic roots.",
-    examine};
+    "and d∘ = ⌊π / sinc⁻¹(1/(ακ)) − 1⌋ are set against a search for the characteristic roots.",
+    examine,
+};

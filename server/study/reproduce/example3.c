@@ -77,12 +77,13 @@ static void examine_crossings(Trial *trial) {
     }
 }
 
-const Topic EXAMPLE3_TOPIC = {"example3",
-                              "Example 3 and Figure 5: more delay brings stability back",
-                              "A lightly damped rotation (γ = 0.3, κ = γ/4, ω∘ = 1), with the "
-                              "cloud's answer τ = αd late. The DDE "
-                              "is stable up to τ₁⁺, and again from τ₂⁻ to τ₃⁺.",
-                              examine_crossings};
+const Topic EXAMPLE3_TOPIC = {
+    "example3",
+    "Example 3 and Figure 5: more delay brings stability back",
+    "A lightly damped rotation (γ = 0.3, κ = γ/4, ω∘ = 1), with the cloud's answer τ = αd late. "
+    "The DDE is stable up to τ₁⁺, and again from τ₂⁻ to τ₃⁺.",
+    examine_crossings,
+};
 
 typedef struct {
     size_t count;
@@ -139,10 +140,11 @@ static void examine_processes(Trial *trial) {
                      "three processes", STYLE_POINTS, delays, growths, COUNT_OF(RUNS));
 }
 
-const Topic PROCESSES_TOPIC = {"processes", "Example 3 on three real processes",
-                               "A coordinator and two evaluators exchange every θ over sockets, at "
-                               "α = 0.05, with fixed delays on "
-                               "both sides of each window's edges. The measured value is the run's "
-                               "growth a step. The command “lagloop demo” "
-                               "shows the same with latency and a clock.",
-                               examine_processes};
+const Topic PROCESSES_TOPIC = {
+    "processes",
+    "Example 3 on three real processes",
+    "A coordinator and two evaluators exchange every θ over sockets, at α = 0.05, with fixed "
+    "delays on both sides of each window's edges. The measured value is the run's growth a step. "
+    "The command “lagloop demo” shows the same with latency and a clock.",
+    examine_processes,
+};

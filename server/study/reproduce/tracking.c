@@ -63,11 +63,13 @@ static void examine_lemma2(Trial *trial) {
     draw_slope(trial, "The gap with no noise", "sup |Θ − ϑ|", exact, 1);
 }
 
-const Topic LEMMA2_TOPIC = {"lemma2", "Lemma 2: the iterates track the DDE",
-                            "Example 1 from θ = 1 up to the time 5, with τ = αd held at 0.4 as α "
-                            "falls. Θ is a path and ϑ the "
-                            "DDE's solution. Slopes are fitted on logarithmic axes.",
-                            examine_lemma2};
+const Topic LEMMA2_TOPIC = {
+    "lemma2",
+    "Lemma 2: the iterates track the DDE",
+    "Example 1 from θ = 1 up to the time 5, with τ = αd held at 0.4 as α falls. Θ is a path and ϑ "
+    "the DDE's solution. Slopes are fitted on logarithmic axes.",
+    examine_lemma2,
+};
 
 static void examine_theorem1(Trial *trial) {
     double rms[SIZES], tails[SIZES], bounds[SIZES], rms_gap = 0, tail_share = 0;

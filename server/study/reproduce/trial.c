@@ -1,8 +1,8 @@
 #include "study/reproduce/trial.h"
 
+#include "base/machine.h"
 #include "ensemble/local.h"
 #include "ensemble/simulate.h"
-#include "ensemble/timeline.h"
 #include "model/lanes.h"
 #include "scenario/override.h"
 #include "scenario/read.h"
@@ -11,6 +11,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { MOST_STEPS_KEPT = 200000 };
 
 static bool goes_on(const Trial *trial) {
     return trial->failure->status == STATUS_DONE;
@@ -78,22 +80,21 @@ static bool follow_paths(Arena *arena, const Scenario *scenario, size_t count, d
                          Failure *failure) {
     Paths paths = {scenario->seed, 0, (count + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE};
     Target target = target_find(arena, scenario);
-    const Nanoseconds *jitter[MOST_EVALUATORS] = {0};
+    Pick picks[MOST_EVALUATORS];
     Local local;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         if (!delay_is_fixed(&scenario->evaluators[i].delay))
             return refuse(failure,
                           "--set: the paper's paths have fixed delays: leave `delay` alone");
-        jitter[i] = injector_table(arena, &scenario->evaluators[i].latency);
+        picks[i] = (Pick){(int32_t)scenario->evaluators[i].delay.hi, 1};
     }
-    if (!local_open(arena, scenario, &target, paths, &local, failure))
+    if (!machine_check_memory(local_bytes(scenario, paths.lanes), scenario->name, failure) ||
+        !local_open(arena, scenario, &target, paths, &local, failure))
         return false;
-    Timeline timeline = timeline_open(arena, scenario, jitter, paths);
     for (size_t n = 0, length = (size_t)scenario->steps + 1; n < length; n++) {
         for (size_t path = 0; path < count; path++)
             values[path * length + n] = iterate_theta(&local.iterate)[path];
-        timeline_step(&timeline);
-        if (!local_step(&local, timeline.picks, timeline.by_lane, failure))
+        if (!local_step(&local, picks, false, failure))
             return false;
     }
     return true;
@@ -102,6 +103,12 @@ static bool follow_paths(Arena *arena, const Scenario *scenario, size_t count, d
 const double *trial_paths(Trial *trial, const Scenario *scenario, size_t count) {
     if (!goes_on(trial))
         return NULL;
+    if (scenario->steps > MOST_STEPS_KEPT) {
+        (void)refuse(trial->failure,
+                     "--set: these paths are kept whole, so `steps` can be at most %d",
+                     MOST_STEPS_KEPT);
+        return NULL;
+    }
     double *values = arena_doubles(trial->arena, count * ((size_t)scenario->steps + 1));
     return follow_paths(trial->arena, scenario, count, values, trial->failure) ? values : NULL;
 }
