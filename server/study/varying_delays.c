@@ -29,6 +29,25 @@ static bool may_vary(const Linearisation *linearisation) {
     return follows_clock && is_uneven;
 }
 
+// Requests −lo … 0 go out together. The loop may have to wait for the first reply and then catch
+// up, and `each` takes all of those replies in one step.
+bool varying_delays_at_start(const Linearisation *linearisation) {
+    Nanoseconds tick = linearisation->scenario->tick;
+    bool follows_clock = false, is_uneven = false;
+    for (int term = 0; tick && term < TERM_COUNT; term++) {
+        const EvaluatorPlan *plan = linearisation->plans[term];
+        if (!plan)
+            continue;
+        const DelayRule *rule = &plan->delay;
+        bool is_free = linearisation->assumptions[term] && rule->kind != DELAY_AUTO;
+        int64_t longest = latency_longest(&plan->latency) / tick;
+        follows_clock |= is_free;
+        is_uneven |= (rule->kind != DELAY_MEASURED && longest > rule->hi - rule->lo) ||
+                     (is_free && rule->use_each && rule->lo > 0 && longest > 0);
+    }
+    return follows_clock && is_uneven;
+}
+
 // The scenario's network around f(θ) = θ, with each gain · Jacobian as the gain. θ stays at 0, so
 // no path ends early, and the growth meters do all the work.
 static bool make_stand_in(Arena *arena, const Linearisation *linearisation, Scenario *stand_in,

@@ -282,6 +282,15 @@ def test_jitter_that_the_bounds_absorb_leaves_the_theory_exact(lab):
     assert "if_fixed" not in result
 
 
+def test_a_wait_for_the_first_reply_hides_only_the_mean_square(lab):
+    overrides = ("tick=1ms", "mobile.delay=measured", "cloud.latency=20ms")
+    result = example3(lab, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 1, *sets(*overrides))
+    assert simulated["mobile"]["delay"]["max"] > result["mobile"]["delay"] == 0
+    assert result["mean_square"] is None and "first replies" in result["reasons"]["mean_square"]
+    assert result["noise_floor"] == pytest.approx(0.2247491364, abs=1e-10)
+
+
 def test_delays_that_cannot_be_played_get_no_verdict(lab):
     for overrides, remedy in [
         ((*MEASURED, "cloud.latency=160ms loss 1%"), "--netem"),
