@@ -217,9 +217,6 @@ json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
     VaryingDelays varying = {0};
     if (varying_delays_play(arena, linearisation, predictor.effort, &varying))
         put_varying(&predictor, varying.verdict);
-    else if (varying_delays_at_start(linearisation))
-        figures_put(predictor.result, "mean_square", NAN,
-                    "the delays vary as the first replies arrive: use `lagloop simulate`");
     put_delays(&predictor, &varying);
     put_root(&predictor);
     if (options.up_to != UP_TO_NO_SEARCH) {

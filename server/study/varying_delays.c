@@ -9,41 +9,31 @@
 enum { LEAST_STEPS = 1000, LEAST_STEPS_PER_DELAY = 4 };
 static const double SHARE_OF_EFFORT = 0.1;
 
-// A delay bounded under its round trip holds the loop up, which stretches the other's.
+// Requests −lo … 0 go out together, and `each` takes their late replies in one step.
+static bool has_backlog(const EvaluatorPlan *plan) {
+    const DelayRule *rule = &plan->delay;
+    return rule->use_each && delay_follows_clock(rule) && rule->lo > 0 &&
+           latency_longest(&plan->latency) > 0;
+}
+
+// Waiting for a reply, if only for the first, makes the steps bunch, and the bunches can outlast
+// the run. That stretches any delay that follows the clock.
 static bool may_vary(const Linearisation *linearisation) {
     Nanoseconds tick = linearisation->scenario->tick;
     bool follows_clock = false, is_uneven = false;
     for (int term = 0; term < TERM_COUNT; term++) {
         const EvaluatorPlan *plan = linearisation->plans[term];
-        if (!plan || plan->delay.kind == DELAY_AUTO)
-            continue;
-        bool is_free = linearisation->assumptions[term];
-        if (is_free && plan->delay.kind == DELAY_DRAWN)
-            return true;
-        follows_clock |= is_free;
-        int64_t longest = tick ? latency_longest(&plan->latency) / tick : 0;
-        is_uneven |= plan->latency.packet_words ||
-                     (is_free && !latency_is_steady(&plan->latency) && longest > plan->delay.lo) ||
-                     (plan->delay.kind != DELAY_MEASURED && longest > plan->delay.hi);
-    }
-    return follows_clock && is_uneven;
-}
-
-// Requests −lo … 0 go out together. The loop may have to wait for the first reply and then catch
-// up, and `each` takes all of those replies in one step.
-bool varying_delays_at_start(const Linearisation *linearisation) {
-    Nanoseconds tick = linearisation->scenario->tick;
-    bool follows_clock = false, is_uneven = false;
-    for (int term = 0; tick && term < TERM_COUNT; term++) {
-        const EvaluatorPlan *plan = linearisation->plans[term];
         if (!plan)
             continue;
         const DelayRule *rule = &plan->delay;
         bool is_free = linearisation->assumptions[term] && rule->kind != DELAY_AUTO;
-        int64_t longest = latency_longest(&plan->latency) / tick;
+        if (is_free && rule->kind == DELAY_DRAWN)
+            return true;
+        int64_t longest = tick ? latency_longest(&plan->latency) / tick : 0;
+        bool jitters = is_free && !latency_is_steady(&plan->latency) && longest > rule->lo;
+        bool may_wait = rule->kind != DELAY_MEASURED && longest > rule->hi - rule->lo;
         follows_clock |= is_free;
-        is_uneven |= (rule->kind != DELAY_MEASURED && longest > rule->hi - rule->lo) ||
-                     (is_free && rule->use_each && rule->lo > 0 && longest > 0);
+        is_uneven |= jitters || may_wait || has_backlog(plan) || plan->latency.packet_words;
     }
     return follows_clock && is_uneven;
 }
@@ -122,8 +112,9 @@ bool varying_delays_play(Arena *arena, const Linearisation *linearisation, doubl
         json_t *delay =
             plan ? json_object_get(json_object_get(played, plan->model.role), "delay") : NULL;
         int64_t held = linearisation->loop.terms[term].delay;
-        if (delay && (json_integer_value(json_object_get(delay, "min")) != held ||
-                      json_integer_value(json_object_get(delay, "max")) != held))
+        if (delay &&
+            (has_backlog(plan) || json_integer_value(json_object_get(delay, "min")) != held ||
+             json_integer_value(json_object_get(delay, "max")) != held))
             result->delays[term] = delay;
     }
     return !played || result->delays[TERM_HELD] || result->delays[TERM_VARIED];

@@ -11,9 +11,6 @@ typedef struct {
     json_t *delays[TERM_COUNT]; // {min, median, mean, max} of each that varies, or NULL
 } VaryingDelays;
 
-// Whether a delay that follows the clock is another in the first steps than later.
-bool varying_delays_at_start(const Linearisation *linearisation);
-
 // False if the delays stay at those that the linearisation holds. The arena owns the result.
 bool varying_delays_play(Arena *arena, const Linearisation *linearisation, double effort,
                          VaryingDelays *result);

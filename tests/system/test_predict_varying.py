@@ -1,0 +1,88 @@
+"""predict for delays that the scenario does not fix."""
+import math
+
+import numpy as np
+import pytest
+from harness import sets
+from test_predict import example3
+
+MEASURED = ("tick=1ms", "cloud.delay=measured")
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ('cloud.delay={"uniform":[40,160]}',),
+        (*MEASURED, "cloud.latency=150ms 15ms distribution pareto"),
+        (*MEASURED, "cloud.latency=300ms", "mobile.latency=2ms"),  # a sawtooth
+        (*MEASURED, "cloud.latency=160ms", "mobile.latency=1.01ms"),  # a slow drift
+        ("tick=1ms", "mobile.delay=measured", "cloud.latency=160ms"),  # bunches
+    ],
+)
+def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, overrides):
+    result = example3(lab, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 16, *sets(*overrides))
+    assert result["stable"] is simulated["stable"] is (not result["if_fixed"]["stable"])
+    assert result["growth"] == pytest.approx(simulated["growth"], rel=1e-6)
+    assert result["cloud"]["played"] == simulated["cloud"]["delay"]
+    assert result["mean_square"] is None and "vary" in result["reasons"]["mean_square"]
+    fixed = example3(lab, f"cloud.delay={result['cloud']['delay']}")
+    for key in "growth", "noise_floor":
+        assert result["if_fixed"][key] == pytest.approx(fixed[key])
+    headline = lab.call("predict", "example3", *sets(*overrides))[0]
+    assert headline.startswith("Stable" if result["stable"] else "Unstable")
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        (),
+        ("cloud.delay=[25,60]", "cloud.noise.relative=0.5"),
+        ("mobile.delay=measured", "mobile.latency=3ms", "cloud.noise.correlation=0.8"),
+        ('start={"uniform":[-1,3]}', "cloud.noise.correlation=0.8"),
+        ("problem.A=-1", "problem.dimension=6", "cloud.gain=0.4", "start=[1,2,3,4,5,6]"),
+    ],
+)
+def test_a_measured_delay_adds_nothing_before_its_first_reply(lab, overrides):
+    noise = 'cloud.noise={"std":6,"bias":2}', "mobile.noise.bias=-1", "start=1"
+    overrides = (*MEASURED, "cloud.latency=20ms", "steps=36", *noise, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 40000, *sets(*overrides))
+    expected = example3(lab, *overrides)["mean_square"]
+    assert abs(simulated["mean_square"] - expected) < 4 * simulated["standard_error"]
+
+
+def test_a_drawn_delay_grows_at_the_rate_of_its_random_product(lab):
+    random, state, total, steps = np.random.default_rng(1), (1, 1), 0, 100000
+    for delay in random.integers(2, size=steps):
+        following = state[0] - 1.5 * state[delay]
+        size = math.hypot(following, state[0])
+        state, total = (following / size, state[0] / size), total + math.log(size)
+    overrides = sets('cloud.delay={"uniform":[0,1]}', "alpha=0.6", "steps=5000")
+    result = lab.json("predict", "example1", *overrides)
+    assert result["growth"] == pytest.approx(total / steps, abs=0.015)
+
+
+def test_jitter_that_the_bounds_absorb_leaves_the_theory_exact(lab):
+    result = example3(lab, "tick=1ms", "cloud.delay=[160,300]", "cloud.latency=100ms 10ms")
+    assert result["noise_floor"] == pytest.approx(0.2247491364, abs=1e-10)
+    assert "if_fixed" not in result
+
+
+def test_delays_that_cannot_be_played_get_no_verdict(lab):
+    for overrides, remedy in [
+        ((*MEASURED, "cloud.latency=160ms loss 1%"), "--netem"),
+        (('cloud.delay={"uniform":[0,1000000]}', "alpha=1e-7"), "simulate"),
+    ]:
+        result = example3(lab, *overrides, options=("--up-to", 0))
+        assert result["stable"] is None and remedy in result["reasons"]["stable"]
+        assert result["if_fixed"]["stable"] is True
+
+
+def test_two_auto_delays_are_those_that_simulate_takes(lab):
+    overrides = ("tick=1ms", "cloud.delay=auto", "cloud.latency=100ms", "mobile.delay=auto")
+    overrides += ("mobile.latency=1ms",)
+    result = example3(lab, *overrides)
+    simulated = lab.json("simulate", "example3", "--paths", 1, *sets(*overrides))
+    assert result["stable"] and "refusal" not in result
+    for role in "mobile", "cloud":
+        assert result[role]["delay"] == simulated[role]["delay"]["max"]
