@@ -16,7 +16,7 @@ MEASURED = ("tick=1ms", "cloud.delay=measured")
         (*MEASURED, "cloud.latency=150ms 15ms distribution pareto"),
         (*MEASURED, "cloud.latency=300ms", "mobile.latency=2ms"),  # a sawtooth
         (*MEASURED, "cloud.latency=160ms", "mobile.latency=1.01ms"),  # a slow drift
-        ("tick=1ms", "mobile.delay=measured", "cloud.latency=160ms"),  # bunches
+        ("tick=1ms", "mobile.delay=measured", "cloud.latency=160ms", "steps=1000"),  # bunches
     ],
 )
 def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, overrides):
@@ -24,7 +24,8 @@ def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, ov
     simulated = lab.json("simulate", "example3", "--paths", 16, *sets(*overrides))
     assert result["stable"] is simulated["stable"] is (not result["if_fixed"]["stable"])
     assert result["growth"] == pytest.approx(simulated["growth"], rel=1e-6)
-    assert result["cloud"]["played"] == simulated["cloud"]["delay"]
+    role = "mobile" if "mobile.delay=measured" in overrides else "cloud"
+    assert result[role]["played"] == simulated[role]["delay"]
     assert result["mean_square"] is None and "vary" in result["reasons"]["mean_square"]
     fixed = example3(lab, f"cloud.delay={result['cloud']['delay']}")
     for key in "growth", "noise_floor":
