@@ -15,13 +15,14 @@ typedef struct {
     int size;
     double copies;
     const double *matrix[TERM_COUNT];
-    // size×columns. Copies of a scalar loop are rotated into three columns with the same norms.
+    // size×columns. Copies of a scalar loop are rotated into four columns with the same norms.
     int columns;
-    const double *start, *root, *bias; // start is less the root, and bias is summed over the terms
-    // size×width: each term's additive noise, then the relative noise of both together.
+    const double *start, *root, *bias[TERM_COUNT]; // start is less the root
+    // size×width: each term's additive noise, then each term's relative noise.
     const double *noise;
     int width;
-    Source additive[TERM_COUNT], relative;
+    Source additive[TERM_COUNT], relative[TERM_COUNT];
+    bool has_relative;
     bool closed; // no relative noise is also correlated
 } Drive;
 

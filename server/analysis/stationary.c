@@ -75,7 +75,8 @@ static bool evaluate(Integral *integral, Coefficients at, double power[PART_COUN
         respond(integral, drive->size, drive->width);
     power[ADDITIVE] = power_of(integral, drive->additive[0], at.phi) +
                       power_of(integral, drive->additive[1], at.phi);
-    power[RELATIVE] = power_of(integral, drive->relative, at.phi);
+    power[RELATIVE] = power_of(integral, drive->relative[0], at.phi) +
+                      power_of(integral, drive->relative[1], at.phi);
     return true;
 }
 
@@ -129,7 +130,7 @@ static bool settle_mean(Integral *integral, double *squared_offset, double *squa
         double offset = 0;
         for (int j = 0; j < n; j++)
             offset += integral->pencil.alpha * creal(integral->pencil.inverse[j * n + k % n]) *
-                      drive->bias[k - k % n + j];
+                      (drive->bias[0][k - k % n + j] + drive->bias[1][k - k % n + j]);
         *squared_offset += offset * offset;
         *squared_theta += (offset + drive->root[k]) * (offset + drive->root[k]);
     }
@@ -139,7 +140,7 @@ static bool settle_mean(Integral *integral, double *squared_offset, double *squa
 static Stationary solve(const LinearLoop *loop, Integral *integral) {
     Stationary result = {{MOMENT_TOO_COSTLY, NAN}, NAN, NAN};
     const Drive *drive = integral->drive;
-    if (drive->relative.count == 0 || loop->alpha_power > 0)
+    if (!drive->has_relative || loop->alpha_power > 0)
         result.feedback = 0;
     double squared_offset, squared_theta;
     if (!settle_mean(integral, &squared_offset, &squared_theta))
@@ -154,8 +155,8 @@ static Stationary solve(const LinearLoop *loop, Integral *integral) {
     double scale = drive->copies * loop->alpha * loop->alpha / M_PI;
     result.feedback = scale * integral->total[RELATIVE];
     // variance = additive + feedback · (|E θ|² + variance)
-    double variance = (scale * integral->total[ADDITIVE] + result.feedback * squared_theta) /
-                      (1 - result.feedback);
+    double returned = result.feedback > 0 ? result.feedback * squared_theta : 0;
+    double variance = (scale * integral->total[ADDITIVE] + returned) / (1 - result.feedback);
     result.floor = result.feedback < 1 ? (Moment){MOMENT_KNOWN, squared_offset + variance}
                                        : (Moment){MOMENT_DIVERGES, NAN};
     return result;

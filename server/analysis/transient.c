@@ -1,10 +1,11 @@
-// The mean follows the loop without noise. With a constant α, a fixed start and additive noise, the
-// variance is a running sum over the response H[n] to one impulse of noise, which takes the same
-// steps as the mean. Anything else needs the full covariance.
+// The mean follows the loop without noise. With a constant α and a fixed start, the variance is a
+// sum over the response H[n] to one impulse of noise, which takes the same steps as the mean.
+// Anything else needs the full covariance.
 #include "analysis/covariance.h"
 #include "analysis/dense.h"
 #include "analysis/moments.h"
 #include "base/numbers.h"
+#include "model/scenario.h"
 
 #include <string.h>
 
@@ -18,9 +19,12 @@ typedef struct {
     int width;     // columns in a state: the mean's, then the impulse responses
     int64_t slots; // of the ring of states
     double *states;
-    int64_t delay[TERM_COUNT]; // cut to the steps followed, since all history is alike
-    double *echo;              // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
-    Covariance *covariance;    // NULL if the impulse response serves
+    int64_t delay[TERM_COUNT];      // cut to the steps followed, since all history is alike
+    int64_t first_step[TERM_COUNT]; // cut likewise
+    double *echo;                   // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
+    double *squared_thetas;         // E|θ[n]|² by step, for relative noise, or NULL
+    double *energies[TERM_COUNT];   // |H[n]|² of each term's relative noise
+    Covariance *covariance;         // NULL if the impulse response serves
     bool biased;
     int64_t half; // the window is the steps after this one
     double ceiling;
@@ -31,21 +35,30 @@ static double *state_at(const Run *run, int64_t n) {
     return run->states + (size_t)(n & (run->slots - 1)) * entries;
 }
 
-static double alpha_at(const LinearLoop *loop, int64_t n) {
-    if (loop->alpha_power == 0)
-        return loop->alpha;
-    return loop->alpha / pow((double)n + loop->alpha_offset, loop->alpha_power);
-}
-
 static void advance_state(const Run *run, int64_t n, double alpha) {
     const Drive *drive = &run->drive;
     double *next = state_at(run, n + 1);
     memcpy(next, state_at(run, n), (size_t)drive->size * run->width * sizeof *next);
-    for (int term = 0; term < TERM_COUNT; term++)
+    for (int term = 0; term < TERM_COUNT; term++) {
+        if (n < run->first_step[term])
+            continue;
         dense_add_product(drive->size, drive->size, run->width, alpha, drive->matrix[term],
                           state_at(run, n - run->delay[term]), next);
-    for (int k = 0; k < drive->size * drive->columns; k++)
-        next[k] += alpha * drive->bias[k];
+        for (int k = 0; k < drive->size * drive->columns; k++)
+            next[k] += alpha * drive->bias[term][k];
+    }
+}
+
+// A term's responses begin at its first step.
+static void strike(const Run *run, int64_t n) {
+    size_t size = (size_t)run->drive.size;
+    double *response = state_at(run, n) + size * run->drive.columns;
+    for (int term = 0; term < TERM_COUNT; term++) {
+        const Source sources[] = {run->drive.additive[term], run->drive.relative[term]};
+        for (size_t i = 0; n == run->first_step[term] && i < COUNT_OF(sources); i++)
+            memcpy(response + sources[i].first * size, run->drive.noise + sources[i].first * size,
+                   sources[i].count * size * sizeof *response);
+    }
 }
 
 // What one more step of noise adds to the variance: ⟨H[n], H[n] + 2·echo⟩.
@@ -65,15 +78,39 @@ static double impulse_energy(const Run *run, int64_t n) {
     return energy;
 }
 
+static double squared_mean_theta(const Run *run, int64_t n) {
+    const double *mean = state_at(run, n), *root = run->drive.root;
+    double sum = 0;
+    for (int k = 0; k < run->drive.size * run->drive.columns; k++)
+        sum += (mean[k] + root[k]) * (mean[k] + root[k]);
+    return sum;
+}
+
+// What relative noise leaves in θ[n+1], over α²: each step's impulse, at the size that θ had in
+// its request. `variance` is that of θ[n].
+static double relative_energy(const Run *run, int64_t n, double variance) {
+    size_t size = (size_t)run->drive.size;
+    const double *response = state_at(run, n) + size * run->drive.columns;
+    run->squared_thetas[n] = run->drive.copies * variance + squared_mean_theta(run, n);
+    double energy = 0;
+    for (int term = 0; term < TERM_COUNT; term++) {
+        Source source = run->drive.relative[term];
+        double *energies = run->energies[term];
+        int64_t lag = run->delay[term] - run->first_step[term];
+        energies[n] = sum_of_squares(response + source.first * size, source.count * size);
+        for (int64_t m = 0; source.count && m <= n; m++)
+            energy += energies[n - m] * run->squared_thetas[max_i64(0, m - lag)];
+    }
+    return energy;
+}
+
 static double advance_covariance(const Run *run, int64_t n, double alpha) {
     const Drive *drive = &run->drive;
     double squared_theta[TERM_COUNT];
     for (int term = 0; term < TERM_COUNT; term++) {
         int64_t request = n - run->loop->terms[term].delay;
-        const double *mean = state_at(run, n - run->delay[term]);
-        squared_theta[term] = drive->copies * covariance_trace(run->covariance, request);
-        for (int k = 0; k < drive->size * drive->columns; k++)
-            squared_theta[term] += (mean[k] + drive->root[k]) * (mean[k] + drive->root[k]);
+        squared_theta[term] = drive->copies * covariance_trace(run->covariance, request) +
+                              squared_mean_theta(run, n - run->delay[term]);
     }
     covariance_advance(run->covariance, n, alpha, squared_theta);
     return covariance_trace(run->covariance, n + 1);
@@ -94,12 +131,18 @@ UNROLLED bool tally_step(const Run *run, Tally *tally, int64_t n, double squared
 
 static bool follow(const Run *run, int64_t last, Tally *tally) {
     size_t mean_entries = (size_t)run->drive.size * run->drive.columns;
+    double additive = 0;
+    StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
     for (int64_t n = 0; n < last; n++) {
-        double alpha = alpha_at(run->loop, n);
-        if (run->covariance)
+        double alpha = step_size(&sizes, n);
+        if (run->covariance) {
             tally->variance = advance_covariance(run, n, alpha);
-        else
-            tally->variance += alpha * alpha * impulse_energy(run, n);
+        } else {
+            strike(run, n);
+            double relative = run->squared_thetas ? relative_energy(run, n, tally->variance) : 0;
+            additive += impulse_energy(run, n);
+            tally->variance = alpha * alpha * (additive + relative);
+        }
         advance_state(run, n, alpha);
         if (!tally_step(run, tally, n, sum_of_squares(state_at(run, n + 1), mean_entries)))
             return false;
@@ -118,6 +161,7 @@ static bool follow_plane(const Run *run, int64_t last, Tally *result) {
     const Column *held = (const Column *)own.drive.matrix[TERM_HELD];
     const Column *varied = (const Column *)own.drive.matrix[TERM_VARIED];
     const Column gains[] = {alpha * held[0], alpha * held[1], alpha * varied[0], alpha * varied[1]};
+    strike(run, 0);
     Column *ring = (Column *)own.states, now[COLUMNS] = {ring[0], ring[1], ring[2]};
     Tally tally = *result;
     for (int64_t n = 0, mask = own.slots - 1; n < last; n++) {
@@ -140,7 +184,8 @@ static bool follow_plane(const Run *run, int64_t last, Tally *result) {
 static bool is_plane(const Run *run) {
     const Drive *drive = &run->drive;
     return drive->size == 2 && run->width == 3 && drive->additive[0].correlation == 0 &&
-           drive->additive[1].correlation == 0 && !run->biased;
+           drive->additive[1].correlation == 0 && !run->biased && !drive->has_relative &&
+           !run->covariance && !run->first_step[0] && !run->first_step[1];
 }
 
 // Steps after `last` are taken to repeat it.
@@ -156,7 +201,7 @@ static Moment average(const Run *run, int64_t last) {
 // After this the transient is below rounding error: beside the floor, or below any double.
 static int64_t settling_steps(const Run *run, double growth) {
     const LinearLoop *loop = run->loop;
-    if (!(growth < 0) || loop->alpha_power > 0 || run->drive.relative.count > 0)
+    if (!(growth < 0) || loop->alpha_power > 0 || run->drive.has_relative)
         return loop->steps;
     double decay = run->drive.width > 0 || run->biased ? 80 : 400;
     double lead = (double)(linear_loop_longest_delay(loop) + 1) * loop->dimension;
@@ -167,38 +212,48 @@ static void begin(Arena *arena, Run *run) {
     const Drive *drive = &run->drive;
     size_t entries = (size_t)drive->size * run->width, mean = (size_t)drive->size * drive->columns;
     run->states = arena_doubles(arena, run->slots * entries);
-
     run->echo = arena_doubles(arena, entries);
     for (int64_t slot = 0; slot < run->slots; slot++)
         memcpy(state_at(run, slot), drive->start, mean * sizeof(double));
-    memcpy(run->states + mean, drive->noise, (entries - mean) * sizeof(double));
-    double first = drive->copies * drive->size * run->loop->start_variance;
-    for (size_t k = 0; k < mean; k++)
-        first += (drive->start[k] + drive->root[k]) * (drive->start[k] + drive->root[k]);
+    double first =
+        drive->copies * drive->size * run->loop->start_variance + squared_mean_theta(run, 0);
     run->ceiling = DIVERGED_SQUARE * fmax(1, first);
+}
+
+// Of one step, by the full covariance or by impulse responses.
+static double step_cost(const Run *run, bool full, int64_t last) {
+    const Drive *drive = &run->drive;
+    int width = drive->columns + (full ? 0 : drive->width);
+    double cost = 20 + (TERM_COUNT + 1) * dense_product_cost(drive->size, drive->size, width);
+    return cost + (full ? covariance_step_cost(run->loop) : drive->has_relative ? (double)last : 0);
 }
 
 static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *effort) {
     const LinearLoop *loop = run->loop;
     const Drive *drive = &run->drive;
-    int size = drive->size;
-    bool full = loop->start_variance > 0 || drive->relative.count > 0 ||
-                (loop->alpha_power > 0 && drive->width > 0);
     int64_t last = settling_steps(run, growth);
-    for (int term = 0; term < TERM_COUNT; term++)
+    bool full = loop->start_variance > 0 || (loop->alpha_power > 0 && drive->width > 0) ||
+                (drive->has_relative && covariance_bytes(loop) <= MOST_BYTES / 2 &&
+                 step_cost(run, true, last) < step_cost(run, false, last));
+    for (int term = 0; term < TERM_COUNT; term++) {
         run->delay[term] = min_i64(loop->terms[term].delay, last);
+        run->first_step[term] = min_i64(loop->terms[term].first_step, last);
+    }
     run->width = drive->columns + (full ? 0 : drive->width);
     for (run->slots = 2; run->slots < min_i64(linear_loop_longest_delay(loop), last) + 2;)
         run->slots *= 2;
-    double bytes = (double)run->slots * size * run->width * sizeof(double);
-    double step_cost = 20 + (TERM_COUNT + 1) * dense_product_cost(size, size, run->width);
-    double cost = (double)last * (step_cost + (full ? covariance_step_cost(loop) : 0));
-    if (bytes + (full ? covariance_bytes(loop) : 0) > MOST_BYTES || !effort_spend(effort, cost))
+    double bytes = (double)run->slots * drive->size * run->width * sizeof(double);
+    if (bytes + (full ? covariance_bytes(loop) : 0) > MOST_BYTES ||
+        !effort_spend(effort, (double)last * step_cost(run, full, last)))
         return (Moment){MOMENT_TOO_COSTLY, NAN};
     begin(arena, run);
     if (full) {
         run->covariance = arena_new(arena, Covariance, 1);
         *run->covariance = covariance_make(arena, loop);
+    } else if (drive->has_relative) {
+        run->squared_thetas = arena_doubles(arena, last);
+        for (int term = 0; term < TERM_COUNT; term++)
+            run->energies[term] = arena_doubles(arena, last);
     }
     return average(run, last);
 }
@@ -206,7 +261,9 @@ static Moment plan_and_follow(Arena *arena, Run *run, double growth, Effort *eff
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort) {
     Arena arena = {0};
     Run run = {.loop = loop, .drive = drive_make(&arena, loop), .half = loop->steps / 2};
-    run.biased = sum_of_squares(run.drive.bias, (size_t)run.drive.size * run.drive.columns) > 0;
+    for (int term = 0; term < TERM_COUNT; term++)
+        run.biased |=
+            sum_of_squares(run.drive.bias[term], (size_t)run.drive.size * run.drive.columns) > 0;
     Moment result = run.drive.closed ? plan_and_follow(&arena, &run, growth, effort)
                                      : (Moment){MOMENT_NOT_CLOSED, NAN};
     arena_free(&arena);

@@ -1,6 +1,7 @@
 #include "study/linearisation.h"
 
 #include "analysis/dense.h"
+#include "analysis/max_alpha.h"
 #include "analysis/windows.h"
 #include "loop/injector.h"
 #include "loop/start.h"
@@ -25,34 +26,20 @@ size_t linearisation_size(Arena *arena, const Scenario *scenario) {
     return is_dense ? problem->dimension : 1;
 }
 
-// scale · left · right or scale · left · rightᵀ, row by row.
-static double *multiply(Arena *arena, size_t size, double scale, const Matrix *left,
-                        const Matrix *right, bool transpose_right) {
-    double *first = arena_doubles(arena, 2 * size * size), *second = first + size * size;
-    double *product = arena_doubles(arena, size * size);
-    for (size_t row = 0; row < size; row++)
-        for (size_t column = 0; column < size; column++) {
-            first[row * size + column] = matrix_entry(left, row, column);
-            second[row * size + column] = transpose_right ? matrix_entry(right, column, row)
-                                                          : matrix_entry(right, row, column);
-        }
-    // Read by columns, each is its transpose, so the order is reversed.
-    dense_add_product((int)size, (int)size, (int)size, scale, second, first, product);
-    return product;
-}
-
 // gain · (deviation² I + own) · gainᵀ, or NULL if that is zero.
 static const double *covariance_of(Arena *arena, size_t size, const Matrix *gain, double deviation,
                                    const Matrix *own) {
     if (!own->size)
-        return deviation > 0 ? multiply(arena, size, deviation * deviation, gain, gain, true)
-                             : NULL;
+        return deviation > 0
+                   ? dense_product_rows(arena, size, deviation * deviation, gain, gain, true)
+                   : NULL;
     double *sum = arena_copy(arena, own->columns, size * size * sizeof *sum);
     for (size_t j = 0; j < size; j++)
         sum[j * size + j] += deviation * deviation;
     // Read by columns, this is sum · gainᵀ.
-    Matrix half = {size, 0, multiply(arena, size, 1, gain, &(Matrix){size, 0, sum}, false)};
-    return multiply(arena, size, 1, gain, &half, false);
+    Matrix half = {size, 0,
+                   dense_product_rows(arena, size, 1, gain, &(Matrix){size, 0, sum}, false)};
+    return dense_product_rows(arena, size, 1, gain, &half, false);
 }
 
 static LinearTerm term_of(Arena *arena, size_t size, const Matrix *gain, const Matrix *jacobian,
@@ -62,7 +49,7 @@ static LinearTerm term_of(Arena *arena, size_t size, const Matrix *gain, const M
     if (bias)
         matrix_apply(gain, 1, response->offset, NULL, bias, 1);
     return (LinearTerm){
-        .matrix = multiply(arena, size, 1, gain, jacobian, false),
+        .matrix = dense_product_rows(arena, size, 1, gain, jacobian, false),
         .covariance = covariance_of(arena, size, gain, noise->std, &response->covariance),
         .relative_covariance =
             covariance_of(arena, size, gain, noise->relative, &response->scatter),
@@ -87,6 +74,10 @@ static double mean_latency_in_steps(Arena *arena, const EvaluatorPlan *plan,
     return (double)total / (double)draws;
 }
 
+static int64_t least_auto_delay(const EvaluatorPlan *plan, const Scenario *scenario) {
+    return latency_longest(&plan->latency) / scenario->tick;
+}
+
 static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scenario *scenario,
                             const char **assumption) {
     const DelayRule *rule = &plan->delay;
@@ -96,8 +87,8 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
         *assumption = arena_print(arena, "the mean of %" PRId64 " to %" PRId64, rule->lo, rule->hi);
         return (rule->lo + rule->hi + 1) / 2;
     }
-    if (rule->kind == DELAY_AUTO) // the least that it may be; settle_auto_delay goes on from here
-        return latency_longest(&plan->latency) / scenario->tick;
+    if (rule->kind == DELAY_AUTO)
+        return least_auto_delay(plan, scenario);
     int64_t delay = llround(mean_latency_in_steps(arena, plan, scenario));
     *assumption = latency_is_steady(&plan->latency)
                       ? "its injected latency in ticks, on an instant link"
@@ -107,6 +98,13 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
         return delay < rule->lo ? rule->lo : rule->hi;
     }
     return delay;
+}
+
+// A delay that follows the clock uses nothing until the first round trip is over.
+static int64_t first_step(const EvaluatorPlan *plan, Nanoseconds tick, int64_t delay) {
+    if (!delay_follows_clock(&plan->delay) || plan->delay.kind == DELAY_AUTO)
+        return 0;
+    return delay > plan->delay.lo ? delay : min_i64(delay, plan->latency.delay / tick);
 }
 
 // A linear f has a Jacobian even with no root.
@@ -123,21 +121,42 @@ static Root choose_root(Arena *arena, Linearisation *result) {
     return root;
 }
 
+static bool overflows(const double *values, size_t count) {
+    return values && !isfinite(sum_of_squares(values, count));
+}
+
 static void set_terms(Arena *arena, const Root *root, Linearisation *result) {
     const Scenario *scenario = result->scenario;
     LinearLoop *loop = &result->loop;
+    size_t size = (size_t)loop->dimension;
     bool is_relative_to_theta = false;
     for (size_t i = 0, count = scenario->evaluator_count; i < count; i++) {
         Response response = response_at(arena, result->target.gauge, root, scenario, i);
-        loop->terms[TERM_COUNT - count + i] =
-            term_of(arena, (size_t)loop->dimension, &scenario->evaluators[i].gain,
-                    &root->jacobians[i], &response);
+        LinearTerm term = loop->terms[TERM_COUNT - count + i] =
+            term_of(arena, size, &scenario->evaluators[i].gain, &root->jacobians[i], &response);
+        if (overflows(term.covariance, size * size) ||
+            overflows(term.relative_covariance, size * size))
+            response.reason = "the noise is too large to compute with: rescale the problem";
         loop->relative_to_error |= response.scatter.size > 0;
         is_relative_to_theta |= response.added.relative > 0;
         result->no_moments = response.reason ? response.reason : result->no_moments;
     }
     if (loop->relative_to_error && is_relative_to_theta)
         result->no_moments = "relative noise is added to the batches' own: use simulate";
+}
+
+static bool check_scale(const char *what, double scale, Failure *failure) {
+    return equation_scale_is_workable(scale) ||
+           refuse(failure,
+                  "%s is %g, and predict needs it " WORKABLE_SCALES ": rescale the problem", what,
+                  scale);
+}
+
+static bool check_entries(const double *matrix, size_t count, Failure *failure) {
+    double largest = 0;
+    for (size_t k = 0; matrix && k < count; k++)
+        largest = fmax(largest, isnan(matrix[k]) ? INFINITY : fabs(matrix[k]));
+    return largest <= 1 || check_scale("the size of gain · Jacobian", largest, failure);
 }
 
 static bool check_load(const Equation *equation, Failure *failure) {
@@ -147,12 +166,11 @@ static bool check_load(const Equation *equation, Failure *failure) {
                       equation->largest_block, LARGEST_COUPLING);
     for (int i = 0; i < equation->block_count; i++) {
         const Block *block = &equation->blocks[i];
-        double rate = equation->alpha * (block->norm[TERM_HELD] + block->norm[TERM_VARIED]);
-        if (!(rate == 0 || (rate > 1e-60 && rate < 1e60)))
-            return refuse(failure,
-                          "alpha: times the gain and the Jacobian it is %g: rescale the "
-                          "problem to bring that between 1e-60 and 1e60",
-                          rate);
+        double norm = block->norm[TERM_HELD] + block->norm[TERM_VARIED];
+        if (norm != 0 &&
+            !(check_scale("the size of gain · Jacobian", norm, failure) &&
+              check_scale("alpha · |gain · Jacobian|", equation->alpha * norm, failure)))
+            return false;
     }
     double load = equation_load(equation);
     if (load > LARGEST_LOAD)
@@ -163,8 +181,23 @@ static bool check_load(const Equation *equation, Failure *failure) {
     return true;
 }
 
+static bool refuse_every_delay(const Linearisation *linearisation, int64_t least,
+                               Failure *failure) {
+    MaxAlpha limit = max_alpha_find(&linearisation->equation, &(Effort){PREDICTION_EFFORT});
+    if (limit.outcome != MAX_ALPHA_FOUND)
+        return refuse(failure,
+                      "no delay of %" PRId64
+                      " steps or more is stable, and no alpha was found that would be: change the "
+                      "gains, or lengthen the tick",
+                      least);
+    return refuse(failure,
+                  "no delay of %" PRId64 " steps or more is stable at alpha %g: use an alpha "
+                  "somewhat under %.4g, or lengthen the tick",
+                  least, linearisation->loop.alpha, limit.value);
+}
+
 bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
-                              int64_t *delay) {
+                              int64_t *delay, Failure *failure) {
     Arena arena = {0};
     LinearLoop loop = linearisation->loop;
     loop.terms[TERM_VARIED] = linearisation->loop.terms[term];
@@ -178,17 +211,35 @@ bool linearisation_best_delay(const Linearisation *linearisation, int term, int6
         *delay = windows_best_delay(&equation, &windows, least, &effort);
     }
     arena_free(&arena);
-    return *delay >= 0;
+    return *delay >= 0 || refuse_every_delay(linearisation, least, failure);
 }
 
-static void settle_auto_delay(Linearisation *result, int term) {
-    int64_t *delay = &result->loop.terms[term].delay, best;
-    bool stable = linearisation_best_delay(result, term, *delay, &best);
+static bool is_auto(const Linearisation *linearisation, int term) {
+    return linearisation->plans[term] && linearisation->plans[term]->delay.kind == DELAY_AUTO;
+}
+
+// Returns why no delay will do, or NULL.
+static const char *settle_auto_delay(Arena *arena, Linearisation *result, int term) {
+    const EvaluatorPlan *plan = result->plans[term];
+    int64_t least = least_auto_delay(plan, result->scenario), best;
+    Failure why;
+    result->equation.delay[term] = (double)least;
+    bool stable = linearisation_best_delay(result, term, least, &best, &why);
     result->assumptions[term] =
         stable ? "the best stable delay at or above its injected latency"
                : "its injected latency, since no delay at or above that is stable";
-    *delay = stable ? best : *delay;
-    result->equation.delay[term] = (double)*delay;
+    result->loop.terms[term].delay = stable ? best : least;
+    result->equation.delay[term] = (double)result->loop.terms[term].delay;
+    return stable ? NULL : arena_print(arena, "%s.delay: %s", plan->model.role, why.message);
+}
+
+// As a run does: in order, and each with any later "auto" at its best for the time being.
+static void settle_auto_delays(Arena *arena, Linearisation *result) {
+    if (is_auto(result, TERM_HELD) && is_auto(result, TERM_VARIED))
+        settle_auto_delay(arena, result, TERM_VARIED);
+    for (int term = 0; term < TERM_COUNT && !result->refusal; term++)
+        if (is_auto(result, term))
+            result->refusal = settle_auto_delay(arena, result, term);
 }
 
 bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
@@ -228,18 +279,16 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target 
     for (size_t i = 0; i < count; i++) {
         size_t term = TERM_COUNT - count + i;
         const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[i];
-        const double *matrix = loop->terms[term].matrix;
-        if (matrix && !isfinite(sum_of_squares(matrix, size * size)))
-            return refuse(failure, "%s.gain: times the Jacobian it overflows: rescale the problem",
-                          plan->model.role);
+        if (!check_entries(loop->terms[term].matrix, size * size, failure))
+            return false;
         loop->terms[term].delay =
             delays ? delays[i] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
+        loop->terms[term].first_step = first_step(plan, scenario->tick, loop->terms[term].delay);
     }
     result->equation = equation_make(arena, loop);
-    if (!check_load(&result->equation, failure))
+    if (!check_load(&result->equation, failure) || !check_scale("alpha", loop->alpha, failure))
         return false;
-    for (int term = 0; !delays && term < TERM_COUNT; term++)
-        if (result->plans[term] && result->plans[term]->delay.kind == DELAY_AUTO)
-            settle_auto_delay(result, term);
+    if (!delays)
+        settle_auto_delays(arena, result);
     return true;
 }

@@ -118,6 +118,16 @@ def test_random_starts_decreasing_steps_and_relative_noise(lab, seed):
     assert predict(lab, scenario)["mean_square"] == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize("steps", [41, 3000])  # by impulse responses, and by the covariance
+@pytest.mark.parametrize("seed", [1, 2, 5])
+def test_relative_noise_in_both_evaluators(lab, seed, steps):
+    scenario = {**random_scenario(seed), "steps": steps, "alpha": 0.01}
+    scenario["mobile"]["noise"].update(relative=0.7, correlation=0)
+    scenario["cloud"]["noise"].update(relative=0.4, correlation=0)
+    expected = Moments(scenario).mean_square()
+    assert predict(lab, scenario)["mean_square"] == pytest.approx(expected, rel=1e-9)
+
+
 def test_a_dense_problem_agrees_with_the_companion_matrix(lab):
     random, p = np.random.default_rng(7), 16
     jacobian, gain = np.eye(p) + random.normal(size=(2, p, p)) / (2 * math.sqrt(p))
@@ -218,6 +228,9 @@ def test_auto_adds_delay_or_says_which_alpha_would_do(lab):
     assert 143 <= chosen <= 173 and simulated["cloud"]["delay"]["max"] == chosen
     message = lab.refusal("simulate", "example3", *sets(*auto, "cloud.latency=200ms"))
     assert f"under {example3(lab, 'cloud.delay=200')['max_alpha']:.4g}" in message
+    refusal = example3(lab, *auto, "cloud.latency=200ms")["refusal"]
+    assert refusal.startswith("cloud.delay: no delay") and refusal in message
+    assert refusal in lab.call("predict", "example3", *sets(*auto, "cloud.latency=200ms"))[0]
 
 
 def test_simulate_agrees_on_random_systems(lab):
@@ -280,6 +293,26 @@ def test_the_iterates_approach_the_trajectory_in_proportion_to_alpha(lab):
         theta = lab.json("simulate", "example3", "--paths", 1, *overrides)["theta"]
         gaps.append(math.dist(theta, read_table(lab.folder / f"{steps}/trajectory.csv")[-1, 2:]))
     assert gaps[0] / gaps[1] == pytest.approx(2, rel=0.02)
+
+
+def test_extreme_scales_are_answered_or_refused_by_their_cause(lab):
+    plain = lab.json("predict", "example1", *sets("problem.A=-1", "alpha=0.1"))
+    for scale in 1e-58, 1e58:
+        scaled = sets(f"problem.A={-scale}", f"alpha={0.1 / scale}")
+        result = lab.json("predict", "example1", *scaled)
+        assert result["stable_delays"] == plain["stable_delays"] == [[0, 15]]
+        assert result["max_alpha"] * scale == pytest.approx(2 * math.sin(math.pi / 18))
+        assert result["noise_floor"] * scale**2 == pytest.approx(plain["noise_floor"])
+    for overrides, cause in [
+        (("problem.A=-1e-200", "alpha=1e199"), "Jacobian is 1e-200"),
+        (("problem.A=-1e200", "alpha=1e-201"), "Jacobian is 1e+200"),
+        (("alpha=1e199",), "alpha · |gain · Jacobian| is 2.5e+199"),
+    ]:
+        assert cause in lab.refusal("predict", "example1", *sets(*overrides))
+    far = lab.json("predict", "example1", *sets("problem.b=1e200"))
+    assert far["noise_floor"] == pytest.approx(0.0447731092)
+    loud = lab.json("predict", "example1", *sets("cloud.noise.std=1e200"))
+    assert "noise is too large" in loud["reasons"]["noise_floor"]
 
 
 def test_a_problem_past_the_limits_points_to_simulate(lab):
