@@ -44,8 +44,7 @@ static void compare_theta(Replay *replay, const json_t *record) {
 }
 
 static bool refuse_line(const Replay *replay, const char *fault, Failure *failure) {
-    return refuse(failure, "%s: line %zu: %s: restore the file as the run wrote it",
-                  replay->recording->path, replay->recording->line_number, fault);
+    return lines_refuse(replay->recording->lines, fault, failure);
 }
 
 static bool step_to(Replay *replay, int64_t n, Failure *failure) {

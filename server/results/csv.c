@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,31 +34,19 @@ void csv_print_text(FILE *stream, const char *text) {
     fputc('"', stream);
 }
 
-static void close_reader(void *resource) {
-    CsvReader *reader = resource;
-    fclose(reader->stream);
-    free(reader->line);
-}
-
-static char *next_line(CsvReader *reader) {
-    reader->line_number++;
-    bool has_line = getline(&reader->line, &reader->line_capacity, reader->stream) > 0;
-    return has_line ? text_trim(reader->line) : NULL;
-}
-
 CsvReader *csv_reader_open(Arena *arena, const char *folder, const char *name, Failure *failure) {
     CsvReader *reader = arena_new(arena, CsvReader, 1);
-    reader->path = arena_print(arena, "%s/%s", folder, name);
-    reader->stream = fopen(reader->path, "rbe");
-    if (reader->stream)
-        arena_defer(arena, close_reader, reader);
-    const char *line = reader->stream ? next_line(reader) : NULL;
-    if (!line) {
-        refuse(failure, "%s: %s: restore it, or compute it again", reader->path,
-               reader->stream ? "is empty" : strerror(errno));
+    reader->lines = lines_open(arena, folder, name, "restore it, or compute it again", failure);
+    const char *line = reader->lines ? lines_next(reader->lines, failure) : NULL;
+    if (!line && failure->status != STATUS_DONE)
+        return NULL;
+    char *heading = text_trim(arena_print(arena, "%s", line ? line : ""));
+    // Any other would leave every column unfound, and every plot empty.
+    if (!strchr(heading, ',') ||
+        heading[strspn(heading, "abcdefghijklmnopqrstuvwxyz0123456789_,")]) {
+        lines_refuse(reader->lines, "is not the heading", failure);
         return NULL;
     }
-    char *heading = arena_print(arena, "%s", line);
     reader->names = arena_new(arena, const char *, strlen(heading) + 2);
     while (heading)
         reader->names[reader->width++] = strsep(&heading, ",");
@@ -74,17 +61,15 @@ const double *csv_reader_cell(const CsvReader *reader, const char *name) {
 }
 
 bool csv_reader_next(CsvReader *reader, Failure *failure) {
-    failure->status = STATUS_DONE;
-    char *at = next_line(reader), *end;
+    char *at = lines_next(reader->lines, failure), *end;
     if (!at)
-        return ferror(reader->stream) && fail(failure, "%s: %s", reader->path, strerror(errno));
+        return false;
+    at = text_trim(at);
     for (size_t j = 0; j < reader->width; j++, at = end + 1) {
         double number = strtod(at, &end);
         reader->cells[j] = end > at ? number : NAN;
         if (*end != (j + 1 < reader->width ? ',' : '\0'))
-            return refuse(failure,
-                          "%s: line %zu: is not %zu numbers: restore it, or compute it again",
-                          reader->path, reader->line_number, reader->width);
+            return lines_refuse(reader->lines, "is not a number for each column", failure);
     }
     return true;
 }

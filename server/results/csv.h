@@ -1,9 +1,7 @@
 // Cells of CSV files.
 #pragma once
 
-#include "base/arena.h"
-
-#include <stdio.h>
+#include "results/lines.h"
 
 // The shortest form that reads back exactly. A number that is not finite is an empty cell.
 void csv_print_number(FILE *stream, double number);
@@ -16,13 +14,10 @@ void csv_print_text(FILE *stream, const char *text);
 
 // Reads back a heading and lines of numbers, a line at a time.
 typedef struct {
-    const char *path;
+    Lines *lines;
     size_t width;
     const char **names;
     double *cells; // of the last line read; NaN where one is empty
-    FILE *stream;
-    char *line;
-    size_t line_capacity, line_number;
 } CsvReader;
 
 // The arena owns it.

@@ -1,5 +1,7 @@
 #include "results/record.h"
 
+#include "data/cell.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,29 +88,57 @@ static inline bool take_word(const char **at, const char *word) {
     return true;
 }
 
-// NaN for null.
+// NaN for null, and for anything else that is no number, which it does not move past.
 static double take_real(const char **at) {
-    char *end;
-    double value = strtod(*at, &end);
+    char text[LONGEST_NUMBER] = "", *end;
+    size_t length = strcspn(*at, ",]}");
+    double value;
+    // Several times faster than strtod, and as exact.
+    if (length < sizeof text && cell_number(memcpy(text, *at, length), '.', &value)) {
+        *at += length;
+        return value;
+    }
+    if (take_word(at, "null"))
+        return NAN;
+    value = strtod(*at, &end);
     bool is_number = end > *at;
     *at = end;
-    return is_number || !take_word(at, "null") ? value : NAN;
+    return is_number ? value : NAN;
 }
 
-// Picks and round trips hold only what fits a run.
-static void take_evaluator_field(const char **at, Pick *pick, Trip *trip) {
+static bool is_count(double number, int64_t most) {
+    return number >= 0 && number <= (double)most && number == floor(number);
+}
+
+static bool skip_field(const char **at) {
+    *at += strcspn(*at, ",}");
+    return true;
+}
+
+static bool take_evaluator_field(const char **at, Pick *pick, Trip *trip) {
     if (take_word(at, "_delay\":")) {
         double delay = take_real(at);
-        if (delay >= 0 && delay <= LONGEST_DELAY)
-            *pick = (Pick){(int32_t)delay, 1};
-    } else if (take_word(at, "_rtt\":")) {
-        double seconds = take_real(at);
-        trip->rtt = seconds >= 0 && seconds < 1e9 ? llround(seconds * 1e9) : 0;
+        if (is_count(delay, LONGEST_DELAY))
+            *pick = (Pick){(int32_t)delay, pick->count ? pick->count : 1};
+        return is_count(delay, LONGEST_DELAY) || isnan(delay);
     }
+    if (take_word(at, "_count\":")) {
+        double count = take_real(at);
+        pick->count = is_count(count, LONGEST_DELAY + 1) ? (int32_t)count : 0;
+        return pick->count == count;
+    }
+    if (!take_word(at, "_rtt\":"))
+        return skip_field(at);
+    double seconds = take_real(at);
+    trip->rtt = seconds >= 0 && seconds < 1e9 ? llround(seconds * 1e9) : 0;
+    return true;
 }
 
-// `at` is just inside a key's quotes. Leaves it there if the key is of no use.
-static void take_field(const char **at, const char *const roles[], StepRecord *record) {
+// `at` is just inside a key's quotes. False if the value is none that a run can have.
+static bool take_field(const char **at, const char *const roles[], StepRecord *record) {
+    for (size_t i = 0; roles[i]; i++)
+        if (take_word(at, roles[i]))
+            return take_evaluator_field(at, &record->picks[i], &record->trips[i]);
     if (take_word(at, "norm\":")) {
         record->norm = take_real(at);
     } else if (take_word(at, "error\":")) {
@@ -121,25 +151,24 @@ static void take_field(const char **at, const char *const roles[], StepRecord *r
     } else if (take_word(at, "theta\":")) {
         for (size_t j = 0; j < LARGEST_LOGGED_THETA && take_word(at, j ? "," : "["); j++)
             record->theta[j] = take_real(at);
+        return take_word(at, "]");
     } else {
-        for (size_t i = 0; roles[i]; i++)
-            if (take_word(at, roles[i]))
-                take_evaluator_field(at, &record->picks[i], &record->trips[i]);
+        return skip_field(at);
     }
+    return true;
 }
 
 bool record_parse(const char *line, const char *const roles[], StepRecord *record) {
     const char *at = line;
     double n = take_word(&at, OPENING) ? take_real(&at) : NAN;
-    if (!(n >= 0 && n <= (double)LARGEST_KEPT))
+    if (!is_count(n, LARGEST_KEPT))
         return false;
     *record = (StepRecord){.n = (int64_t)n, .norm = NAN, .error = NAN, .score = {NAN, NAN}};
     for (size_t j = 0; j < LARGEST_LOGGED_THETA; j++)
         record->theta[j] = NAN;
-    while (take_word(&at, ",\"")) {
-        take_field(&at, roles, record);
-        at += strcspn(at, ",}");
-    }
+    while (take_word(&at, ",\""))
+        if (!take_field(&at, roles, record))
+            return false;
     return take_word(&at, "}") && !at[strspn(at, "\r\n")];
 }
 

@@ -38,8 +38,8 @@ static inline Nanoseconds trip_network(const Trip *trip) {
 char *record_print(const StepRecord *record, const Scenario *scenario, char *line);
 
 // Reads a line as record_print wrote it, for the same reason; `roles` ends with NULL. It fills in
-// what plots need, which is all but the time and the parts of a round trip, with NaN for numbers
-// that are absent. False for any other line.
+// all but the time and the parts of a round trip, with NaN for numbers that are absent. False for
+// any other line.
 bool record_parse(const char *line, const char *const roles[], StepRecord *record);
 
 // Evaluator i's pick in a parsed step record. False if it is not one that the scenario allows.

@@ -2,10 +2,8 @@
 
 #include "results/figures.h"
 #include "results/folder.h"
-#include "scenario/file.h"
 #include "scenario/read.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,47 +57,33 @@ bool record_is_event(const json_t *record, const char *event) {
     return record_is(record, "event") && has_text(record, "event", event);
 }
 
-// The next line that is not blank, or NULL.
-static const char *next_line(Recording *recording, Failure *failure) {
-    failure->status = STATUS_DONE;
-    while (getline(&recording->line, &recording->line_capacity, recording->stream) > 0) {
-        recording->line_number++;
-        const char *text = file_text((File){recording->line, strlen(recording->line)}, failure);
-        if (!text || !*text || text[strspn(text, " \t\r\n")])
-            return text;
-    }
-    if (ferror(recording->stream))
-        fail(failure, "%s: %s", recording->path, strerror(errno));
-    return NULL;
-}
-
 static const json_t *parse_line(Recording *recording, const char *text, Failure *failure) {
     json_error_t error;
     json_decref(recording->record);
     recording->record = text ? json_loads(text, 0, &error) : NULL;
-    if (text && !recording->record && !feof(recording->stream))
-        refuse(failure, "%s: line %zu: %s: restore the file as the run wrote it", recording->path,
-               recording->line_number, error.text);
+    if (text && !recording->record && !feof(recording->lines->stream))
+        lines_refuse(recording->lines, error.text, failure);
     return recording->record;
 }
 
 const json_t *recording_next(Recording *recording, Failure *failure) {
-    return parse_line(recording, next_line(recording, failure), failure);
+    return parse_line(recording, lines_next(recording->lines, failure), failure);
 }
 
-// A step that another program has laid out afresh is put back as lagloop writes it.
-static void pour_parsed(json_t *record, const char *const roles[], RecordSink sink) {
-    if (!record_is(record, "step")) {
-        sink.other(sink.context, record);
-        return;
-    }
+// A step that another program has laid out afresh, or added to, is put back as lagloop writes it.
+static bool parse_foreign_step(json_t *record, const char *const roles[], StepRecord *step) {
     Arena arena = {0};
-    StepRecord step;
-    json_t *ordered = value_owned(&arena, json_pack("{sn sn}", "type", "n"));
-    json_object_update(ordered, record);
-    if (record_parse(value_print(&arena, ordered), roles, &step))
-        sink.step(sink.context, &step);
+    json_t *plain = value_owned(&arena, json_pack("{sn sn}", "type", "n")), *value;
+    const char *key;
+    json_object_foreach(record, key, value) {
+        bool is_plain = json_is_number(value) || json_is_null(value) ||
+                        text_find(key, NAMES("type", "theta")) >= 0;
+        if (!strpbrk(key, ",}"))
+            json_object_set(plain, key, is_plain ? value : json_true());
+    }
+    bool ok = record_parse(value_print(&arena, plain), roles, step);
     arena_free(&arena);
+    return ok;
 }
 
 bool recording_pour(Recording *recording, RecordSink sink, Failure *failure) {
@@ -109,30 +93,33 @@ bool recording_pour(Recording *recording, RecordSink sink, Failure *failure) {
             *next_role++ = *role;
     sink.other(sink.context, recording->start);
     StepRecord step;
-    for (const char *text; (text = next_line(recording, failure));)
+    for (const char *text; (text = lines_next(recording->lines, failure));)
         if (record_parse(text, roles, &step))
             sink.step(sink.context, &step);
-        else if (parse_line(recording, text, failure))
-            pour_parsed(recording->record, roles, sink);
-        else
+        else if (!parse_line(recording, text, failure))
             break;
+        else if (!record_is(recording->record, "step"))
+            sink.other(sink.context, recording->record);
+        else if (parse_foreign_step(recording->record, roles, &step))
+            sink.step(sink.context, &step);
+        else
+            return lines_refuse(recording->lines, "has a value that no step can have", failure);
     return failure->status == STATUS_DONE;
 }
 
 static void close_recording(void *resource) {
     Recording *recording = resource;
-    fclose(recording->stream);
-    free(recording->line);
     json_decref(recording->record);
     json_decref(recording->start);
 }
 
 static bool read_start(Recording *recording, Failure *failure) {
     if (!record_is(recording_next(recording, failure), "start"))
-        return refuse(failure, "%s: does not begin with a start record: name a run's folder",
+        return refuse(failure,
+                      "%s: does not begin with a start record in UTF-8: name a run's folder",
                       recording->path);
     recording->start = json_incref(recording->record);
-    recording->start_bytes = (uint64_t)ftello(recording->stream);
+    recording->start_bytes = (uint64_t)ftello(recording->lines->stream);
     json_int_t format = json_integer_value(json_object_get(recording->start, "format"));
     if (format != TELEMETRY_FORMAT)
         return refuse(failure,
@@ -143,19 +130,17 @@ static bool read_start(Recording *recording, Failure *failure) {
 
 Recording *recording_open(Arena *arena, const char *folder, Failure *failure) {
     Recording *recording = arena_new(arena, Recording, 1);
-    recording->path = arena_print(arena, "%s/" TELEMETRY_FILE, folder);
-    recording->stream = fopen(recording->path, "rbe");
-    if (!recording->stream) {
-        refuse(failure, "%s: %s: name a run's folder", recording->path, strerror(errno));
+    recording->lines = lines_open(arena, folder, TELEMETRY_FILE, "name a run's folder", failure);
+    if (!recording->lines)
         return NULL;
-    }
+    recording->path = recording->lines->path;
     arena_defer(arena, close_recording, recording);
     return read_start(recording, failure) ? recording : NULL;
 }
 
 json_t *recording_end(Arena *arena, const Recording *recording) {
     struct stat status;
-    int fd = fileno(recording->stream);
+    int fd = fileno(recording->lines->stream);
     char *tail = arena_new(arena, char, LONGEST_END_RECORD + 1);
     if (fstat(fd, &status) != 0 ||
         pread(fd, tail, LONGEST_END_RECORD, max_i64(0, status.st_size - LONGEST_END_RECORD)) < 0)

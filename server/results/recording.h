@@ -1,17 +1,14 @@
 // Reads a run's telemetry back, a record at a time.
 #pragma once
 
+#include "results/lines.h"
 #include "results/record.h"
-
-#include <stdio.h>
 
 typedef struct {
     const char *path;
     json_t *start;
     uint64_t start_bytes; // where the start record ends
-    FILE *stream;
-    char *line;
-    size_t line_capacity, line_number;
+    Lines *lines;
     json_t *record;
 } Recording;
 

@@ -123,11 +123,41 @@ def test_a_report_made_later_has_the_same_data(lab):
     lab.call("report", run.path)
     assert stored(run.path)["results"][0]["digest"] == at_once["digest"]
 
-    # As jq or Python would save it again, with Windows line ends.
-    lines = [json.dumps(record, sort_keys=True) for record in run.records()]
+    # As jq or Python would save it again, with more keys and Windows line ends.
+    more = {"tags": ["a", "b"], "note": "x, y"}
+    records = [record | more if record["type"] == "step" else record for record in run.records()]
+    lines = [json.dumps(record, sort_keys=True) for record in records]
     run.telemetry.write_bytes("\r\n".join(lines).encode())
     lab.call("report", run.path)
     assert stored(run.path)["results"][0]["digest"] == at_once["digest"]
+
+
+def test_a_report_reads_back_numbers_of_every_size(lab):
+    for overrides in (["start=1e99", "alpha=1"], ["start=1e-300"], ["start=1e9", "alpha=0.05"]):
+        run = lab.run("example1", "steps=1000", "cloud.noise=null", *overrides)
+        lab.call("report", run.path)
+        (shown,) = stored(run.path)["results"][0]["digest"]["theta"]
+        steps = run.records("step")
+        assert len(unpack(shown["x"])) > 40
+        assert unpack(shown["y"]) == [steps[int(n)]["theta"][0] for n in unpack(shown["x"])]
+
+
+@pytest.mark.parametrize("damage", ['"norm":oops', '"cloud_delay":-4', '"theta":[1,"2"]', '"n":1.5'])
+def test_a_damaged_step_is_refused_and_never_plotted(lab, damage):
+    run = lab.run("example1", "steps=20")
+    lines = run.telemetry.read_text().splitlines()
+    lines[8] = re.sub(damage.partition(":")[0] + ":[^,]*", damage, lines[8])
+    run.telemetry.write_text("\n".join(lines))
+    assert re.search("telemetry.jsonl: line 9: .*restore", lab.refusal("report", run.path))
+
+
+def test_an_endless_line_is_refused_and_a_long_scenario_is_not(lab):
+    scenario = json.loads(lab.call("scenarios", "example1")[0])
+    run = lab.run(lab.write("long.json", scenario | {"steps": 5, "description": "x" * 17_000_000}))
+    assert lab.json("replay", run.path)["records"] == 6
+    os.truncate(run.telemetry, 1 << 36)
+    for command in ("report", "replay"):
+        assert "line 9: is far too long" in lab.refusal(command, run.path)
 
 
 def test_a_classifier_shows_loss_and_accuracy(lab, browser):
@@ -267,6 +297,8 @@ def test_bad_folders_are_refused_and_pages_are_kept(lab):
     with (lab.folder / "paths/moments.csv").open("a") as moments:
         moments.write("1;2;3\n")
     assert re.search(r"moments.csv: line \d+: .*restore", lab.refusal("report", "paths"))
+    lab.write("paths/moments.csv", '"n","mean_square"\n0,1\n')
+    assert "moments.csv: line 1: is not the heading" in lab.refusal("report", "paths")
     lab.write("paths/simulate.json", "[]")
     assert re.search("simulate.json: .*restore", lab.refusal("report", "paths"))
 
