@@ -58,6 +58,12 @@ typedef struct {
 bool dataset_read(Arena *arena, const char *path, const DataRequest *request, Dataset *dataset,
                   Failure *failure);
 
+// Stands in for dataset_read, where a data set may have been read before.
+typedef struct DataSource {
+    bool (*read)(struct DataSource *source, Arena *arena, const char *path,
+                 const DataRequest *request, Dataset *dataset, Failure *failure);
+} DataSource;
+
 bool dataset_is_built_in(const char *path);
 
 // Shares the memory of `rows`.

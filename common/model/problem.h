@@ -36,6 +36,8 @@ typedef struct {
 typedef struct {
     json_t *files;    // the coordinator's record of the files read; NULL in an evaluator's process
     const char *data; // an evaluator's --data, or NULL
+
+    struct DataSource *source; // or NULL
 } Site;
 
 // NaN where the problem has none.

@@ -29,7 +29,10 @@ static bool read_data(Field field, const char *path, const DataRequest *request,
                       Dataset *data) {
     if (!field_ok(field))
         return false;
-    if (!dataset_read(field.reader->arena, path, request, data, field.reader->failure))
+    Arena *arena = field.reader->arena;
+    if (site->source
+            ? !site->source->read(site->source, arena, path, request, data, field.reader->failure)
+            : !dataset_read(arena, path, request, data, field.reader->failure))
         return failure_wrap(field.reader->failure, "%s", site->files ? field.path : "--data");
     if (site->files)
         json_object_set_new(site->files, path, json_string(data->sha256));

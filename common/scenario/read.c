@@ -158,7 +158,7 @@ static EvaluatorModel read_model(Field field, const Problem *problem, const char
     return model;
 }
 
-static void read_evaluator(Field field, const char *role, Scenario *scenario) {
+static void read_evaluator(Field field, const char *role, const Site *site, Scenario *scenario) {
     if (!field.json ||
         !check_evaluator_keys(field, NAMES("delay", "use", "gain", "noise", "latency"),
                               scenario->problem))
@@ -167,8 +167,7 @@ static void read_evaluator(Field field, const char *role, Scenario *scenario) {
     plan->delay = read_delay(field, scenario->tick > 0);
     plan->gain =
         matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
-    plan->model = read_model(field, scenario->problem, role, &(Site){.files = scenario->files},
-                             scenario->timeout);
+    plan->model = read_model(field, scenario->problem, role, site, scenario->timeout);
     plan->latency = latency_read(field, role, scenario->files);
 }
 
@@ -194,11 +193,11 @@ static void read_timing(Field root, Scenario *scenario) {
         field_refuse(tick, "makes the run last over 100 years: shorten it, or take fewer steps");
 }
 
-static void read_document(Field root, Scenario *scenario) {
+static void read_document(Field root, const Site *site, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
                                 "timeout", "description", "mobile", "cloud", "$schema")))
         return;
-    scenario->problem = problem_read(field_get(root, "problem"), &(Site){.files = scenario->files});
+    scenario->problem = problem_read(field_get(root, "problem"), site);
     if (!scenario->problem)
         return;
     scenario->alpha = read_alpha(field_get(root, "alpha"));
@@ -210,19 +209,24 @@ static void read_document(Field root, Scenario *scenario) {
     if (field_get(root, "description").json)
         field_text(field_get(root, "description"));
     for (const char *const *role = EVALUATOR_ROLES; *role; role++)
-        read_evaluator(field_get(root, *role), *role, scenario);
+        read_evaluator(field_get(root, *role), *role, site, scenario);
     if (!scenario->evaluator_count)
         field_refuse(root, "has no evaluator: add \"mobile\": {}, \"cloud\": {} or both");
 }
 
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
                    Failure *failure) {
+    return scenario_read_from(arena, document, name, NULL, scenario, failure);
+}
+
+bool scenario_read_from(Arena *arena, json_t *document, const char *name, DataSource *source,
+                        Scenario *scenario, Failure *failure) {
     *scenario =
         (Scenario){.name = name, .json = document, .files = value_owned(arena, json_object())};
     Reader reader = {arena, failure};
     Field root = field_root(&reader, document);
     anchor_paths(arena, document, NULL); // those that --set gave
-    read_document(root, scenario);
+    read_document(root, &(Site){.files = scenario->files, .source = source}, scenario);
     return field_ok(root) || failure_wrap(failure, "%s", name);
 }
 

@@ -13,6 +13,10 @@ json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
                    Failure *failure);
 
+// The same, with its data sets from `source`.
+bool scenario_read_from(Arena *arena, json_t *document, const char *name, struct DataSource *source,
+                        Scenario *scenario, Failure *failure);
+
 // Gives a `program` problem its command, which only the command line may name.
 void scenario_use_program(Scenario *scenario, const char *command);
 

@@ -87,6 +87,43 @@ def test_a_cell_is_what_the_command_gives(lab, method, options):
         assert untimed(rows)[cell] == {"cell": cell, "cloud.delay": delay, **untimed([alone])[0]}
 
 
+def regression_on(lab, data, own):
+    rows = [f"{i % 7},{i * i % 11},{i % 3 + i % 7}\n" for i in range(60)]
+    lab.write("all.csv", "a,b,y\n" + "".join(rows))
+    lab.write("some.csv", "a,b,y\n" + "".join(rows[:25]))
+    problem = {"type": "regression", "data": data}
+    evaluators = {"mobile": {"data": own}, "cloud": {"delay": 2}}
+    return lab.write("fit.json", {"problem": problem, "alpha": 0.01, "steps": 50, **evaluators})
+
+
+@pytest.mark.parametrize(
+    "key, values",
+    [
+        ("problem.l2", "0,1"),
+        ("problem.standardize", "true,false"),
+        ("problem.target", "y,a"),
+        ("problem.features", '["a"],["b"]'),
+        ("problem.loss", "squared,softmax"),
+        ("problem.data", "all.csv,some.csv"),
+        ("mobile.data", "some.csv,all.csv"),
+    ],
+)
+def test_cells_share_data_only_where_it_is_read_alike(lab, key, values):
+    scenario = regression_on(lab, "all.csv", "some.csv")
+    _, rows = sweep(lab, scenario, *vary(f"{key}={values}"), "--with", "simulate", "--paths", 2)
+    assert rows[0]["loss"] != rows[1]["loss"]
+    for row in rows:
+        alone = lab.json("simulate", scenario, *sets(f"{key}={json.dumps(row[key])}"), "--paths", 2)
+        assert row["loss"] == alone["loss"]
+
+
+def test_a_data_file_is_read_once(lab):
+    scenario = regression_on(lab, "/dev/stdin", "some.csv")
+    with subprocess.Popen(["cat", lab.folder / "all.csv"], stdout=subprocess.PIPE) as pipe:
+        summary = lab.json("sweep", scenario, *vary("cloud.delay=0:9"), stdin=pipe.stdout)
+    assert summary["stable"] == 10
+
+
 def test_searches_are_made_only_when_asked_for(lab):
     _, (row,) = sweep(lab, "example3", *vary("alpha=0.05"))
     assert "max_alpha" not in row and "stable_delays" not in row

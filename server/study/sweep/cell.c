@@ -15,7 +15,8 @@ static bool read_cell(Arena *arena, const Cells *cells, size_t cell, Scenario *s
                       Failure *failure) {
     const SweepOptions *options = cells->options;
     json_t *document = grid_document(arena, &options->grid, cells->base, cell, failure);
-    return document && scenario_read(arena, document, options->source.name, scenario, failure);
+    return document && scenario_read_from(arena, document, options->source.name,
+                                          &cells->shelf->source, scenario, failure);
 }
 
 // Whether the cell is a valid scenario. If so, the files that it reads are noted.
@@ -50,13 +51,18 @@ static void note_varied_files(const Cells *cells, size_t valid) {
 
 bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure *failure) {
     *cells = (Cells){options, source_document(arena, &options->source, failure),
-                     value_owned(arena, json_object()), 1};
+                     value_owned(arena, json_object()), shelf_open(arena), 1};
     Failure later;
     for (size_t turn = 0; cells->base && turn < min_size(options->grid.cells, MOST_PROBES);
          turn++) {
         size_t cell = cell_to_probe(turn, options->grid.cells);
         if (probe(cells, cell, turn ? &later : failure)) {
+            cells->shelf->is_sealed = true;
             note_varied_files(cells, cell);
+            // A run's evaluators read the files afresh, so each cell must see that they are the
+            // same.
+            if (options->method == WITH_RUN)
+                shelf_empty(cells->shelf);
             return true;
         }
     }

@@ -1,13 +1,15 @@
 // One cell of a sweep: its scenario, and its row.
 #pragma once
 
+#include "study/sweep/shelf.h"
 #include "study/sweep/sweep.h"
 
 // What all cells share. Threads only read it.
 typedef struct {
     const SweepOptions *options;
-    json_t *base;   // the scenario before any key is varied
-    json_t *files;  // the hash of each file that cells read
+    json_t *base;  // the scenario before any key is varied
+    json_t *files; // the hash of each file that cells read
+    Shelf *shelf;
     size_t threads; // for one cell
 } Cells;
 
