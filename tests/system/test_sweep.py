@@ -175,6 +175,10 @@ def test_a_bad_cell_is_a_row_and_the_rest_go_on(lab):
 def test_failed_cells_are_tried_again(lab):
     grid = ["example1", *vary("cloud.delay=1,2"), "--with", "run", "--key", "key"]
     assert "every cell failed: --key" in lab.call("sweep", *grid, "-o", "out", status=1)[1]
+    lab.write("key", "no key")
+    why = lab.call("sweep", *grid, "-o", "out", status=1)[1]
+    assert [row["failure"] in why for row in rows_in(lab.folder / "out/sweep.jsonl")] == [True] * 2
+    (lab.folder / "key").unlink()
     lab.call("keygen", "key")
     assert [row["outcome"] for row in sweep(lab, *grid)[1]] == ["finished"] * 2
 

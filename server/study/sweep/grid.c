@@ -8,7 +8,7 @@
 
 static bool takes_whole_numbers(const char *key) {
     const char *dot = strrchr(key, '.');
-    return strcasestr(key, ".delay") ||
+    return strcasestr(key, ".delay") || strcasestr(key, ".rows") ||
            text_find(dot ? dot + 1 : key,
                      NAMES("steps", "seed", "log_every", "batch", "dimension", "hidden")) >= 0;
 }

@@ -5,6 +5,8 @@
 #include "results/sweep_writer.h"
 #include "study/sweep/cell.h"
 
+#include <string.h>
+
 // Slots let the other threads go on past a slow cell.
 enum { SLOTS_PER_THREAD = 32, PATHS_TO_FILL_A_THREAD = 256, MOST_AXES_SHOWN = 2 };
 
@@ -38,6 +40,11 @@ static bool is_finished(const Sweep *sweep, size_t cell) {
     return line->text && !line->is_failure;
 }
 
+static bool is_stored(const Sweep *sweep, size_t cell, const char *text) {
+    const SweepLine *line = &sweep->stored->lines[cell];
+    return line->length == strlen(text) && memcmp(line->text, text, line->length) == 0;
+}
+
 static bool work(void *context, size_t job, size_t thread, Failure *failure) {
     (void)thread;
     Sweep *sweep = context;
@@ -51,8 +58,9 @@ static bool work(void *context, size_t job, size_t thread, Failure *failure) {
     Arena scratch = {0};
     json_t *row = cell_compute(&scratch, &sweep->cells, cell, cell == sweep->last_to_do, failure);
     slot->row = value_owned(&slot->arena, json_incref(row));
-    if (row && !(sweep->stored->lines[cell].text && json_object_get(row, "failure")))
-        slot->line = arena_print(&slot->arena, "%s\n", value_print(&scratch, row));
+    const char *line = row ? arena_print(&slot->arena, "%s\n", value_print(&scratch, row)) : NULL;
+    if (line && !is_stored(sweep, cell, line))
+        slot->line = line;
     arena_free(&scratch);
     return row;
 }
