@@ -113,9 +113,7 @@ bool checkpoint_write(Checkpoint *checkpoint, const char *folder, uint64_t telem
     EVP_DigestFinal(out.digest, digest, NULL);
     EVP_MD_CTX_free(out.digest);
     fwrite(digest, 1, sizeof digest, draft.stream);
-    fflush(draft.stream);
-    fdatasync(fileno(draft.stream));
-    return draft_publish(&draft, failure);
+    return draft_publish_durably(&draft, failure);
 }
 
 static const Lagloop__Section *next_section(Checkpoint *checkpoint, const char *name, size_t reals,

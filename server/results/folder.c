@@ -50,6 +50,10 @@ bool folder_make(const char *folder, Failure *failure) {
     return !error;
 }
 
+bool disk_sync(int fd) {
+    return fdatasync(fd) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
 bool draft_open(Arena *arena, const char *folder, const char *name, Draft *draft,
                 Failure *failure) {
     draft->path = arena_print(arena, "%s/%s", folder, name);
@@ -58,13 +62,22 @@ bool draft_open(Arena *arena, const char *folder, const char *name, Draft *draft
     return draft->stream || fail(failure, "%s: %s", draft->path, strerror(errno));
 }
 
-bool draft_publish(Draft *draft, Failure *failure) {
-    bool is_whole = !ferror(draft->stream);
+static bool finish(Draft *draft, bool is_whole, Failure *failure) {
     if (fclose(draft->stream) == 0 && is_whole && rename(draft->draft_path, draft->path) == 0)
         return true;
     fail(failure, "%s: %s", draft->path, strerror(errno));
     unlink(draft->draft_path);
     return false;
+}
+
+bool draft_publish(Draft *draft, Failure *failure) {
+    return finish(draft, !ferror(draft->stream), failure);
+}
+
+bool draft_publish_durably(Draft *draft, Failure *failure) {
+    FILE *stream = draft->stream;
+    return finish(draft, fflush(stream) == 0 && !ferror(stream) && disk_sync(fileno(stream)),
+                  failure);
 }
 
 bool folder_write(const char *folder, const char *name, const void *bytes, size_t size,

@@ -19,6 +19,9 @@ bool folder_check_unused(const char *folder, const char *const files[], Failure 
 // With its parents.
 bool folder_make(const char *folder, Failure *failure);
 
+// Waits until the file is on the disk, if its file system can tell. False sets errno.
+bool disk_sync(int fd);
+
 // A file that appears under its name only when it is whole.
 typedef struct {
     FILE *stream;
@@ -29,6 +32,9 @@ bool draft_open(Arena *arena, const char *folder, const char *name, Draft *draft
 
 // Closes the stream. On failure the draft is removed, and an earlier file stays.
 bool draft_publish(Draft *draft, Failure *failure);
+
+// The same, once it is on the disk: for a file that replaces the only copy of some work.
+bool draft_publish_durably(Draft *draft, Failure *failure);
 
 bool folder_write_json(const char *folder, const char *name, const json_t *value, Failure *failure);
 bool folder_write(const char *folder, const char *name, const void *bytes, size_t size,

@@ -156,10 +156,7 @@ static bool write_rows(Arena *arena, const SweepFolder *folder, Failure *failure
     for (const SweepLine *line = folder->lines; line < folder->lines + folder->cells; line++)
         if (line->text)
             fwrite(line->text, 1, line->length, draft.stream);
-    // This replaces the only copy of the rows, so it must be on the disk first.
-    fflush(draft.stream);
-    fsync(fileno(draft.stream));
-    return draft_publish(&draft, failure);
+    return draft_publish_durably(&draft, failure);
 }
 
 // Whether the rows are the lines of the writer's file, one after another, and nothing else.

@@ -61,6 +61,10 @@ static bool has_failed(const Telemetry *telemetry) {
     return telemetry->own_failure.status != STATUS_DONE;
 }
 
+static void note_errno(Telemetry *telemetry) {
+    fail(&telemetry->own_failure, "%s/" TELEMETRY_FILE ": %s", telemetry->folder, strerror(errno));
+}
+
 static void write_lines(Telemetry *telemetry, const char *lines, size_t size) {
     for (size_t done = 0; done < size && !has_failed(telemetry);) {
         ssize_t count =
@@ -69,8 +73,7 @@ static void write_lines(Telemetry *telemetry, const char *lines, size_t size) {
             done += (size_t)count;
             continue;
         }
-        fail(&telemetry->own_failure, "%s/" TELEMETRY_FILE ": %s", telemetry->folder,
-             strerror(errno));
+        note_errno(telemetry);
         const char *last_break = memrchr(lines, '\n', done);
         size = last_break ? (size_t)(last_break + 1 - lines) : 0;
         if (ftruncate(telemetry->fd, (off_t)(telemetry->offset + size)) != 0)
@@ -104,11 +107,11 @@ static void write_entry(Telemetry *telemetry, const Entry *entry) {
         write_lines(telemetry, line, length + 1);
         arena_free(&arena);
     } else if (entry->checkpoint) {
-        if (!has_failed(telemetry)) {
-            fdatasync(telemetry->fd);
+        if (!has_failed(telemetry) && !disk_sync(telemetry->fd))
+            note_errno(telemetry);
+        if (!has_failed(telemetry))
             checkpoint_write(entry->checkpoint, telemetry->folder, telemetry->offset,
                              &telemetry->own_failure);
-        }
         checkpoint_free(entry->checkpoint);
     } else {
         telemetry->text_end = record_print(&entry->step, telemetry->scenario, telemetry->text_end);
@@ -220,8 +223,7 @@ bool telemetry_close(Telemetry *telemetry, Failure *failure) {
     pthread_mutex_unlock(&telemetry->lock);
     pthread_join(telemetry->thread, NULL);
     if (close(telemetry->fd) != 0 && !has_failed(telemetry))
-        fail(&telemetry->own_failure, "%s/" TELEMETRY_FILE ": %s", telemetry->folder,
-             strerror(errno));
+        note_errno(telemetry);
     *failure = telemetry->own_failure;
     return !has_failed(telemetry);
 }
