@@ -4,9 +4,6 @@
 #include "cli/show.h"
 #include "cli/ticker.h"
 #include "results/folder.h"
-#include "web/page.h"
-
-#include <math.h>
 
 #define COLUMNS "  %-9s %-10s %-13s %-9s %-10s %s\n"
 
@@ -15,10 +12,6 @@ typedef struct {
     Arena *arena;
     bool as_json, has_heading;
 } Table;
-
-static const char *cell(Arena *arena, const char *sign, double number) {
-    return isnan(number) ? "-" : arena_print(arena, "%s%.3g", number > 0 ? sign : "", number);
-}
 
 static const char *with_drops(Arena *arena, const char *last_cell, const json_t *run) {
     const json_t *cloud = json_object_get(run, "cloud");
@@ -39,9 +32,9 @@ static void show_finished(void *context, const json_t *run) {
     table->has_heading = true;
     const json_t *delay = json_object_get(json_object_get(run, "cloud"), "delay");
     printf(COLUMNS, show_seconds(arena, show_number(run, "latency")), show_text(run, "delay"),
-           cell(arena, "", show_number(delay, "median")), show_stability(run),
-           cell(arena, "+", show_number(run, "growth")),
-           with_drops(arena, cell(arena, "", show_number(run, "mean_square")), run));
+           show_figure(arena, "", 8, show_number(delay, "median")), show_stability(run),
+           show_figure(arena, "+", 3, show_number(run, "growth")),
+           with_drops(arena, show_figure(arena, "", 3, show_number(run, "mean_square")), run));
     if (json_is_null(json_object_get(run, "stable")))
         printf("    (%s)\n", show_reason(run, "stable"));
     fflush(stdout);

@@ -16,8 +16,8 @@ enum {
     OPTIONS_KEEP = 1 << 5,
     OPTIONS_UP_TO = 1 << 6,
     OPTIONS_SWEEP = 1 << 7,
-    OPTIONS_LIVE = 1 << 14,
-    OPTIONS_PROGRAM = 1 << 15,
+    OPTIONS_LIVE = 1 << 8,
+    OPTIONS_PROGRAM = 1 << 9,
 };
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/show.h"
 #include "results/folder.h"
-#include "web/page.h"
 
 // A folder's own page is made of its results alone, so it may be made again. Any other is kept.
 static bool report(Arena *arena, const Options *options, Failure *failure) {

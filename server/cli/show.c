@@ -40,6 +40,11 @@ const char *show_stability(const json_t *result) {
     return json_is_true(stable) ? "stable" : json_is_false(stable) ? "unstable" : "unknown";
 }
 
+const char *show_figure(Arena *arena, const char *plus, int digits, double number) {
+    return isnan(number) ? "-"
+                         : arena_print(arena, "%s%.*g", number > 0 ? plus : "", digits, number);
+}
+
 const char *show_seconds(Arena *arena, double seconds) {
     if (seconds >= 0.9995)
         return arena_print(arena, seconds < 999 ? "%.3g s" : "%.0f s", seconds);

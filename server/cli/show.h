@@ -17,6 +17,9 @@ const char *show_reason(const json_t *result, const char *key);
 // "stable", "unstable" or "unknown"
 const char *show_stability(const json_t *result);
 
+// For a table: so many digits, with `plus` before a positive number, or "-" if it is unknown.
+const char *show_figure(Arena *arena, const char *plus, int digits, double number);
+
 // "41 us", "160 ms" or "4 s"
 const char *show_seconds(Arena *arena, double seconds);
 

@@ -37,10 +37,6 @@ static const char *describe_cell(Arena *arena, const Grid *grid, size_t cell) {
     return text;
 }
 
-static const char *figure(Arena *arena, const char *sign, double number) {
-    return isnan(number) ? "-" : arena_print(arena, "%s%.4g", number > 0 ? sign : "", number);
-}
-
 static bool is_best(const Survey *survey, size_t cell) {
     return survey_best_by(survey) && cell == survey->best_cell;
 }
@@ -53,7 +49,8 @@ static void show_each_value(const Picture *picture) {
         Glance glance = picture->survey->glances[cell];
         printf("  %-*s  %-9s %-11s %s%s\n", picture->label_width,
                label_at(arena, picture->down, cell), CELL_KIND_NAMES[glance.kind],
-               figure(arena, "+", glance.growth), figure(arena, "", glance.mean_square),
+               show_figure(arena, "+", 4, glance.growth),
+               show_figure(arena, "", 4, glance.mean_square),
                is_best(picture->survey, cell) ? " *" : "");
     }
 }
@@ -76,7 +73,7 @@ static void show_stretches(const Picture *picture) {
         if (end > first + 1)
             values = arena_print(arena, "%s to %s", values, label_at(arena, axis, end - 1));
         printf("  %-*s  %-9s %s", width, values, CELL_KIND_NAMES[glances[first].kind],
-               figure(arena, "", glances[least].mean_square));
+               show_figure(arena, "", 4, glances[least].mean_square));
         printf("%s\n", isnan(glances[least].mean_square)
                            ? ""
                            : arena_print(arena, " at %s", label_at(arena, axis, least)));
@@ -90,7 +87,7 @@ static const char *table_entry(const Picture *picture, size_t cell) {
     Glance glance = picture->survey->glances[cell];
     bool has_figure = glance.kind != CELL_UNSTABLE && !isnan(glance.mean_square);
     return arena_print(picture->arena, "%s%s", is_best(picture->survey, cell) ? "*" : "",
-                       has_figure ? figure(picture->arena, "", glance.mean_square)
+                       has_figure ? show_figure(picture->arena, "", 4, glance.mean_square)
                                   : CELL_KIND_NAMES[glance.kind]);
 }
 

@@ -8,7 +8,6 @@
 #include "cli/ticker.h"
 #include "results/folder.h"
 #include "study/report/report.h"
-#include "web/page.h"
 
 #include <math.h>
 #include <string.h>

@@ -12,7 +12,8 @@ Ticker ticker_open(const char *unit) {
     return (Ticker){.unit = unit, .is_wanted = isatty(STDERR_FILENO)};
 }
 
-void ticker_show(Ticker *ticker, int64_t done, int64_t all, const char *extra) {
+// "1200 of 4000 steps, 3 s left" and `extra`, about ten times a second.
+static void ticker_show(Ticker *ticker, int64_t done, int64_t all, const char *extra) {
     Nanoseconds now = ticker->is_wanted ? clock_now() : 0;
     if (!ticker->is_wanted || now < ticker->next_update)
         return;

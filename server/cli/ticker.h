@@ -12,9 +12,6 @@ typedef struct {
 
 Ticker ticker_open(const char *unit);
 
-// "1200 of 4000 steps, 3 s left" and `extra`, at most ten times a second.
-void ticker_show(Ticker *ticker, int64_t done, int64_t all, const char *extra);
-
 // Call it before printing anything else. The time left is then reckoned afresh.
 void ticker_clear(Ticker *ticker);
 

@@ -8,6 +8,7 @@
 #define TELEMETRY_FILE "telemetry.jsonl"
 #define THETA_FILE "theta.f64"
 #define CHECKPOINT_FILE "checkpoint"
+#define REPORT_FILE "report.html"
 
 // `wanted`, or if that is NULL, a name under runs/ that is made of `label` and the time.
 // It is only a name until folder_make, so that bad input leaves nothing behind.

@@ -84,9 +84,9 @@ bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *
     const char *path = arena_print(arena, "%s/" SWEEP_PLAN_FILE, folder);
     // Before the look for the plan, which another shard writes before any of these.
     bool is_unused =
-        folder_check_unused(
-            folder, NAMES(SWEEP_CSV_FILE, SWEEP_CELLS_FOLDER, TELEMETRY_FILE, "report.html"),
-            failure) &&
+        folder_check_unused(folder,
+                            NAMES(SWEEP_CSV_FILE, SWEEP_CELLS_FOLDER, TELEMETRY_FILE, REPORT_FILE),
+                            failure) &&
         (!sweep_folder_has_rows(folder) ||
          refuse(failure, "%s: holds rows but no " SWEEP_PLAN_FILE ": give -o another folder",
                 folder));

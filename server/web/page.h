@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define REPORT_FILE "report.html"
-
 typedef enum { TONE_PLAIN, TONE_GOOD, TONE_BAD } Tone;
 
 // The arena owns the page. `verdict` is its first sentence; if NULL, the page's results supply one.

@@ -6,9 +6,8 @@
 // A slider's length in ticks. A "measured" delay keeps vectors for twice as many steps.
 enum { SHORTEST_SLIDER = 20, USUAL_SLIDER = 300, LONGEST_SLIDER = 10000 };
 
-static bool follows_clock(const EvaluatorPlan *plan) {
-    return plan->delay.kind == DELAY_MEASURED ||
-           (plan->delay.kind == DELAY_BOUNDED && !delay_is_fixed(&plan->delay));
+static bool latency_moves_delay(const EvaluatorPlan *plan) {
+    return delay_follows_clock(&plan->delay) && plan->delay.kind != DELAY_AUTO;
 }
 
 static Nanoseconds notch_of(const Scenario *scenario) {
@@ -29,9 +28,9 @@ Controls *controls_open(Arena *arena, const Scenario *scenario, int64_t last_win
     Controls *controls = arena_new(arena, Controls, 1);
     controls->count = scenario->evaluator_count;
     controls->kick_size = kick_size_of(scenario);
-    bool any_follows_clock = false;
+    bool any_moves = false;
     for (size_t i = 0; i < controls->count; i++)
-        any_follows_clock |= follows_clock(&scenario->evaluators[i]);
+        any_moves |= latency_moves_delay(&scenario->evaluators[i]);
     int64_t notches =
         min_i64(max_i64(last_window ? last_window : USUAL_SLIDER, SHORTEST_SLIDER), LONGEST_SLIDER);
     for (size_t i = 0; i < controls->count; i++) {
@@ -39,7 +38,7 @@ Controls *controls_open(Arena *arena, const Scenario *scenario, int64_t last_win
         Slider *slider = &controls->sliders[i];
         slider->role = plan->model.role;
         slider->latency = plan->latency.delay;
-        if (!plan->latency.trace && follows_clock(plan) == any_follows_clock)
+        if (!plan->latency.trace && latency_moves_delay(plan) == any_moves)
             slider->longest = max_i64(notch_of(scenario) * notches, plan->latency.delay);
     }
     return controls;
@@ -88,7 +87,7 @@ json_t *controls_json(const Controls *controls, const Scenario *scenario) {
                                 value_number(seconds_from(slider->latency)), "longest",
                                 value_number(seconds_from(slider->longest)), "notch",
                                 value_number(seconds_from(notch_of(scenario))), "moves_delay",
-                                follows_clock(&scenario->evaluators[i])));
+                                latency_moves_delay(&scenario->evaluators[i])));
     }
     return list;
 }
