@@ -16,7 +16,7 @@ write_page() {
     PROGRAM=$1 help2man --no-info --version-string="$version" --source="lagloop $version" \
         "\"\$PROGRAM\" ${2:-}" \
         --include=<(printf '[NAME]\n%s \\- %s\n[SEE ALSO]\n%s\n' "$name" "$summary" "$see_also") |
-        gzip -9n >"$folder/$name.1.gz"
+        sed '/^\.SS "Example:"$/a .nf' | gzip -9n >"$folder/$name.1.gz"
 }
 
 rm -rf "$folder"

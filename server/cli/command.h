@@ -21,7 +21,7 @@ struct Command {
     const char *operands; // as in the usage line
     size_t least_operands, most_operands;
     const char *summary;
-    const char *example;
+    const char *example; // lines of up to 76 characters, the command itself last
     unsigned option_groups;
     // The arena lasts until the program ends. On false, main prints the failure.
     bool (*run)(Arena *arena, const Options *options, Failure *failure);

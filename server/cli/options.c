@@ -6,6 +6,7 @@
 
 #include <argp.h>
 #include <math.h>
+#include <string.h>
 
 typedef enum { FLAG, TEXT, LIST, COUNT, POSITIVE } OptionKind;
 
@@ -110,6 +111,11 @@ static void store(const OptionRow *row, const char *text, struct argp_state *sta
         *(double *)field = parse_number(row, text, state);
 }
 
+static const char *last_line(const char *text) {
+    const char *line_break = strrchr(text, '\n');
+    return line_break ? line_break + strspn(line_break, "\n ") : text;
+}
+
 static error_t parse_one(int key, char *text, struct argp_state *state) {
     Parsing *parsing = state->input;
     TextList *operands = &parsing->options.operands;
@@ -121,7 +127,7 @@ static error_t parse_one(int key, char *text, struct argp_state *state) {
     }
     if (key == ARGP_KEY_END && operands->count < parsing->command->least_operands)
         argp_error(state, "give %s, as in: %s", parsing->command->operands,
-                   parsing->command->example);
+                   last_line(parsing->command->example));
     for (size_t row = 0; row < COUNT_OF(ROWS); row++)
         if (key == key_of(row)) {
             store(&ROWS[row], text, state);

@@ -28,7 +28,7 @@ const Command REPLAY_COMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Recompute a run from its telemetry, with no network, and compare",
-    .example = "lagloop replay runs/first",
+    .example = "lagloop run example3 -o first\n  lagloop replay first",
     .option_groups = OPTIONS_JSON | OPTIONS_PROGRAM,
     .run = replay,
 };

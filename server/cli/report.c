@@ -39,7 +39,9 @@ const Command REPORT_COMMAND = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .summary = "Write one HTML page for runs, ensembles, predictions and sweeps",
-    .example = "lagloop report runs/first runs/second -o comparison",
+    .example = "lagloop run example3 -o first\n"
+               "  lagloop simulate example3 -o paths\n"
+               "  lagloop report first paths -o comparison",
     .option_groups = OPTIONS_OUTPUT | OPTIONS_JSON,
     .run = report,
 };

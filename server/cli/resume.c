@@ -20,7 +20,7 @@ const Command RESUME_COMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Continue a run that was interrupted, killed or cut off",
-    .example = "lagloop resume runs/long",
+    .example = "timeout 1 lagloop run example3 --set tick=500us -o long\n  lagloop resume long",
     .option_groups = OPTIONS_JSON | OPTIONS_PLACEMENT,
     .run = resume,
 };

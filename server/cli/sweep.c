@@ -129,8 +129,7 @@ const Command SWEEP_COMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Predict, simulate or run over a grid of values",
-    .example = "lagloop sweep example3 --vary alpha=0.01:0.1:0.005 --vary cloud.delay=0:200 "
-               "--with predict",
+    .example = "lagloop sweep example3 --vary alpha=0.01:0.1:0.005 --vary cloud.delay=0:200",
     .option_groups = OWN_OPTIONS | PREDICT_OPTIONS | SIMULATE_OPTIONS | RUN_OPTIONS,
     .run = sweep,
 };

@@ -9,23 +9,39 @@ from harness import BIN, PATIENCE, ROOT, SANITIZED
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+unsanitized = pytest.mark.skipif(SANITIZED, reason="other tests cover these under sanitizers")
 
 
-@pytest.mark.skipif(SANITIZED, reason="the other tests cover these commands under sanitizers")
-@each_page
-def test_the_commands_in_sh_blocks_run(page, tmp_path):
-    """Commands that need other machines, privilege or a person are in other kinds of block."""
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.S | re.M))
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+def run_script(script, folder, *flags):
     done = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", script],
-        cwd=tmp_path,
+        ["bash", *flags, "-c", script],
+        cwd=folder,
         env={**os.environ, "PATH": f"{BIN}:/usr/bin:/bin"},
         capture_output=True,
         text=True,
         timeout=3 * PATIENCE,
     )
     assert done.returncode == 0, done.stderr
+
+
+@unsanitized
+@each_page
+def test_the_commands_in_sh_blocks_run(page, tmp_path):
+    """Commands that need other machines, privilege or a person are in other kinds of block."""
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.S | re.M))
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    run_script(script, tmp_path, "-euo", "pipefail")
+
+
+@unsanitized
+def test_the_example_in_each_help_runs_as_printed(lab, tmp_path_factory):
+    commands = re.findall(r"^  (\w+) ", lab.call("--help")[0], re.M)
+    assert "replay" in commands
+    for command in commands:
+        example = lab.call(command, "--help")[0].partition("Example:\n")[2]
+        assert example.splitlines()[-1].startswith(f"  lagloop {command}")
+        if command not in ("demo", "reproduce"):  # they are long, and have tests of their own
+            run_script(example, tmp_path_factory.mktemp(command))
 
 
 @each_page
