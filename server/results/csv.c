@@ -38,13 +38,15 @@ CsvReader *csv_reader_open(Arena *arena, const char *folder, const char *name, F
     CsvReader *reader = arena_new(arena, CsvReader, 1);
     reader->lines = lines_open(arena, folder, name, "restore it, or compute it again", failure);
     const char *line = reader->lines ? lines_next(reader->lines, failure) : NULL;
-    if (!line && failure->status != STATUS_DONE)
+    if (!line) {
+        if (failure->status == STATUS_DONE)
+            refuse(failure, "%s: is empty: restore it, or compute it again", reader->lines->path);
         return NULL;
-    char *heading = text_trim(arena_print(arena, "%s", line ? line : ""));
-    // Any other would leave every column unfound, and every plot empty.
-    if (!strchr(heading, ',') ||
-        heading[strspn(heading, "abcdefghijklmnopqrstuvwxyz0123456789_,")]) {
-        lines_refuse(reader->lines, "is not the heading", failure);
+    }
+    char *heading = text_trim(arena_print(arena, "%s", line));
+    // Otherwise no column would be found, and every plot would be empty.
+    if (!strchr(heading, ',') || strpbrk(heading, "\" \r")) {
+        lines_refuse(reader->lines, "is not plain names between commas", failure);
         return NULL;
     }
     reader->names = arena_new(arena, const char *, strlen(heading) + 2);

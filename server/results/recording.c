@@ -115,17 +115,17 @@ static void close_recording(void *resource) {
 
 static bool read_start(Recording *recording, Failure *failure) {
     if (!record_is(recording_next(recording, failure), "start"))
-        return refuse(failure,
-                      "%s: does not begin with a start record in UTF-8: name a run's folder",
-                      recording->path);
+        return refuse(
+            failure,
+            "%s: does not begin with a start record in UTF-8: restore the file as lagloop wrote it",
+            recording->path);
     recording->start = json_incref(recording->record);
     recording->start_bytes = (uint64_t)ftello(recording->lines->stream);
-    json_int_t format = json_integer_value(json_object_get(recording->start, "format"));
-    if (format != TELEMETRY_FORMAT)
-        return refuse(failure,
-                      "%s: has format %lld, and this lagloop reads %d: install a newer one",
+    double format = value_to_number(json_object_get(recording->start, "format"));
+    if (format > TELEMETRY_FORMAT)
+        return refuse(failure, "%s: has format %g, and this lagloop reads %d: install a newer one",
                       recording->path, format, TELEMETRY_FORMAT);
-    return true;
+    return format == TELEMETRY_FORMAT || lines_refuse(recording->lines, "has no `format`", failure);
 }
 
 Recording *recording_open(Arena *arena, const char *folder, Failure *failure) {

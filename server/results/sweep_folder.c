@@ -86,7 +86,7 @@ json_t *sweep_folder_plan(Arena *arena, const char *path, Failure *failure) {
     json_t *plan = value_owned(arena, json_load_file(file, 0, &error));
     json_int_t format = json_integer_value(json_object_get(plan, "format"));
     if (!plan)
-        refuse(failure, "%s: %s: name a sweep's folder", file, error.text);
+        refuse(failure, "%s: %s: restore the file", file, error.text);
     else if (format > SWEEP_FORMAT)
         refuse(failure, "%s: has format %lld, and this lagloop reads %d: install a newer one", file,
                format, SWEEP_FORMAT);

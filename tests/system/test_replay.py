@@ -67,6 +67,7 @@ def test_a_replay_finds_one_changed_bit(lab):
     "index, changes, cause",
     [
         (0, {"format": 2}, "install a newer"),
+        (0, {"format": None}, "restore the file"),
         (0, {"type": "step"}, "start record"),
         (5, {"cloud_delay": 11}, "line 6"),
         (5, {"n": 2}, "line 6"),

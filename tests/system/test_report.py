@@ -298,7 +298,7 @@ def test_bad_folders_are_refused_and_pages_are_kept(lab):
         moments.write("1;2;3\n")
     assert re.search(r"moments.csv: line \d+: .*restore", lab.refusal("report", "paths"))
     lab.write("paths/moments.csv", '"n","mean_square"\n0,1\n')
-    assert "moments.csv: line 1: is not the heading" in lab.refusal("report", "paths")
+    assert "moments.csv: line 1: is not plain names" in lab.refusal("report", "paths")
     lab.write("paths/simulate.json", "[]")
     assert re.search("simulate.json: .*restore", lab.refusal("report", "paths"))
 
