@@ -142,7 +142,9 @@ def test_a_report_reads_back_numbers_of_every_size(lab):
         assert unpack(shown["y"]) == [steps[int(n)]["theta"][0] for n in unpack(shown["x"])]
 
 
-@pytest.mark.parametrize("damage", ['"norm":oops', '"cloud_delay":-4', '"theta":[1,"2"]', '"n":1.5'])
+@pytest.mark.parametrize(
+    "damage", ['"norm":oops', '"cloud_delay":-4', '"theta":[1,"2"]', '"n":1.5']
+)
 def test_a_damaged_step_is_refused_and_never_plotted(lab, damage):
     run = lab.run("example1", "steps=20")
     lines = run.telemetry.read_text().splitlines()
