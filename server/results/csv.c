@@ -37,7 +37,9 @@ void csv_print_text(FILE *stream, const char *text) {
 CsvReader *csv_reader_open(Arena *arena, const char *folder, const char *name, Failure *failure) {
     CsvReader *reader = arena_new(arena, CsvReader, 1);
     reader->lines = lines_open(arena, folder, name, "restore it, or compute it again", failure);
-    const char *line = reader->lines ? lines_next(reader->lines, failure) : NULL;
+    if (!reader->lines)
+        return NULL;
+    const char *line = lines_next(reader->lines, failure);
     if (!line) {
         if (failure->status == STATUS_DONE)
             refuse(failure, "%s: is empty: restore it, or compute it again", reader->lines->path);
