@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,31 +34,23 @@ void csv_print_text(FILE *stream, const char *text) {
     fputc('"', stream);
 }
 
-static void close_reader(void *resource) {
-    CsvReader *reader = resource;
-    fclose(reader->stream);
-    free(reader->line);
-}
-
-static char *next_line(CsvReader *reader) {
-    reader->line_number++;
-    bool has_line = getline(&reader->line, &reader->line_capacity, reader->stream) > 0;
-    return has_line ? text_trim(reader->line) : NULL;
-}
-
 CsvReader *csv_reader_open(Arena *arena, const char *folder, const char *name, Failure *failure) {
     CsvReader *reader = arena_new(arena, CsvReader, 1);
-    reader->path = arena_print(arena, "%s/%s", folder, name);
-    reader->stream = fopen(reader->path, "rbe");
-    if (reader->stream)
-        arena_defer(arena, close_reader, reader);
-    const char *line = reader->stream ? next_line(reader) : NULL;
+    reader->lines = lines_open(arena, folder, name, "restore it, or compute it again", failure);
+    if (!reader->lines)
+        return NULL;
+    const char *line = lines_next(reader->lines, failure);
     if (!line) {
-        refuse(failure, "%s: %s: restore it, or compute it again", reader->path,
-               reader->stream ? "is empty" : strerror(errno));
+        if (failure->status == STATUS_DONE)
+            refuse(failure, "%s: is empty: restore it, or compute it again", reader->lines->path);
         return NULL;
     }
-    char *heading = arena_print(arena, "%s", line);
+    char *heading = text_trim(arena_print(arena, "%s", line));
+    // Otherwise no column would be found, and every plot would be empty.
+    if (!strchr(heading, ',') || strpbrk(heading, "\" \r")) {
+        lines_refuse(reader->lines, "is not plain names between commas", failure);
+        return NULL;
+    }
     reader->names = arena_new(arena, const char *, strlen(heading) + 2);
     while (heading)
         reader->names[reader->width++] = strsep(&heading, ",");
@@ -74,17 +65,15 @@ const double *csv_reader_cell(const CsvReader *reader, const char *name) {
 }
 
 bool csv_reader_next(CsvReader *reader, Failure *failure) {
-    failure->status = STATUS_DONE;
-    char *at = next_line(reader), *end;
+    char *at = lines_next(reader->lines, failure), *end;
     if (!at)
-        return ferror(reader->stream) && fail(failure, "%s: %s", reader->path, strerror(errno));
+        return false;
+    at = text_trim(at);
     for (size_t j = 0; j < reader->width; j++, at = end + 1) {
         double number = strtod(at, &end);
         reader->cells[j] = end > at ? number : NAN;
         if (*end != (j + 1 < reader->width ? ',' : '\0'))
-            return refuse(failure,
-                          "%s: line %zu: is not %zu numbers: restore it, or compute it again",
-                          reader->path, reader->line_number, reader->width);
+            return lines_refuse(reader->lines, "is not a number for each column", failure);
     }
     return true;
 }
