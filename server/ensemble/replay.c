@@ -24,8 +24,8 @@ typedef struct {
     json_t *difference;
 } Replay;
 
-static bool is_same(double computed, const json_t *recorded) {
-    return isfinite(computed) ? computed == value_to_number(recorded) : json_is_null(recorded);
+static bool is_same(double computed, double recorded) {
+    return isfinite(computed) ? computed == recorded : isnan(recorded);
 }
 
 static void note_difference(Replay *replay, const char *where) {
@@ -35,11 +35,10 @@ static void note_difference(Replay *replay, const char *where) {
                                                  (json_int_t)replay->local.iterate.n, "in", where));
 }
 
-static void compare_theta(Replay *replay, const json_t *record) {
+static void compare_theta(Replay *replay, const double *theta) {
     const Iterate *iterate = &replay->local.iterate;
-    const json_t *theta = json_object_get(record, "theta");
     for (size_t j = 0; iterate->dimension <= LARGEST_LOGGED_THETA && j < iterate->dimension; j++)
-        if (!is_same(iterate_theta(iterate)[j], json_array_get(theta, j)))
+        if (!is_same(iterate_theta(iterate)[j], theta[j]))
             note_difference(replay, TELEMETRY_FILE);
 }
 
@@ -54,27 +53,32 @@ static bool step_to(Replay *replay, int64_t n, Failure *failure) {
     return true;
 }
 
-static bool read_step_number(const Replay *replay, const json_t *number, int64_t least, int64_t *n,
-                             Failure *failure) {
-    *n = json_integer_value(number);
-    return (json_is_integer(number) && *n >= least && *n <= replay->scenario.steps &&
-            *n - least <= replay->scenario.log_every) ||
+static bool check_order(const Replay *replay, int64_t n, int64_t least, Failure *failure) {
+    return (n >= least && n <= replay->scenario.steps && n - least <= replay->scenario.log_every) ||
            refuse_line(replay, "its step is out of order", failure);
 }
 
-static bool take_step(Replay *replay, const json_t *record, Failure *failure) {
-    int64_t n, least = replay->local.iterate.n + (replay->records > 0);
-    if (!read_step_number(replay, json_object_get(record, "n"), least, &n, failure) ||
+static bool read_step_number(const Replay *replay, const json_t *number, int64_t least, int64_t *n,
+                             Failure *failure) {
+    *n = json_is_integer(number) ? json_integer_value(number) : -1;
+    return check_order(replay, *n, least, failure);
+}
+
+static bool take_step(Replay *replay, const StepRecord *record, Failure *failure) {
+    int64_t n = record->n;
+    if (!check_order(replay, n, replay->local.iterate.n + (replay->records > 0), failure) ||
         !step_to(replay, n - 1, failure))
         return false;
-    for (size_t i = 0; n && i < replay->scenario.evaluator_count; i++)
-        if (!record_read_pick(record, &replay->scenario, i, &replay->picks[i]))
+    for (size_t i = 0; n && i < replay->scenario.evaluator_count; i++) {
+        replay->picks[i] = record->picks[i];
+        if (!record_pick_fits(record->picks[i], &replay->scenario.evaluators[i].delay))
             return refuse_line(replay, "its delay is outside the scenario's bounds", failure);
+    }
     if (!step_to(replay, n, failure))
         return false;
     replay->records++;
-    compare_theta(replay, record);
-    if (!is_same(sqrt(replay->local.meter.norm[0]), json_object_get(record, "norm")))
+    compare_theta(replay, record->theta);
+    if (!is_same(sqrt(replay->local.meter.norm[0]), record->norm))
         note_difference(replay, TELEMETRY_FILE);
     return true;
 }
@@ -97,7 +101,10 @@ static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
     if (!read_step_number(replay, json_object_get(record, "steps"), iterate->n, &n, failure) ||
         !step_to(replay, n, failure))
         return false;
-    compare_theta(replay, record);
+    double last[LARGEST_LOGGED_THETA];
+    for (size_t j = 0; j < COUNT_OF(last); j++)
+        last[j] = value_to_number(json_array_get(json_object_get(record, "theta"), j));
+    compare_theta(replay, last);
     File file;
     size_t size = iterate->dimension * sizeof(double);
     const char *path = arena_print(replay->arena, "%s/" THETA_FILE, replay->folder);
@@ -145,11 +152,13 @@ json_t *replay_run(Arena *arena, const char *folder, const char *program, Failur
     *replay = (Replay){.arena = arena, .folder = folder, .program = program};
     if (!open_replay(replay, failure))
         return NULL;
-    for (const json_t *record; (record = recording_next(replay->recording, failure));)
-        if ((record_is(record, "step") && !take_step(replay, record, failure)) ||
+    while (recording_next(replay->recording, failure)) {
+        const json_t *record = replay->recording->record;
+        if ((!record && !take_step(replay, &replay->recording->step, failure)) ||
             (record_is_event(record, "kick") && !take_kick(replay, record, failure)) ||
             (record_is(record, "end") && !take_end(replay, record, failure)))
             return NULL;
+    }
     if (failure->status != STATUS_DONE ||
         (!replay->records && !refuse_line(replay, "no step follows", failure)))
         return NULL;

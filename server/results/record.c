@@ -172,23 +172,7 @@ bool record_parse(const char *line, const char *const roles[], StepRecord *recor
     return take_word(&at, "}") && !at[strspn(at, "\r\n")];
 }
 
-static const json_t *get(const json_t *record, const EvaluatorPlan *plan, const char *name) {
-    char key[LONGEST_NUMBER];
-    stpcpy(stpcpy(key, plan->model.role), name);
-    return json_object_get(record, key);
-}
-
-bool record_read_pick(const json_t *record, const Scenario *scenario, size_t i, Pick *pick) {
-    const EvaluatorPlan *plan = &scenario->evaluators[i];
-    const json_t *delay = get(record, plan, "_delay");
-    *pick = (Pick){0, 0};
-    if (json_is_null(delay))
-        return true;
-    json_int_t newest = json_integer_value(delay);
-    json_int_t count = plan->delay.use_each ? json_integer_value(get(record, plan, "_count")) : 1;
-    if (!json_is_integer(delay) || newest < plan->delay.lo || count < 1 ||
-        count - 1 > plan->delay.hi - newest)
-        return false;
-    *pick = (Pick){(int32_t)newest, (int32_t)count};
-    return true;
+bool record_pick_fits(Pick pick, const DelayRule *rule) {
+    return !pick.count || (pick.delay >= rule->lo && pick.count - 1 <= rule->hi - pick.delay &&
+                           (rule->use_each || pick.count == 1));
 }

@@ -42,5 +42,5 @@ char *record_print(const StepRecord *record, const Scenario *scenario, char *lin
 // any other line.
 bool record_parse(const char *line, const char *const roles[], StepRecord *record);
 
-// Evaluator i's pick in a parsed step record. False if it is not one that the scenario allows.
-bool record_read_pick(const json_t *record, const Scenario *scenario, size_t i, Pick *pick);
+// Whether a pick that was read back is one that the rule allows.
+bool record_pick_fits(Pick pick, const DelayRule *rule);

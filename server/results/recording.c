@@ -57,19 +57,6 @@ bool record_is_event(const json_t *record, const char *event) {
     return record_is(record, "event") && has_text(record, "event", event);
 }
 
-static const json_t *parse_line(Recording *recording, const char *text, Failure *failure) {
-    json_error_t error;
-    json_decref(recording->record);
-    recording->record = text ? json_loads(text, 0, &error) : NULL;
-    if (text && !recording->record && !feof(recording->lines->stream))
-        lines_refuse(recording->lines, error.text, failure);
-    return recording->record;
-}
-
-const json_t *recording_next(Recording *recording, Failure *failure) {
-    return parse_line(recording, lines_next(recording->lines, failure), failure);
-}
-
 // A step that another program has laid out afresh, or added to, is put back as lagloop writes it.
 static bool parse_foreign_step(json_t *record, const char *const roles[], StepRecord *step) {
     Arena arena = {0};
@@ -86,24 +73,31 @@ static bool parse_foreign_step(json_t *record, const char *const roles[], StepRe
     return ok;
 }
 
+bool recording_next(Recording *recording, Failure *failure) {
+    json_decref(recording->record);
+    recording->record = NULL;
+    const char *text = lines_next(recording->lines, failure);
+    if (!text || record_parse(text, recording->roles, &recording->step))
+        return text;
+    json_error_t error;
+    json_t *record = json_loads(text, 0, &error);
+    if (!record)
+        return !feof(recording->lines->stream) &&
+               lines_refuse(recording->lines, error.text, failure);
+    if (!record_is(record, "step"))
+        return (recording->record = record);
+    bool ok = parse_foreign_step(record, recording->roles, &recording->step);
+    json_decref(record);
+    return ok || lines_refuse(recording->lines, "has a value that no step can have", failure);
+}
+
 bool recording_pour(Recording *recording, RecordSink sink, Failure *failure) {
-    const char *roles[MOST_EVALUATORS + 1] = {0}, **next_role = roles;
-    for (const char *const *role = EVALUATOR_ROLES; *role; role++)
-        if (json_object_get(json_object_get(recording->start, "bounds"), *role))
-            *next_role++ = *role;
     sink.other(sink.context, recording->start);
-    StepRecord step;
-    for (const char *text; (text = lines_next(recording->lines, failure));)
-        if (record_parse(text, roles, &step))
-            sink.step(sink.context, &step);
-        else if (!parse_line(recording, text, failure))
-            break;
-        else if (!record_is(recording->record, "step"))
+    while (recording_next(recording, failure))
+        if (recording->record)
             sink.other(sink.context, recording->record);
-        else if (parse_foreign_step(recording->record, roles, &step))
-            sink.step(sink.context, &step);
         else
-            return lines_refuse(recording->lines, "has a value that no step can have", failure);
+            sink.step(sink.context, &recording->step);
     return failure->status == STATUS_DONE;
 }
 
@@ -114,13 +108,17 @@ static void close_recording(void *resource) {
 }
 
 static bool read_start(Recording *recording, Failure *failure) {
-    if (!record_is(recording_next(recording, failure), "start"))
+    if (!recording_next(recording, failure) || !record_is(recording->record, "start"))
         return refuse(
             failure,
             "%s: does not begin with a start record in UTF-8: restore the file as lagloop wrote it",
             recording->path);
     recording->start = json_incref(recording->record);
     recording->start_bytes = (uint64_t)ftello(recording->lines->stream);
+    const char **next_role = recording->roles;
+    for (const char *const *role = EVALUATOR_ROLES; *role; role++)
+        if (json_object_get(json_object_get(recording->start, "bounds"), *role))
+            *next_role++ = *role;
     double format = value_to_number(json_object_get(recording->start, "format"));
     if (format > TELEMETRY_FORMAT)
         return refuse(failure, "%s: has format %g, and this lagloop reads %d: install a newer one",

@@ -9,7 +9,9 @@ typedef struct {
     json_t *start;
     uint64_t start_bytes; // where the start record ends
     Lines *lines;
-    json_t *record;
+    const char *roles[MOST_EVALUATORS + 1];
+    json_t *record; // the last one read, or NULL if that is `step`
+    StepRecord step;
 } Recording;
 
 // The record that opens the telemetry. The scenario's delays must have their bounds.
@@ -18,11 +20,11 @@ json_t *recording_start_record(const Scenario *scenario);
 // Reads up to the start record. The arena owns the result.
 Recording *recording_open(Arena *arena, const char *folder, Failure *failure);
 
-// The next record, valid until the next call. At the end it is NULL with STATUS_DONE; a last line
-// that a crash tore counts as the end.
-const json_t *recording_next(Recording *recording, Failure *failure);
+// Reads the next record. At the end it is false with STATUS_DONE; a last line that a crash tore
+// counts as the end.
+bool recording_next(Recording *recording, Failure *failure);
 
-// Gives `sink` the start record and all that follow, many times faster than recording_next.
+// Gives `sink` the start record and all that follow.
 bool recording_pour(Recording *recording, RecordSink sink, Failure *failure);
 
 bool record_is(const json_t *record, const char *type);

@@ -21,6 +21,9 @@ def test_a_replay_has_the_bits_of_the_run(lab, overrides):
     replay = lab.json("replay", run.path)
     assert replay["identical"] and replay["theta"] == run.theta
     assert replay["records"] == len(run.records("step"))
+    lines = [json.dumps(record, sort_keys=True) + "\n" for record in run.records()]
+    run.telemetry.write_text("".join(lines))
+    assert lab.json("replay", run.path) == replay
 
 
 def test_each_reply_is_used_once_within_its_bounds(lab):
@@ -70,6 +73,8 @@ def test_a_replay_finds_one_changed_bit(lab):
         (0, {"format": None}, "restore the file"),
         (0, {"type": "step"}, "start record"),
         (5, {"cloud_delay": 11}, "line 6"),
+        (5, {"cloud_count": 2}, "line 6"),
+        (5, {"norm": "1"}, "line 6"),
         (5, {"n": 2}, "line 6"),
     ],
 )
