@@ -120,31 +120,31 @@ typedef struct {
     double variance; // of one copy
     double square;   // E|θ − root|² at the latest step
     double sum;      // of those in the window
-} Tally;
+} Sums;
 
 // False once the run has diverged.
-UNROLLED bool tally_step(const Run *run, Tally *tally, int64_t n, double squared_mean) {
-    tally->square = squared_mean + run->drive.copies * tally->variance;
-    tally->sum += n >= run->half ? tally->square : 0;
-    return tally->square <= run->ceiling;
+UNROLLED bool sum_step(const Run *run, Sums *sums, int64_t n, double squared_mean) {
+    sums->square = squared_mean + run->drive.copies * sums->variance;
+    sums->sum += n >= run->half ? sums->square : 0;
+    return sums->square <= run->ceiling;
 }
 
-static bool follow(const Run *run, int64_t last, Tally *tally) {
+static bool follow(const Run *run, int64_t last, Sums *sums) {
     size_t mean_entries = (size_t)run->drive.size * run->drive.columns;
     double additive = 0;
     StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
     for (int64_t n = 0; n < last; n++) {
         double alpha = step_size(&sizes, n);
         if (run->covariance) {
-            tally->variance = advance_covariance(run, n, alpha);
+            sums->variance = advance_covariance(run, n, alpha);
         } else {
             strike(run, n);
-            double relative = run->squared_thetas ? relative_energy(run, n, tally->variance) : 0;
+            double relative = run->squared_thetas ? relative_energy(run, n, sums->variance) : 0;
             additive += impulse_energy(run, n);
-            tally->variance = alpha * alpha * (additive + relative);
+            sums->variance = alpha * alpha * (additive + relative);
         }
         advance_state(run, n, alpha);
-        if (!tally_step(run, tally, n, sum_of_squares(state_at(run, n + 1), mean_entries)))
+        if (!sum_step(run, sums, n, sum_of_squares(state_at(run, n + 1), mean_entries)))
             return false;
     }
     return true;
@@ -154,7 +154,7 @@ static bool follow(const Run *run, int64_t last, Tally *tally) {
 // and two responses, a constant α, and white noise with no bias. A column is one vector register.
 typedef double Column __attribute__((vector_size(16), aligned(8), may_alias));
 
-static bool follow_plane(const Run *run, int64_t last, Tally *result) {
+static bool follow_plane(const Run *run, int64_t last, Sums *result) {
     enum { COLUMNS = 3 };
     const Run own = *run; // so that stores to the states cannot be taken to change it
     double alpha = own.loop->alpha;
@@ -163,21 +163,21 @@ static bool follow_plane(const Run *run, int64_t last, Tally *result) {
     const Column gains[] = {alpha * held[0], alpha * held[1], alpha * varied[0], alpha * varied[1]};
     strike(run, 0);
     Column *ring = (Column *)own.states, now[COLUMNS] = {ring[0], ring[1], ring[2]};
-    Tally tally = *result;
+    Sums sums = *result;
     for (int64_t n = 0, mask = own.slots - 1; n < last; n++) {
         Column energy = now[1] * now[1] + now[2] * now[2],
                *next = ring + ((n + 1) & mask) * COLUMNS;
-        tally.variance += alpha * alpha * (energy[0] + energy[1]);
+        sums.variance += alpha * alpha * (energy[0] + energy[1]);
         held = ring + ((n - own.delay[TERM_HELD]) & mask) * COLUMNS;
         varied = ring + ((n - own.delay[TERM_VARIED]) & mask) * COLUMNS;
         for (int j = 0; j < COLUMNS; j++)
             next[j] = now[j] = (now[j] + (gains[2] * varied[j][0] + gains[3] * varied[j][1])) +
                                (gains[0] * held[j][0] + gains[1] * held[j][1]);
         Column square = now[0] * now[0];
-        if (!tally_step(&own, &tally, n, square[0] + square[1]))
+        if (!sum_step(&own, &sums, n, square[0] + square[1]))
             return false;
     }
-    *result = tally;
+    *result = sums;
     return true;
 }
 
@@ -190,10 +190,10 @@ static bool is_plane(const Run *run) {
 
 // Steps after `last` are taken to repeat it.
 static Moment average(const Run *run, int64_t last) {
-    Tally tally = {0};
-    bool bounded = is_plane(run) ? follow_plane(run, last, &tally) : follow(run, last, &tally);
+    Sums sums = {0};
+    bool bounded = is_plane(run) ? follow_plane(run, last, &sums) : follow(run, last, &sums);
     int64_t steps = run->loop->steps, half = run->half;
-    double sum = tally.sum + tally.square * (double)(steps - max_i64(last, half));
+    double sum = sums.sum + sums.square * (double)(steps - max_i64(last, half));
     return bounded ? (Moment){MOMENT_KNOWN, sum / (double)(steps - half)}
                    : (Moment){MOMENT_DIVERGES, NAN};
 }

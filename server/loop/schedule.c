@@ -36,6 +36,8 @@ Schedule schedule_open(Arena *arena, const Scenario *scenario, size_t lanes) {
                          .stepped = filled(arena, lanes, 0)};
     for (size_t i = 0; i < schedule.feed_count; i++)
         schedule.feeds[i] = open_feed(arena, &scenario->evaluators[i].delay, lanes);
+    for (size_t i = 0; scenario_follows_clock(scenario) && i < schedule.feed_count; i++)
+        schedule.early_steps = max_i64(schedule.early_steps, schedule.feeds[i].hi);
     return schedule;
 }
 
@@ -81,8 +83,17 @@ KERNEL void schedule_ready_at(const Schedule *schedule, Nanoseconds *ready) {
     FOR_LANES(schedule->lanes, find_ready, schedule, ready);
 }
 
+static Nanoseconds early_due(const Schedule *schedule, size_t lane) {
+    Nanoseconds due = schedule->due[lane];
+    for (size_t i = 0; i < schedule->feed_count; i++)
+        if (schedule->n < schedule->feeds[i].delays[lane])
+            due = max_i64(due, schedule_needed_at(schedule, i, lane));
+    return due;
+}
+
 Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now) {
-    Punctuality result = {.lateness = schedule->tick ? now - *schedule->due : 0};
+    Nanoseconds due = schedule->n < schedule->early_steps ? early_due(schedule, 0) : *schedule->due;
+    Punctuality result = {.lateness = schedule->tick ? now - due : 0};
     result.resets_clock = result.lateness > LATENESS_THAT_RESETS;
     for (size_t i = 0; i < schedule->feed_count; i++)
         result.waited[i] =
@@ -120,7 +131,9 @@ KERNEL_PART void pick(const Feed feed, int64_t n, const Nanoseconds *due, size_t
 }
 
 KERNEL_PART void step(Schedule *schedule, const Nanoseconds *now, Pick *picks, size_t lanes) {
-    Nanoseconds *restrict due = schedule->due, tick = schedule->tick;
+    for (size_t lane = 0; schedule->n < schedule->early_steps && lane < lanes; lane++)
+        schedule->due[lane] = early_due(schedule, lane);
+    Nanoseconds *due = schedule->due, tick = schedule->tick;
     Nanoseconds allowed = tick ? LATENESS_THAT_RESETS : 0;
     for (size_t lane = 0; lane < lanes; lane++)
         due[lane] = now[lane] - due[lane] > allowed ? now[lane] : due[lane];

@@ -5,7 +5,9 @@
 //   With a tick it falls due at (n + 1) * tick, and sees what arrived strictly before that.
 //
 // A late step still sees only what it would have seen on time, so catching up does not shorten
-// delays. Times count from when request 0 went out. Each lane has a clock and arrivals of its own.
+// delays. But where a delay follows the clock, a wait for a request before 0 moves the clock on:
+// catching up on it would start bunches of steps that last for ever.
+// Times count from when request 0 went out. Each lane has a clock and arrivals of its own.
 #pragma once
 
 #include "loop/keeper.h"
@@ -34,6 +36,8 @@ typedef struct {
     Feed feeds[MOST_EVALUATORS];
     size_t feed_count, lanes;
     Nanoseconds tick;
+    int64_t early_steps; // those that may wait for a request before 0; none if no delay follows the
+                         // clock
     int64_t n;
     Nanoseconds *due;     // of step n; with no tick, when the step before was made
     Nanoseconds *stepped; // when the step before was made

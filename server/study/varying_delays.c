@@ -16,8 +16,8 @@ static bool has_backlog(const EvaluatorPlan *plan) {
            latency_longest(&plan->latency) > 0;
 }
 
-// Waiting for a reply, if only for the first, makes the steps bunch, and the bunches can outlast
-// the run. That stretches any delay that follows the clock.
+// Waiting for a reply moves the clock or makes the steps bunch, and either changes any delay that
+// follows the clock.
 static bool may_vary(const Linearisation *linearisation) {
     Nanoseconds tick = linearisation->scenario->tick;
     bool follows_clock = false, is_uneven = false;

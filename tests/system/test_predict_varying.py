@@ -16,7 +16,6 @@ MEASURED = ("tick=1ms", "cloud.delay=measured")
         (*MEASURED, "cloud.latency=150ms 15ms distribution pareto"),
         (*MEASURED, "cloud.latency=300ms", "mobile.latency=2ms"),  # a sawtooth
         (*MEASURED, "cloud.latency=160ms", "mobile.latency=1.01ms"),  # a slow drift
-        ("tick=1ms", "mobile.delay=measured", "cloud.latency=160ms", "steps=1000"),  # bunches
     ],
 )
 def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, overrides):
@@ -24,8 +23,7 @@ def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, ov
     simulated = lab.json("simulate", "example3", "--paths", 16, *sets(*overrides))
     assert result["stable"] is simulated["stable"] is (not result["if_fixed"]["stable"])
     assert result["growth"] == pytest.approx(simulated["growth"], rel=1e-6)
-    role = "mobile" if "mobile.delay=measured" in overrides else "cloud"
-    assert result[role]["played"] == simulated[role]["delay"]
+    assert result["cloud"]["played"] == simulated["cloud"]["delay"]
     assert result["mean_square"] is None and "vary" in result["reasons"]["mean_square"]
     fixed = example3(lab, f"cloud.delay={result['cloud']['delay']}")
     for key in "growth", "noise_floor":
@@ -61,6 +59,15 @@ def test_a_drawn_delay_grows_at_the_rate_of_its_random_product(lab):
     overrides = sets('cloud.delay={"uniform":[0,1]}', "alpha=0.6", "steps=5000")
     result = lab.json("predict", "example1", *overrides)
     assert result["growth"] == pytest.approx(total / steps, abs=0.015)
+
+
+def test_the_wait_for_a_fixed_delays_first_reply_leaves_the_other_delay_alone(lab):
+    overrides = ("tick=1ms", "mobile.delay=measured", "cloud.latency=160ms")
+    simulated = lab.json("simulate", "example3", "--paths", 1, *sets(*overrides))
+    assert simulated["theta"] == lab.json("simulate", "example3", "--paths", 1)["theta"]
+    assert example3(lab, *overrides)["noise_floor"] == pytest.approx(0.2247491364, abs=1e-10)
+    slow = ("tick=10ms", "steps=40", "cloud.delay=20", "cloud.latency=150ms")
+    assert lab.run("example3", "mobile.delay=measured", *slow).end["mobile"]["delay"]["median"] == 0
 
 
 def test_jitter_that_the_bounds_absorb_leaves_the_theory_exact(lab):

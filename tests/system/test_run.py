@@ -67,6 +67,15 @@ def test_random_systems_follow_a_plain_loop(lab, seed):
     assert run.end["max_error"] == pytest.approx(errors[151:].max(), rel=1e-9)
 
 
+@pytest.mark.parametrize("p, steps", [(300, 200), (1001, 200), (9001, 60), (700001, 12)])
+def test_long_vectors_cross_the_links_whole(lab, p, steps):
+    """The sizes put several replies in a message, fill one, and overflow a socket."""
+    noises = "mobile.noise.std=1", "cloud.noise.correlation=0.5", "cloud.noise.std=1"
+    sizes = f"problem.dimension={p}", f"steps={steps}", "start=1"
+    run = lab.run("example1", *noises, *sizes, "mobile.delay=4", "cloud.delay=6")
+    assert run.end["outcome"] == "finished" and lab.json("replay", run.path)["identical"]
+
+
 def test_fixed_delays_give_the_same_bits_under_any_latency_or_tick(lab):
     base = ("example3", "steps=400", "mobile.delay=3", "cloud.noise.correlation=0.5")
     expected = lab.run(*base).bits

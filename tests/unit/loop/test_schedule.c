@@ -56,6 +56,20 @@ TEST(a_steady_round_trip_gives_its_floor_in_ticks) {
     }
 }
 
+TEST(a_round_trip_within_the_bounds_settles_at_its_floor_whatever_the_first_wait) {
+    for (int64_t lo = 0; lo <= 30; lo += 5) {
+        Arena arena = {0};
+        Schedule schedule =
+            open_one(&arena, MILLISECOND, (DelayRule){DELAY_BOUNDED, lo, 35, false});
+        for (int64_t n = 0; n < 200; n++) {
+            Step step = step_with(&schedule, 32 * MILLISECOND);
+            assert_int_equal(step.punctuality.lateness, 0);
+            assert_true(n < 70 || step.picks[0].delay == 32);
+        }
+        arena_free(&arena);
+    }
+}
+
 TEST(only_lateness_over_250_ms_resets_the_clock) {
     for (Nanoseconds over = 0; over <= 1; over++) {
         Arena arena = {0};
@@ -84,6 +98,7 @@ typedef struct {
     Schedule schedule;
     Remote remotes[MOST_EVALUATORS];
     Nanoseconds tick, now, origin;
+    bool follows_clock;
 } World;
 
 static Nanoseconds maybe_stall(World *world) {
@@ -157,6 +172,14 @@ static void step_and_check(World *world) {
         assert_true(min_i64(next, ready) != NEVER); // no deadlock
         world->now = min_i64(next, ready) + maybe_stall(world);
     }
+    for (size_t i = 0; world->follows_clock && i < MOST_EVALUATORS; i++) {
+        const Remote *remote = &world->remotes[i];
+        int64_t k = n - drawn[i];
+        if (k < 0 && k >= remote->first && remote->arrived[k - remote->first] > due) {
+            world->origin += remote->arrived[k - remote->first] - due;
+            due = remote->arrived[k - remote->first];
+        }
+    }
     Step step = step_at(schedule, world->now);
     Punctuality timing = step.punctuality;
     assert_int_equal(timing.lateness, world->tick ? world->now - due : 0);
@@ -194,6 +217,7 @@ TEST(the_rule_holds_through_stalls_of_each_process) {
             for (int64_t k = remote->first; k <= 0; k++)
                 send(&world, remote, k);
         }
+        world.follows_clock = scenario_follows_clock(&scenario);
         world.schedule = schedule_open(&arena, &scenario, 1);
         while (world.schedule.n < STEPS)
             step_and_check(&world);
@@ -204,6 +228,8 @@ TEST(the_rule_holds_through_stalls_of_each_process) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_steady_round_trip_gives_its_floor_in_ticks),
+        cmocka_unit_test(
+            a_round_trip_within_the_bounds_settles_at_its_floor_whatever_the_first_wait),
         cmocka_unit_test(only_lateness_over_250_ms_resets_the_clock),
         cmocka_unit_test(the_rule_holds_through_stalls_of_each_process),
     };

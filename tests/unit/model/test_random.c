@@ -45,7 +45,7 @@ static double by_libm(const RandomStream *stream, uint32_t path, int64_t index) 
     return radius * (!is_cosine ? sin(angle) : second >> 31 ? -cos(angle) : cos(angle));
 }
 
-TEST(any_width_lane_count_and_order_give_the_defined_numbers) {
+TEST(any_width_lane_count_order_and_preparation_give_the_defined_numbers) {
     uint64_t seed = 1;
     for (int trial = 0; trial < 200; trial++) {
         Arena arena = {0};
@@ -54,8 +54,12 @@ TEST(any_width_lane_count_and_order_give_the_defined_numbers) {
         RandomStream stream = stream_of(trial % 2 ? RANDOM_NORMAL : RANDOM_UNIFORM,
                                         (uint32_t)draw_integer(&seed, 0, 1000), lanes ? lanes : 1);
         Random random = random_open(&arena, stream, width);
+        random_make_room(&arena, &random, (size_t)draw_integer(&seed, 1, 40));
         int64_t k = trial % 3 ? -20 : INT64_C(1) << 36;
         for (int draw = 0; draw < 30; draw++, k += draw_integer(&seed, -1, 3)) {
+            if (draw_integer(&seed, 0, 3) == 0)
+                random_prepare(&random, k + draw_integer(&seed, -1, 1),
+                               (size_t)draw_integer(&seed, 1, 50));
             const double *values = random_draw(&random, k);
             for (size_t j = 0; j < width; j++)
                 for (uint32_t lane = 0; lane < stream.paths.lanes; lane++)
@@ -147,7 +151,7 @@ TEST(streams_and_neighbours_are_independent) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(philox_gives_its_published_answer),
-        cmocka_unit_test(any_width_lane_count_and_order_give_the_defined_numbers),
+        cmocka_unit_test(any_width_lane_count_order_and_preparation_give_the_defined_numbers),
         cmocka_unit_test(every_vector_width_gives_the_same_bits),
         cmocka_unit_test(normals_have_the_right_moments_and_tails),
         cmocka_unit_test(streams_and_neighbours_are_independent),
