@@ -193,9 +193,11 @@ KERNEL_PART void choose_rows(Fit *fit, const Rows rows, const double *uniforms, 
         }
 }
 
-// out[dimension][lanes] = the sum over draws of residual times row
-KERNEL static void sum_by_row(Fit *fit, const Rows *rows, const double *uniforms, size_t draws,
-                              const double *theta, double *restrict out) {
+// From the sum over draws of residual times row, for a number or a Quad. `share` is 1 / draws.
+#define DIRECTION(sum, share, l2, weight) ((share) * (sum) - (l2) * (weight))
+
+KERNEL static void direction_by_row(Fit *fit, const Rows *rows, const double *uniforms,
+                                    size_t draws, const double *theta, double *restrict y) {
     size_t width = fit->objective.width, outputs = fit->objective.outputs, lanes = fit->lanes;
     load_weights(fit, rows, theta);
     memset(fit->sums, 0, lanes * outputs * fit->stride * sizeof(double));
@@ -211,57 +213,84 @@ KERNEL static void sum_by_row(Fit *fit, const Rows *rows, const double *uniforms
     for (size_t output = 0; output < outputs; output++)
         for (size_t lane = 0; lane < lanes; lane++)
             for (size_t j = 0; j < width; j++)
-                out[(output * width + j) * lanes + lane] =
+                y[(output * width + j) * lanes + lane] =
                     fit->sums[(lane * outputs + output) * fit->stride + j];
+    double share = 1 / (double)draws, l2 = fit->objective.l2;
+    for (size_t i = 0; i < outputs * width * lanes; i++)
+        y[i] = DIRECTION(y[i], share, l2, theta[i]);
+}
+
+// Lanes go LANE_MULTIPLE at a time, which is a whole cache line.
+enum { LINE_QUADS = LANE_MULTIPLE / QUAD };
+
+KERNEL_PART void add_products(const double *x, const double *weights, Quad *sums) {
+    for (size_t i = 0; i < LINE_QUADS; i++)
+        sums[i] += QUAD_AT(x + i * QUAD) * QUAD_AT(weights + i * QUAD);
 }
 
 KERNEL_PART void score_lanes(const double *x, const double *weights, size_t width, size_t lanes,
                              double *scores) {
-    for (size_t lane = 0; lane < lanes; lane += QUAD) {
-        Quad parts[QUAD] = {0};
-        for (size_t j = 0, at = lane; j < width; j += QUAD)
-#pragma GCC unroll 4
+    for (size_t lane = 0; lane < lanes; lane += LANE_MULTIPLE) {
+        Quad parts[QUAD][LINE_QUADS] = {0};
+        size_t j = 0, at = lane;
+        for (; j + QUAD <= width; j += QUAD)
             for (size_t i = 0; i < QUAD; i++, at += lanes)
-                if (j + i < width)
-                    parts[i] += QUAD_AT(x + at) * QUAD_AT(weights + at);
-        QUAD_AT(scores + lane) = JOIN_PARTS(parts[0], parts[1], parts[2], parts[3]);
+                add_products(x + at, weights + at, parts[i]);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < QUAD; i++, at += lanes)
+            if (j + i < width)
+                add_products(x + at, weights + at, parts[i]);
+        for (size_t i = 0; i < LINE_QUADS; i++)
+            QUAD_AT(scores + lane + i * QUAD) =
+                JOIN_PARTS(parts[0][i], parts[1][i], parts[2][i], parts[3][i]);
     }
 }
 
+// Adds a draw to the sums in y. The last also finishes them, which saves a pass over y.
+KERNEL_PART void add_lanes(const Fit *fit, size_t draw, size_t draws, const double *theta,
+                           double *y) {
+    size_t lanes = fit->lanes, block = fit->objective.width * lanes;
+    size_t outputs = fit->objective.outputs;
+    double share = 1 / (double)draws, l2 = fit->objective.l2;
+    const double *x = fit->gathered;
+    for (size_t output = 0; output < outputs; output++, y += block, theta += block)
+        for (size_t lane = 0; lane < lanes; lane += LANE_MULTIPLE) {
+            const double *scores = fit->scores + output * FIT_CHUNK + lane;
+            Quad residuals[LINE_QUADS] = {QUAD_AT(scores), QUAD_AT(scores + QUAD)};
+            for (size_t first = lane; first < block; first += lanes)
+                for (size_t i = 0, at = first; i < LINE_QUADS; i++, at += QUAD) {
+                    Quad sum =
+                        (draw ? QUAD_AT(y + at) : (Quad){0}) + residuals[i] * QUAD_AT(x + at);
+                    if (draw + 1 == draws)
+                        sum = DIRECTION(sum, share, l2, QUAD_AT(theta + at));
+                    QUAD_AT(y + at) = sum;
+                }
+        }
+}
+
 // The same bits for dense rows, with one draw of every lane as a chunk.
-KERNEL static void sum_by_lane(Fit *fit, const Rows *rows, const double *uniforms, size_t draws,
-                               const double *theta, double *restrict out) {
-    size_t width = fit->objective.width, outputs = fit->objective.outputs;
-    size_t lanes = fit->count = fit->lanes, block = width * lanes;
-    const double *x = fit->gathered, *scores = fit->scores;
+KERNEL static void direction_by_lane(Fit *fit, const Rows *rows, const double *uniforms,
+                                     size_t draws, const double *theta, double *restrict y) {
+    size_t width = fit->objective.width, lanes = fit->count = fit->lanes;
     for (size_t draw = 0; draw < draws; draw++) {
         for (size_t lane = 0; lane < lanes; lane++)
             fit->rows[lane] = row_drawn(uniforms[draw * lanes + lane], rows);
         vector_gather(rows->values, fit->rows, width, lanes, fit->gathered);
-        for (size_t output = 0; output < outputs; output++)
-            score_lanes(x, theta + output * block, width, lanes, fit->scores + output * FIT_CHUNK);
+        for (size_t output = 0; output < fit->objective.outputs; output++)
+            score_lanes(fit->gathered, theta + output * width * lanes, width, lanes,
+                        fit->scores + output * FIT_CHUNK);
         residual_chunk(fit, rows);
-        for (size_t output = 0; output < outputs; output++)
-            for (size_t lane = 0; lane < lanes; lane += QUAD) {
-                Quad residuals = QUAD_AT(scores + output * FIT_CHUNK + lane);
-                double *sums = out + output * block;
-                for (size_t at = lane; at < block; at += lanes)
-                    QUAD_AT(sums + at) =
-                        (draw ? QUAD_AT(sums + at) : (Quad){0}) + residuals * QUAD_AT(x + at);
-            }
+        add_lanes(fit, draw, draws, theta, y);
     }
 }
 
-KERNEL void fit_direction(Fit *fit, const Rows *rows, const double *uniforms, size_t batch,
-                          const double *theta, double *restrict y) {
+void fit_direction(Fit *fit, const Rows *rows, const double *uniforms, size_t batch,
+                   const double *theta, double *y) {
     size_t draws = uniforms ? batch : rows->count, lanes = fit->lanes;
     if (uniforms && batch < SMALL_BATCH && !rows->starts && lanes > 1 && lanes <= FIT_CHUNK)
-        sum_by_lane(fit, rows, uniforms, draws, theta, y);
+        direction_by_lane(fit, rows, uniforms, draws, theta, y);
     else
-        sum_by_row(fit, rows, uniforms, draws, theta, y);
-    double share = 1 / (double)draws, l2 = fit->objective.l2;
-    for (size_t i = 0, size = fit->objective.outputs * fit->objective.width * lanes; i < size; i++)
-        y[i] = share * y[i] - l2 * theta[i];
+        direction_by_row(fit, rows, uniforms, draws, theta, y);
 }
 
 // The sum of the logarithms of numbers from 1 to MOST_CLASSES, with few calls of log.
