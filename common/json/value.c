@@ -58,22 +58,28 @@ static size_t comment_length(const char *at) {
     return end ? (size_t)(end + 2 - at) : strlen(at);
 }
 
+static char *skip_string(char *quote) {
+    char *at = quote + 1;
+    while (*at && *at != '"')
+        at += at[0] == '\\' && at[1] ? 2 : 1;
+    return at + (*at == '"');
+}
+
+static void blank_comma_before(const char *text, char *bracket) {
+    while (bracket > text && strchr(" \t\r\n", bracket[-1]))
+        bracket--;
+    if (bracket > text && bracket[-1] == ',')
+        bracket[-1] = ' ';
+}
+
 // Blanks in place, so that errors keep their line and column.
-static void blank_comments_and_trailing_commas(char *at) {
-    char *comma = NULL;
-    for (bool in_string = false; *at; at++) {
-        if (in_string) {
-            in_string = *at != '"';
-            at += at[0] == '\\' && at[1];
-            continue;
-        }
+static void blank_comments_and_trailing_commas(char *text) {
+    for (char *at = text; *(at += strcspn(at, "\"#/]}"));) {
+        if (*at == ']' || *at == '}')
+            blank_comma_before(text, at);
         for (size_t i = 0, length = comment_length(at); i < length; i++)
             at[i] = at[i] == '\n' ? '\n' : ' ';
-        if (comma && (*at == ']' || *at == '}'))
-            *comma = ' ';
-        if (!strchr(" \t\r\n", *at))
-            comma = *at == ',' ? at : NULL;
-        in_string = *at == '"';
+        at = *at == '"' ? skip_string(at) : at + 1;
     }
 }
 

@@ -231,19 +231,34 @@ void scenario_use_program(Scenario *scenario, const char *command) {
         scenario->evaluators[i].model.program = command;
 }
 
-json_t *scenario_assignment(const Scenario *scenario, size_t i) {
+// Evaluator i's own keys, as a new object. `problem` is edited into what evaluators are sent.
+static json_t *assign_share(const Scenario *scenario, size_t i, json_t *problem) {
     const EvaluatorModel *model = &scenario->evaluators[i].model;
     const ProblemType *type = scenario->problem->type;
     json_t *evaluator = json_object_get(scenario->json, model->role);
-    json_t *problem = json_copy(json_object_get(scenario->json, "problem"));
-    json_t *assignment = json_pack(
-        "{so sO* sO*}", "problem", problem, "noise", json_object_get(evaluator, "noise"), "timeout",
-        type->runs_program ? json_object_get(scenario->json, "timeout") : NULL);
+    json_t *share =
+        json_pack("{sO* sO*}", "noise", json_object_get(evaluator, "noise"), "timeout",
+                  type->runs_program ? json_object_get(scenario->json, "timeout") : NULL);
     for (const char *const *key = type->share_keys; key && *key; key++)
-        json_object_set(assignment, *key, json_object_get(evaluator, *key));
+        json_object_set(share, *key, json_object_get(evaluator, *key));
     if (type->assign)
-        type->assign(model, problem, assignment);
-    return assignment;
+        type->assign(model, problem, share);
+    return share;
+}
+
+void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]) {
+    Arena scratch = {0};
+    json_t *problem = value_owned(&scratch, json_copy(json_object_get(scenario->json, "problem")));
+    const char *problem_text = NULL; // printed once, since a large matrix takes long
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        json_t *share = value_owned(&scratch, assign_share(scenario, i, problem));
+        if (!problem_text)
+            problem_text = value_print(&scratch, problem);
+        assignments[i] =
+            arena_print(arena, "{\"problem\":%s%s%s", problem_text,
+                        json_object_size(share) ? "," : "", value_print(&scratch, share) + 1);
+    }
+    arena_free(&scratch);
 }
 
 bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,

@@ -16,9 +16,9 @@ bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *s
 // Gives a `program` problem its command, which only the command line may name.
 void scenario_use_program(Scenario *scenario, const char *command);
 
-// The part of the scenario that evaluator i needs, as a new object. It names no file.
-json_t *scenario_assignment(const Scenario *scenario, size_t i);
+// Sets, for each evaluator, the part of the scenario that it needs, as JSON. It names no file.
+void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]);
 
-// The evaluator's side of scenario_assignment. `data` is its --data, or NULL.
+// The evaluator's side of scenario_assign. `data` is its --data, or NULL.
 bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,
                               EvaluatorModel *model, Failure *failure);

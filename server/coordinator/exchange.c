@@ -18,13 +18,13 @@ static Ledger *ledger_of(const Peer *peer) {
 
 void exchange_send_setup(Peer *peer) {
     const Scenario *scenario = peer->run->scenario;
-    Arena arena = {0};
+    if (!*peer->run->assignments)
+        scenario_assign(peer->run->arena, scenario, peer->run->assignments);
     Lagloop__Setup setup = LAGLOOP__SETUP__INIT;
     setup.role = (char *)peer->plan->model.role;
     setup.seed = scenario->seed;
     setup.dimension = scenario->problem->dimension;
-    setup.assignment =
-        value_print(&arena, value_owned(&arena, scenario_assignment(scenario, peer->index)));
+    setup.assignment = peer->run->assignments[peer->index];
     setup.first_request = feed_of(peer)->first;
     setup.next_request = peer->unsent = feed_of(peer)->unanswered;
     setup.n_state = (size_t)ledger_of(peer)->snapshot_size;
@@ -33,7 +33,6 @@ void exchange_send_setup(Peer *peer) {
     setup.unpaced = !scenario->tick;
     link_send(peer->link, MESSAGE(SETUP, setup, &setup));
     link_flush(peer->link);
-    arena_free(&arena);
 }
 
 int64_t exchange_pending(const Peer *peer) {

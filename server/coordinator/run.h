@@ -83,6 +83,7 @@ struct Run {
     Identity identity;
     Listener *listener;
     Peer peers[MOST_EVALUATORS];
+    char *assignments[MOST_EVALUATORS]; // once the first is sent
 
     Progress *progress;   // once the delays have their bounds
     Telemetry *telemetry; // once step 0 is due
