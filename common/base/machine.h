@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/failure.h"
-
 #include "base/numbers.h"
 
 // The memory that this process may use, in bytes.

@@ -81,7 +81,7 @@ static bool take_row(void *taker, const Record *record, Failure *failure) {
     Builder *builder = sparse->builder;
     size_t words = count_words(record), index;
     const char *label = record->cells[0];
-    double value;
+    double value = 0;
     if (!words)
         return true;
     if (!cell_number(label, '.', &value) && !cell_is_missing(label, false))
