@@ -1,7 +1,7 @@
 #include "formula/expression.h"
 
+#include "formula/average.h"
 #include "formula/formula.h"
-#include "formula/quadrature.h"
 #include "model/gauge.h"
 
 #include <math.h>
@@ -110,7 +110,7 @@ typedef struct {
 typedef struct {
     Compiled compiled;
     Inputs *inputs; // by formula
-    Quadrature rules[MOST_NORMALS + 1];
+    Average averages[MOST_NORMALS + 1];
     Noise noise;
     double deviation;
 } Averager;
@@ -122,7 +122,7 @@ static void expression_open_gauge(Gauge *gauge, Arena *arena) {
     averager->compiled = compile(arena, gauge->problem);
     averager->inputs = arena_new(arena, Inputs, p);
     for (size_t count = 0; count <= MOST_NORMALS; count++)
-        averager->rules[count] = quadrature_make(count);
+        averager->averages[count] = average_make(count);
     for (size_t i = 0; i < p && !gauge->reason; i++) {
         Inputs *inputs = &averager->inputs[i];
         inputs->count =
@@ -130,7 +130,7 @@ static void expression_open_gauge(Gauge *gauge, Arena *arena) {
         if (inputs->count > MOST_NORMALS)
             gauge->reason = "a formula names over 8 noise components, too many to average over";
         else
-            gauge->cost += FORMULA_COST * (double)averager->rules[inputs->count].size;
+            gauge->cost += FORMULA_COST * (double)averager->averages[inputs->count].rule.size;
     }
 }
 
@@ -143,55 +143,73 @@ static Averager *averager_at(Gauge *gauge, const EvaluatorModel *model, const do
     return averager;
 }
 
-// Sets w to a point of the rule, whose standard normals go to z, and returns its weight.
-static double place_noise(Averager *averager, const Inputs *inputs, size_t point, double *z) {
-    double weight = quadrature_point(&averager->rules[inputs->count], point, z);
+// What is averaged over the noise: a product of formulas, each less its centre.
+typedef struct {
+    Averager *averager;
+    const Inputs *inputs;
+    size_t count;
+    Formula formulas[2];
+    double centres[2];
+    double *variable;     // if set, slopes along it stand for the formulas' values
+    const size_t *normal; // if set, this one of the inputs' standard normals is a factor too
+} Product;
+
+static double product_at(void *context, const double *z) {
+    const Product *product = context;
+    const Averager *averager = product->averager;
     const double *bias = averager->noise.bias;
-    for (size_t j = 0; j < inputs->count; j++) {
-        size_t index = inputs->indices[j];
+    for (size_t j = 0; j < product->inputs->count; j++) {
+        size_t index = product->inputs->indices[j];
         averager->compiled.w[index] = (bias ? bias[index] : 0) + averager->deviation * z[j];
     }
-    return weight;
+    double value = product->normal ? z[*product->normal] : 1;
+    for (size_t i = 0; i < product->count; i++)
+        value *= (product->variable ? formula_slope(product->formulas[i], product->variable)
+                                    : formula_value(product->formulas[i])) -
+                 product->centres[i];
+    return value;
+}
+
+// Slopes are too inexact to check, and only correct the noise floor.
+static double mean_of(Product product) {
+    const Average *average = &product.averager->averages[product.inputs->count];
+    return (product.variable ? average_roughly : average_checked)(average, product_at, &product);
+}
+
+static Product formula_alone(Averager *averager, size_t i, double *variable) {
+    return (Product){
+        averager, &averager->inputs[i], 1, {averager->compiled.f[i]}, .variable = variable};
 }
 
 static void expression_mean(Gauge *gauge, const EvaluatorModel *model, const double *theta,
                             double *f) {
     Averager *averager = averager_at(gauge, model, theta);
-    double z[MOST_NORMALS];
-    for (size_t i = 0; i < gauge->problem->dimension; i++) {
-        const Inputs *inputs = &averager->inputs[i];
-        f[i] = 0;
-        for (size_t point = 0; point < averager->rules[inputs->count].size; point++) {
-            double weight = place_noise(averager, inputs, point, z);
-            f[i] += weight * formula_value(averager->compiled.f[i]);
-        }
-    }
+    for (size_t i = 0; i < gauge->problem->dimension; i++)
+        f[i] = mean_of(formula_alone(averager, i, NULL));
 }
 
-typedef struct {
-    double covariance;
-    double linear_part; // of the first formula's variance: what is linear in w
-} Covariation;
+// Of formulas i and j, which name the inputs `both`.
+static double covary(Averager *averager, const Inputs *both, size_t i, size_t j, double *variable) {
+    const Formula *f = averager->compiled.f;
+    return mean_of((Product){averager,
+                             both,
+                             2,
+                             {f[i], f[j]},
+                             {mean_of(formula_alone(averager, i, variable)),
+                              mean_of(formula_alone(averager, j, variable))},
+                             .variable = variable});
+}
 
-// Of two formulas' values, or if `variable` is set, of their slopes along it.
-static Covariation covary(Averager *averager, const Inputs *inputs, const Formula pair[2],
-                          double *variable) {
-    double z[MOST_NORMALS], slopes[MOST_NORMALS] = {0}, means[2] = {0}, gaps[2];
-    Covariation result = {0};
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t point = 0; point < averager->rules[inputs->count].size; point++) {
-            double weight = place_noise(averager, inputs, point, z);
-            for (size_t i = 0; i < 2; i++) {
-                double value = variable ? formula_slope(pair[i], variable) : formula_value(pair[i]);
-                means[i] += pass ? 0 : weight * value;
-                gaps[i] = pass ? value - means[i] : 0;
-            }
-            result.covariance += weight * gaps[0] * gaps[1];
-            for (size_t n = 0; n < inputs->count; n++)
-                slopes[n] += weight * gaps[0] * z[n];
-        }
-    vector_distance_squared(slopes, NULL, inputs->count, 1, &result.linear_part);
-    return result;
+// The part of formula i's variance that is linear in w.
+static double linear_variance(Averager *averager, size_t i) {
+    Product product = formula_alone(averager, i, NULL);
+    double sum = 0;
+    product.centres[0] = mean_of(product);
+    for (size_t n = 0; n < product.inputs->count; n++) {
+        product.normal = &n;
+        sum += pow(mean_of(product), 2);
+    }
+    return sum;
 }
 
 static const char *covary_pair(Gauge *gauge, size_t i, size_t j, double *covariance,
@@ -205,15 +223,14 @@ static const char *covary_pair(Gauge *gauge, size_t i, size_t j, double *covaria
         return "two formulas name over 8 noise components, too many to average over";
     if (both.count == averager->inputs[i].count + averager->inputs[j].count)
         return NULL; // they share no noise
-    Formula pair[] = {averager->compiled.f[i], averager->compiled.f[j]};
-    Covariation values = covary(averager, &both, pair, NULL);
+    *covariance = covary(averager, &both, i, j, NULL);
+    if (isnan(*covariance))
+        return "a formula turns too fast in its noise to be averaged over: use simulate";
     if (i == j && averager->noise.correlation != 0 &&
-        values.covariance - values.linear_part > STRAIGHT * (values.covariance + STRAIGHT))
+        !(*covariance - linear_variance(averager, i) <= STRAIGHT * (*covariance + STRAIGHT)))
         return "correlated noise passes through a nonlinear formula: use simulate";
-    *covariance = values.covariance;
     for (size_t n = formula_variables(texts[i], "x", named, 0, p); n--;)
-        *scatter +=
-            covary(averager, &both, pair, averager->compiled.x + named[n]).covariance / (double)p;
+        *scatter += covary(averager, &both, i, j, averager->compiled.x + named[n]) / (double)p;
     return NULL;
 }
 

@@ -4,27 +4,47 @@
 
 static const double REACH = 8; // deviations
 
-Quadrature quadrature_make(size_t normals) {
+enum { MOST_EVEN_AXES = 3 };
+
+// `shift` moves the points by that part of their spacing.
+static Quadrature space_evenly(size_t normals, double shift) {
     // Even counts put no point on 0, where formulas tend to jump.
     static const size_t AXIS_SIZES[] = {1, FINEST_AXIS, 40, 20};
+    size_t count = AXIS_SIZES[normals];
     Quadrature rule = {.normals = normals,
-                       .axis_size = 3,
-                       .size = 1,
-                       .nodes = {-sqrt(3), 0, sqrt(3)}, // Gauss and Hermite's
-                       .weights = {1. / 6, 2. / 3, 1. / 6}};
-    if (normals <= 3) {
-        size_t count = rule.axis_size = AXIS_SIZES[normals];
-        double total = 0;
-        for (size_t i = 0; i < count; i++) {
-            double z = rule.nodes[i] = REACH * ((double)(2 * i + 1) / (double)count - 1);
-            total += rule.weights[i] = exp(-z * z / 2);
-        }
-        for (size_t i = 0; i < count; i++)
-            rule.weights[i] /= total;
+                       .axis_size = count,
+                       .size = (size_t)lround(pow((double)count, (double)normals))};
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        double z = rule.nodes[i] = REACH * ((2 * ((double)i + shift) + 1) / (double)count - 1);
+        total += rule.weights[i] = exp(-z * z / 2);
     }
-    for (size_t j = 0; j < normals; j++)
-        rule.size *= rule.axis_size;
+    for (size_t i = 0; i < count; i++)
+        rule.weights[i] /= total;
     return rule;
+}
+
+// The weights are the means of Lagrange's polynomials.
+static Quadrature use_three_points(size_t normals, double a, double b, double c) {
+    Quadrature rule = {normals, 3, (size_t)lround(pow(3, (double)normals)), {a, b, c}, {0}};
+    for (size_t i = 0; i < 3; i++) {
+        double z = rule.nodes[i], u = rule.nodes[(i + 1) % 3], v = rule.nodes[(i + 2) % 3];
+        rule.weights[i] = (1 + u * v) / ((z - u) * (z - v));
+    }
+    return rule;
+}
+
+// Gauss and Hermite's three points.
+Quadrature quadrature_make(size_t normals) {
+    return normals <= MOST_EVEN_AXES ? space_evenly(normals, 0)
+                                     : use_three_points(normals, -sqrt(3), 0, sqrt(3));
+}
+
+// These three are exact to degree four.
+Quadrature quadrature_make_check(size_t normals) {
+    return normals <= MOST_EVEN_AXES
+               ? space_evenly(normals, 1. / 3)
+               : use_three_points(normals, (-2 - sqrt(7)) / 3, (-2 + sqrt(7)) / 3, 2);
 }
 
 double quadrature_point(const Quadrature *rule, size_t index, double *z) {

@@ -1,6 +1,6 @@
 // Means over a few independent standard normals, on a grid of evenly spaced points.
-// With up to three it is exact to about 1e-10 for smooth functions; with more, for polynomials of
-// degree five.
+// With up to three it is exact to about 1e-10 for functions that turn slowly; with more, for
+// polynomials of degree five.
 #pragma once
 
 #include <stdbool.h>
@@ -16,6 +16,9 @@ typedef struct {
 
 // For up to MOST_NORMALS. With none, there is one point.
 Quadrature quadrature_make(size_t normals);
+
+// A rule of that size with no point in common, and no symmetry to hide an error.
+Quadrature quadrature_make_check(size_t normals);
 
 // Writes the point as z[normals], and returns its weight.
 double quadrature_point(const Quadrature *rule, size_t index, double *z);

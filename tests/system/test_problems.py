@@ -3,6 +3,7 @@ import json
 import math
 import signal
 import sys
+from statistics import NormalDist
 
 import numpy as np
 import pytest
@@ -116,6 +117,28 @@ def test_noise_as_an_input_is_not_added_and_sets_the_mean(lab):
     assert prediction["noise_floor"] == pytest.approx(floor)
     ensemble = lab.json("simulate", scenario, "--paths", 128)
     assert abs(ensemble["mean_square"] - floor) < 4 * ensemble["standard_error"]
+
+
+def test_a_formula_that_jumps_in_its_noise_has_a_smooth_mean(lab):
+    """Robbins and Monro's quantile: the slope is minus the density, and the variance q (1 - q)."""
+    normal = NormalDist(0, 2)
+    prediction = lab.json("predict", expression(lab, "0.9 - (w0 < x0)", {"std": 2}))
+    root = normal.inv_cdf(0.9)
+    slope = normal.pdf(root)
+    assert prediction["root"] == pytest.approx([root])
+    assert prediction["spectral_radius"] == pytest.approx(1 - 0.1 * slope, abs=1e-7)
+    assert prediction["noise_floor"] == pytest.approx(0.009 / (slope * (2 - 0.1 * slope)), rel=1e-5)
+    # The mean's slope is 0.1 - 2 pdf(0), though each reply's is 0.1.
+    scenario = expression(lab, "x0/10 - sign(x0 + w0)", {"std": 2})
+    radius = lab.json("predict", scenario)["spectral_radius"]
+    assert radius == pytest.approx(1.01 - 0.2 * normal.pdf(0), abs=1e-7)
+
+
+def test_a_mean_that_cannot_be_worked_out_gives_no_error(lab):
+    scenario = expression(lab, "cos(w0 + w1 + w2 + w3) - x0", {"std": 0.1})
+    assert lab.json("predict", scenario)["root"] == pytest.approx([math.exp(-0.02)])
+    ensemble = lab.json("simulate", scenario, "--paths", 8, *sets("cloud.noise.std=3"))
+    assert ensemble["mean_square"] is None and "problem.roots" in ensemble["reasons"]["mean_square"]
 
 
 @pytest.mark.parametrize("std", [4.3, 4.4])

@@ -1,7 +1,7 @@
 #include "formula/formula.h"
 
 #include "check.h"
-#include "formula/quadrature.h"
+#include "formula/average.h"
 
 #include <string.h>
 
@@ -73,8 +73,9 @@ TEST(slopes_match_calculus) {
 }
 
 TEST(quadrature_gives_the_moments_of_normals) {
-    for (size_t normals = 1; normals <= MOST_NORMALS; normals++) {
-        Quadrature rule = quadrature_make(normals);
+    for (size_t trial = 2; trial < 2 * MOST_NORMALS + 2; trial++) {
+        size_t normals = trial / 2;
+        Quadrature rule = (trial % 2 ? quadrature_make_check : quadrature_make)(normals);
         double z[MOST_NORMALS], fourth = 0, wave = 0;
         for (size_t point = 0; point < rule.size; point++) {
             double weight = quadrature_point(&rule, point, z), sum = 0;
@@ -88,12 +89,33 @@ TEST(quadrature_gives_the_moments_of_normals) {
     }
 }
 
+static double step_at(void *place, const double *z) {
+    return z[0] < *(double *)place;
+}
+
+static double corner_at(void *place, const double *z) {
+    return fabs(z[0] - *(double *)place);
+}
+
+TEST(a_jump_or_a_corner_gets_its_exact_mean_or_none) {
+    Average one = average_make(1), two = average_make(2);
+    uint64_t seed = 1;
+    for (int i = 0; i < 500; i++) {
+        double c = i ? draw_real(&seed, -4, 4) : 0, odd = erf(c / M_SQRT2);
+        assert_near(average_checked(&one, step_at, &c), (1 + odd) / 2, 1e-10);
+        assert_near(average_checked(&one, corner_at, &c), c * odd + sqrt(M_2_PI) * exp(-c * c / 2),
+                    1e-8);
+        assert_true(fabs(c) > 3 || isnan(average_checked(&two, step_at, &c)));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formulas_mean_what_they_do_on_paper),
         cmocka_unit_test(an_error_points_to_its_place),
         cmocka_unit_test(slopes_match_calculus),
         cmocka_unit_test(quadrature_gives_the_moments_of_normals),
+        cmocka_unit_test(a_jump_or_a_corner_gets_its_exact_mean_or_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,19 @@
+// The mean of a user's function of a few standard normals, which may be steep or jump.
+#pragma once
+
+#include "formula/quadrature.h"
+
+typedef double Integrand(void *context, const double *z);
+
+typedef struct {
+    Quadrature rule, check;
+} Average;
+
+Average average_make(size_t normals);
+
+// The rule's sum, unchecked.
+double average_roughly(const Average *average, Integrand *f, void *context);
+
+// Where the two rules disagree, a function of one normal is integrated adaptively. For more
+// normals the result is then NaN, unless the gap is a small part of the function's deviation.
+double average_checked(const Average *average, Integrand *f, void *context);
