@@ -72,6 +72,11 @@ char *text_trim(char *text) {
     return text;
 }
 
+size_t text_line_length(const char *text) {
+    size_t length = strcspn(text, "\r\n");
+    return length + (text[length] != '\0') + (text[length] == '\r' && text[length + 1] == '\n');
+}
+
 const char *text_for_shell(Arena *arena, const char *word) {
     const char *at = word;
     while (*at && (isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at)))

@@ -19,6 +19,9 @@ const char *text_hex(Arena *arena, const unsigned char *bytes, size_t count);
 // Cuts white space off both ends, in place.
 char *text_trim(char *text);
 
+// Of the first line, with its LF, CRLF or CR.
+size_t text_line_length(const char *text);
+
 // The word as a shell would need it typed: quoted, unless that changes nothing.
 const char *text_for_shell(Arena *arena, const char *word);
 

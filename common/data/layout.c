@@ -10,16 +10,11 @@ enum { DELIMITER_SAMPLE = 100, COLUMN_SAMPLE = 2000 }; // in records
 // The rarer a character is inside cells, the earlier it stands.
 static const char DELIMITERS[] = "\t;|, ";
 
-static size_t line_length(const char *text) {
-    size_t length = strcspn(text, "\r\n");
-    return length + (text[length] != '\0') + (text[length] == '\r' && text[length + 1] == '\n');
-}
-
 // Comments can hold stray quotes. The last one stays if it can be a header, as NumPy writes them.
 static size_t skip_comments(Reading *reading) {
     size_t skipped = 0;
     for (; reading->text[0] == '#'; skipped++) {
-        size_t length = line_length(reading->text);
+        size_t length = text_line_length(reading->text);
         if (reading->text[length] != '#' && !memchr(reading->text, '"', length))
             break;
         reading->text += length;

@@ -49,15 +49,6 @@ char *file_text(File file, Failure *failure) {
     return file.bytes + (strncmp(file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
 }
 
-char *file_next_line(char **text) {
-    char *line = *text, *end = line + strcspn(line, "\r\n");
-    if (!*line)
-        return NULL;
-    *text = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
-    *end = '\0';
-    return line;
-}
-
 const char *file_absolute(Arena *arena, const char *folder, const char *path) {
     if (path[0] != '/' && folder)
         path = arena_print(arena, "%s/%s", folder, path);

@@ -14,9 +14,6 @@ bool file_read(Arena *arena, const char *path, size_t limit, File *file, Failure
 // The file as UTF-8 text without a byte-order mark, or NULL.
 char *file_text(File file, Failure *failure);
 
-// Cuts the next line out of *text, whichever way lines end. NULL after the last.
-char *file_next_line(char **text);
-
 // `path` as seen from `folder`, or from the working folder if that is NULL.
 const char *file_absolute(Arena *arena, const char *folder, const char *path);
 

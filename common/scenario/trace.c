@@ -1,6 +1,7 @@
 #include "scenario/trace.h"
 
-#include "scenario/file.h"
+#include "data/cell.h"
+#include "data/layout.h"
 #include "scenario/latency.h"
 
 #include <ctype.h>
@@ -8,15 +9,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define OTHER_UNITS                                                                                \
+    "s", "sec", "secs", "seconds", "us", "µs", "μs", "usec", "microseconds", "ns", "nanoseconds"
+
 typedef enum { LINE_SKIPPED, LINE_TIME, LINE_BAD } LineKind;
 
-typedef struct {
-    const char *rtt_key;
-    bool is_last_line;
-    size_t count;
-} Context;
-
+typedef struct Context Context;
 typedef LineKind LineReader(const char *line, const Context *context, double *milliseconds);
+
+struct Context {
+    const char *rtt_key;
+    LineReader *read_line;
+    bool is_at_top, is_last_line;
+    Nanoseconds *times;
+    size_t count, capacity;
+};
 
 // "time=12.3 ms" or "time<1ms", in any language. Ping's closing lines put a space after the sign.
 static LineKind read_ping_line(const char *line, const Context *context, double *milliseconds) {
@@ -47,23 +54,24 @@ static LineKind read_telemetry_line(const char *line, const Context *context,
     return isnan(*milliseconds) ? LINE_SKIPPED : LINE_TIME;
 }
 
+static bool has_word(const char *text, const char *const words[]) {
+    const char *const BREAKS = " \t_-()[]/,;\"";
+    for (size_t length; *text; text += length + strspn(text + length, BREAKS)) {
+        length = strcspn(text, BREAKS);
+        for (const char *const *word = words; *word; word++)
+            if (strlen(*word) == length && strncasecmp(text, *word, length) == 0)
+                return true;
+    }
+    return false;
+}
+
 // A title or a header, unless it names another unit, or may be a first number gone wrong.
 static bool is_heading(const char *line) {
-    const char *const BREAKS = " \t_-()[]/,;\"";
-    const char *const *MISLEADING = NAMES("s", "sec", "secs", "seconds", "us", "µs", "usec",
-                                          "microseconds", "ns", "nan", "NaN", "NA", "inf");
     const char *last_word = strrchr(line, ' '), *const WIDE_FORMS = "\xef\xbc";
     double number;
-    if ((last_word && text_take_number(&last_word, &number) && !*last_word) ||
-        strncmp(line, WIDE_FORMS, 2) == 0)
-        return false;
-    for (size_t length; *line; line += length + strspn(line + length, BREAKS)) {
-        length = strcspn(line, BREAKS);
-        for (const char *const *word = MISLEADING; *word; word++)
-            if (strlen(*word) == length && strncmp(line, *word, length) == 0)
-                return false;
-    }
-    return true;
+    return !(last_word && text_take_number(&last_word, &number) && !*last_word) &&
+           strncmp(line, WIDE_FORMS, 2) != 0 &&
+           !has_word(line, NAMES(OTHER_UNITS, "nan", "NA", "inf"));
 }
 
 // Spreadsheets add quotes and empty cells.
@@ -76,8 +84,8 @@ static LineKind read_plain_line(const char *line, const Context *context, double
     if (text_take_duration(&after, &duration))
         *milliseconds = (double)duration / 1e6;
     else if (!text_take_number(&after, milliseconds))
-        return context->count == 0 && !strchr(PADDING, *after) && is_heading(line) ? LINE_SKIPPED
-                                                                                   : LINE_BAD;
+        return context->is_at_top && !strchr(PADDING, *after) && is_heading(line) ? LINE_SKIPPED
+                                                                                  : LINE_BAD;
     after += strspn(after, PADDING);
     return !*after || *after == '#' ? LINE_TIME : LINE_BAD;
 }
@@ -90,37 +98,137 @@ static LineReader *reader_for(const char *text) {
     return has_reply ? read_ping_line : read_plain_line;
 }
 
-bool trace_parse(Arena *arena, char *text, const char *role, Latency *latency, Failure *failure) {
-    LineReader *read_line = reader_for(text);
-    Context context = {.rtt_key = arena_print(arena, "%s_rtt", role)};
-    Nanoseconds *times = NULL;
-    size_t capacity = 0, number = 0;
+static bool take_line(Context *context, const char *line, Failure *failure) {
+    double milliseconds = 0;
+    LineKind kind = *line ? context->read_line(line, context, &milliseconds) : LINE_SKIPPED;
+    if (kind == LINE_BAD || milliseconds < 0 || milliseconds > LONGEST_LATENCY / 1e6)
+        return refuse(failure,
+                      "\"%.60s\" is not a round trip: give milliseconds from 0 to 3600000, with a "
+                      "decimal point, "
+                      "one a line or in a table's one column called rtt (# starts a comment)",
+                      line);
+    if (kind == LINE_SKIPPED)
+        return true;
+    if (context->count == context->capacity) {
+        context->capacity = 2 * context->capacity + 1024;
+        context->times = memory_resize(context->times, context->capacity, sizeof *context->times);
+    }
+    context->times[context->count++] = llround(milliseconds * 1e6);
+    return true;
+}
+
+static bool take_lines(Context *context, const char *text, Failure *failure) {
+    char *line = NULL;
     bool ok = true;
-    for (char *line; ok && (line = file_next_line(&text));) {
-        number++;
-        line = text_trim(line);
-        context.is_last_line = !*text;
-        double milliseconds = 0;
-        LineKind kind = *line ? read_line(line, &context, &milliseconds) : LINE_SKIPPED;
-        if (kind == LINE_BAD || milliseconds < 0 || milliseconds > LONGEST_LATENCY / 1e6) {
-            ok = refuse(
-                failure,
-                "line %zu: \"%.60s\" is not a round trip: give one number of milliseconds "
-                "a line, from 0 to 3600000, with a decimal point and no comma (# starts a comment)",
-                number, line);
-        } else if (kind == LINE_TIME) {
-            if (context.count == capacity)
-                times = memory_resize(times, capacity = 2 * capacity + 1024, sizeof *times);
-            times[context.count++] = llround(milliseconds * 1e6);
+    for (size_t number = 1; ok && *text; number++) {
+        size_t length = text_line_length(text);
+        line = memcpy(memory_resize(line, length + 1, 1), text, length);
+        line[length] = '\0';
+        text += length;
+        context->is_at_top = !context->count;
+        context->is_last_line = !*text;
+        ok = take_line(context, text_trim(line), failure) ||
+             failure_wrap(failure, "line %zu", number);
+    }
+    free(line);
+    return ok;
+}
+
+typedef struct {
+    Context *context;
+    Layout layout;
+    size_t column, header_width;
+} Table;
+
+static bool names_round_trip(const char *name) {
+    return has_word(name, NAMES("rtt", "latency", "delay", "roundtrip")) ||
+           (has_word(name, NAMES("round")) && has_word(name, NAMES("trip"))) ||
+           strcasecmp(name, "ms") == 0;
+}
+
+static bool is_index(const Layout *layout, size_t column) {
+    const char *const *INDEX_NAMES = NAMES("index", "seq", "sample", "n", "date", "timestamp");
+    return layout->kinds[column] == COLUMN_ROW_LABELS ||
+           text_find(layout->names[column], INDEX_NAMES) >= 0;
+}
+
+// The one column that is named as a round trip, or else the one beside an index. Where spaces part
+// the cells, a title could pass for a header.
+static bool choose_column(Table *table) {
+    const Layout *layout = &table->layout;
+    size_t named = 0, others = 0, indices = 0, other = 0;
+    for (size_t i = 0; i < layout->width; i++) {
+        if (names_round_trip(layout->names[i])) {
+            named++;
+            table->column = i;
+        } else if (is_index(layout, i)) {
+            indices++;
+        } else if (layout->kinds[i] != COLUMN_PADDING) {
+            others++;
+            other = i;
         }
     }
-    arena_defer(arena, free, times);
-    latency->trace = times;
-    latency->trace_length = context.count;
-    if (ok && !context.count)
+    if (!named)
+        table->column = other;
+    return layout->dialect.delimiter != ' ' && (named ? named == 1 : indices && others == 1);
+}
+
+static bool take_row(void *taker, const Record *record, Failure *failure) {
+    Table *table = taker;
+    size_t width = record->count;
+    while (!*record->cells[width - 1])
+        width--;
+    if (record->line < table->layout.first_data_line) {
+        table->header_width = max_size(table->header_width, width);
+        return true;
+    }
+    if (record->cells[0][0] == '#')
+        return true;
+    if (width > table->header_width || record->count <= table->column)
         return refuse(failure,
-                      "holds no round trip: give milliseconds one a line, ping's output, or "
-                      "telemetry with %s",
-                      context.rtt_key);
+                      "has %zu cells under a header of %zu: complete or remove the line, and write "
+                      "numbers with a decimal point",
+                      width, table->header_width);
+    char *cell = record->cells[table->column];
+    for (char *at = cell; table->layout.decimal == ',' && (at = strpbrk(at, ",.")); at++)
+        *at = *at == ',' ? '.' : ',';
+    return cell_is_missing(cell, true) || take_line(table->context, cell, failure);
+}
+
+// For text that is not a round trip a line. If it is no table of them either, returns `ok`.
+static bool take_table(Context *context, char *text, bool ok, Failure *failure) {
+    Arena scratch = {0};
+    Reading reading = {.text = text, .size = strlen(text), .is_last = true};
+    Table table = {.context = context};
+    if (layout_find(&scratch, &reading, &(DataRequest){.features = NAMES("rtt")}, &table.layout,
+                    &(Failure){0}) &&
+        choose_column(&table)) {
+        const char *name = table.layout.names[table.column];
+        context->count = 0;
+        context->is_at_top = false;
+        ok = has_word(name, NAMES(OTHER_UNITS))
+                 ? refuse(failure, "the column \"%.60s\" names another unit: give milliseconds",
+                          name)
+                 : records_read(&reading, table.layout.dialect, take_row, &table, failure);
+    }
+    arena_free(&scratch);
     return ok;
+}
+
+bool trace_parse(Arena *arena, char *text, const char *role, Latency *latency, Failure *failure) {
+    Context context = {.rtt_key = arena_print(arena, "%s_rtt", role),
+                       .read_line = reader_for(text)};
+    Failure why;
+    bool ok = take_lines(&context, text, &why);
+    if (context.read_line == read_plain_line && (!ok || !context.count))
+        ok = take_table(&context, text, ok, &why);
+    arena_defer(arena, free, context.times);
+    latency->trace = context.times;
+    latency->trace_length = context.count;
+    if (!ok)
+        return refuse(failure, "%s", why.message);
+    return context.count || refuse(failure,
+                                   "holds no round trip: give milliseconds one a line or in a "
+                                   "column called rtt, ping's output, or telemetry with %s",
+                                   context.rtt_key);
 }
