@@ -114,8 +114,8 @@ KERNEL_PART void sum_squares(const double *x, const double *point, size_t size, 
             sums[part * width + i] = squared_gap(x, point, part, part * lanes + i);
     for (; j + parts <= size; j += parts)
         for (size_t part = 0; part < parts; part++)
-            for (size_t i = 0; i < width; i++)
-                sums[part * width + i] += squared_gap(x, point, j + part, (j + part) * lanes + i);
+            SIMD for (size_t i = 0; i < width; i++) sums[part * width + i] +=
+                squared_gap(x, point, j + part, (j + part) * lanes + i);
     for (size_t part = 1; part < parts; part++)
         for (size_t i = 0; i < width; i++)
             sums[i] += sums[part * width + i];
@@ -142,8 +142,10 @@ KERNEL static void sum_long(const double *x, const double *point, size_t size, s
                             double *out) {
     if (!size)
         memset(out, 0, lanes * sizeof *out);
-    else if (size < LONG_VECTOR)
+    else if (size < LONG_VECTOR && point)
         sum_lanes(x, point, size, lanes, 1, out);
+    else if (size < LONG_VECTOR)
+        sum_lanes(x, NULL, size, lanes, 1, out);
     else if (point)
         sum_lanes(x, point, size, lanes, NARROW, out);
     else
@@ -164,6 +166,14 @@ void vector_spread(const double *vector, size_t size, size_t lanes, double *out)
             out[j * lanes + lane] = vector[j];
 }
 
+// Four of the eight elements of two Quads. Given them one by one, gcc would load each alone.
+#ifdef __clang__
+#define PICK __builtin_shufflevector
+#else
+typedef int64_t Places __attribute__((vector_size(8 * QUAD)));
+#define PICK(a, b, ...) __builtin_shuffle(a, b, (Places){__VA_ARGS__})
+#endif
+
 KERNEL void vector_gather(const double *table, const uint32_t *rows, size_t size, size_t lanes,
                           double *restrict out) {
     for (size_t j = 0; lanes == 1 && j < size; j++)
@@ -175,12 +185,12 @@ KERNEL void vector_gather(const double *table, const uint32_t *rows, size_t size
         size_t j = 0;
         for (; j + QUAD <= size; j += QUAD, column += QUAD * lanes) {
             Quad p = QUAD_AT(a + j), q = QUAD_AT(b + j), r = QUAD_AT(c + j), s = QUAD_AT(d + j);
-            Quad even = {p[0], q[0], p[2], q[2]}, odd = {p[1], q[1], p[3], q[3]};
-            Quad next_even = {r[0], s[0], r[2], s[2]}, next_odd = {r[1], s[1], r[3], s[3]};
-            QUAD_AT(column) = (Quad){even[0], even[1], next_even[0], next_even[1]};
-            QUAD_AT(column + lanes) = (Quad){odd[0], odd[1], next_odd[0], next_odd[1]};
-            QUAD_AT(column + 2 * lanes) = (Quad){even[2], even[3], next_even[2], next_even[3]};
-            QUAD_AT(column + 3 * lanes) = (Quad){odd[2], odd[3], next_odd[2], next_odd[3]};
+            Quad front = PICK(p, r, 0, 1, 4, 5), next_front = PICK(q, s, 0, 1, 4, 5);
+            Quad back = PICK(p, r, 2, 3, 6, 7), next_back = PICK(q, s, 2, 3, 6, 7);
+            QUAD_AT(column) = PICK(front, next_front, 0, 4, 2, 6);
+            QUAD_AT(column + lanes) = PICK(front, next_front, 1, 5, 3, 7);
+            QUAD_AT(column + 2 * lanes) = PICK(back, next_back, 0, 4, 2, 6);
+            QUAD_AT(column + 3 * lanes) = PICK(back, next_back, 1, 5, 3, 7);
         }
         for (; j < size; j++, column += lanes)
             QUAD_AT(column) = (Quad){a[j], b[j], c[j], d[j]};
