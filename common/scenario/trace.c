@@ -54,12 +54,15 @@ static LineKind read_telemetry_line(const char *line, const Context *context,
     return isnan(*milliseconds) ? LINE_SKIPPED : LINE_TIME;
 }
 
+// In any letter case, except that a bare "US" or "S" is more likely a place than a unit.
 static bool has_word(const char *text, const char *const words[]) {
-    const char *const BREAKS = " \t_-()[]/,;\"";
+    const char *const BREAKS = " \t_-()[]/,;\"", *const start = text;
     for (size_t length; *text; text += length + strspn(text + length, BREAKS)) {
         length = strcspn(text, BREAKS);
+        bool is_bare = length <= 2 && (text == start || text[-1] == ' ');
         for (const char *const *word = words; *word; word++)
-            if (strlen(*word) == length && strncasecmp(text, *word, length) == 0)
+            if (strlen(*word) == length &&
+                (is_bare ? strncmp : strncasecmp)(text, *word, length) == 0)
                 return true;
     }
     return false;

@@ -213,18 +213,17 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
 static bool restore(Run *run, Target target, Continuation *from, Failure *failure) {
     if (!progress_check_size(run->scenario, &target, failure))
         return false;
-    Progress *progress = run->progress = progress_open(run->arena, run->scenario, target);
     Checkpoint *checkpoint = checkpoint_load(run->options->folder, failure);
-    if (!checkpoint)
-        return failure->status == STATUS_DONE;
-    progress_keep(progress, run->scenario, checkpoint_keeper(checkpoint));
-    bool ok = checkpoint_check_restored(checkpoint, &from->offset, failure);
+    from->has_first_step = checkpoint;
+    if (checkpoint)
+        run->progress =
+            progress_restore(run->arena, run->scenario, target, checkpoint, &from->offset, failure);
+    else if (failure->status == STATUS_DONE)
+        run->progress = progress_open(run->arena, run->scenario, target);
     checkpoint_free(checkpoint);
-    from->has_first_step = true;
-    steering_restore(run);
-    meter_measure(&progress->meter, iterate_theta(&progress->iterate));
-    progress_draw_delays(progress, run->scenario);
-    return ok;
+    if (run->progress)
+        steering_restore(run);
+    return run->progress;
 }
 
 static bool is_final(const json_t *end) {

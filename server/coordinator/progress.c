@@ -40,7 +40,7 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
     return ledger;
 }
 
-void progress_draw_delays(Progress *progress, const Scenario *scenario) {
+static void draw_delays(Progress *progress, const Scenario *scenario) {
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         delay_draw(&scenario->evaluators[i].delay, &progress->ledgers[i].delay_draws,
                    progress->schedule.n, progress->schedule.feeds[i].delays);
@@ -67,7 +67,7 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Target target) {
     for (int64_t k = first; k <= 0; k++)
         start_fill(&start, k, ring_back(&progress->iterate.theta, -k));
     meter_observe(&progress->meter, 0, iterate_theta(&progress->iterate));
-    progress_draw_delays(progress, scenario);
+    draw_delays(progress, scenario);
     return progress;
 }
 
@@ -103,7 +103,7 @@ Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now
         if (step.picks[i].count)
             histogram_add(&progress->ledgers[i].delays, step.picks[i].delay, 1);
     }
-    progress_draw_delays(progress, scenario);
+    draw_delays(progress, scenario);
     return step;
 }
 
@@ -142,4 +142,25 @@ void progress_keep(Progress *progress, const Scenario *scenario, Keeper *keeper)
     histogram_keep(&progress->lateness, keeper);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         keep_ledger(&progress->ledgers[i], &progress->schedule.feeds[i], keeper);
+}
+
+// Theta does not depend on the roots, so only the figures are lost if the search finds others now.
+static Target target_of_checkpoint(Target target, Checkpoint *checkpoint) {
+    if (checkpoint_count(checkpoint, "growth.n") == shadows_count(&target))
+        return target;
+    checkpoint_leave_out(checkpoint, "growth.n", "histogram.count");
+    return (Target){.gauge = target.gauge,
+                    .reason = "the run began under a lagloop that found other roots: see "
+                              "`lagloop simulate`, or run it again"};
+}
+
+Progress *progress_restore(Arena *arena, const Scenario *scenario, Target target,
+                           Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure) {
+    Progress *progress = progress_open(arena, scenario, target_of_checkpoint(target, checkpoint));
+    progress_keep(progress, scenario, checkpoint_keeper(checkpoint));
+    if (!checkpoint_check_restored(checkpoint, telemetry_bytes, failure))
+        return NULL;
+    meter_measure(&progress->meter, iterate_theta(&progress->iterate));
+    draw_delays(progress, scenario);
+    return progress;
 }

@@ -12,8 +12,9 @@ bool progress_check_size(const Scenario *scenario, const Target *target, Failure
 // The state before step 0.
 Progress *progress_open(Arena *arena, const Scenario *scenario, Target target);
 
-// Draws the next step's delays, where they are drawn.
-void progress_draw_delays(Progress *progress, const Scenario *scenario);
+// The state that a checkpoint holds, and how much telemetry goes with it. NULL if it does not fit.
+Progress *progress_restore(Arena *arena, const Scenario *scenario, Target target,
+                           Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure);
 
 typedef struct {
     Pick picks[MOST_EVALUATORS];

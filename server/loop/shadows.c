@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+size_t shadows_count(const Target *target) {
+    size_t count = 0;
+    for (size_t i = 0; i < target->root_count; i++)
+        count += !target->roots[i].reason;
+    return count;
+}
+
 double shadows_bytes(const Scenario *scenario, const Target *target) {
     size_t numbers = 0;
     for (size_t i = 0; i < target->root_count; i++)

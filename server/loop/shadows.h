@@ -10,6 +10,7 @@ typedef struct {
     Growth *at_root;
 } Shadows;
 
+size_t shadows_count(const Target *target);
 double shadows_bytes(const Scenario *scenario, const Target *target);
 
 Shadows shadows_open(Arena *arena, const Scenario *scenario, const Target *target, uint32_t path);

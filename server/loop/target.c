@@ -13,6 +13,8 @@ static const double BUDGET = 2e10, SIDE_BUDGET = 1e8, CHECK_BUDGET = 1e7;
 static const double NEWTON_STEPS_EXPECTED = 10;
 static const double SAME_ROOT = 1e-6; // a distance, as a part of 1 + |root|
 
+#define TOO_FAST "turns too fast in its noise to be averaged over"
+
 // A search with room for the models that it refers to.
 typedef struct {
     Search search;
@@ -122,8 +124,12 @@ static void find_many(Arena *arena, Arena *scratch, const Scenario *scenario, Ta
         try_seed(arena, search, target, point);
     }
     if (!target->root_count)
-        target->reason = "no root with a regular Jacobian was found: if there is one, list it in "
-                         "problem.roots";
+        target->reason =
+            scenario->problem->noise_inputs
+                ? "no regular root was found, perhaps since a formula " TOO_FAST
+                  ": list any in problem.roots"
+                : "no root with a regular Jacobian was found: if there is one, list it in "
+                  "problem.roots";
 }
 
 static void find_points(Arena *arena, Arena *scratch, const Scenario *scenario, Target *target) {
@@ -174,7 +180,9 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
         search->budget -=
             gauge->jacobian_cost + (is_affine ? 0 : (double)(p * p) * SCATTERED_SEEDS);
         if (!root->jacobians[i].size)
-            return "f is not smooth at the root, so it cannot be linearised";
+            return problem->noise_inputs
+                       ? "a formula is not smooth at the root, or " TOO_FAST
+                       : "f is not smooth at the root, so it cannot be linearised";
     }
     return NULL;
 }

@@ -185,6 +185,26 @@ Checkpoint *checkpoint_load(const char *folder, Failure *failure) {
     return NULL;
 }
 
+size_t checkpoint_count(const Checkpoint *checkpoint, const char *name) {
+    size_t count = 0;
+    for (size_t i = 0; i < checkpoint->message->n_sections; i++)
+        count += strcmp(checkpoint->message->sections[i]->name, name) == 0;
+    return count;
+}
+
+void checkpoint_leave_out(Checkpoint *checkpoint, const char *from, const char *until) {
+    Lagloop__Checkpoint *message = checkpoint->message;
+    size_t kept = 0;
+    bool is_left_out = false;
+    for (size_t i = 0; i < message->n_sections; i++) {
+        const char *name = message->sections[i]->name;
+        is_left_out = is_left_out ? strcmp(name, until) != 0 : strcmp(name, from) == 0;
+        if (!is_left_out)
+            message->sections[kept++] = message->sections[i];
+    }
+    message->n_sections = kept;
+}
+
 bool checkpoint_check_restored(const Checkpoint *checkpoint, uint64_t *telemetry_bytes,
                                Failure *failure) {
     *telemetry_bytes = checkpoint->message->telemetry_bytes;

@@ -14,6 +14,12 @@ Checkpoint *checkpoint_load(const char *folder, Failure *failure);
 
 Keeper *checkpoint_keeper(Checkpoint *checkpoint);
 
+// Before restoring: how many sections have this name.
+size_t checkpoint_count(const Checkpoint *checkpoint, const char *name);
+
+// Before restoring: leaves out those from the first called `from` up to the next called `until`.
+void checkpoint_leave_out(Checkpoint *checkpoint, const char *from, const char *until);
+
 // Copies the state, so that the run can go on. False, and no copy, if that would take much memory.
 bool checkpoint_detach(Checkpoint *checkpoint);
 

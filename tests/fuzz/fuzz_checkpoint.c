@@ -39,9 +39,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (fuzz_check(checkpoint, &failure)) {
         json_t *document = value_parse(&arena, arena_print(&arena, "%s", SCENARIO), &failure);
         scenario_read(&arena, document, "fixed", &scenario, &failure);
-        Progress *progress = progress_open(&arena, &scenario, target_find(&arena, &scenario));
-        progress_keep(progress, &scenario, checkpoint_keeper(checkpoint));
-        if (fuzz_check(checkpoint_check_restored(checkpoint, &(uint64_t){0}, &failure), &failure))
+        Progress *progress = progress_restore(&arena, &scenario, target_find(&arena, &scenario),
+                                              checkpoint, &(uint64_t){0}, &failure);
+        if (fuzz_check(progress, &failure))
             go_on(progress, &scenario);
     }
     checkpoint_free(checkpoint);

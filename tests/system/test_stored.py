@@ -33,6 +33,16 @@ def test_a_stored_checkpoint_goes_on_to_the_same_end(lab):
     assert (run.bits, run.end["mean_square"]) == (finished.bits, finished.end["mean_square"])
 
 
+@pytest.mark.parametrize("name", ["rootless", "rooted"])
+def test_a_stored_checkpoint_goes_on_though_other_roots_are_found_today(lab, name):
+    run = copy_of(lab, f"format-1/{name}")
+    stopped_at = run.end["steps"]
+    lab.call("resume", run.path)
+    assert 0 < stopped_at == run.records("event")[0]["n"]
+    assert run.bits == lab.run(lab.write("old.json", run.records("start")[0]["scenario"])).bits
+    assert run.end["mean_square"] is None and "other roots" in run.end["reasons"]["mean_square"]
+
+
 def test_a_newer_checkpoint_is_refused(lab):
     run = copy_of(lab, "format-1/interrupted")
     message = (run.path / "checkpoint").read_bytes()[:-32].replace(b"\x08\x01", b"\x08\x02", 1)
