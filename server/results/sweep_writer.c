@@ -18,7 +18,7 @@ static const struct {
 } IDENTITY[] = {
     {"with", "--with"},           {"vary", "--vary"},
     {"options", "the option --"}, {"scenario", "the scenario's "},
-    {"files", "the file "},       {"version", "the version of lagloop"},
+    {"files", "the file "},
 };
 
 static const char *first_difference(Arena *arena, json_t *stored, json_t *wanted);

@@ -1,11 +1,13 @@
 """Evaluators by other hands: one that keeps to the protocol, and some that do not."""
 import importlib
 import os
+import random
 import socket
 import struct
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from harness import ROOT
 from relay import endpoint
@@ -46,6 +48,35 @@ def test_a_python_evaluator_drives_a_run_and_survives_a_restart(lab, generated):
     lab.finish(second)
     assert "link_restored" in run.events()
     assert run.theta == pytest.approx([0.005115249705447973, -0.0015578489246647583], rel=1e-9)
+
+
+@pytest.mark.parametrize("p", [100, 512, 700])
+def test_replies_may_be_grouped_anyhow_beside_long_snapshots_and_unknown_fields(lab, generated, p):
+    schema, draw = importlib.import_module("lagloop_pb2"), random.Random(p)
+    messages = importlib.import_module("python_evaluator").messages
+    overrides = ("problem.A=-1", f"problem.dimension={p}", "cloud.gain=0.5", "cloud.delay=12")
+    overrides += (f"start={list(range(p))}", "steps=300")
+    process, run, address = await_cloud(lab, *overrides)
+    unknown_field = b"\x7a\x88\x27" + bytes(5000)
+    with socket.create_connection(address) as link:
+
+        def send(**kind):
+            body = draw.choice([b"", unknown_field]) + schema.Message(**kind).SerializeToString()
+            link.sendall(struct.pack("<I", len(body)) + body)
+
+        hello = schema.Message(hello={"version": 1, "role": "cloud"}).SerializeToString()
+        link.sendall(struct.pack("<I", len(hello)) + hello)
+        for message in messages(link.makefile("rb")):
+            if message.HasField("setup"):
+                send(ready={})
+            thetas, k = np.reshape(message.requests.theta, (-1, p)), message.requests.first
+            while len(thetas):
+                group, thetas = np.split(thetas, [draw.randint(1, len(thetas))])
+                state = [7] * draw.choice([0, 512, 1024])
+                send(replies={"first": k, "y": -group.ravel(), "state": state})
+                k += len(group)
+    lab.finish(process)
+    assert run.bits == lab.run(*QUIET, *overrides).bits
 
 
 @pytest.mark.parametrize(

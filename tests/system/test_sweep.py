@@ -172,6 +172,15 @@ def test_a_bad_cell_is_a_row_and_the_rest_go_on(lab):
     assert sweep(lab, "example1", *vary("alpha=-1,0.1,fast"))[1] == rows
 
 
+def test_a_sweep_that_another_version_began_goes_on(lab):
+    grid = ["example1", *vary("cloud.delay=1:4"), "--with", "predict"]
+    lab.call("sweep", *grid, "--shard", "0/2", "-o", "out")
+    plan = json.loads((lab.folder / "out/sweep.json").read_text())
+    lab.write("out/sweep.json", {**plan, "version": "0.1.0"})
+    summary, rows = sweep(lab, *grid)
+    assert (summary["skipped"], len(rows)) == (2, 4)
+
+
 def test_failed_cells_are_tried_again(lab):
     grid = ["example1", *vary("cloud.delay=1,2"), "--with", "run", "--key", "key"]
     assert "every cell failed: --key" in lab.call("sweep", *grid, "-o", "out", status=1)[1]
