@@ -7,10 +7,11 @@
 // Parts of the function's root mean square. Jacobians divide a mean's error by about 1e-4.
 static const double EXACT = 1e-9, PANEL_ERROR = 1e-12, ROUNDING = 1e-7;
 static const double TOLERABLE = 2e-3; // a part of its deviation
-static const double NOTHING = 1e-14;  // what rounding leaves where terms cancel
+static const double ALIKE_VARIANCES = 0.1;
+static const double NOTHING = 1e-14; // what rounding leaves where terms cancel
 // Lopsided, so that no panel ends on a round number, where formulas tend to have poles.
 static const double LOWEST = -8 - M_1_PI;
-enum { FIRST_PANELS = 17, MOST_SPLITS = 5000, DEEPEST = 45 };
+enum { FIRST_PANELS = 17, MOST_SPLITS = 5000, DEEPEST = 45, SCATTERED_PAIRS = 1 << 14 };
 
 Average average_make(size_t normals) {
     return (Average){quadrature_make(normals), quadrature_make_check(normals)};
@@ -90,4 +91,29 @@ double average_checked(const Average *average, Integrand *f, void *context) {
                          : NAN;
     double deviation = sqrt(fmax(sums.mean_square - sums.mean * sums.mean, 0));
     return isnan(refined) && gap <= TOLERABLE * deviation + ROUNDING * size ? sums.mean : refined;
+}
+
+// Multiples of the roots of primes fill a cube evenly. Each point comes with its opposite.
+static Sums add_scattered(size_t normals, int first, Integrand *f, void *context) {
+    static const double PRIMES[MOST_NORMALS] = {2, 3, 5, 7, 11, 13, 17, 19};
+    Sums sums = {0};
+    for (int i = first; i < first + SCATTERED_PAIRS; i++) {
+        double z[2][MOST_NORMALS];
+        for (size_t j = 0; j < normals; j++) {
+            double radius = sqrt(-2 * log(fmod(i * sqrt(PRIMES[j & ~1U]), 1)));
+            z[0][j] = radius * sin(2 * M_PI * (i * sqrt(PRIMES[j | 1]) + (double)(j % 2) / 4));
+            z[1][j] = -z[0][j];
+        }
+        double here = f(context, z[0]), opposite = f(context, z[1]);
+        sums.mean += (here + opposite) / (2 * SCATTERED_PAIRS);
+        sums.mean_square += (here * here + opposite * opposite) / (2 * SCATTERED_PAIRS);
+    }
+    return sums;
+}
+
+double average_scattered(size_t normals, Integrand *f, void *context) {
+    Sums a = add_scattered(normals, 1, f, context),
+         b = add_scattered(normals, 1 + SCATTERED_PAIRS, f, context);
+    double variance = a.mean_square - a.mean * a.mean, other = b.mean_square - b.mean * b.mean;
+    return fabs(variance - other) <= ALIKE_VARIANCES * variance ? (a.mean + b.mean) / 2 : NAN;
 }

@@ -10,7 +10,8 @@
 #include <string.h>
 
 #define OTHER_UNITS                                                                                \
-    "s", "sec", "secs", "seconds", "us", "µs", "μs", "usec", "microseconds", "ns", "nanoseconds"
+    "s", "sec", "secs", "seconds", "us", "µs", "μs", "usec", "usecs", "micros", "microseconds",    \
+        "ns", "nsec", "nanos", "nanoseconds"
 
 typedef enum { LINE_SKIPPED, LINE_TIME, LINE_BAD } LineKind;
 
@@ -54,18 +55,38 @@ static LineKind read_telemetry_line(const char *line, const Context *context,
     return isnan(*milliseconds) ? LINE_SKIPPED : LINE_TIME;
 }
 
-// In any letter case, except that a bare "US" or "S" is more likely a place than a unit.
-static bool has_word(const char *text, const char *const words[]) {
-    const char *const BREAKS = " \t_-()[]/,;\"", *const start = text;
+static const char BREAKS[] = " \t_-()[]/,;\"";
+
+// Words shorter than `shortest_folded` must match in letter case too.
+static bool finds_word(const char *text, const char *const words[], size_t shortest_folded) {
     for (size_t length; *text; text += length + strspn(text + length, BREAKS)) {
         length = strcspn(text, BREAKS);
-        bool is_bare = length <= 2 && (text == start || text[-1] == ' ');
         for (const char *const *word = words; *word; word++)
             if (strlen(*word) == length &&
-                (is_bare ? strncmp : strncasecmp)(text, *word, length) == 0)
+                (length < shortest_folded ? strncmp : strncasecmp)(text, *word, length) == 0)
                 return true;
     }
     return false;
+}
+
+static bool has_word(const char *text, const char *const words[]) {
+    return finds_word(text, words, 0);
+}
+
+static bool names_round_trip(const char *name) {
+    return has_word(name, NAMES("rtt", "latency", "delay", "roundtrip")) ||
+           (has_word(name, NAMES("round")) && has_word(name, NAMES("trip"))) ||
+           strcasecmp(name, "ms") == 0;
+}
+
+// "US" is a unit in "RTT (US)", and a place in any longer title.
+static bool names_other_unit(const char *line) {
+    const char *rest = line;
+    for (int word = 0; word < 2; word++) {
+        rest += strcspn(rest, BREAKS);
+        rest += strspn(rest, BREAKS);
+    }
+    return finds_word(line, NAMES(OTHER_UNITS), !*rest && names_round_trip(line) ? 0 : sizeof "us");
 }
 
 // A title or a header, unless it names another unit, or may be a first number gone wrong.
@@ -73,8 +94,8 @@ static bool is_heading(const char *line) {
     const char *last_word = strrchr(line, ' '), *const WIDE_FORMS = "\xef\xbc";
     double number;
     return !(last_word && text_take_number(&last_word, &number) && !*last_word) &&
-           strncmp(line, WIDE_FORMS, 2) != 0 &&
-           !has_word(line, NAMES(OTHER_UNITS, "nan", "NA", "inf"));
+           strncmp(line, WIDE_FORMS, 2) != 0 && !names_other_unit(line) &&
+           !finds_word(line, NAMES("nan", "NA", "inf"), sizeof "NA");
 }
 
 // Spreadsheets add quotes and empty cells.
@@ -143,19 +164,13 @@ typedef struct {
     size_t column, header_width;
 } Table;
 
-static bool names_round_trip(const char *name) {
-    return has_word(name, NAMES("rtt", "latency", "delay", "roundtrip")) ||
-           (has_word(name, NAMES("round")) && has_word(name, NAMES("trip"))) ||
-           strcasecmp(name, "ms") == 0;
-}
-
 static bool is_index(const Layout *layout, size_t column) {
     const char *const *INDEX_NAMES = NAMES("index", "seq", "sample", "n", "date", "timestamp");
     return layout->kinds[column] == COLUMN_ROW_LABELS ||
            text_find(layout->names[column], INDEX_NAMES) >= 0;
 }
 
-// The one column that is named as a round trip, or else the one beside an index. Where spaces part
+// The one column that is named as a round trip, or else a time beside an index. Where spaces part
 // the cells, a title could pass for a header.
 static bool choose_column(Table *table) {
     const Layout *layout = &table->layout;
@@ -173,7 +188,10 @@ static bool choose_column(Table *table) {
     }
     if (!named)
         table->column = other;
-    return layout->dialect.delimiter != ' ' && (named ? named == 1 : indices && others == 1);
+    return layout->dialect.delimiter != ' ' &&
+           (named ? named == 1
+                  : indices && others == 1 &&
+                        has_word(layout->names[other], NAMES("time", "value", "ping", "ms")));
 }
 
 static bool take_row(void *taker, const Record *record, Failure *failure) {

@@ -50,9 +50,9 @@ static const char *first_difference(Arena *arena, json_t *stored, json_t *wanted
     return path;
 }
 
-static bool check_same(Arena *arena, const char *folder, const json_t *plan, Failure *failure) {
-    const json_t *stored = sweep_folder_plan(arena, folder, failure);
-    for (size_t i = 0; stored && i < COUNT_OF(IDENTITY); i++) {
+static bool check_same(Arena *arena, const char *folder, const json_t *stored, const json_t *plan,
+                       Failure *failure) {
+    for (size_t i = 0; i < COUNT_OF(IDENTITY); i++) {
         const char *path = first_difference(arena, json_object_get(stored, IDENTITY[i].key),
                                             json_object_get(plan, IDENTITY[i].key));
         if (path)
@@ -61,7 +61,7 @@ static bool check_same(Arena *arena, const char *folder, const json_t *plan, Fai
                           "repeat the `command` in %s/" SWEEP_PLAN_FILE,
                           folder, IDENTITY[i].label, path, folder);
     }
-    return stored;
+    return true;
 }
 
 // Shards on many machines start at once. A link never replaces a file, so the first plan stands.
@@ -80,7 +80,7 @@ static bool store_plan(Arena *arena, const char *folder, const json_t *plan, con
     return ok;
 }
 
-bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *failure) {
+const json_t *sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *failure) {
     const char *path = arena_print(arena, "%s/" SWEEP_PLAN_FILE, folder);
     // Before the look for the plan, which another shard writes before any of these.
     bool is_unused =
@@ -92,8 +92,9 @@ bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *
                 folder));
     if (access(path, F_OK) != 0 && !(is_unused && folder_make(folder, failure) &&
                                      store_plan(arena, folder, plan, path, failure)))
-        return false;
-    return check_same(arena, folder, plan, failure);
+        return NULL;
+    const json_t *stored = sweep_folder_plan(arena, folder, failure);
+    return stored && check_same(arena, folder, stored, plan, failure) ? stored : NULL;
 }
 
 static void close_writer(void *writer) {

@@ -100,11 +100,23 @@ static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scena
     return delay;
 }
 
-// A delay that follows the clock uses nothing until the first round trip is over.
-static int64_t first_step(const EvaluatorPlan *plan, Nanoseconds tick, int64_t delay) {
-    if (!delay_follows_clock(&plan->delay) || plan->delay.kind == DELAY_AUTO)
+static bool is_held(const DelayRule *rule) {
+    return !delay_follows_clock(rule) || rule->kind == DELAY_AUTO;
+}
+
+// A delay that follows the clock uses nothing until the first round trip is over. Step 0 may have
+// spent some of that waiting for the other evaluator.
+static int64_t first_step(const Scenario *scenario, const EvaluatorPlan *plan, int64_t delay) {
+    if (is_held(&plan->delay))
         return 0;
-    return delay > plan->delay.lo ? delay : min_i64(delay, plan->latency.delay / tick);
+    Nanoseconds tick = scenario->tick, wait = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *other = &scenario->evaluators[i];
+        if (is_held(&other->delay) && (other->delay.hi || other->delay.kind == DELAY_AUTO))
+            wait = max_i64(0, other->latency.delay - tick);
+    }
+    return delay > plan->delay.lo ? delay
+                                  : min_i64(delay, max_i64(0, plan->latency.delay - wait) / tick);
 }
 
 // A linear f has a Jacobian even with no root.
@@ -283,7 +295,7 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Target 
             return false;
         loop->terms[term].delay =
             delays ? delays[i] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
-        loop->terms[term].first_step = first_step(plan, scenario->tick, loop->terms[term].delay);
+        loop->terms[term].first_step = first_step(scenario, plan, loop->terms[term].delay);
     }
     result->equation = equation_make(arena, loop);
     if (!check_load(&result->equation, failure) || !check_scale("alpha", loop->alpha, failure))

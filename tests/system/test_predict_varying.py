@@ -70,6 +70,19 @@ def test_the_wait_for_a_fixed_delays_first_reply_leaves_the_other_delay_alone(la
     assert lab.run("example3", "mobile.delay=measured", *slow).end["mobile"]["delay"]["median"] == 0
 
 
+@pytest.mark.parametrize("latency", ["1500us", "2ms", "3ms", "7500us"])
+def test_the_first_wait_counts_towards_the_other_evaluators_first_reply(lab, latency):
+    overrides = ("tick=1ms", "steps=60", "mobile.delay=[6,36]", "mobile.latency=3ms")
+    overrides += (
+        "cloud.delay=7",
+        f"cloud.latency={latency}",
+        "mobile.noise=null",
+        "cloud.noise=null",
+    )
+    simulated = lab.json("simulate", "example3", "--paths", 1, *sets(*overrides))
+    assert example3(lab, *overrides)["mean_square"] == pytest.approx(simulated["mean_square"])
+
+
 def test_jitter_that_the_bounds_absorb_leaves_the_theory_exact(lab):
     result = example3(lab, "tick=1ms", "cloud.delay=[160,300]", "cloud.latency=100ms 10ms")
     assert result["noise_floor"] == pytest.approx(0.2247491364, abs=1e-10)

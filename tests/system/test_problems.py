@@ -134,9 +134,24 @@ def test_a_formula_that_jumps_in_its_noise_has_a_smooth_mean(lab):
     assert radius == pytest.approx(1.01 - 0.2 * normal.pdf(0), abs=1e-7)
 
 
+@pytest.mark.parametrize(
+    "noise, mean, square",
+    [
+        ("sign(w0 + w1 - 1)", 2 * NormalDist().cdf(-(0.5**0.5)) - 1, 1),
+        ("cos((w0 + w1 + w2 + w3 + w4)/2)", math.exp(-5 / 8), (1 + math.exp(-5 / 2)) / 2),
+    ],
+)
+def test_rough_noise_that_is_only_added_has_a_root_and_a_floor(lab, noise, mean, square):
+    prediction = lab.json("predict", expression(lab, f"{noise} - x0", {"std": 1}))
+    assert prediction["root"] == pytest.approx([mean], abs=2e-3)
+    assert prediction["spectral_radius"] == pytest.approx(0.9)
+    assert prediction["noise_floor"] == pytest.approx((square - mean**2) * 0.1 / 1.9, rel=0.01)
+
+
 def test_a_mean_that_cannot_be_worked_out_gives_no_error(lab):
     scenario = expression(lab, "cos(w0 + w1 + w2 + w3) - x0", {"std": 0.1})
     assert lab.json("predict", scenario)["root"] == pytest.approx([math.exp(-0.02)])
+    scenario = expression(lab, "cos(x0 + w0 + w1 + w2 + w3) - x0", {"std": 0.1})
     ensemble = lab.json("simulate", scenario, "--paths", 8, *sets("cloud.noise.std=3"))
     assert ensemble["mean_square"] is None and "problem.roots" in ensemble["reasons"]["mean_square"]
 

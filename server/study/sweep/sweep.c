@@ -116,9 +116,22 @@ static json_t *plan_of(Arena *arena, const Cells *cells) {
                   (json_int_t)options->grid.cells, "vary", grid_describe(&options->grid)));
 }
 
+static bool check_version(const Sweep *sweep, const json_t *plan, Failure *failure) {
+    const char *version = json_string_value(json_object_get(plan, "version"));
+    return (version && strcmp(version, LAGLOOP_VERSION) == 0) ||
+           cells_outlast_versions(&sweep->cells) ||
+           refuse(failure,
+                  "%s: holds a sweep by another version of lagloop, whose figures may differ where "
+                  "delays vary or formulas take noise: give -o another folder. `lagloop report` "
+                  "still opens this one",
+                  sweep->options->folder);
+}
+
 static bool open_folder(Arena *arena, Sweep *sweep, Failure *failure) {
     const SweepOptions *options = sweep->options;
-    if (!sweep_claim(arena, options->folder, plan_of(arena, &sweep->cells), failure))
+    const json_t *plan =
+        sweep_claim(arena, options->folder, plan_of(arena, &sweep->cells), failure);
+    if (!plan || !check_version(sweep, plan, failure))
         return false;
     sweep->writer = sweep_writer_open(arena, options->folder, options->shard, failure);
     if (sweep->writer)
