@@ -1,5 +1,6 @@
 #include "base/machine.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -20,6 +21,11 @@ bool machine_check_memory(double bytes, const char *scenario_name, Failure *fail
                   "%s: the vectors in flight need %.3g GB, too much for %.3g GB of memory: lower "
                   "problem.dimension or the longest delay",
                   scenario_name, bytes / 1e9, machine_memory() / 1e9);
+}
+
+// This is malloc's first threshold. Unless it is set, each long block that is freed raises it.
+void machine_return_freed_memory(void) {
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
 }
 
 Nanoseconds clock_now(void) {

@@ -2,11 +2,8 @@
 
 #include <argp.h>
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <string.h>
-
-enum { LONG_ALLOCATION = 4 << 20 };
 
 #define LIST_COMMAND(name) &(name),
 static const Command *const ALL[] = {COMMANDS(LIST_COMMAND)};
@@ -41,9 +38,6 @@ int main(int argc, char **argv) {
     // Each of these becomes an error from the write, which can be reported.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    // Left to raise this threshold, malloc keeps long vectors in memory after they are freed.
-    mallopt(M_MMAP_THRESHOLD, LONG_ALLOCATION);
-    mallopt(M_TRIM_THRESHOLD, 2 * LONG_ALLOCATION);
     if (argc < 2) {
         print_help(stderr);
         return STATUS_BAD_INPUT;

@@ -186,6 +186,7 @@ static bool conduct(Run *run, Target target, Continuation from, RunResult *resul
 }
 
 static Run *run_new(Arena *arena, const RunOptions *options, RunResult *result) {
+    machine_return_freed_memory();
     Run *run = arena_new(arena, Run, 1);
     run->arena = arena;
     run->scenario = &result->scenario;
