@@ -188,9 +188,8 @@ static bool take_frames(Link *link, Failure *failure) {
 // A long frame is read to its end, so that the next one starts at the front of the queue.
 static size_t next_read_size(const Link *link) {
     size_t missing = frame_missing(&link->in);
-    if (link->state == LINK_GREETING)
-        return missing;
-    return min_size(max_size(missing, READ_SIZE), LARGEST_READ);
+    bool is_long = queue_size(&link->in) + missing > READ_SIZE;
+    return link->state == LINK_GREETING || is_long ? min_size(missing, LARGEST_READ) : READ_SIZE;
 }
 
 static bool read_frames(Link *link, bool *has_read, Failure *failure) {

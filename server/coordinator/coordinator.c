@@ -111,7 +111,7 @@ static bool set_up_new_run(Run *run, Target target) {
     if (!await_all(run, is_linked) || !probe_bound_delays(run) ||
         !progress_check_size(run->scenario, &target, &run->failure))
         return false;
-    run->progress = progress_open(run->arena, run->scenario, target);
+    run->progress = progress_open(&run->state, run->scenario, target);
     for (size_t i = 0; i < run->scenario->evaluator_count; i++)
         if (is_linked(&run->peers[i]))
             exchange_send_setup(&run->peers[i]);
@@ -176,11 +176,12 @@ static bool conduct(Run *run, Target target, Continuation from, RunResult *resul
         await_all(run, is_ready) && begin(run, &from)) {
         stepping_run(run);
         result->end = finish(run);
-        result->target = &run->progress->target;
+        result->target = arena_copy(run->arena, &run->progress->target, sizeof(Target));
     }
     if (from.fd >= 0)
         close(from.fd);
     close_handles(run);
+    arena_free(&run->state);
     *failure = run->failure;
     return run_goes_on(run);
 }
@@ -217,10 +218,10 @@ static bool restore(Run *run, Target target, Continuation *from, Failure *failur
     Checkpoint *checkpoint = checkpoint_load(run->options->folder, failure);
     from->has_first_step = checkpoint;
     if (checkpoint)
-        run->progress =
-            progress_restore(run->arena, run->scenario, target, checkpoint, &from->offset, failure);
+        run->progress = progress_restore(&run->state, run->scenario, target, checkpoint,
+                                         &from->offset, failure);
     else if (failure->status == STATUS_DONE)
-        run->progress = progress_open(run->arena, run->scenario, target);
+        run->progress = progress_open(&run->state, run->scenario, target);
     checkpoint_free(checkpoint);
     if (run->progress)
         steering_restore(run);
@@ -256,5 +257,6 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
             return conduct(run, target, from, result, failure);
     }
     close(from.fd);
+    arena_free(&run->state);
     return ok;
 }

@@ -85,6 +85,7 @@ struct Run {
     Peer peers[MOST_EVALUATORS];
     char *assignments[MOST_EVALUATORS]; // once the first is sent
 
+    Arena state;          // owns the progress, which a report should not have to share memory with
     Progress *progress;   // once the delays have their bounds
     Telemetry *telemetry; // once step 0 is due
     Nanoseconds origin;   // of the schedule's times, on clock_now's clock
