@@ -16,9 +16,12 @@ static Ledger *ledger_of(const Peer *peer) {
     return &peer->run->progress->ledgers[peer->index];
 }
 
-// Only such an evaluator gains by polling. Another would take a core from those that do.
-static bool has_least_slack(const Peer *peer) {
+// An evaluator with slack and little to do would only take a core from the others by polling.
+static bool gains_by_polling(const Peer *peer) {
     const Schedule *schedule = &peer->run->progress->schedule;
+    if ((size_t)feed_of(peer)->hi / 2 * peer->run->scenario->problem->dimension >=
+        NUMBERS_WORTH_A_WRITE)
+        return true;
     for (size_t i = 0; i < schedule->feed_count; i++)
         if (schedule->feeds[i].hi < feed_of(peer)->hi)
             return false;
@@ -39,7 +42,7 @@ void exchange_send_setup(Peer *peer) {
     setup.n_state = (size_t)ledger_of(peer)->snapshot_size;
     setup.state = ledger_of(peer)->snapshot;
     setup.silence_ns = peer->child ? 0 : (uint64_t)scenario->timeout / 3;
-    setup.unpaced = !scenario->tick && has_least_slack(peer);
+    setup.unpaced = !scenario->tick && gains_by_polling(peer);
     link_send(peer->link, MESSAGE(SETUP, setup, &setup));
     link_flush(peer->link);
 }

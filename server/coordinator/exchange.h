@@ -3,6 +3,9 @@
 
 #include "coordinator/run.h"
 
+// With fewer, a write costs more than what it carries.
+enum { NUMBERS_WORTH_A_WRITE = 4096 };
+
 // Sets the evaluator up to go on from its first unanswered request.
 void exchange_send_setup(Peer *peer);
 

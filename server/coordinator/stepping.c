@@ -10,7 +10,6 @@
 // Signals, heartbeats and the link that nobody waits on get their turn this often.
 #define LONGEST_UNPOLLED MILLISECOND
 #define QUICK_ROUND_TRIP (200 * MICROSECOND)
-enum { NUMBERS_WORTH_A_WRITE = 2048 };
 
 // A stall is one event, however many steps in a row it holds up.
 static void report_stall(Run *run, size_t i) {
