@@ -58,7 +58,7 @@ def idle_evaluator():
 
 
 if __name__ == "__main__":
-    tick("1ms", 4000)
+    tick("1ms", 15000)  # long enough that starting and the report are a small part of the share
     tick("100us", 30000)
     idle_evaluator()
     print(f"lagloop run example3, as a whole process: {1e3 * race(run=whole_run)['run']:.0f} ms")
