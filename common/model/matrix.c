@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { WIDE = 16, NARROW = LANE_MULTIPLE, LONG_VECTOR = 32 };
+enum { WIDE = 16, NARROW = LANE_MULTIPLE, LONG_VECTOR = 32, ROWS = 4 };
+#define EACH_ROW _Pragma("GCC unroll 4") for (size_t row = 0; row < rows; row++)
 #define SIMD _Pragma("omp simd")
 
 Matrix matrix_read(Field field, size_t size) {
@@ -37,31 +38,58 @@ typedef struct {
     double *out;
 } Combination;
 
-KERNEL_PART size_t combine_blocks(const Combination *c, size_t at, size_t length, size_t width) {
+// Makes `rows` combinations of the same vectors, whose weights lie side by side, as do their
+// results.
+KERNEL_PART size_t combine_blocks(const Combination *c, size_t at, size_t length, size_t width,
+                                  size_t rows) {
     for (; at + width <= length; at += width) {
-        double sum[WIDE];
+        double sum[ROWS][WIDE];
         const double *vector = c->vectors + at, *weight = c->weights;
-        for (size_t i = 0; i < width; i++)
-            sum[i] = *weight * vector[i];
+        EACH_ROW for (size_t i = 0; i < width; i++) sum[row][i] = weight[row] * vector[i];
         for (size_t j = 1; j < c->terms; j++) {
             vector += c->vector_stride;
             weight += c->weight_stride;
-            SIMD for (size_t i = 0; i < width; i++) sum[i] += *weight * vector[i];
+            EACH_ROW {
+                SIMD for (size_t i = 0; i < width; i++) sum[row][i] += weight[row] * vector[i];
+            }
         }
-        if (c->base) { // NOLINT(bugprone-branch-clone): it cannot see into the pragma
-            SIMD for (size_t i = 0; i < width; i++) c->out[at + i] =
-                sum[i] * c->factor + c->base[at + i];
-        } else {
-            SIMD for (size_t i = 0; i < width; i++) c->out[at + i] = sum[i] * c->factor;
+        EACH_ROW {
+            size_t first = row * length + at;
+            if (c->base) { // NOLINT(bugprone-branch-clone): it cannot see into the pragma
+                SIMD for (size_t i = 0; i < width; i++) c->out[first + i] =
+                    sum[row][i] * c->factor + c->base[first + i];
+            } else {
+                SIMD for (size_t i = 0; i < width; i++) c->out[first + i] = sum[row][i] * c->factor;
+            }
         }
     }
     return at;
 }
 
 KERNEL_PART void combine(Combination c, size_t length) {
-    size_t at = combine_blocks(&c, 0, length, WIDE);
-    at = combine_blocks(&c, at, length, NARROW);
-    combine_blocks(&c, at, length, 1);
+    size_t at = combine_blocks(&c, 0, length, WIDE, 1);
+    at = combine_blocks(&c, at, length, NARROW, 1);
+    combine_blocks(&c, at, length, 1, 1);
+}
+
+// Several rows at once share each load of x, and keep enough sums going to fill the processor.
+KERNEL_PART void apply_to_lanes(const Matrix *matrix, double factor, const double *x,
+                                const double *base, double *out, size_t lanes) {
+    size_t p = matrix->size;
+    for (size_t i = 0; i < p; i += i + ROWS <= p ? ROWS : 1) {
+        Combination c = {p,
+                         x,
+                         matrix->columns + i,
+                         lanes,
+                         p,
+                         factor,
+                         base ? base + i * lanes : NULL,
+                         out + i * lanes};
+        if (i + ROWS <= p)
+            combine_blocks(&c, 0, lanes, NARROW, ROWS);
+        else
+            combine(c, lanes);
+    }
 }
 
 KERNEL static void apply_long(const Matrix *matrix, double factor, const double *x,
@@ -73,18 +101,15 @@ KERNEL static void apply_long(const Matrix *matrix, double factor, const double 
     else if (lanes == 1)
         combine((Combination){p, matrix->columns, x, p, 1, factor, base, out}, p);
     else
-        for (size_t i = 0; i < p; i++)
-            combine((Combination){p, x, matrix->columns + i, lanes, p, factor,
-                                  base ? base + i * lanes : NULL, out + i * lanes},
-                    lanes);
+        apply_to_lanes(matrix, factor, x, base, out, lanes);
 }
 
 KERNEL_PART void apply_short(const Matrix *matrix, double factor, const double *x,
                              const double *base, double *out, size_t p) {
     if (matrix->columns)
-        combine_blocks(&(Combination){p, matrix->columns, x, p, 1, factor, base, out}, 0, p, p);
+        combine_blocks(&(Combination){p, matrix->columns, x, p, 1, factor, base, out}, 0, p, p, 1);
     else
-        combine_blocks(&(Combination){1, x, &matrix->scale, 0, 0, factor, base, out}, 0, p, p);
+        combine_blocks(&(Combination){1, x, &matrix->scale, 0, 0, factor, base, out}, 0, p, p, 1);
 }
 
 // On a line or in a plane, entering the kernel would cost more than the arithmetic.

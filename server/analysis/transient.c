@@ -170,9 +170,11 @@ static bool follow_plane(const Run *run, int64_t last, Sums *result) {
         sums.variance += alpha * alpha * (energy[0] + energy[1]);
         held = ring + ((n - own.delay[TERM_HELD]) & mask) * COLUMNS;
         varied = ring + ((n - own.delay[TERM_VARIED]) & mask) * COLUMNS;
-        for (int j = 0; j < COLUMNS; j++)
+        for (int j = 0; j < COLUMNS; j++) {
+            Column recent = own.delay[TERM_HELD] ? held[j] : now[j]; // spares a wait for the store
             next[j] = now[j] = (now[j] + (gains[2] * varied[j][0] + gains[3] * varied[j][1])) +
-                               (gains[0] * held[j][0] + gains[1] * held[j][1]);
+                               (gains[0] * recent[0] + gains[1] * recent[1]);
+        }
         Column square = now[0] * now[0];
         if (!sum_step(&own, &sums, n, square[0] + square[1]))
             return false;

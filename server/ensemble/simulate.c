@@ -14,6 +14,7 @@
 #include "scenario/read.h"
 
 enum { MOST_LANES = 32, LONG_VECTOR = 64, CACHE_BYTES = 1 << 20, SLOTS_PER_THREAD = 4 };
+enum { MOST_DENSE_BYTES = 64 << 20 };
 enum { LEAST_SLOPES_FOR_SCATTER = 8, STANDARD_ERRORS_TO_CALL = 3 };
 
 typedef struct {
@@ -28,11 +29,20 @@ typedef struct {
     Histogram *delays; // [thread][evaluator]
 } Simulation;
 
-// A long theta fills vectors by itself. The count must not depend on the threads, since paths are
-// summed block by block. A program is a process for each lane.
-static size_t choose_lanes(const Scenario *scenario, size_t paths) {
+static bool is_dense(const Scenario *scenario, const Target *target) {
+    return scenario->problem->root_kind == ROOTS_AFFINE && target->root_count &&
+           growth_dimension(scenario, target->roots->jacobians) > 1;
+}
+
+// A long theta fills vectors by itself, but lanes can share the reading of a dense matrix. The
+// count must not depend on the threads, since paths are summed block by block. A program is a
+// process for each lane.
+static size_t choose_lanes(const Scenario *scenario, const Target *target, size_t paths) {
     size_t filled = (paths + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE;
     bool fits_cache = local_bytes(scenario, MOST_LANES) <= CACHE_BYTES;
+    if (!fits_cache && paths >= LANE_MULTIPLE && is_dense(scenario, target) &&
+        local_bytes(scenario, LANE_MULTIPLE) <= MOST_DENSE_BYTES)
+        return LANE_MULTIPLE;
     if (paths == 1 || scenario->problem->type->runs_program ||
         (!fits_cache && scenario->problem->dimension >= LONG_VECTOR))
         return 1;
@@ -70,12 +80,12 @@ static bool take(void *context, size_t job, Failure *failure) {
 static void plan(Arena *arena, Simulation *simulation) {
     const Scenario *scenario = &simulation->scenario;
     const SimulateOptions *options = simulation->options;
-    size_t lanes = choose_lanes(scenario, options->paths),
+    simulation->target = target_find(arena, scenario);
+    size_t lanes = choose_lanes(scenario, &simulation->target, options->paths),
            blocks = (options->paths + lanes - 1) / lanes;
     size_t growth_paths =
         timeline_differs_by_lane(scenario) ? min_size(options->paths, GROWTH_PATHS) : 1;
     size_t threads = min_size(options->threads, blocks);
-    simulation->target = target_find(arena, scenario);
     simulation->ensemble =
         (Ensemble){.scenario = scenario,
                    .target = &simulation->target,

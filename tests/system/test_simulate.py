@@ -73,6 +73,20 @@ def test_a_long_theta_has_the_error_of_a_run(lab):
     assert [row["error"] for row in table(lab.folder / "out/paths.csv")] == errors
 
 
+@pytest.mark.parametrize("p", [4, 7, 131])
+def test_a_dense_matrix_gives_a_path_the_same_bits_in_any_company(lab, p):
+    matrix = (np.random.default_rng(p).normal(size=(p, p)) / (2 * p) - np.eye(p)).tolist()
+    scenario = {"problem": {"type": "linear", "A": matrix, "b": 1}, "alpha": 0.05, "steps": 50}
+    scenario.update(mobile={"noise": {"std": 1}}, cloud={"delay": 30, "gain": matrix})
+    path = lab.write("dense.json", scenario)
+    run = lab.run(path)
+    for paths in 7, 9, 40:
+        simulate(lab, path, paths=paths, options=("-o", f"out{paths}", "--keep", 7))
+        rows = table(lab.folder / f"out{paths}/paths.csv")
+        assert rows[50]["error"] == run.end["error"]
+        assert rows == table(lab.folder / "out7/paths.csv")
+
+
 JITTERED = ("example3", *MEASURED, "steps=700", "cloud.latency=20ms 4ms distribution normal")
 
 
