@@ -24,12 +24,13 @@ def test_a_long_run_stays_small(lab):
     process, run = lab.start_run(*quick)
 
     def peaks_after(records):
+        size = run.telemetry.stat().st_size
         for lines in range(0, records + 1, 5000):
-            wait_until(lambda: run.telemetry.stat().st_size > 400 * lines, "more telemetry")
+            wait_until(lambda: run.telemetry.stat().st_size > size + 400 * lines, "more telemetry")
         return list(map(peak_megabytes, [process.pid, *children_of(process.pid).values()]))
 
-    run.wait_for_lines(1)
-    early, late = peaks_after(10_000), peaks_after(10_000 + 10_000 * SCALE)
+    wait_until((run.path / "checkpoint").exists, "a checkpoint, whose code takes memory once")
+    early, late = peaks_after(5000), peaks_after(10_000 * SCALE)
     assert len(late) == 3 and max(late) < 20 and descriptors(process.pid) < 25
     assert all(after < before + 2 for before, after in zip(early, late))
 
