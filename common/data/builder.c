@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ROWS = 1000000000 };
+enum { MAX_ROWS = 1000000000 };
 
 static void release(void *resource) {
     Builder *builder = resource;
@@ -89,8 +89,8 @@ static bool find_class(Builder *builder, const char *label, char decimal, double
 }
 
 static bool make_room_for_row(Builder *builder, Failure *failure) {
-    if (builder->count == MOST_ROWS)
-        return refuse(failure, "is past the limit of %d rows: use a sample of them", MOST_ROWS);
+    if (builder->count == MAX_ROWS)
+        return refuse(failure, "is past the limit of %d rows: use a sample of them", MAX_ROWS);
     if (builder->count < builder->room)
         return true;
     builder->room += builder->room / 4 + 256;

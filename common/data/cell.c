@@ -30,8 +30,8 @@ static double convert_slowly(const char *text, size_t length) {
 // least 62 bits, and a last 1 for any remainder, so converting it rounds correctly.
 static bool divide_exactly(uint64_t digits, int64_t power, double *number) {
 #ifdef __SIZEOF_INT128__
-    enum { MOST_FIVES = 27 };
-    if (power < 1 || power > MOST_FIVES || !digits)
+    enum { MAX_FIVES = 27 };
+    if (power < 1 || power > MAX_FIVES || !digits)
         return false;
     uint64_t fives = 1;
     for (uint64_t square = 5, left = (uint64_t)power; left; left >>= 1, square *= square)

@@ -6,7 +6,7 @@
 // A name that starts so is a data set inside the program, and no file.
 #define BUILT_IN_PREFIX "builtin:"
 
-enum { MOST_FEATURES = 10000000, MOST_CLASSES = 1000 };
+enum { MAX_FEATURES = 10000000, MAX_CLASSES = 1000 };
 enum { ROW_OVERHANG = 8 }; // finite numbers past the last dense row, for kernels that read ahead
 
 // How a file's columns become numbers. The coordinator's file fixes it for every evaluator's.

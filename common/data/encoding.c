@@ -20,7 +20,7 @@ json_t *encoding_write(const Encoding *encoding) {
 
 const char *encoding_read_name(Field field) {
     if (json_is_number(field.json))
-        return arena_print(field.reader->arena, "%" PRId64, field_integer(field, 1, MOST_FEATURES));
+        return arena_print(field.reader->arena, "%" PRId64, field_integer(field, 1, MAX_FEATURES));
     return field_text(field);
 }
 
@@ -45,17 +45,17 @@ Encoding encoding_read(Field field) {
     Field centre = field_get(field, "centre");
     encoding.feature_count = json_array_size(centre.json);
     encoding.is_sparse = !features.json;
-    if (!encoding.feature_count || encoding.feature_count > MOST_FEATURES ||
+    if (!encoding.feature_count || encoding.feature_count > MAX_FEATURES ||
         (features.json && json_array_size(features.json) != encoding.feature_count))
         field_want(centre, "a number for each feature");
     if (encoding.is_sparse) {
         encoding.first_index = (size_t)field_integer(field_get(field, "first_index"), 0, 1);
     } else {
         encoding.target = field_text(field_get(field, "target"));
-        encoding.features = encoding_read_names(features, MOST_FEATURES);
+        encoding.features = encoding_read_names(features, MAX_FEATURES);
     }
     encoding.class_count = json_array_size(classes.json);
-    encoding.classes = classes.json ? encoding_read_names(classes, MOST_CLASSES) : NULL;
+    encoding.classes = classes.json ? encoding_read_names(classes, MAX_CLASSES) : NULL;
     encoding.centre = field_vector(centre, encoding.feature_count);
     encoding.scale = field_vector(field_get(field, "scale"), encoding.feature_count);
     return encoding;

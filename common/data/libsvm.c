@@ -56,7 +56,7 @@ bool libsvm_recognise(const Reading *reading) {
 static bool note_index(Sparse *sparse, size_t index, size_t line, Failure *failure) {
     const Encoding *fixed = sparse->builder->request->encoding;
     size_t low = fixed ? fixed->first_index : 0;
-    size_t high = fixed ? low + fixed->feature_count - 1 : MOST_FEATURES - 1;
+    size_t high = fixed ? low + fixed->feature_count - 1 : MAX_FEATURES - 1;
     if (index < low || index > high)
         return refuse(failure, "the index %zu is not from %zu to %zu, %s", index, low, high,
                       fixed

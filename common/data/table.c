@@ -39,8 +39,8 @@ static bool find_column(const Table *table, const char *name, size_t *column, Fa
         *column = (size_t)place - 1;
         return true;
     }
-    enum { MOST_SUGGESTED = 100 };
-    if (layout->width > MOST_SUGGESTED)
+    enum { MAX_SUGGESTED = 100 };
+    if (layout->width > MAX_SUGGESTED)
         return refuse(failure, "has no column \"%.60s\": check the header", name);
     return refuse(failure, "has no column \"%.60s\": %s", name,
                   text_suggest(table->builder->arena, name, layout->names));

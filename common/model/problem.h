@@ -4,11 +4,11 @@
 
 #include "model/matrix.h"
 
-enum { MOST_DIMENSIONS = 10000000 };
+enum { MAX_DIMENSIONS = 10000000 };
 
 typedef struct Evaluator Evaluator;
 typedef struct EvaluatorModel EvaluatorModel;
-typedef struct Gauge Gauge;
+typedef struct MeanField MeanField;
 typedef struct ProblemType ProblemType;
 
 typedef enum {
@@ -45,7 +45,7 @@ typedef struct {
     double loss, accuracy;
 } Score;
 
-// `read` and `evaluate` are required, and so is `mean` unless the gauge has a reason.
+// `read` and `evaluate` are required, and so is `mean` unless the mean field has a reason.
 struct ProblemType {
     const char *name;
     bool runs_program;     // it needs --program, and its evaluators report the loss
@@ -68,25 +68,26 @@ struct ProblemType {
     bool (*evaluate)(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                      Failure *failure);
 
-    // Sets the gauge's workspace and cost, or its reason.
-    void (*open_gauge)(Gauge *gauge, Arena *arena);
+    // Sets the mean field's workspace and cost, or its reason.
+    void (*open_mean_field)(MeanField *mean_field, Arena *arena);
 
     // The mean of what `evaluate` gives for this evaluator at one point. With no evaluator, the
     // field whose roots `error` is measured from.
-    void (*mean)(Gauge *gauge, const EvaluatorModel *model, const double *theta, double *f);
+    void (*mean)(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
+                 double *f);
 
     // The Jacobian of `mean`. Without this, differences stand in.
-    Matrix (*jacobian)(Gauge *gauge, const EvaluatorModel *model, const double *theta,
+    Matrix (*jacobian)(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                        Arena *arena);
 
     // Fills two zeroed [dimension][dimension] matrices and returns NULL, or else says why it
     // cannot. `covariance` is that of what `evaluate` gives. `scatter` is how that grows with the
     // squared distance from theta, as a mean over directions: E[(J - EJ)(J - EJ)'] / dimension, for
     // the Jacobian J of one reply. Without this, `evaluate` is not random.
-    const char *(*covariance)(Gauge *gauge, const EvaluatorModel *model, const double *theta,
-                              double *covariance, double *scatter);
+    const char *(*covariance)(MeanField *mean_field, const EvaluatorModel *model,
+                              const double *theta, double *covariance, double *scatter);
 
-    Score (*score)(Gauge *gauge, const double *theta);
+    Score (*score)(MeanField *mean_field, const double *theta);
 
     // What was read from the problem's data file, or from this evaluator's, as a new object.
     json_t *(*describe)(const Problem *problem, const EvaluatorModel *model);

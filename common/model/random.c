@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LEAST_MADE_AT_ONCE = 256 };
+enum { MIN_MADE_AT_ONCE = 256 };
 
 static Sampler *widest_sampler(void) {
 #ifdef __x86_64__
@@ -30,7 +30,7 @@ static void set_room(Arena *arena, Random *random, size_t groups) {
 
 Random random_open(Arena *arena, RandomStream stream, size_t width) {
     size_t groups = max_size(SAMPLER_GROUP % width ? groups_under(width) : 1,
-                             LEAST_MADE_AT_ONCE / (SAMPLER_GROUP * stream.paths.lanes));
+                             MIN_MADE_AT_ONCE / (SAMPLER_GROUP * stream.paths.lanes));
     Random random = {.stream = stream, .width = width, .least_groups = groups};
     set_room(arena, &random, groups);
     return random;

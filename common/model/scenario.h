@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_EVALUATORS = 2, LONGEST_DELAY = 10000000 };
+enum { MAX_EVALUATORS = 2, LONGEST_DELAY = 10000000 };
 
 // alpha[n] = scale / (n + offset)^power. A constant has power 0.
 typedef struct {
@@ -73,7 +73,7 @@ typedef struct {
     Nanoseconds tick; // 0: as fast as replies allow
     Nanoseconds timeout;
     size_t evaluator_count;
-    EvaluatorPlan evaluators[MOST_EVALUATORS];
+    EvaluatorPlan evaluators[MAX_EVALUATORS];
 } Scenario;
 
 static inline bool delay_lacks_bounds(const DelayRule *rule) {

@@ -70,7 +70,7 @@ static void look_up(Dialler *dialler) {
 }
 
 static bool connect_to(Dialler *dialler, const struct addrinfo *place, Failure *failure) {
-    static const LinkEvents GREETING = {.opened = on_opened, .lost = on_lost};
+    static const LinkEvents HANDSHAKE = {.opened = on_opened, .lost = on_lost};
     // The name may have moved since it was checked.
     if (!dialler->identity->key && !address_is_loopback(place->ai_addr))
         return refuse(failure, "is not on loopback, so the link needs --key");
@@ -85,7 +85,7 @@ static bool connect_to(Dialler *dialler, const struct addrinfo *place, Failure *
         return false;
     }
     dialler->attempt =
-        link_open(dialler->timer.loop, fd, dialler->identity, true, &GREETING, dialler);
+        link_open(dialler->timer.loop, fd, dialler->identity, true, &HANDSHAKE, dialler);
     return true;
 }
 

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 
 enum {
-    GREETING_MILLISECONDS = 10000,
+    HANDSHAKE_MILLISECONDS = 10000,
     GOODBYE_MILLISECONDS = 1000,
     READ_SIZE = 1 << 16,
     LARGEST_READ = 1 << 22, // memory follows the bytes that came, not the length that was promised
     WORTH_OWN_WRITE = 1 << 16,
 };
 
-typedef enum { LINK_GREETING, LINK_HANDSHAKE, LINK_OPEN, LINK_LEAVING, LINK_CLOSED } LinkState;
+typedef enum { LINK_HELLO, LINK_HANDSHAKE, LINK_OPEN, LINK_LEAVING, LINK_CLOSED } LinkState;
 
 struct Link {
     ProtobufCBuffer sink; // first, so that its callback can find the link
@@ -150,12 +150,12 @@ static bool shake_hands(Link *link, Failure *failure) {
     return progress >= 0;
 }
 
-static bool take_greeting(Link *link, Failure *failure) {
+static bool take_handshake(Link *link, Failure *failure) {
     const Message *message;
     if (frame_read(&link->in, LARGEST_HELLO, &link->decoder, &message, failure) && !message)
         return true;
     write_queue(link); // the peer needs our Hello to judge for itself
-    link->peer_role = greeting_check(link->identity, message, failure);
+    link->peer_role = handshake_check(link->identity, message, failure);
     if (!link->peer_role)
         return false;
     if (!link->identity->key) {
@@ -168,8 +168,8 @@ static bool take_greeting(Link *link, Failure *failure) {
 }
 
 static bool take_frames(Link *link, Failure *failure) {
-    if (link->state == LINK_GREETING)
-        return take_greeting(link, failure);
+    if (link->state == LINK_HELLO)
+        return take_handshake(link, failure);
     while (link->state == LINK_OPEN) {
         const Message *message;
         link->decoder.place = link->events->place;
@@ -189,7 +189,7 @@ static bool take_frames(Link *link, Failure *failure) {
 static size_t next_read_size(const Link *link) {
     size_t missing = frame_missing(&link->in);
     bool is_long = queue_size(&link->in) + missing > READ_SIZE;
-    return link->state == LINK_GREETING || is_long ? min_size(missing, LARGEST_READ) : READ_SIZE;
+    return link->state == LINK_HELLO || is_long ? min_size(missing, LARGEST_READ) : READ_SIZE;
 }
 
 static bool read_frames(Link *link, bool *has_read, Failure *failure) {
@@ -243,7 +243,7 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
 
 static void on_deadline(uv_timer_t *timer) {
     Failure failure;
-    fail(&failure, "gave no greeting in %d s", GREETING_MILLISECONDS / 1000);
+    fail(&failure, "gave no greeting in %d s", HANDSHAKE_MILLISECONDS / 1000);
     lose(timer->data, &failure);
 }
 
@@ -263,9 +263,9 @@ Link *link_open(uv_loop_t *loop, int fd, const Identity *identity, bool dialled,
     uv_timer_init(loop, &link->deadline);
     link->poll.data = link->deadline.data = link;
     uv_update_time(loop);
-    uv_timer_start(&link->deadline, on_deadline, GREETING_MILLISECONDS, 0);
+    uv_timer_start(&link->deadline, on_deadline, HANDSHAKE_MILLISECONDS, 0);
 
-    Lagloop__Hello hello = greeting_make(identity);
+    Lagloop__Hello hello = handshake_make(identity);
     link_send(link, MESSAGE(HELLO, hello, &hello));
     // A write would use up the error of a failed dial, which the first read should report.
     (dialled ? watch : link_flush)(link);

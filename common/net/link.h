@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/machine.h"
-#include "net/greeting.h"
+#include "net/handshake.h"
 
 #include <uv.h>
 

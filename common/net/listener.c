@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_CALLERS = 128 };
+enum { MAX_CALLERS = 128 };
 
 struct Listener {
     int fd;
@@ -12,7 +12,7 @@ struct Listener {
     const Identity *identity;
     const LinkEvents *events;
     void *owner;
-    Link *callers[MOST_CALLERS]; // still greeting, oldest first
+    Link *callers[MAX_CALLERS]; // still handshake, oldest first
     size_t caller_count;
 };
 
@@ -43,16 +43,16 @@ static void on_lost(void *owner, Link *link, const Failure *why) {
 
 static void on_caller(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    static const LinkEvents GREETING = {.opened = on_opened, .lost = on_lost};
+    static const LinkEvents HANDSHAKE = {.opened = on_opened, .lost = on_lost};
     Listener *listener = poll->data;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
     // Silent callers must not keep a real one out, whether places or descriptors have run out.
-    if (listener->caller_count == MOST_CALLERS ||
+    if (listener->caller_count == MAX_CALLERS ||
         (fd < 0 && errno == EMFILE && listener->caller_count))
         drop_oldest(listener);
     if (fd >= 0)
         listener->callers[listener->caller_count++] =
-            link_open(poll->loop, fd, listener->identity, false, &GREETING, listener);
+            link_open(poll->loop, fd, listener->identity, false, &HANDSHAKE, listener);
 }
 
 static int listen_on(const struct addrinfo *place) {

@@ -1,7 +1,7 @@
 #include "scenario/problem_types.h"
 
 #include "formula/expression.h"
-#include "model/linear.h"
+#include "linear/linear.h"
 #include "program/program.h"
 #include "regression/regression.h"
 #include "scenario/override.h"

@@ -10,8 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_SCENARIO = 128 << 20, MOST_EVALUATOR_KEYS = 16 };
-#define MOST_STEPS INT64_C(100000000000)
+enum { LARGEST_SCENARIO = 128 << 20, MAX_EVALUATOR_KEYS = 16 };
+#define MAX_STEPS INT64_C(100000000000)
 #define LARGEST_SEED ((INT64_C(1) << 53) - 1)
 #define LARGEST_START 1e100 // its square, times the divergence bound's, is still a double
 #define LONGEST_RUN (100 * 365 * 24 * 3600.0)
@@ -60,7 +60,7 @@ static bool is_range(Field field) {
 
 static const double *read_start_file(Field field, size_t p, json_t *hashes) {
     File file;
-    if (!file_read_named(field, "file", MOST_DIMENSIONS * sizeof(double), hashes, &file))
+    if (!file_read_named(field, "file", MAX_DIMENSIONS * sizeof(double), hashes, &file))
         return NULL;
     const double *vector = (const double *)file.bytes;
     bool fits = file.size == p * sizeof(double);
@@ -134,7 +134,7 @@ static DelayRule read_delay(Field evaluator, bool has_tick) {
 
 // Checks the keys against `own` and those that the problem's type adds.
 static bool check_evaluator_keys(Field field, const char *const *own, const Problem *problem) {
-    const char *known[MOST_EVALUATOR_KEYS + 1] = {0};
+    const char *known[MAX_EVALUATOR_KEYS + 1] = {0};
     size_t count = 0;
     for (; *own; own++)
         known[count++] = *own;
@@ -182,9 +182,8 @@ static json_t *default_start(const Problem *problem) {
 }
 
 static void read_timing(Field root, Scenario *scenario) {
-    scenario->steps = field_integer(field_get(root, "steps"), 1, MOST_STEPS);
-    scenario->log_every =
-        field_integer(field_or(root, "log_every", json_integer(1)), 1, MOST_STEPS);
+    scenario->steps = field_integer(field_get(root, "steps"), 1, MAX_STEPS);
+    scenario->log_every = field_integer(field_or(root, "log_every", json_integer(1)), 1, MAX_STEPS);
     scenario->timeout = read_timeout(root);
     Field tick = field_get(root, "tick");
     if (tick.json)

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-enum { MOST_SESSIONS = 64 };
+enum { MAX_SESSIONS = 64 };
 #define LONGEST_UNPOLLED (2 * MILLISECOND)
 
 typedef struct {
@@ -68,8 +68,8 @@ static void on_more_expected(void *owner, Link *link) {
 static void on_opened(void *owner, Link *link) {
     Service *service = owner;
     Failure failure;
-    if (service->session_count == MOST_SESSIONS) {
-        fail(&failure, "already serves %d runs: try later", MOST_SESSIONS);
+    if (service->session_count == MAX_SESSIONS) {
+        fail(&failure, "already serves %d runs: try later", MAX_SESSIONS);
         link_say_goodbye(link, &failure, false);
         return;
     }

@@ -32,49 +32,49 @@ static double frobenius(int n, const Complex *matrix) {
     return sqrt(sum);
 }
 
-Complex contour_correction(const Pencil *pencil) {
-    int n = pencil->block->size;
+Complex contour_correction(const CharacteristicMatrix *delta) {
+    int n = delta->block->size;
     Complex trace_of_square = 0;
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
-            trace_of_square += pencil->slope[i * n + j] * pencil->slope[j * n + i];
-    return trace(n, pencil->slope) / trace_of_square;
+            trace_of_square += delta->slope[i * n + j] * delta->slope[j * n + i];
+    return trace(n, delta->slope) / trace_of_square;
 }
 
 // Two bounds on ‖E‖ hold, h·rate and h·slope + h²·curvature/2. The second is the better one at
 // a double root, where the parts of the slope cancel.
-static double safe_step(const Pencil *pencil, const Line *line) {
-    int n = pencil->block->size;
-    double rate = frobenius(n, pencil->inverse) * (pencil->discrete ? 1 + line->phi : 1);
-    double curvature = pencil->discrete ? rate : 0;
+static double safe_step(const CharacteristicMatrix *delta, const Line *line) {
+    int n = delta->block->size;
+    double rate = frobenius(n, delta->inverse) * (delta->discrete ? 1 + line->phi : 1);
+    double curvature = delta->discrete ? rate : 0;
     for (int term = 0; term < TERM_COUNT; term++) {
-        double delay = pencil->delay[term];
+        double delay = delta->delay[term];
         if (delay == 0)
             continue;
-        double term_rate = delay * line->weight[term] * frobenius(n, pencil->solved[term]);
+        double term_rate = delay * line->weight[term] * frobenius(n, delta->solved[term]);
         rate += term_rate;
         curvature += delay * term_rate;
     }
-    double slope = frobenius(n, pencil->slope);
+    double slope = frobenius(n, delta->slope);
     double second_rate = (slope + sqrt(slope * slope + 2 * LARGEST_CHANGE * curvature)) / 2;
     return LARGEST_CHANGE / (second_rate < rate ? second_rate : rate);
 }
 
-static bool visit(Pencil *pencil, const Line *line, double omega, Point *point) {
-    int n = pencil->block->size;
+static bool visit(CharacteristicMatrix *delta, const Line *line, double omega, Point *point) {
+    int n = delta->block->size;
     point->omega = omega;
-    point->at = pencil_coefficients(pencil, line, omega);
-    point->determinant = pencil_solve(pencil, &point->at);
+    point->at = characteristic_coefficients(delta, line, omega);
+    point->determinant = characteristic_solve(delta, &point->at);
     point->correction = 0;
     if (point->determinant == 0)
         return false;
-    point->correction = contour_correction(pencil);
-    point->inverse_trace = trace(n, pencil->inverse);
+    point->correction = contour_correction(delta);
+    point->inverse_trace = trace(n, delta->inverse);
     for (int term = 0; term < TERM_COUNT; term++)
-        point->solved_trace[term] = trace(n, pencil->solved[term]);
-    point->safe_step = safe_step(pencil, line);
+        point->solved_trace[term] = trace(n, delta->solved[term]);
+    point->safe_step = safe_step(delta, line);
     return point->safe_step > 8 * DBL_EPSILON * (omega + fabs(line->sigma)) &&
-           point->safe_step > DBL_EPSILON * line->reach / (1 + line->reach * pencil->longest_delay);
+           point->safe_step > DBL_EPSILON * line->reach / (1 + line->reach * delta->longest_delay);
 }
 
 static double turn_between(const Point *from, const Point *to) {
@@ -95,42 +95,43 @@ void seeds_add(Seeds *seeds, Seed seed) {
         seeds->items[place] = seed;
 }
 
-static void offer_seed(Seeds *seeds, const Pencil *pencil, double sigma, const Point *point) {
+static void offer_seed(Seeds *seeds, const CharacteristicMatrix *delta, double sigma,
+                       const Point *point) {
     double distance = modulus(point->correction);
     // A guess on the real axis would stay there, so it is lifted off.
     Complex guess =
         CMPLX(sigma, point->omega > 0 ? point->omega : distance / 8) - point->correction;
-    double doubt = distance * fmin(1.5, 16 * distance * pencil->longest_delay);
+    double doubt = distance * fmin(1.5, 16 * distance * delta->longest_delay);
     if (seeds && isfinite(squared_modulus(guess)))
         seeds_add(seeds, (Seed){guess, creal(guess) - doubt});
 }
 
 // Past the line's reach, det Δ = φ^p · Π(1 − λ_j/φ) with every |λ_j| < |φ|, so the rest of the
 // contour follows from principal arguments at the last point.
-static double closing_angle(Pencil *pencil, const Point *last) {
-    int n = pencil->block->size;
-    if (pencil->discrete && last->omega >= M_PI)
+static double closing_angle(CharacteristicMatrix *delta, const Point *last) {
+    int n = delta->block->size;
+    if (delta->discrete && last->omega >= M_PI)
         return n * M_PI;
-    if (!pencil_eigenvalues(pencil, pencil_combine(pencil, last->at.weight)))
+    if (!characteristic_eigenvalues(delta, characteristic_combine(delta, last->at.weight)))
         return NAN;
     double angle = n * carg(last->at.phi);
     for (int j = 0; j < n; j++)
-        angle += carg(1 - pencil->eigenvalues[j] / last->at.phi);
+        angle += carg(1 - delta->eigenvalues[j] / last->at.phi);
     return angle;
 }
 
-int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds) {
-    Line line = pencil_line(pencil, sigma);
-    double end = pencil_frequency_at(pencil, &line, 1.01 * line.reach), turned = 0;
+int64_t contour_count(CharacteristicMatrix *delta, double sigma, Seeds *seeds) {
+    Line line = characteristic_line(delta, sigma);
+    double end = characteristic_frequency_at(delta, &line, 1.01 * line.reach), turned = 0;
     Point points[2], *here = points, *next = points + 1;
-    bool clear = visit(pencil, &line, 0, here), approaching = true;
+    bool clear = visit(delta, &line, 0, here), approaching = true;
     for (int crawled = 0; clear && here->omega < end;) {
         double omega = here->omega + here->safe_step;
-        clear = visit(pencil, &line, omega < end ? omega : end, next);
+        clear = visit(delta, &line, omega < end ? omega : end, next);
         double distance = squared_modulus(here->correction);
         bool nearer = squared_modulus(next->correction) < distance;
         if (approaching && !nearer)
-            offer_seed(seeds, pencil, sigma, here);
+            offer_seed(seeds, delta, sigma, here);
         approaching = nearer;
         turned += clear ? turn_between(here, next) : 0;
         crawled = here->safe_step * here->safe_step < CRAWL * CRAWL * distance ? crawled + 1 : 0;
@@ -140,8 +141,8 @@ int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds) {
         next = passed;
     }
     if (approaching)
-        offer_seed(seeds, pencil, sigma, here);
-    double count = clear ? (closing_angle(pencil, here) - turned) / M_PI : NAN;
+        offer_seed(seeds, delta, sigma, here);
+    double count = clear ? (closing_angle(delta, here) - turned) / M_PI : NAN;
     return count > -0.5 && fabs(count - round(count)) < 0.25 ? llround(count) : COUNT_UNKNOWN;
 }
 
@@ -149,8 +150,9 @@ int64_t contour_count_unstable(const Equation *equation, Effort *effort) {
     Arena arena = {0};
     int64_t total = 0;
     for (int i = 0; i < equation->block_count && total != COUNT_UNKNOWN; i++) {
-        Pencil pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
-        int64_t count = contour_count(&pencil, 0, NULL);
+        CharacteristicMatrix delta =
+            characteristic_make(&arena, equation, &equation->blocks[i], effort);
+        int64_t count = contour_count(&delta, 0, NULL);
         total = count == COUNT_UNKNOWN ? COUNT_UNKNOWN : total + count;
     }
     arena_free(&arena);

@@ -3,7 +3,7 @@
 // missed, however long the delay.
 #pragma once
 
-#include "analysis/pencil.h"
+#include "analysis/characteristic.h"
 
 // In place of a count: a root is on the line or too near to pass, or effort has run out.
 enum { COUNT_UNKNOWN = -1 };
@@ -23,11 +23,11 @@ typedef struct {
 void seeds_add(Seeds *seeds, Seed seed);
 
 // With multiplicity, and with conjugates. `seeds` may be NULL.
-int64_t contour_count(Pencil *pencil, double sigma, Seeds *seeds);
+int64_t contour_count(CharacteristicMatrix *delta, double sigma, Seeds *seeds);
 
 // The roots of the whole equation with Re s > 0.
 int64_t contour_count_unstable(const Equation *equation, Effort *effort);
 
-// After pencil_solve at s: s less this is nearer a root. It is Newton's step for a scalar, and
-// unlike Newton's on the determinant it stays quadratic when components share a root.
-Complex contour_correction(const Pencil *pencil);
+// After characteristic_solve at s: s less this is nearer a root. It is Newton's step for a scalar,
+// and unlike Newton's on the determinant it stays quadratic when components share a root.
+Complex contour_correction(const CharacteristicMatrix *delta);

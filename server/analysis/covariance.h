@@ -3,7 +3,7 @@
 // α and a random start, and in a long run it is the cheaper for relative noise.
 #pragma once
 
-#include "analysis/drive.h"
+#include "analysis/forcing.h"
 
 // A matrix with a block row for each θ in a ring of the latest, and block columns for the same
 // and then for each term's noise.

@@ -1,7 +1,7 @@
 #include "analysis/crossings.h"
 
+#include "analysis/characteristic.h"
 #include "analysis/curves.h"
-#include "analysis/pencil.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ static const Complex SHIFT = CMPLX(0.054, 0.084);
 
 typedef struct {
     Arena *arena;
-    Pencil pencil;
+    CharacteristicMatrix delta;
     Line axis;
     double fineness;
     Windows *windows;
@@ -26,43 +26,43 @@ static double level(Complex kappa) {
 
 // ‖X²‖^½ for X = Δ⁻¹·dΔ/ds: about 1 over the distance to the curves' nearest pole, and less
 // pessimistic than ‖X‖ for a large or non-normal matrix.
-static double pole_nearness(Pencil *pencil) {
-    int n = pencil->block->size;
+static double pole_nearness(CharacteristicMatrix *delta) {
+    int n = delta->block->size;
     double sum = 0;
     for (int column = 0; column < n; column++)
         for (int row = 0; row < n; row++) {
             Complex entry = 0;
             for (int k = 0; k < n; k++)
-                entry += pencil->slope[k * n + row] * pencil->slope[column * n + k];
+                entry += delta->slope[k * n + row] * delta->slope[column * n + k];
             sum += squared_modulus(entry);
         }
     return sqrt(sqrt(sum));
 }
 
-// Leaves Δ⁻¹·B_varied in the pencil.
+// Leaves Δ⁻¹·B_varied in the characteristic matrix.
 static bool solve_at(Sweep *sweep, double omega) {
-    Coefficients at = pencil_coefficients(&sweep->pencil, &sweep->axis, omega);
-    at.weight[TERM_VARIED] = sweep->pencil.alpha * SHIFT;
-    return pencil_solve(&sweep->pencil, &at) != 0;
+    Coefficients at = characteristic_coefficients(&sweep->delta, &sweep->axis, omega);
+    at.weight[TERM_VARIED] = sweep->delta.alpha * SHIFT;
+    return characteristic_solve(&sweep->delta, &at) != 0;
 }
 
 static double sample(void *context, double omega, Complex *values) {
     Sweep *sweep = context;
-    Pencil *pencil = &sweep->pencil;
-    if (!solve_at(sweep, omega) || !pencil_eigenvalues(pencil, pencil->solved[TERM_VARIED]))
+    CharacteristicMatrix *delta = &sweep->delta;
+    if (!solve_at(sweep, omega) || !characteristic_eigenvalues(delta, delta->solved[TERM_VARIED]))
         return NAN;
-    for (int j = 0; j < pencil->block->size; j++)
-        values[j] = pencil->alpha * pencil->eigenvalues[j];
-    double rate = pole_nearness(pencil) + pencil->longest_delay / 2 + pencil->discrete;
+    for (int j = 0; j < delta->block->size; j++)
+        values[j] = delta->alpha * delta->eigenvalues[j];
+    double rate = pole_nearness(delta) + delta->longest_delay / 2 + delta->discrete;
     return omega + fmax(1 / (rate * sweep->fineness), 1e-12 * omega);
 }
 
 static Complex nearest(void *context, double omega, Complex guess) {
-    Pencil *pencil = &((Sweep *)context)->pencil;
+    CharacteristicMatrix *delta = &((Sweep *)context)->delta;
     if (!solve_at(context, omega))
         return NAN;
-    return pencil->alpha *
-           pencil_nearest_eigenvalue(pencil, pencil->solved[TERM_VARIED], guess / pencil->alpha);
+    return delta->alpha * characteristic_nearest_eigenvalue(delta, delta->solved[TERM_VARIED],
+                                                            guess / delta->alpha);
 }
 
 static void add_crossing(Sweep *sweep, Crossing crossing) {
@@ -84,7 +84,7 @@ static void found(Curves *curves, const Passage *passage) {
         sweep->sound = false;
         return;
     }
-    if (sweep->pencil.discrete && point.omega >= M_PI)
+    if (sweep->delta.discrete && point.omega >= M_PI)
         return;
     double phase = -carg(SHIFT + 1 / point.value); // μ = exp(−iω·d)
     phase = fabs(phase) < 1e-10 ? 0 : phase < 0 ? phase + 2 * M_PI : phase;
@@ -94,9 +94,9 @@ static void found(Curves *curves, const Passage *passage) {
 // Where the varied term still outweighs the rest at ω = π, each step of delay adds an unstable
 // root. That is one crossing between each two whole delays.
 static void add_highest_frequency(Sweep *sweep) {
-    Complex *values = sweep->pencil.eigenvalues;
+    Complex *values = sweep->delta.eigenvalues;
     sweep->sound &= !isnan(sample(sweep, M_PI, values));
-    for (int j = 0; sweep->sound && j < sweep->pencil.block->size; j++) {
+    for (int j = 0; sweep->sound && j < sweep->delta.block->size; j++) {
         if (level(values[j]) > 1e-13) {
             add_crossing(sweep, (Crossing){2 * M_PI, 0.5, 1});
         } else if (level(values[j]) > -1e-13) { // z = −1 is a root at every other delay
@@ -114,9 +114,10 @@ bool crossings_find(Arena *arena, const Equation *equation, double fineness, Win
         const Block *block = &equation->blocks[i];
         if (block->norm[TERM_VARIED] == 0)
             continue;
-        sweep.pencil = pencil_make(arena, &undelayed, block, effort);
-        sweep.axis = pencil_line(&sweep.pencil, 0);
-        double end = pencil_frequency_at(&sweep.pencil, &sweep.axis, 1.001 * sweep.axis.reach);
+        sweep.delta = characteristic_make(arena, &undelayed, block, effort);
+        sweep.axis = characteristic_line(&sweep.delta, 0);
+        double end =
+            characteristic_frequency_at(&sweep.delta, &sweep.axis, 1.001 * sweep.axis.reach);
         Curves curves = {block->size, end, &sweep, sample, nearest, level, NULL, found, false};
         if (!curves_sweep(&curves))
             return false;

@@ -7,7 +7,7 @@
 static const double TOUCHING = 1e-13;
 // The first step, as a share of an ordinary one. Steps then double, to see slow modes.
 static const double FIRST_STEP = 1.0 / 4096;
-enum { MOST_REFINEMENTS = 60 };
+enum { MAX_REFINEMENTS = 60 };
 
 static Complex along(CurvePoint from, CurvePoint to, double omega) {
     if (from.omega == to.omega)
@@ -36,7 +36,7 @@ CurvePoint curves_estimate(const Curves *curves, const Passage *passage) {
 bool curves_refine(const Curves *curves, const Passage *passage, CurvePoint *point) {
     CurvePoint kept = passage->left, latest = passage->right;
     double kept_level = curves->level(kept.value), latest_level = curves->level(latest.value);
-    for (int i = 0; i < MOST_REFINEMENTS; i++) {
+    for (int i = 0; i < MAX_REFINEMENTS; i++) {
         double omega = secant(kept.omega, kept_level, latest.omega, latest_level);
         if (fabs(omega - latest.omega) <= 1e-13 * omega) {
             *point = (CurvePoint){omega, along(kept, latest, omega)};

@@ -6,7 +6,7 @@
 #include <lapacke.h>
 #include <string.h>
 
-enum { WORK_PER_ROW = 64, MOST_POWERS = 60 };
+enum { WORK_PER_ROW = 64, MAX_POWERS = 60 };
 
 Solver solver_make(Arena *arena, int size) {
     if (size <= 2)
@@ -73,7 +73,7 @@ static Complex nearest_of_all(const Solver *solver, Complex *matrix, Complex gue
 static Complex distance_to_nearest(int n, const Complex *inverse, Complex *vector, Complex *image) {
     for (int i = 0; i < n; i++)
         vector[i] = CMPLX(cos(i * i), sin(i * i)) / sqrt(n);
-    for (int iteration = 0; iteration < MOST_POWERS; iteration++) {
+    for (int iteration = 0; iteration < MAX_POWERS; iteration++) {
         memset(image, 0, n * sizeof *image);
         for (int column = 0; column < n; column++)
             for (int row = 0; row < n; row++)

@@ -12,13 +12,13 @@ static const double ESTIMATE_SLACK = 1.03;
 // If small steps are unstable, how far to look: until α·‖B‖·d is this.
 static const double FARTHEST_DELAY = 100;
 
-typedef struct Search Search;
+typedef struct AlphaSearch AlphaSearch;
 
 // With the shorter delay taken out, the matrix has the period 2π/|d_1 − d_2| in ω. So samples on a
 // grid repeat, and one period's eigenvalues serve the whole sweep.
 typedef struct {
-    Search *search;
-    Pencil pencil;
+    AlphaSearch *search;
+    CharacteristicMatrix delta;
     Curves curves;
     double norm, shorter_delay, spacing;
     int64_t period; // in samples
@@ -33,7 +33,7 @@ typedef struct {
     int change; // in the number of unstable roots, as α grows
 } Candidate;
 
-struct Search {
+struct AlphaSearch {
     bool stable_when_small; // then only the least candidate matters
     double ceiling;
     Candidate *candidates;
@@ -45,7 +45,7 @@ static double level(Complex value) {
 }
 
 static double alpha_at(const BlockSweep *sweep, CurvePoint point) {
-    double phi = sweep->pencil.discrete ? 2 * sin(point.omega / 2) : point.omega;
+    double phi = sweep->delta.discrete ? 2 * sin(point.omega / 2) : point.omega;
     return phi / (creal(point.value) * sweep->norm);
 }
 
@@ -53,30 +53,30 @@ static Complex *periodic_matrix(BlockSweep *sweep, double omega) {
     Complex weight[TERM_COUNT];
     for (int term = 0; term < TERM_COUNT; term++)
         weight[term] =
-            cexp(-I * omega * (sweep->pencil.delay[term] - sweep->shorter_delay)) / sweep->norm;
-    return pencil_combine(&sweep->pencil, weight);
+            cexp(-I * omega * (sweep->delta.delay[term] - sweep->shorter_delay)) / sweep->norm;
+    return characteristic_combine(&sweep->delta, weight);
 }
 
 // NULL on failure.
 static const Complex *periodic_eigenvalues(BlockSweep *sweep, double omega) {
-    Pencil *pencil = &sweep->pencil;
-    int n = pencil->block->size;
+    CharacteristicMatrix *delta = &sweep->delta;
+    int n = delta->block->size;
     int64_t index = llround(omega / sweep->spacing), slot = index % sweep->period;
     bool on_grid = sweep->table && omega == (double)index * sweep->spacing;
     if (on_grid && sweep->tabled[slot])
-        return effort_spend(pencil->effort, (60 + 20.0 * n) * n) ? sweep->table + slot * n : NULL;
-    if (!pencil_eigenvalues(pencil, periodic_matrix(sweep, omega)))
+        return effort_spend(delta->effort, (60 + 20.0 * n) * n) ? sweep->table + slot * n : NULL;
+    if (!characteristic_eigenvalues(delta, periodic_matrix(sweep, omega)))
         return NULL;
     if (on_grid) {
-        memcpy(sweep->table + slot * n, pencil->eigenvalues, n * sizeof(Complex));
+        memcpy(sweep->table + slot * n, delta->eigenvalues, n * sizeof(Complex));
         sweep->tabled[slot] = true;
     }
-    return pencil->eigenvalues;
+    return delta->eigenvalues;
 }
 
 // Puts the shorter delay back, and divides by φ's direction but not its size, which is 0 at ω = 0.
 static Complex turn_at(const BlockSweep *sweep, double omega) {
-    double lag = sweep->shorter_delay + (sweep->pencil.discrete ? 0.5 : 0);
+    double lag = sweep->shorter_delay + (sweep->delta.discrete ? 0.5 : 0);
     return CMPLX(-sin(omega * lag), -cos(omega * lag));
 }
 
@@ -85,7 +85,7 @@ static double sample(void *context, double omega, Complex *values) {
     const Complex *eigenvalues = periodic_eigenvalues(sweep, omega), turn = turn_at(sweep, omega);
     if (!eigenvalues)
         return NAN;
-    for (int j = 0; j < sweep->pencil.block->size; j++)
+    for (int j = 0; j < sweep->delta.block->size; j++)
         values[j] = turn * eigenvalues[j];
     return (floor(omega / sweep->spacing + 1e-6) + 1) * sweep->spacing;
 }
@@ -93,8 +93,8 @@ static double sample(void *context, double omega, Complex *values) {
 static Complex nearest(void *context, double omega, Complex guess) {
     BlockSweep *sweep = context;
     Complex turn = turn_at(sweep, omega);
-    return turn *
-           pencil_nearest_eigenvalue(&sweep->pencil, periodic_matrix(sweep, omega), guess / turn);
+    return turn * characteristic_nearest_eigenvalue(&sweep->delta, periodic_matrix(sweep, omega),
+                                                    guess / turn);
 }
 
 static bool matters(void *context, CurvePoint point) {
@@ -107,15 +107,16 @@ static bool matters(void *context, CurvePoint point) {
 static void limit_sweep(BlockSweep *sweep) {
     Line axis = {0};
     double reach = ESTIMATE_SLACK * sweep->search->ceiling * sweep->norm;
-    sweep->curves.end = fmin(sweep->curves.end, pencil_frequency_at(&sweep->pencil, &axis, reach));
+    sweep->curves.end =
+        fmin(sweep->curves.end, characteristic_frequency_at(&sweep->delta, &axis, reach));
 }
 
 static void found(Curves *curves, const Passage *passage) {
     BlockSweep *sweep = curves->context;
-    Search *search = sweep->search;
+    AlphaSearch *search = sweep->search;
     CurvePoint estimate = curves_estimate(curves, passage);
     // A root at z = −1 has no conjugate, and past it the sweep only mirrors itself.
-    double past_half_turn = sweep->pencil.discrete ? (estimate.omega - M_PI) / sweep->spacing : -1;
+    double past_half_turn = sweep->delta.discrete ? (estimate.omega - M_PI) / sweep->spacing : -1;
     int roots = fabs(past_half_turn) < 1e-4 ? 1 : 2;
     if (past_half_turn >= 1e-4)
         return;
@@ -132,15 +133,15 @@ static void found(Curves *curves, const Passage *passage) {
 }
 
 static bool sweep_block(Arena *arena, BlockSweep *sweep, int fineness) {
-    const Pencil *pencil = &sweep->pencil;
-    int n = pencil->block->size;
-    if (!pencil->discrete && pencil->longest_delay == 0)
+    const CharacteristicMatrix *delta = &sweep->delta;
+    int n = delta->block->size;
+    if (!delta->discrete && delta->longest_delay == 0)
         return true;
-    double longest = fmax(pencil->longest_delay, 1);
-    double gap = fabs(pencil->delay[TERM_HELD] - pencil->delay[TERM_VARIED]);
+    double longest = fmax(delta->longest_delay, 1);
+    double gap = fabs(delta->delay[TERM_HELD] - delta->delay[TERM_VARIED]);
     gap = gap > 0 ? gap : longest;
-    sweep->norm = pencil->block->norm[TERM_HELD] + pencil->block->norm[TERM_VARIED];
-    sweep->shorter_delay = fmin(pencil->delay[TERM_HELD], pencil->delay[TERM_VARIED]);
+    sweep->norm = delta->block->norm[TERM_HELD] + delta->block->norm[TERM_VARIED];
+    sweep->shorter_delay = fmin(delta->delay[TERM_HELD], delta->delay[TERM_VARIED]);
     sweep->period = fineness * (int64_t)ceil(longest / gap);
     sweep->spacing = 2 * M_PI / (gap * (double)sweep->period);
     if (sweep->period <= LARGEST_TABLE) {
@@ -148,7 +149,7 @@ static bool sweep_block(Arena *arena, BlockSweep *sweep, int fineness) {
         sweep->tabled = arena_new(arena, bool, sweep->period);
     }
     // With an undelayed term the DDE's curves repeat exactly, each time at a larger α.
-    bool repeats = !pencil->discrete && sweep->shorter_delay == 0;
+    bool repeats = !delta->discrete && sweep->shorter_delay == 0;
     double end = repeats && sweep->search->stable_when_small ? 2 * M_PI / gap : INFINITY;
     sweep->curves =
         (Curves){n, end, sweep, sample, nearest, level, matters, found, .skips_dips = true};
@@ -168,7 +169,7 @@ static int by_alpha(const void *left, const void *right) {
 }
 
 // The least refined α among the candidates from `first` that their estimates cannot tell apart.
-static double refine_from(const Search *search, size_t first) {
+static double refine_from(const AlphaSearch *search, size_t first) {
     double least = INFINITY, slack = ESTIMATE_SLACK;
     for (size_t i = first; i < search->count && search->candidates[i].alpha <= slack * least; i++) {
         const Candidate *candidate = &search->candidates[i];
@@ -186,7 +187,7 @@ static int64_t count_at(const Equation *equation, double alpha, Effort *effort) 
     return contour_count_unstable(&there, effort);
 }
 
-static MaxAlpha choose(const Equation *equation, Search *search, Effort *effort) {
+static MaxAlpha choose(const Equation *equation, AlphaSearch *search, Effort *effort) {
     MaxAlpha inaccurate = {MAX_ALPHA_INACCURATE, NAN};
     if (search->count)
         qsort(search->candidates, search->count, sizeof(Candidate), by_alpha);
@@ -210,19 +211,19 @@ static MaxAlpha choose(const Equation *equation, Search *search, Effort *effort)
 
 // As α → 0 the loop is stable if ΣB is Hurwitz. Otherwise a larger α may still be: a delay can
 // stabilise. False if ΣB is singular, which puts a root at s = 0 for every α.
-static bool examine_small_steps(const Equation *equation, BlockSweep *sweeps, Search *search) {
+static bool examine_small_steps(const Equation *equation, BlockSweep *sweeps, AlphaSearch *search) {
     double farthest = INFINITY;
     search->stable_when_small = true;
     for (int i = 0; i < equation->block_count; i++) {
-        Pencil *pencil = &sweeps[i].pencil;
-        double norm = pencil->block->norm[TERM_HELD] + pencil->block->norm[TERM_VARIED];
-        pencil_eigenvalues(pencil, pencil_combine(pencil, (Complex[]){1, 1}));
-        for (int j = 0; j < pencil->block->size; j++) {
-            if (modulus(pencil->eigenvalues[j]) <= 1e-14 * norm)
+        CharacteristicMatrix *delta = &sweeps[i].delta;
+        double norm = delta->block->norm[TERM_HELD] + delta->block->norm[TERM_VARIED];
+        characteristic_eigenvalues(delta, characteristic_combine(delta, (Complex[]){1, 1}));
+        for (int j = 0; j < delta->block->size; j++) {
+            if (modulus(delta->eigenvalues[j]) <= 1e-14 * norm)
                 return false;
-            search->stable_when_small &= creal(pencil->eigenvalues[j]) < -1e-14 * norm;
+            search->stable_when_small &= creal(delta->eigenvalues[j]) < -1e-14 * norm;
         }
-        farthest = fmin(farthest, FARTHEST_DELAY / (norm * (pencil->longest_delay + 1)));
+        farthest = fmin(farthest, FARTHEST_DELAY / (norm * (delta->longest_delay + 1)));
     }
     search->ceiling = search->stable_when_small ? INFINITY : fmax(farthest, 4 * equation->alpha);
     return true;
@@ -230,11 +231,11 @@ static bool examine_small_steps(const Equation *equation, BlockSweep *sweeps, Se
 
 static MaxAlpha find_once(const Equation *equation, int fineness, Effort *effort) {
     Arena arena = {0};
-    Search search = {0};
+    AlphaSearch search = {0};
     BlockSweep *sweeps = arena_new(&arena, BlockSweep, equation->block_count);
     for (int i = 0; i < equation->block_count; i++) {
         sweeps[i].search = &search;
-        sweeps[i].pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
+        sweeps[i].delta = characteristic_make(&arena, equation, &equation->blocks[i], effort);
     }
     MaxAlpha result = {MAX_ALPHA_NONE, INFINITY};
     bool swept = examine_small_steps(equation, sweeps, &search);

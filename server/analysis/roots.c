@@ -5,73 +5,74 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { SEEDS_PER_LINE = 4, MOST_CORRECTIONS = 60, MOST_LINES = 200 };
+enum { SEEDS_PER_LINE = 4, MAX_CORRECTIONS = 60, MAX_LINES = 200 };
 static const double LARGEST_RESIDUAL = 1e-9;
 
 typedef struct {
     Complex value;
     double error;
-} Root;
+} RefinedRoot;
 
 // The search in one block. The largest real part is in [low, high].
 typedef struct {
-    Pencil *pencil;
-    Root best;
+    CharacteristicMatrix *delta;
+    RefinedRoot best;
     double low, high;
     double widening; // of the margin, after a line could not pass the best root
-} Search;
+} RootSearch;
 
-static double rounding_in(const Pencil *pencil, Complex s) {
-    double scale = pencil->alpha * (pencil->block->norm[0] + pencil->block->norm[1]);
-    return 32 * DBL_EPSILON * (modulus(s) + scale / (1 + scale * pencil->longest_delay));
+static double rounding_in(const CharacteristicMatrix *delta, Complex s) {
+    double scale = delta->alpha * (delta->block->norm[0] + delta->block->norm[1]);
+    return 32 * DBL_EPSILON * (modulus(s) + scale / (1 + scale * delta->longest_delay));
 }
 
 // The distance over which Δ changes appreciably near s.
-static double natural_scale(const Pencil *pencil, Complex s) {
-    return modulus(s) / (1 + modulus(s) * pencil->longest_delay);
+static double natural_scale(const CharacteristicMatrix *delta, Complex s) {
+    return modulus(s) / (1 + modulus(s) * delta->longest_delay);
 }
 
 // The least change to Δ that makes it singular, relative to the size of its terms.
-static double residual(const Pencil *pencil, const Line *line, const Coefficients *at) {
-    size_t entries = (size_t)pencil->block->size * pencil->block->size;
-    double inverse_norm = sqrt(sum_of_squares((const double *)pencil->inverse, 2 * entries));
+static double residual(const CharacteristicMatrix *delta, const Line *line,
+                       const Coefficients *at) {
+    size_t entries = (size_t)delta->block->size * delta->block->size;
+    double inverse_norm = sqrt(sum_of_squares((const double *)delta->inverse, 2 * entries));
     return 1 / (inverse_norm * (modulus(at->phi) + line->reach));
 }
 
-static Complex upper_half(const Pencil *pencil, Complex s, double error) {
-    double omega = fabs(pencil->discrete ? remainder(cimag(s), 2 * M_PI) : cimag(s));
+static Complex upper_half(const CharacteristicMatrix *delta, Complex s, double error) {
+    double omega = fabs(delta->discrete ? remainder(cimag(s), 2 * M_PI) : cimag(s));
     return CMPLX(creal(s), omega <= 4 * error ? 0 : omega);
 }
 
-static bool refine(Pencil *pencil, Complex s, Root *root) {
+static bool refine(CharacteristicMatrix *delta, Complex s, RefinedRoot *root) {
     double previous = INFINITY;
     Complex before = s;
-    for (int i = 0; i < MOST_CORRECTIONS; i++) {
-        Line line = pencil_line(pencil, creal(s));
-        Coefficients at = pencil_coefficients(pencil, &line, cimag(s));
+    for (int i = 0; i < MAX_CORRECTIONS; i++) {
+        Line line = characteristic_line(delta, creal(s));
+        Coefficients at = characteristic_coefficients(delta, &line, cimag(s));
         if (!(line.reach + modulus(at.phi) < 1e60))
             return false;
-        bool singular = pencil_solve(pencil, &at) == 0;
-        Complex correction = singular ? 0 : contour_correction(pencil);
-        double size = modulus(correction), rounding = rounding_in(pencil, s);
+        bool singular = characteristic_solve(delta, &at) == 0;
+        Complex correction = singular ? 0 : contour_correction(delta);
+        double size = modulus(correction), rounding = rounding_in(delta, s);
         // A multiple root stops improving long before the last digit.
-        bool stalled = size >= previous && size < 1e-5 * natural_scale(pencil, s);
+        bool stalled = size >= previous && size < 1e-5 * natural_scale(delta, s);
         if (size <= rounding || stalled) {
             root->error = fmax(rounding, 4 * fmin(size, previous));
-            root->value = upper_half(pencil, stalled ? before : s - correction, root->error);
-            return singular ? pencil->effort->left >= 0
-                            : residual(pencil, &line, &at) <= LARGEST_RESIDUAL;
+            root->value = upper_half(delta, stalled ? before : s - correction, root->error);
+            return singular ? delta->effort->left >= 0
+                            : residual(delta, &line, &at) <= LARGEST_RESIDUAL;
         }
         before = s;
-        s -= pencil->discrete && size > 1 ? correction / size : correction;
+        s -= delta->discrete && size > 1 ? correction / size : correction;
         previous = size;
     }
     return false;
 }
 
-static bool try_guess(Search *search, Complex guess) {
-    Root root;
-    if (!refine(search->pencil, guess, &root) ||
+static bool try_guess(RootSearch *search, Complex guess) {
+    RefinedRoot root;
+    if (!refine(search->delta, guess, &root) ||
         creal(root.value) - root.error <= creal(search->best.value))
         return false;
     search->best = root;
@@ -80,38 +81,38 @@ static bool try_guess(Search *search, Complex guess) {
 }
 
 // The line that, with no root to its right, shows the best root to be the rightmost.
-static double proving_line(const Search *search) {
-    Root best = search->best;
+static double proving_line(const RootSearch *search) {
+    RefinedRoot best = search->best;
     if (!isfinite(creal(best.value)))
         return -INFINITY;
-    double margin = 1e-8 * natural_scale(search->pencil, best.value) + 2 * best.error;
+    double margin = 1e-8 * natural_scale(search->delta, best.value) + 2 * best.error;
     return creal(best.value) + search->widening * margin;
 }
 
 // A line's length grows exponentially as it moves left, so it may not leap there.
-static double within_reach(const Search *search, double sigma) {
-    double limit = 16 * pencil_line(search->pencil, fmin(search->high, 0)).reach;
-    while (pencil_line(search->pencil, sigma).reach > limit)
+static double within_reach(const RootSearch *search, double sigma) {
+    double limit = 16 * characteristic_line(search->delta, fmin(search->high, 0)).reach;
+    while (characteristic_line(search->delta, sigma).reach > limit)
         sigma = (sigma + search->high) / 2;
     return sigma;
 }
 
-static double halving_line(const Search *search) {
+static double halving_line(const RootSearch *search) {
     if (isfinite(search->low))
         return (search->low + search->high) / 2;
     // With a long delay the axis is dear to walk, and a line that all but mutes the delay is cheap.
-    double muting = 4 / search->pencil->longest_delay;
+    double muting = 4 / search->delta->longest_delay;
     if (search->high > 4 * muting)
         return muting;
-    return search->high > 0 ? 0 : 2 * search->high - 1 / search->pencil->longest_delay;
+    return search->high > 0 ? 0 : 2 * search->high - 1 / search->delta->longest_delay;
 }
 
 // Counts right of sigma and refines what the line passed. True if the best root is worth proving.
-static bool examine_line(Search *search, double sigma) {
+static bool examine_line(RootSearch *search, double sigma) {
     Seed items[SEEDS_PER_LINE];
     Seeds seeds = {items, 0, SEEDS_PER_LINE};
     bool proving = sigma == proving_line(search), improved = false;
-    int64_t count = contour_count(search->pencil, sigma, &seeds);
+    int64_t count = contour_count(search->delta, sigma, &seeds);
     if (count == 0)
         search->high = sigma;
     else if (count > 0)
@@ -127,11 +128,11 @@ static bool examine_line(Search *search, double sigma) {
 }
 
 // Stops early once the block has nothing right of `floor`.
-static void search_block(Search *search, Complex guess, double floor) {
+static void search_block(RootSearch *search, Complex guess, double floor) {
     bool prove = !isnan(creal(guess)) && try_guess(search, guess);
     if (isfinite(floor) && floor < search->high && floor > proving_line(search))
         prove = examine_line(search, within_reach(search, floor));
-    for (int i = 0; i < MOST_LINES && search->pencil->effort->left > 0; i++) {
+    for (int i = 0; i < MAX_LINES && search->delta->effort->left > 0; i++) {
         if (search->high <= fmax(floor, proving_line(search)))
             return;
         double sigma = prove ? proving_line(search) : halving_line(search);
@@ -140,32 +141,32 @@ static void search_block(Search *search, Complex guess, double floor) {
 }
 
 // With no delay, the roots come from the eigenvalues of α·ΣB.
-static void solve_undelayed(Search *search) {
-    Pencil *pencil = search->pencil;
-    if (!pencil_eigenvalues(pencil,
-                            pencil_combine(pencil, (Complex[]){pencil->alpha, pencil->alpha})))
+static void solve_undelayed(RootSearch *search) {
+    CharacteristicMatrix *delta = search->delta;
+    if (!characteristic_eigenvalues(
+            delta, characteristic_combine(delta, (Complex[]){delta->alpha, delta->alpha})))
         return;
-    for (int j = 0; j < pencil->block->size; j++) {
-        Complex phi = pencil->eigenvalues[j], s = phi;
-        if (pencil->discrete)
+    for (int j = 0; j < delta->block->size; j++) {
+        Complex phi = delta->eigenvalues[j], s = phi;
+        if (delta->discrete)
             s = CMPLX(modulus(phi) < 0.5 ? log1p(2 * creal(phi) + squared_modulus(phi)) / 2
                                          : log(modulus(1 + phi)),
                       carg(1 + phi));
-        double error = rounding_in(pencil, isfinite(creal(s)) ? s : 0);
+        double error = rounding_in(delta, isfinite(creal(s)) ? s : 0);
         if (creal(s) >= creal(search->best.value))
-            search->best = (Root){upper_half(pencil, s, error), error};
+            search->best = (RefinedRoot){upper_half(delta, s, error), error};
     }
     search->low = creal(search->best.value) - search->best.error;
     search->high = creal(search->best.value) + search->best.error;
 }
 
-static Search begin_search(Pencil *pencil) {
-    double reach = 1.01 * pencil_line(pencil, 0).reach;
-    return (Search){.pencil = pencil,
-                    .best = {-INFINITY, 0},
-                    .low = -INFINITY,
-                    .high = pencil->discrete ? log1p(reach) : reach,
-                    .widening = 1};
+static RootSearch begin_search(CharacteristicMatrix *delta) {
+    double reach = 1.01 * characteristic_line(delta, 0).reach;
+    return (RootSearch){.delta = delta,
+                        .best = {-INFINITY, 0},
+                        .low = -INFINITY,
+                        .high = delta->discrete ? log1p(reach) : reach,
+                        .widening = 1};
 }
 
 Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effort) {
@@ -173,17 +174,18 @@ Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effor
     double proved = -INFINITY, tolerance = 0;
     for (int i = 0; i < equation->block_count; i++) {
         Arena arena = {0};
-        Pencil pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
-        Search search = begin_search(&pencil);
-        if (pencil.longest_delay == 0)
+        CharacteristicMatrix delta =
+            characteristic_make(&arena, equation, &equation->blocks[i], effort);
+        RootSearch search = begin_search(&delta);
+        if (delta.longest_delay == 0)
             solve_undelayed(&search);
         else
             search_block(&search, guess, proved);
         if (creal(search.best.value) > creal(result.root)) {
             result.root = search.best.value;
             proved = proving_line(&search);
-            tolerance = 1e-5 * natural_scale(&pencil, result.root) +
-                        1e4 * rounding_in(&pencil, result.root);
+            tolerance =
+                1e-5 * natural_scale(&delta, result.root) + 1e4 * rounding_in(&delta, result.root);
         }
         result.low = fmax(result.low, search.low);
         result.high = fmax(result.high, search.high);
@@ -197,11 +199,11 @@ Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effor
 }
 
 // Refines the guess, and keeps the root if it is new and right of `floor`.
-static void collect(Pencil *pencil, Complex guess, double floor, Seeds *found) {
-    Root root;
-    if (!refine(pencil, guess, &root) || creal(root.value) < floor)
+static void collect(CharacteristicMatrix *delta, Complex guess, double floor, Seeds *found) {
+    RefinedRoot root;
+    if (!refine(delta, guess, &root) || creal(root.value) < floor)
         return;
-    double same = 1e-6 * natural_scale(pencil, root.value) + root.error;
+    double same = 1e-6 * natural_scale(delta, root.value) + root.error;
     for (int i = 0; i < found->count; i++)
         if (modulus(found->items[i].guess - root.value) <= same)
             return;
@@ -214,14 +216,15 @@ int roots_follow(const Equation *equation, double floor, Complex *roots, int cou
     Seeds found = {arena_new(&arena, Seed, capacity), 0, capacity};
     Seeds seeds = {arena_new(&arena, Seed, capacity), 0, capacity};
     for (int i = 0; i < equation->block_count; i++) {
-        Pencil pencil = pencil_make(&arena, equation, &equation->blocks[i], effort);
+        CharacteristicMatrix delta =
+            characteristic_make(&arena, equation, &equation->blocks[i], effort);
         seeds.count = 0;
-        contour_count(&pencil, 0, &seeds);
-        contour_count(&pencil, fmax(floor, -2 / pencil.longest_delay), &seeds);
+        contour_count(&delta, 0, &seeds);
+        contour_count(&delta, fmax(floor, -2 / delta.longest_delay), &seeds);
         for (int j = 0; j < count; j++)
-            collect(&pencil, roots[j], floor, &found);
+            collect(&delta, roots[j], floor, &found);
         for (int j = 0; j < seeds.count; j++)
-            collect(&pencil, seeds.items[j].guess, floor, &found);
+            collect(&delta, seeds.items[j].guess, floor, &found);
     }
     for (int j = 0; j < found.count; j++)
         roots[j] = found.items[j].guess;

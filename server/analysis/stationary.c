@@ -1,8 +1,8 @@
 // By Parseval, noise with the spectrum S(ω) leaves the variance (α²/π) ∫₀^π |Δ(iω)⁻¹·L|² S(ω) dω.
 // Unlike a Lyapunov equation in p·(d + 1) unknowns, this costs only in proportion to the delay.
-#include "analysis/drive.h"
+#include "analysis/characteristic.h"
+#include "analysis/forcing.h"
 #include "analysis/moments.h"
-#include "analysis/pencil.h"
 
 #include <string.h>
 
@@ -23,8 +23,8 @@ static const double GAUSS[NODES] = {0, 0.129484966168869693, 0, 0.27970539148927
 enum { ADDITIVE, RELATIVE, PART_COUNT };
 
 typedef struct {
-    const Drive *drive;
-    Pencil pencil;
+    const Forcing *forcing;
+    CharacteristicMatrix delta;
     Line axis;
     double *response; // Δ⁻¹·L, complex
     double total[PART_COUNT];
@@ -33,7 +33,7 @@ typedef struct {
 } Integral;
 
 static double power_of(const Integral *integral, Source source, Complex phi) {
-    size_t rows = 2 * (size_t)integral->drive->size;
+    size_t rows = 2 * (size_t)integral->forcing->size;
     double power = sum_of_squares(integral->response + source.first * rows, source.count * rows);
     double rho = source.correlation;
     if (rho == 0)
@@ -43,8 +43,8 @@ static double power_of(const Integral *integral, Source source, Complex phi) {
 
 UNROLLED void respond(Integral *integral, int n, int width) {
     memset(integral->response, 0, 2 * (size_t)n * width * sizeof(double));
-    dense_add_product(2 * n, n, width, 1, (double *)integral->pencil.inverse,
-                      integral->drive->noise, integral->response);
+    dense_add_product(2 * n, n, width, 1, (double *)integral->delta.inverse,
+                      integral->forcing->noise, integral->response);
 }
 
 // Angles add, so a panel needs sines only for its middle, and for its nodes if its width is new.
@@ -61,27 +61,28 @@ static Coefficients at_node(const Integral *integral, const Coefficients *middle
 static void set_width(Integral *integral, double half) {
     const Line unit = {.weight = {1, 1}};
     for (int k = 0; half != integral->half && k < NODES; k++)
-        integral->offsets[k] = pencil_coefficients(&integral->pencil, &unit, half * NODE[k]);
+        integral->offsets[k] = characteristic_coefficients(&integral->delta, &unit, half * NODE[k]);
     integral->half = half;
 }
 
 static bool evaluate(Integral *integral, Coefficients at, double power[PART_COUNT]) {
-    const Drive *drive = integral->drive;
-    if (pencil_invert(&integral->pencil, &at) == 0)
+    const Forcing *forcing = integral->forcing;
+    if (characteristic_invert(&integral->delta, &at) == 0)
         return false;
-    if (drive->size == 2 && drive->width == 2)
+    if (forcing->size == 2 && forcing->width == 2)
         respond(integral, 2, 2);
     else
-        respond(integral, drive->size, drive->width);
-    power[ADDITIVE] = power_of(integral, drive->additive[0], at.phi) +
-                      power_of(integral, drive->additive[1], at.phi);
-    power[RELATIVE] = power_of(integral, drive->relative[0], at.phi) +
-                      power_of(integral, drive->relative[1], at.phi);
+        respond(integral, forcing->size, forcing->width);
+    power[ADDITIVE] = power_of(integral, forcing->additive[0], at.phi) +
+                      power_of(integral, forcing->additive[1], at.phi);
+    power[RELATIVE] = power_of(integral, forcing->relative[0], at.phi) +
+                      power_of(integral, forcing->relative[1], at.phi);
     return true;
 }
 
 static bool add_panel(Integral *integral, double from, double width) {
-    Coefficients middle = pencil_coefficients(&integral->pencil, &integral->axis, from + width / 2);
+    Coefficients middle =
+        characteristic_coefficients(&integral->delta, &integral->axis, from + width / 2);
     set_width(integral, width / 2);
     double half = width / 2, fine[PART_COUNT] = {0}, coarse[PART_COUNT] = {0};
     for (int k = 0; k < 2 * NODES - 1; k++) {
@@ -104,10 +105,11 @@ static bool add_panel(Integral *integral, double from, double width) {
 
 // Panels double from the loop's own scale, up to three periods of the longest delay.
 static bool integrate(Integral *integral) {
-    double widest = 6 * M_PI / (integral->pencil.longest_delay + 8);
+    double widest = 6 * M_PI / (integral->delta.longest_delay + 8);
     double width = fmin(widest, integral->axis.reach / 2);
-    double least_cost = M_PI / widest * (2 * NODES - 1) * solver_invert_cost(integral->drive->size);
-    if (least_cost > integral->pencil.effort->left)
+    double least_cost =
+        M_PI / widest * (2 * NODES - 1) * solver_invert_cost(integral->forcing->size);
+    if (least_cost > integral->delta.effort->left)
         return false;
     for (double from = 0; from < M_PI;) {
         if (!add_panel(integral, from, fmin(width, M_PI - from)))
@@ -120,39 +122,39 @@ static bool integrate(Integral *integral) {
 
 // The mean settles where Σ(B_i·e + bias_i) = 0, at e = α·Δ(0)⁻¹·bias.
 static bool settle_mean(Integral *integral, double *squared_offset, double *squared_theta) {
-    const Drive *drive = integral->drive;
-    Coefficients at = pencil_coefficients(&integral->pencil, &integral->axis, 0);
-    if (pencil_invert(&integral->pencil, &at) == 0)
+    const Forcing *forcing = integral->forcing;
+    Coefficients at = characteristic_coefficients(&integral->delta, &integral->axis, 0);
+    if (characteristic_invert(&integral->delta, &at) == 0)
         return false;
-    int n = drive->size;
+    int n = forcing->size;
     *squared_offset = *squared_theta = 0;
-    for (int k = 0; k < n * drive->columns; k++) {
+    for (int k = 0; k < n * forcing->columns; k++) {
         double offset = 0;
         for (int j = 0; j < n; j++)
-            offset += integral->pencil.alpha * creal(integral->pencil.inverse[j * n + k % n]) *
-                      (drive->bias[0][k - k % n + j] + drive->bias[1][k - k % n + j]);
+            offset += integral->delta.alpha * creal(integral->delta.inverse[j * n + k % n]) *
+                      (forcing->bias[0][k - k % n + j] + forcing->bias[1][k - k % n + j]);
         *squared_offset += offset * offset;
-        *squared_theta += (offset + drive->root[k]) * (offset + drive->root[k]);
+        *squared_theta += (offset + forcing->root[k]) * (offset + forcing->root[k]);
     }
     return true;
 }
 
 static Stationary solve(const LinearLoop *loop, Integral *integral) {
     Stationary result = {{MOMENT_TOO_COSTLY, NAN}, NAN, NAN};
-    const Drive *drive = integral->drive;
-    if (!drive->has_relative || loop->alpha_power > 0)
+    const Forcing *forcing = integral->forcing;
+    if (!forcing->has_relative || loop->alpha_power > 0)
         result.feedback = 0;
     double squared_offset, squared_theta;
     if (!settle_mean(integral, &squared_offset, &squared_theta))
         return result;
     result.offset = sqrt(squared_offset);
-    if (!drive->closed) {
+    if (!forcing->closed) {
         result.floor.outcome = MOMENT_NOT_CLOSED;
         return result;
     }
-    if (drive->width > 0 && loop->alpha_power == 0 && !integrate(integral))
+    if (forcing->width > 0 && loop->alpha_power == 0 && !integrate(integral))
         return result;
-    double scale = drive->copies * loop->alpha * loop->alpha / M_PI;
+    double scale = forcing->copies * loop->alpha * loop->alpha / M_PI;
     result.feedback = scale * integral->total[RELATIVE];
     // variance = additive + feedback · (|E θ|² + variance)
     double returned = result.feedback > 0 ? result.feedback * squared_theta : 0;
@@ -164,17 +166,18 @@ static Stationary solve(const LinearLoop *loop, Integral *integral) {
 
 Stationary moments_stationary(const LinearLoop *loop, Effort *effort) {
     Arena arena = {0};
-    Drive drive = drive_make(&arena, loop);
-    Block whole = {.size = drive.size};
+    Forcing forcing = forcing_make(&arena, loop);
+    Block whole = {.size = forcing.size};
     Equation equation = {.alpha = loop->alpha, .discrete = true};
     for (int term = 0; term < TERM_COUNT; term++) {
-        whole.matrix[term] = drive.matrix[term];
-        whole.norm[term] = dense_norm(drive.size, drive.matrix[term]);
+        whole.matrix[term] = forcing.matrix[term];
+        whole.norm[term] = dense_norm(forcing.size, forcing.matrix[term]);
         equation.delay[term] = (double)loop->terms[term].delay;
     }
-    Integral integral = {.drive = &drive, .pencil = pencil_make(&arena, &equation, &whole, effort)};
-    integral.axis = pencil_line(&integral.pencil, 0);
-    integral.response = arena_doubles(&arena, 2 * (size_t)drive.size * drive.width);
+    Integral integral = {.forcing = &forcing,
+                         .delta = characteristic_make(&arena, &equation, &whole, effort)};
+    integral.axis = characteristic_line(&integral.delta, 0);
+    integral.response = arena_doubles(&arena, 2 * (size_t)forcing.size * forcing.width);
     Stationary result = solve(loop, &integral);
     arena_free(&arena);
     return result;

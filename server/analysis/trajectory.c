@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const double LARGEST_CHANGE = 0.02; // ‖α·B‖ times the grid's spacing
-static const double MOST_BYTES = 256e6;
+static const double MAX_BYTES = 256e6;
 enum { STAGES = 4 };
 
 // Time is counted in half intervals of the grid.
@@ -106,7 +106,7 @@ bool trajectory_solve(Arena *arena, const LinearLoop *loop, const double *histor
     double intervals = fmax(1, ceil(loop->alpha * norm / LARGEST_CHANGE));
     double slots = 2 * intervals * (double)linear_loop_longest_delay(loop) + 3;
     double cost = STAGES * (30 + (double)size * length) * intervals * (double)loop->steps;
-    if (slots * length * sizeof(double) > MOST_BYTES || !effort_spend(effort, cost))
+    if (slots * length * sizeof(double) > MAX_BYTES || !effort_spend(effort, cost))
         return false;
     Arena scratch = {0};
     integrator.per_step = 2 * (int64_t)intervals;

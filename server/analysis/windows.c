@@ -4,8 +4,8 @@
 #include "analysis/crossings.h"
 #include "analysis/roots.h"
 
-enum { MOST_WINDOWS = 1000, MOST_CHECKS = 8, REFERENCE_TRIES = 4, DELAYS_TRIED = 32 };
-static const double MOST_PASSAGES = 2e7;
+enum { MAX_WINDOWS = 1000, MAX_CHECKS = 8, REFERENCE_TRIES = 4, DELAYS_TRIED = 32 };
+static const double MAX_PASSAGES = 2e7;
 static const double DEAREST_CHECK = 1e5; // as a load
 static const double COARSEST = 12, FINEST = 200;
 
@@ -94,8 +94,8 @@ static void add_window(Windows *windows, bool discrete, Window window) {
 // Goes from passage to passage. False if the count of unstable roots falls below zero.
 static bool list_windows(Windows *windows, bool discrete, int64_t outset, double up_to) {
     double hope = last_hope(windows, outset), from = -0.5, work = 0;
-    while (from <= fmin(up_to, hope) && isfinite(from) && windows->count < MOST_WINDOWS &&
-           work < MOST_PASSAGES) {
+    while (from <= fmin(up_to, hope) && isfinite(from) && windows->count < MAX_WINDOWS &&
+           work < MAX_PASSAGES) {
         double inside = from < 0 ? -closeness(0) : from + closeness(from);
         double to = next_passage(windows, inside);
         int64_t unstable = outset + change_by(windows, inside);
@@ -128,7 +128,7 @@ static bool count_agrees(const Equation *equation, const Windows *windows, int64
 // after it, at the loop's own delay, and where the search ended.
 static bool counts_agree(const Equation *equation, const Windows *windows, int64_t outset,
                          Effort *effort) {
-    for (int i = 0; i < windows->count && i < MOST_CHECKS; i++) {
+    for (int i = 0; i < windows->count && i < MAX_CHECKS; i++) {
         Window window = windows->windows[i];
         double inside = isfinite(window.to) ? window.from + 0.9 * (window.to - window.from)
                                             : window.from + equation->delay[TERM_VARIED];
@@ -142,7 +142,7 @@ static bool counts_agree(const Equation *equation, const Windows *windows, int64
 
 static Windows find_once(Arena *arena, const Equation *equation, double up_to, double fineness,
                          Effort *effort) {
-    Windows windows = {.windows = arena_new(arena, Window, MOST_WINDOWS)};
+    Windows windows = {.windows = arena_new(arena, Window, MAX_WINDOWS)};
     bool sound = crossings_find(arena, equation, fineness, &windows, effort);
     int64_t outset;
     if (!count_at_outset(equation, &windows, &outset, effort)) {

@@ -1,17 +1,17 @@
-#include "study/demo.h"
+#include "live/demo.h"
 
 #include "cli/command.h"
+#include "cli/progress_line.h"
 #include "cli/show.h"
-#include "cli/ticker.h"
 #include "results/folder.h"
 
 #define COLUMNS "  %-9s %-10s %-13s %-9s %-10s %s\n"
 
 typedef struct {
-    Ticker ticker; // first, since the watcher's context is both
+    ProgressLine progress; // first, since the watcher's context is both
     Arena *arena;
     bool as_json, has_heading;
-} Table;
+} DemoTable;
 
 static const char *with_drops(Arena *arena, const char *last_cell, const json_t *run) {
     const json_t *cloud = json_object_get(run, "cloud");
@@ -21,9 +21,9 @@ static const char *with_drops(Arena *arena, const char *last_cell, const json_t 
 }
 
 static void show_finished(void *context, const json_t *run) {
-    Table *table = context;
+    DemoTable *table = context;
     Arena *arena = table->arena;
-    ticker_clear(&table->ticker);
+    progress_line_clear(&table->progress);
     if (table->as_json)
         return;
     if (!table->has_heading)
@@ -44,12 +44,12 @@ static bool demo(Arena *arena, const Options *options, Failure *failure) {
     const char *folder = folder_choose(arena, options->output, "demo");
     if (!folder_check_unused(folder, NAMES(REPORT_FILE), failure))
         return false;
-    Table table = {ticker_open("steps"), arena, options->json, false};
-    DemoOptions settings = {options->overrides.items, options->overrides.count,
-                            options_for_run(options, folder, ticker_watcher(&table.ticker)),
-                            show_finished};
+    DemoTable table = {progress_line_open("steps"), arena, options->json, false};
+    DemoOptions settings = {
+        options->overrides.items, options->overrides.count,
+        options_for_run(options, folder, progress_line_watcher(&table.progress)), show_finished};
     const json_t *result = (options->live ? demo_live : demo_run)(arena, &settings, failure);
-    ticker_clear(&table.ticker);
+    progress_line_clear(&table.progress);
     if (result && options->json)
         show_json(result);
     else if (result)

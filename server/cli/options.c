@@ -2,7 +2,7 @@
 
 #include "base/machine.h"
 #include "cli/command.h"
-#include "study/auto_delay.h"
+#include "predict/auto_delay.h"
 
 #include <argp.h>
 #include <math.h>

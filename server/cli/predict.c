@@ -1,10 +1,10 @@
 #include "cli/command.h"
 #include "cli/show.h"
 #include "cli/show_prediction.h"
+#include "predict/prediction.h"
+#include "predict/tables.h"
 #include "results/csv.h"
 #include "results/folder.h"
-#include "study/prediction.h"
-#include "study/prediction_tables.h"
 
 // What a table lacks goes into `notes`, under the file's name.
 static bool write_table(Arena *arena, const char *folder, const char *name, Table table,

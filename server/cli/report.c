@@ -1,4 +1,4 @@
-#include "study/report/report.h"
+#include "report/report.h"
 
 #include "cli/command.h"
 #include "cli/show.h"

@@ -1,11 +1,11 @@
-#include "study/reproduce/reproduce.h"
+#include "reproduce/reproduce.h"
 
 #include "cli/command.h"
+#include "cli/progress_line.h"
 #include "cli/show.h"
-#include "cli/ticker.h"
+#include "reproduce/claim.h"
+#include "reproduce/page.h"
 #include "results/folder.h"
-#include "study/reproduce/claim.h"
-#include "study/reproduce/page.h"
 
 static void show_topic(Arena *arena, const json_t *topic) {
     const json_t *claims = json_object_get(topic, "claims"), *claim;
@@ -38,7 +38,7 @@ static void show_claims(Arena *arena, json_t *result, bool as_json) {
 }
 
 static bool reproduce(Arena *arena, const Options *options, Failure *failure) {
-    Ticker ticker = ticker_open("topics");
+    ProgressLine progress = progress_line_open("topics");
     const char *folder = folder_choose(arena, options->output, "reproduce");
     ReproduceOptions settings = {.topics = options->operands.items,
                                  .topic_count = options->operands.count,
@@ -46,10 +46,10 @@ static bool reproduce(Arena *arena, const Options *options, Failure *failure) {
                                  .override_count = options->overrides.count,
                                  .threads = (size_t)options->threads,
                                  .run = options_for_run(options, folder, (RunWatcher){0}),
-                                 .progress = ticker_count,
-                                 .context = &ticker};
+                                 .progress = progress_line_count,
+                                 .context = &progress};
     json_t *result = reproduce_run(arena, &settings, failure);
-    ticker_clear(&ticker);
+    progress_line_clear(&progress);
     if (!result)
         return false;
     show_claims(arena, result, options->json);

@@ -1,14 +1,15 @@
 #include "cli/command.h"
+#include "cli/progress_line.h"
 #include "cli/show.h"
-#include "cli/ticker.h"
-#include "study/report/report.h"
+#include "report/report.h"
 
 static bool resume(Arena *arena, const Options *options, Failure *failure) {
-    Ticker ticker = ticker_open("steps");
-    RunOptions run = options_for_run(options, options->operands.items[0], ticker_watcher(&ticker));
+    ProgressLine progress = progress_line_open("steps");
+    RunOptions run =
+        options_for_run(options, options->operands.items[0], progress_line_watcher(&progress));
     RunResult result;
     bool ok = report_resume(arena, &run, &result, failure);
-    ticker_clear(&ticker);
+    progress_line_clear(&progress);
     if (result.end)
         show_run(arena, &result, &run, options->json);
     return ok;

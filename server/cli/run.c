@@ -1,9 +1,9 @@
 #include "cli/command.h"
+#include "cli/progress_line.h"
 #include "cli/show.h"
-#include "cli/ticker.h"
+#include "live/live.h"
+#include "report/report.h"
 #include "results/folder.h"
-#include "study/live/live.h"
-#include "study/report/report.h"
 
 static bool run(Arena *arena, const Options *options, Failure *failure) {
     ScenarioSource source = options_source(options);
@@ -11,12 +11,12 @@ static bool run(Arena *arena, const Options *options, Failure *failure) {
     if (!source_read(arena, &source, &scenario, failure))
         return false;
     const char *folder = folder_choose(arena, options->output, source.name);
-    Ticker ticker = ticker_open("steps");
-    RunOptions run_options = options_for_run(options, folder, ticker_watcher(&ticker));
+    ProgressLine progress = progress_line_open("steps");
+    RunOptions run_options = options_for_run(options, folder, progress_line_watcher(&progress));
     RunResult result;
     bool ok = (options->live ? live_run_once : report_run)(arena, &scenario, &run_options, &result,
                                                            failure);
-    ticker_clear(&ticker);
+    progress_line_clear(&progress);
     if (result.end)
         show_run(arena, &result, &run_options, options->json);
     return ok;

@@ -159,7 +159,7 @@ void show_run(Arena *arena, const RunResult *result, const RunOptions *options, 
     show_row(outcome, "after %.0f steps, in %s", show_number(end, "steps"),
              show_seconds(arena, show_number(end, "seconds")));
     show_errors(arena, end);
-    show_prediction_beside_run(arena, &result->scenario, result->target, end);
+    show_prediction_beside_run(arena, &result->scenario, result->equilibria, end);
     show_problem(arena, end);
     show_evaluators(arena, end);
     if (json_is_object(lateness))

@@ -2,12 +2,12 @@
 
 #include "cli/show.h"
 #include "cli/show_problem.h"
-#include "study/prediction.h"
+#include "predict/prediction.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { STRIP_WIDTH = 60, MOST_LISTED = 5 };
+enum { STRIP_WIDTH = 60, MAX_LISTED = 5 };
 static const double ROOT_ERROR = 1e-8; // of a root that was searched for
 
 static double end_of(const json_t *ranges, size_t index, size_t side) {
@@ -18,14 +18,14 @@ static double end_of(const json_t *ranges, size_t index, size_t side) {
 static const char *list_ranges(Arena *arena, const json_t *ranges, int digits) {
     const char *text = "";
     size_t count = json_array_size(ranges);
-    for (size_t i = 0; i < count && i < MOST_LISTED; i++) {
+    for (size_t i = 0; i < count && i < MAX_LISTED; i++) {
         double from = end_of(ranges, i, 0), to = end_of(ranges, i, 1);
         text = arena_print(arena, "%s%s%.*g", text, i ? ", " : "", digits, from);
         if (to != from)
             text = arena_print(arena, "%s-%.*g", text, digits, to);
     }
-    if (count > MOST_LISTED)
-        return arena_print(arena, "%s and %zu more", text, count - MOST_LISTED);
+    if (count > MAX_LISTED)
+        return arena_print(arena, "%s and %zu more", text, count - MAX_LISTED);
     return count ? text : "none";
 }
 
@@ -201,9 +201,9 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
         printf("%s is %s.\n", file, json_string_value(note));
 }
 
-void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const Target *target,
-                                const json_t *end) {
-    int64_t delays[MOST_EVALUATORS];
+void show_prediction_beside_run(Arena *arena, const Scenario *scenario,
+                                const Equilibria *equilibria, const json_t *end) {
+    int64_t delays[MAX_EVALUATORS];
     const char *assumed = "";
     if (!prediction_mean_delays(scenario, end, delays))
         return;
@@ -214,7 +214,7 @@ void show_prediction_beside_run(Arena *arena, const Scenario *scenario, const Ta
             assumed = arena_print(arena, "%s, %s delay were fixed at %lld", assumed, role,
                                   (long long)delays[i]);
     }
-    const json_t *result = prediction_beside_run(arena, scenario, target, delays);
+    const json_t *result = prediction_beside_run(arena, scenario, equilibria, delays);
     if (!json_is_boolean(json_object_get(result, "stable")))
         return;
     const char *text = arena_print(arena, "%s%s", show_stability(result),

@@ -6,14 +6,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NAMED = 15 };
+enum { MAX_NAMED = 15 };
 
 // Adds the `index`th of `count` names to a list. Names come from files, so they are made printable.
 static const char *list_name(Arena *arena, const char *list, const char *name, size_t index,
                              size_t count) {
-    if (index >= MOST_NAMED)
-        return index > MOST_NAMED ? list
-                                  : arena_print(arena, "%s and %zu more", list, count - index);
+    if (index >= MAX_NAMED)
+        return index > MAX_NAMED ? list
+                                 : arena_print(arena, "%s and %zu more", list, count - index);
     char *longer = arena_print(arena, "%s%s%s", list, index ? ", " : "", name);
     for (char *at = longer; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '\x7f')

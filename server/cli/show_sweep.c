@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LINES = 24, MOST_TABLE_COLUMNS = 7, MAP_WIDTH = 72, LONGEST_LABEL = 28 };
+enum { MAX_LINES = 24, MAX_TABLE_COLUMNS = 7, MAP_WIDTH = 72, LONGEST_LABEL = 28 };
 
 typedef struct {
     Arena *arena;
@@ -63,7 +63,7 @@ static void show_stretches(const Picture *picture) {
     int width = (int)max_size(strlen(axis->key), 2 * LONGEST_LABEL / 3);
     printf("  %-*s  %-9s %s\n", width, axis->key, "verdict", "least mean square");
     size_t first = 0;
-    for (size_t lines = 0, end = 0; first < axis->count && lines < MOST_LINES; lines++) {
+    for (size_t lines = 0, end = 0; first < axis->count && lines < MAX_LINES; lines++) {
         size_t least = first;
         for (; end < axis->count && glances[end].kind == glances[first].kind; end++)
             if (glances[end].mean_square < glances[least].mean_square ||
@@ -130,7 +130,7 @@ static int map_mark(const Picture *picture, size_t line, size_t lines, size_t pl
 static void show_map(const Picture *picture) {
     Arena *arena = picture->arena;
     const GridAxis *down = picture->down, *across = picture->across;
-    size_t lines = min_size(down->count, MOST_LINES), places = min_size(across->count, MAP_WIDTH);
+    size_t lines = min_size(down->count, MAX_LINES), places = min_size(across->count, MAP_WIDTH);
     printf("  %-*s  %s from %s to %s\n", picture->label_width, down->key, across->key,
            label_at(arena, across, 0), label_at(arena, across, across->count - 1));
     for (size_t line = 0; line < lines; line++) {
@@ -145,7 +145,7 @@ static void show_map(const Picture *picture) {
 }
 
 static int label_width(Arena *arena, const GridAxis *axis) {
-    size_t width = strlen(axis->key), lines = min_size(axis->count, MOST_LINES);
+    size_t width = strlen(axis->key), lines = min_size(axis->count, MAX_LINES);
     for (size_t line = 0; line < lines; line++)
         width = max_size(width, strlen(label_at(arena, axis, part_start(axis, line, lines))));
     return (int)min_size(width, LONGEST_LABEL);
@@ -154,15 +154,15 @@ static int label_width(Arena *arena, const GridAxis *axis) {
 static void show_picture(Arena *arena, const Grid *grid, const Survey *survey) {
     Picture picture = {arena, survey, &grid->axes[0], &grid->axes[grid->axis_count - 1], 0};
     // A short key goes across if that makes a table, and down if it does not.
-    bool is_table = max_size(picture.down->count, picture.across->count) <= MOST_LINES &&
-                    min_size(picture.down->count, picture.across->count) <= MOST_TABLE_COLUMNS;
-    if (is_table ? picture.across->count > MOST_TABLE_COLUMNS
+    bool is_table = max_size(picture.down->count, picture.across->count) <= MAX_LINES &&
+                    min_size(picture.down->count, picture.across->count) <= MAX_TABLE_COLUMNS;
+    if (is_table ? picture.across->count > MAX_TABLE_COLUMNS
                  : picture.down->count > picture.across->count)
         picture = (Picture){arena, survey, picture.across, picture.down, 0};
     picture.label_width = label_width(arena, picture.down);
     putchar('\n');
     if (grid->axis_count == 1)
-        (grid->cells <= MOST_LINES ? show_each_value : show_stretches)(&picture);
+        (grid->cells <= MAX_LINES ? show_each_value : show_stretches)(&picture);
     else
         (is_table ? show_table : show_map)(&picture);
     putchar('\n');

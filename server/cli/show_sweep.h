@@ -1,7 +1,7 @@
 // A sweep's summary for a person.
 #pragma once
 
-#include "study/sweep/survey.h"
+#include "sweep/survey.h"
 
 // The best cell and the counts, then a table of one key or a map of two if the survey has glances.
 void show_sweep(Arena *arena, const Grid *grid, const Survey *survey);

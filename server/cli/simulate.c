@@ -1,7 +1,7 @@
 #include "cli/command.h"
+#include "cli/progress_line.h"
 #include "cli/show.h"
 #include "cli/show_problem.h"
-#include "cli/ticker.h"
 
 #include <math.h>
 
@@ -31,13 +31,13 @@ static bool simulate(Arena *arena, const Options *options, Failure *failure) {
     Scenario scenario;
     if (!source_read(arena, &source, &scenario, failure))
         return false;
-    Ticker ticker = ticker_open("blocks of paths");
+    ProgressLine progress = progress_line_open("blocks of paths");
     SimulateOptions settings = options_for_simulate(options);
     settings.folder = options->output;
-    settings.progress = ticker_count;
-    settings.context = &ticker;
+    settings.progress = progress_line_count;
+    settings.context = &progress;
     const json_t *result = simulate_run(arena, &scenario, &settings, failure);
-    ticker_clear(&ticker);
+    progress_line_clear(&progress);
     if (result && options->json)
         show_json(result);
     else if (result)

@@ -1,13 +1,13 @@
-#include "study/sweep/sweep.h"
+#include "sweep/sweep.h"
 
 #include "base/machine.h"
 #include "cli/command.h"
 #include "cli/interrupt.h"
+#include "cli/progress_line.h"
 #include "cli/show.h"
 #include "cli/show_sweep.h"
-#include "cli/ticker.h"
+#include "report/report.h"
 #include "results/folder.h"
-#include "study/report/report.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,9 +46,9 @@ static bool read_shard(const Options *options, Shard *shard, Failure *failure) {
         return true;
     if (!text_take_number(&at, &index) || *at++ != '/' || !text_take_number(&at, &count) || *at ||
         index != floor(index) || count != floor(count) || index < 0 || index >= count ||
-        count > MOST_SHARDS)
+        count > MAX_SHARDS)
         return refuse(failure, "--shard %s: write I/N, with I from 0 to N - 1 and N up to %d",
-                      options->shard, MOST_SHARDS);
+                      options->shard, MAX_SHARDS);
     *shard = (Shard){(size_t)index, (size_t)count};
     return options->output ||
            refuse(failure, "--shard: the shards must share a folder: add -o DIR");
@@ -86,8 +86,8 @@ static void show_as_json(Arena *arena, const SweepOptions *sweep, const Survey *
 
 static bool sweep(Arena *arena, const Options *options, Failure *failure) {
     Nanoseconds began = clock_now();
-    Ticker ticker = ticker_open("cells");
-    RunWatcher watcher = ticker_watcher(&ticker);
+    ProgressLine progress = progress_line_open("cells");
+    RunWatcher watcher = progress_line_watcher(&progress);
     watcher.progress = NULL;
     SweepOptions settings = {
         .source = options_source(options),
@@ -97,8 +97,8 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
         .simulate = options_for_simulate(options),
         .run = options_for_run(options, NULL, watcher),
         .command = options->command,
-        .progress = ticker_count,
-        .context = &ticker};
+        .progress = progress_line_count,
+        .context = &progress};
     if (!read_method(arena, options, &settings, failure) ||
         !check_listen(options->placement.listen, failure) ||
         !(report_has_results(settings.folder) ||
@@ -111,7 +111,7 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
     interrupt_ends_program(arena, advice);
     Survey survey;
     bool ok = sweep_run(arena, &settings, &survey, failure);
-    ticker_clear(&ticker);
+    progress_line_clear(&progress);
     if (!ok && failure->status == STATUS_INTERRUPTED) // a run took the signal, to end its files
         failure_set(failure, STATUS_INTERRUPTED, "interrupted: %s", advice);
     if (!ok || (!settings.shard.count && !report_folder(arena, settings.folder, failure)))

@@ -1,12 +1,12 @@
 #include "coordinator/coordinator.h"
 
-#include "coordinator/ending.h"
+#include "coordinator/end_record.h"
 #include "coordinator/exchange.h"
-#include "coordinator/journal.h"
 #include "coordinator/peer.h"
 #include "coordinator/placement.h"
 #include "coordinator/probe.h"
 #include "coordinator/progress.h"
+#include "coordinator/run_log.h"
 #include "coordinator/shaping.h"
 #include "coordinator/steering.h"
 #include "coordinator/stepping.h"
@@ -43,12 +43,12 @@ static void on_beat(uv_timer_t *timer) {
     if (run->telemetry) {
         steering_poll(run);
         if (run_now(run) >= run->next_checkpoint)
-            journal_checkpoint(run);
+            run_log_checkpoint(run);
         if (!telemetry_flush(run->telemetry, &why))
             run_stop(run, &why);
         if (watcher->progress)
             watcher->progress(watcher->context, run->progress->iterate.n, run->scenario->steps,
-                              sqrt(run->progress->meter.error[0]));
+                              sqrt(run->progress->errors.error[0]));
     }
     uv_stop(timer->loop); // timers run before the loop sleeps, and this one may have ended the run
 }
@@ -72,13 +72,14 @@ static bool open_handles(Run *run) {
             uv_signal_start(&run->signals[i], on_signal, SIGNALS[i]);
     }
     pthread_sigmask(SIG_UNBLOCK, &caught, &run->callers_mask); // as a sweep has them blocked
-    return alarm_open(&run->alarm, &run->loop, &run->failure) && placement_open(run, &run->failure);
+    return deadline_timer_open(&run->timer, &run->loop, &run->failure) &&
+           placement_open(run, &run->failure);
 }
 
 static void close_handles(Run *run) {
     placement_close(run, !run_goes_on(run));
     pthread_sigmask(SIG_SETMASK, &run->callers_mask, NULL);
-    alarm_close(&run->alarm);
+    deadline_timer_close(&run->timer);
     uv_close((uv_handle_t *)&run->heartbeat, NULL);
     for (size_t i = 0; i < COUNT_OF(run->signals); i++)
         uv_close((uv_handle_t *)&run->signals[i], NULL);
@@ -107,11 +108,11 @@ static bool await_all(Run *run, bool (*has_come)(const Peer *)) {
 }
 
 // A resumed run has its progress already, and each link is set up as it opens.
-static bool set_up_new_run(Run *run, Target target) {
+static bool set_up_new_run(Run *run, Equilibria equilibria) {
     if (!await_all(run, is_linked) || !probe_bound_delays(run) ||
-        !progress_check_size(run->scenario, &target, &run->failure))
+        !progress_check_size(run->scenario, &equilibria, &run->failure))
         return false;
-    run->progress = progress_open(&run->state, run->scenario, target);
+    run->progress = progress_open(&run->state, run->scenario, equilibria);
     for (size_t i = 0; i < run->scenario->evaluator_count; i++)
         if (is_linked(&run->peers[i]))
             exchange_send_setup(&run->peers[i]);
@@ -135,11 +136,11 @@ static bool begin(Run *run, Continuation *from) {
         telemetry_add(run->telemetry, start);
     }
     if (!from->has_first_step)
-        journal_step(run, NULL);
+        run_log_step(run, NULL);
     run->origin = clock_now() - run->progress->schedule.stepped[0];
-    journal_plan_first_checkpoint(run);
+    run_log_plan_first_checkpoint(run);
     if (!is_new)
-        journal_event(run, "resumed", NULL, NULL);
+        run_log_event(run, "resumed", NULL, NULL);
     return true;
 }
 
@@ -151,12 +152,12 @@ static json_t *finish(Run *run) {
     if (progress_is_complete(progress))
         run->failure.status = STATUS_DONE;
     else
-        journal_checkpoint(run);
+        run_log_checkpoint(run);
     if (!folder_write(folder, THETA_FILE, iterate_theta(&progress->iterate),
                       progress->iterate.dimension * sizeof(double), &why) ||
         !weights_write(folder, run->scenario->problem, iterate_theta(&progress->iterate), &why))
         run_stop(run, &why);
-    json_t *end = value_owned(run->arena, ending_record(progress, run->scenario, &run->failure));
+    json_t *end = value_owned(run->arena, end_record(progress, run->scenario, &run->failure));
     shaping_put_figures(run, end);
     // Without its end record, a run whose theta could not be saved can still be resumed.
     if (run_goes_on(run) || !progress_is_complete(progress))
@@ -169,14 +170,14 @@ static json_t *finish(Run *run) {
     return end;
 }
 
-static bool conduct(Run *run, Target target, Continuation from, RunResult *result,
+static bool conduct(Run *run, Equilibria equilibria, Continuation from, RunResult *result,
                     Failure *failure) {
     scenario_use_program(run->scenario, run->options->program);
-    if (open_handles(run) && (run->progress || set_up_new_run(run, target)) &&
+    if (open_handles(run) && (run->progress || set_up_new_run(run, equilibria)) &&
         await_all(run, is_ready) && begin(run, &from)) {
         stepping_run(run);
         result->end = finish(run);
-        result->target = arena_copy(run->arena, &run->progress->target, sizeof(Target));
+        result->equilibria = arena_copy(run->arena, &run->progress->equilibria, sizeof(Equilibria));
     }
     if (from.fd >= 0)
         close(from.fd);
@@ -193,7 +194,7 @@ static Run *run_new(Arena *arena, const RunOptions *options, RunResult *result) 
     run->scenario = &result->scenario;
     run->options = options;
     result->end = NULL;
-    result->target = NULL;
+    result->equilibria = NULL;
     return run;
 }
 
@@ -206,22 +207,22 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
                              NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE),
                              failure))
         return false;
-    Target target = target_find(arena, scenario);
-    return progress_check_size(scenario, &target, failure) &&
-           conduct(run, target, (Continuation){.fd = -1}, result, failure);
+    Equilibria equilibria = equilibria_find(arena, scenario);
+    return progress_check_size(scenario, &equilibria, failure) &&
+           conduct(run, equilibria, (Continuation){.fd = -1}, result, failure);
 }
 
 // With no checkpoint, the run starts again from its start record.
-static bool restore(Run *run, Target target, Continuation *from, Failure *failure) {
-    if (!progress_check_size(run->scenario, &target, failure))
+static bool restore(Run *run, Equilibria equilibria, Continuation *from, Failure *failure) {
+    if (!progress_check_size(run->scenario, &equilibria, failure))
         return false;
     Checkpoint *checkpoint = checkpoint_load(run->options->folder, failure);
     from->has_first_step = checkpoint;
     if (checkpoint)
-        run->progress = progress_restore(&run->state, run->scenario, target, checkpoint,
+        run->progress = progress_restore(&run->state, run->scenario, equilibria, checkpoint,
                                          &from->offset, failure);
     else if (failure->status == STATUS_DONE)
-        run->progress = progress_open(&run->state, run->scenario, target);
+        run->progress = progress_open(&run->state, run->scenario, equilibria);
     checkpoint_free(checkpoint);
     if (run->progress)
         steering_restore(run);
@@ -245,16 +246,16 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
                                               run->scenario, failure);
     json_t *end = ok ? recording_end(arena, recording) : NULL;
     if (is_final(end)) {
-        journal_notice(run, "%s has already ended", options->folder);
+        run_log_notice(run, "%s has already ended", options->folder);
         result->end = end;
     } else if (ok) {
-        Target target = target_find(arena, run->scenario);
+        Equilibria equilibria = equilibria_find(arena, run->scenario);
         from.offset = recording->start_bytes;
         ok = shaping_choose(run, recording->start, failure) &&
              placement_check_resumed(run, json_object_get(recording->start, "remote"), failure) &&
-             restore(run, target, &from, failure);
+             restore(run, equilibria, &from, failure);
         if (ok)
-            return conduct(run, target, from, result, failure);
+            return conduct(run, equilibria, from, result, failure);
     }
     close(from.fd);
     arena_free(&run->state);

@@ -1,14 +1,14 @@
 // A run: the loop, driven by real evaluators over real links.
 #pragma once
 
+#include "equilibria/equilibria.h"
 #include "loop/delay.h"
-#include "loop/target.h"
 #include "results/record.h"
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
 typedef struct {
-    const char *addresses[MOST_EVALUATORS]; // of listening evaluators, by EvaluatorModel.stream
-    const char *listen;                     // where to await all the others
+    const char *addresses[MAX_EVALUATORS]; // of listening evaluators, by EvaluatorModel.stream
+    const char *listen;                    // where to await all the others
     const char *key;
     bool netem;            // start them behind real netem, in place of injected latency
     bool more_runs_follow; // so evaluators that dialled in should dial again
@@ -16,7 +16,7 @@ typedef struct {
 
 // What may be changed as a run goes.
 typedef struct {
-    Nanoseconds latencies[MOST_EVALUATORS]; // each evaluator's latency.delay
+    Nanoseconds latencies[MAX_EVALUATORS]; // each evaluator's latency.delay
     double kick; // how far to move theta's first component away from the root
 } Steering;
 
@@ -44,9 +44,9 @@ typedef struct {
 } RunOptions;
 
 typedef struct {
-    Scenario scenario;    // with the delay bounds that the run had
-    json_t *end;          // the end record, in the caller's arena; NULL if step 0 never came
-    const Target *target; // its roots, if this process took any steps; else NULL
+    Scenario scenario; // with the delay bounds that the run had
+    json_t *end;       // the end record, in the caller's arena; NULL if step 0 never came
+    const Equilibria *equilibria; // its roots, if this process took any steps; else NULL
 } RunResult;
 
 // Each is false if the run was refused, failed or was interrupted. Divergence is a result.

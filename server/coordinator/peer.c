@@ -1,8 +1,8 @@
 #include "coordinator/peer.h"
 
 #include "coordinator/exchange.h"
-#include "coordinator/journal.h"
 #include "coordinator/probe.h"
+#include "coordinator/run_log.h"
 
 static void stop_for(Peer *peer, Failure why) {
     failure_add_context(&why, "the %s evaluator%s", peer->plan->model.role, peer->place);
@@ -14,7 +14,7 @@ static void detach(Peer *peer, const Failure *why) {
     peer->link = NULL;
     peer->is_ready = false;
     peer->last_miss = *why;
-    journal_event(peer->run, "link_lost", peer,
+    run_log_event(peer->run, "link_lost", peer,
                   json_pack("{so}", "reason", value_text(why->message)));
 }
 
@@ -25,7 +25,7 @@ static void lose(Peer *peer, const Failure *why) {
         stop_for(peer, *why);
         return;
     }
-    journal_notice(peer->run, "lost the %s evaluator%s (%s); waiting up to %g s for it",
+    run_log_notice(peer->run, "lost the %s evaluator%s (%s); waiting up to %g s for it",
                    peer->plan->model.role, peer->place, why->message,
                    seconds_from(peer->run->scenario->timeout));
     if (peer->dialler)
@@ -61,7 +61,7 @@ static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
     if (!peer->run->telemetry || peer->silences == 1) // it may have been computing all along
         hear(peer);
     peer->silences += peer->silences > 0;
-    journal_event(peer->run, "link_restored", peer, NULL);
+    run_log_event(peer->run, "link_restored", peer, NULL);
     exchange_send_requests(peer);
 }
 

@@ -3,7 +3,7 @@
 
 #include "coordinator/run.h"
 
-// For links that a peer owns, from their greeting on.
+// For links that a peer owns, from their handshake on.
 extern const LinkEvents PEER_EVENTS;
 
 // Takes an open link on, in place of any before it.

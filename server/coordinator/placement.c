@@ -1,7 +1,7 @@
 #include "coordinator/placement.h"
 
-#include "coordinator/journal.h"
 #include "coordinator/peer.h"
+#include "coordinator/run_log.h"
 #include "net/key.h"
 #include "net/stream.h"
 #include "scenario/read.h"
@@ -69,7 +69,7 @@ static void on_caller_refused(void *owner, Link *link, const Failure *why) {
         peer->last_miss = miss;
     }
     if (is_news)
-        journal_notice(run, "turned %s away: it %s", link_peer_address(link), why->message);
+        run_log_notice(run, "turned %s away: it %s", link_peer_address(link), why->message);
 }
 
 static bool listen_for_rest(Run *run, const char *text, Failure *failure) {
@@ -82,12 +82,12 @@ static bool listen_for_rest(Run *run, const char *text, Failure *failure) {
     run->listener =
         listener_open(run->arena, &run->loop, &address, &run->identity, &EVENTS, run, failure);
     if (run->listener)
-        journal_notice(run, "listening on %s", listener_address(run->listener).text);
+        run_log_notice(run, "listening on %s", listener_address(run->listener).text);
     return run->listener;
 }
 
 static bool check_named_exist(const Run *run, Failure *failure) {
-    for (size_t stream = 0; stream < MOST_EVALUATORS; stream++) {
+    for (size_t stream = 0; stream < MAX_EVALUATORS; stream++) {
         const char *role = EVALUATOR_ROLES[stream];
         bool exists = json_is_object(json_object_get(run->scenario->json, role));
         if (run->options->placement.addresses[stream] && !exists)
@@ -149,7 +149,7 @@ bool placement_check_resumed(const Run *run, const json_t *remote_roles, Failure
 void placement_close(Run *run, bool may_resume) {
     if (run->listener)
         listener_close(run->listener);
-    for (Peer *peer = run->peers; peer < run->peers + MOST_EVALUATORS; peer++) {
+    for (Peer *peer = run->peers; peer < run->peers + MAX_EVALUATORS; peer++) {
         if (peer->link)
             link_say_goodbye(peer->link, NULL,
                              may_resume || run->options->placement.more_runs_follow);

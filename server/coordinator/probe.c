@@ -40,11 +40,11 @@ bool probe_bound_delays(Run *run) {
     Nanoseconds pace = max_i64(min_i64(run->scenario->tick, 5 * MILLISECOND), 100 * MICROSECOND);
     while (run_goes_on(run) && send_probes(run))
         for (Nanoseconds next = clock_now() + pace; run_goes_on(run) && clock_now() < next;) {
-            alarm_set(&run->alarm, next);
+            deadline_timer_set(&run->timer, next);
             uv_run(&run->loop, UV_RUN_ONCE);
         }
-    Nanoseconds probed[MOST_EVALUATORS];
-    for (size_t i = 0; i < MOST_EVALUATORS; i++)
+    Nanoseconds probed[MAX_EVALUATORS];
+    for (size_t i = 0; i < MAX_EVALUATORS; i++)
         probed[i] = run->peers[i].probe.longest;
     return run_goes_on(run) &&
            delay_bound_all(run->scenario, probed, run->options->choose_delay, &run->failure);

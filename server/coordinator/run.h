@@ -1,17 +1,17 @@
 // What the coordinator's own files share.
 #pragma once
 
-#include "coordinator/alarm.h"
 #include "coordinator/child.h"
 #include "coordinator/coordinator.h"
-#include "loop/histogram.h"
+#include "coordinator/deadline_timer.h"
 #include "loop/injector.h"
-#include "loop/meter.h"
-#include "loop/shadows.h"
 #include "net/dialler.h"
 #include "net/listener.h"
 #include "netem/wire.h"
 #include "results/telemetry.h"
+#include "stability/shadows.h"
+#include "statistics/error_stats.h"
+#include "statistics/histogram.h"
 
 typedef struct Run Run;
 
@@ -59,14 +59,14 @@ typedef struct {
 
 // The loop's pure state.
 typedef struct {
-    Target target;
+    Equilibria equilibria;
     Schedule schedule;
     Iterate iterate;
-    Meter meter;
+    ErrorStats errors;
     Shadows shadows;
     Histogram lateness;
-    Ledger ledgers[MOST_EVALUATORS];
-    Pick last_picks[MOST_EVALUATORS];
+    Ledger ledgers[MAX_EVALUATORS];
+    Pick last_picks[MAX_EVALUATORS];
     double reported_loss; // the mean over the newest replies that the last step used
 } Progress;
 
@@ -76,14 +76,14 @@ struct Run {
     const RunOptions *options;
 
     uv_loop_t loop;
-    Alarm alarm;
+    DeadlineTimer timer;
     uv_timer_t heartbeat;
     uv_signal_t signals[3];
     sigset_t callers_mask;
     Identity identity;
     Listener *listener;
-    Peer peers[MOST_EVALUATORS];
-    char *assignments[MOST_EVALUATORS]; // once the first is sent
+    Peer peers[MAX_EVALUATORS];
+    char *assignments[MAX_EVALUATORS]; // once the first is sent
 
     Arena state;          // owns the progress, which a report should not have to share memory with
     Progress *progress;   // once the delays have their bounds

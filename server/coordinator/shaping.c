@@ -3,7 +3,7 @@
 #include "netem/words.h"
 
 static bool is_all_here(const Placement *placement) {
-    for (size_t stream = 0; stream < MOST_EVALUATORS; stream++)
+    for (size_t stream = 0; stream < MAX_EVALUATORS; stream++)
         if (placement->addresses[stream])
             return false;
     return !placement->listen;
@@ -26,7 +26,7 @@ bool shaping_choose(Run *run, const json_t *start_record, Failure *failure) {
 }
 
 void shaping_put_figures(const Run *run, json_t *end) {
-    for (const Peer *peer = run->peers; peer < run->peers + MOST_EVALUATORS; peer++)
+    for (const Peer *peer = run->peers; peer < run->peers + MAX_EVALUATORS; peer++)
         if (peer->wire)
             json_object_set_new(json_object_get(end, peer->plan->model.role), "netem",
                                 wire_figures(peer->wire));

@@ -1,6 +1,6 @@
 #include "coordinator/steering.h"
 
-#include "coordinator/journal.h"
+#include "coordinator/run_log.h"
 
 #include <math.h>
 
@@ -19,15 +19,16 @@ static void change_latency(Run *run, size_t i, Nanoseconds delay) {
     if (peer->wire && !wire_change(peer->wire, &peer->plan->latency, &why))
         run_stop(run, &why);
     else
-        journal_event(run, "latency", peer,
+        run_log_event(run, "latency", peer,
                       json_pack("{so}", "latency", value_number(seconds_from(delay))));
 }
 
 static double away_from_root(const Progress *progress, double size) {
-    const Target *target = &progress->target;
+    const Equilibria *equilibria = &progress->equilibria;
     const double *theta = iterate_theta(&progress->iterate), *root = NULL;
-    if (target->root_count)
-        root = target->roots[target_nearest(target, theta, progress->iterate.dimension)].point;
+    if (equilibria->root_count)
+        root = equilibria->roots[equilibria_nearest(equilibria, theta, progress->iterate.dimension)]
+                   .point;
     return copysign(size, theta[0] - (root ? root[0] : 0));
 }
 

@@ -1,8 +1,8 @@
 #include "coordinator/stepping.h"
 
 #include "coordinator/exchange.h"
-#include "coordinator/journal.h"
 #include "coordinator/progress.h"
+#include "coordinator/run_log.h"
 #include "net/spinner.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ static void report_stall(Run *run, size_t i) {
     Ledger *ledger = &run->progress->ledgers[i];
     int64_t n = run->progress->iterate.n;
     if (n - ledger->last_stall > feed->hi)
-        journal_event(run, "stalled", &run->peers[i],
+        run_log_event(run, "stalled", &run->peers[i],
                       json_pack("{sI}", "delay", (json_int_t)feed->hi));
     ledger->last_stall = n;
 }
@@ -28,19 +28,19 @@ static void make_step(Run *run, Nanoseconds now) {
     double kick = progress->iterate.kick;
     Step step = progress_step(progress, scenario, now);
     if (kick != 0)
-        journal_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
+        run_log_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
     // A replay needs every change of delay.
     size_t picks_size = scenario->evaluator_count * sizeof(Pick);
     if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
         memcmp(step.picks, progress->last_picks, picks_size) != 0) {
-        journal_step(run, step.picks);
+        run_log_step(run, step.picks);
         memcpy(progress->last_picks, step.picks, picks_size);
     }
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (step.punctuality.waited[i] && !progress->schedule.feeds[i].is_exact)
             report_stall(run, i);
     if (step.punctuality.resets_clock)
-        journal_event(
+        run_log_event(
             run, "clock_reset", NULL,
             json_pack("{so}", "lateness", value_number(seconds_from(step.punctuality.lateness))));
 }
@@ -101,7 +101,7 @@ void stepping_run(Run *run) {
             if (link && spinner_receive(&spinner, link))
                 continue;
             if (ready != NEVER)
-                alarm_set(&run->alarm, run->origin + ready);
+                deadline_timer_set(&run->timer, run->origin + ready);
             // Polling may have lost the link, and then there may be nothing left to wait for.
             uv_run(&run->loop, run_goes_on(run) ? UV_RUN_ONCE : UV_RUN_NOWAIT);
             poll_at = run_now(run) + LONGEST_UNPOLLED;

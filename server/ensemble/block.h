@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ensemble/series.h"
-#include "loop/growth.h"
-#include "loop/histogram.h"
+#include "stability/growth.h"
+#include "statistics/histogram.h"
 
 // Growth under random delays is measured along this many paths, the first.
 enum { GROWTH_PATHS = 16 };
@@ -11,8 +11,8 @@ enum { GROWTH_PATHS = 16 };
 // What all blocks share. Each writes only its own paths' places in the last four.
 typedef struct {
     const Scenario *scenario;
-    const Target *target;
-    const Nanoseconds *jitter_tables[MOST_EVALUATORS];
+    const Equilibria *equilibria;
+    const Nanoseconds *jitter_tables[MAX_EVALUATORS];
     size_t paths, lanes, growth_paths;
     double epsilon;
     double *first_theta;         // path 0's last
@@ -25,12 +25,12 @@ typedef struct {
 typedef struct {
     size_t diverged;
     size_t missed; // paths that ended by a root that the target lacks
-    Tally mean_square, tail;
-    Tally loss, accuracy; // of the last theta
+    RunningMoments mean_square, tail;
+    RunningMoments loss, accuracy; // of the last theta
     double max_square;
 } Totals;
 
 // Sets `totals`, fills `moments` if the ensemble keeps a series, and adds to delays[evaluator].
-// `gauge` is the calling thread's.
-bool block_run(const Ensemble *ensemble, Gauge *gauge, size_t first_path, Totals *totals,
+// `mean_field` is the calling thread's.
+bool block_run(const Ensemble *ensemble, MeanField *mean_field, size_t first_path, Totals *totals,
                Moments *moments, Histogram *delays, Failure *failure);

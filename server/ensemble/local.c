@@ -21,10 +21,10 @@ static bool answer(Local *local, int64_t k, Failure *failure) {
     return true;
 }
 
-bool local_open(Arena *arena, const Scenario *scenario, const Target *target, Paths paths,
+bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria, Paths paths,
                 Local *local, Failure *failure) {
     local->iterate = iterate_open(arena, scenario, scenario->problem->dimension, paths.lanes, 0);
-    local->meter = meter_open(arena, scenario, target, paths.lanes);
+    local->errors = error_stats_open(arena, scenario, equilibria, paths.lanes);
     int64_t first = 0;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
@@ -40,13 +40,13 @@ bool local_open(Arena *arena, const Scenario *scenario, const Target *target, Pa
         if (!answer(local, k, failure))
             return false;
     }
-    meter_observe(&local->meter, 0, iterate_theta(&local->iterate));
+    error_stats_observe(&local->errors, 0, iterate_theta(&local->iterate));
     return true;
 }
 
 bool local_step(Local *local, const Pick *picks, bool by_lane, Failure *failure) {
     Iterate *iterate = &local->iterate;
     (by_lane ? iterate_step_lanes : iterate_step)(iterate, picks);
-    meter_observe(&local->meter, iterate->n, iterate_theta(iterate));
-    return iterate->n == local->meter.steps || answer(local, iterate->n, failure);
+    error_stats_observe(&local->errors, iterate->n, iterate_theta(iterate));
+    return iterate->n == local->errors.steps || answer(local, iterate->n, failure);
 }

@@ -3,18 +3,18 @@
 #pragma once
 
 #include "loop/iterate.h"
-#include "loop/meter.h"
+#include "statistics/error_stats.h"
 
 typedef struct {
     Iterate iterate;
-    Meter meter;
-    Evaluator *evaluators[MOST_EVALUATORS];
+    ErrorStats errors;
+    Evaluator *evaluators[MAX_EVALUATORS];
 } Local;
 
 double local_bytes(const Scenario *scenario, size_t lanes);
 
 // The state before step 0.
-bool local_open(Arena *arena, const Scenario *scenario, const Target *target, Paths paths,
+bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria, Paths paths,
                 Local *local, Failure *failure);
 
 // picks is [evaluator], or with `by_lane` [evaluator][lane].

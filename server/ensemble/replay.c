@@ -2,8 +2,8 @@
 
 #include "base/machine.h"
 #include "ensemble/local.h"
-#include "results/figures.h"
 #include "results/folder.h"
+#include "results/metrics.h"
 #include "results/record.h"
 #include "results/recording.h"
 #include "scenario/file.h"
@@ -17,9 +17,9 @@ typedef struct {
     const char *folder, *program;
     Recording *recording;
     Scenario scenario;
-    Target target;
+    Equilibria equilibria;
     Local local;
-    Pick picks[MOST_EVALUATORS]; // of the last record; they hold until the next
+    Pick picks[MAX_EVALUATORS]; // of the last record; they hold until the next
     json_int_t records;
     json_t *difference;
 } Replay;
@@ -78,7 +78,7 @@ static bool take_step(Replay *replay, const StepRecord *record, Failure *failure
         return false;
     replay->records++;
     compare_theta(replay, record->theta);
-    if (!is_same(sqrt(replay->local.meter.norm[0]), record->norm))
+    if (!is_same(sqrt(replay->local.errors.norm[0]), record->norm))
         note_difference(replay, TELEMETRY_FILE);
     return true;
 }
@@ -108,7 +108,7 @@ static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
     File file;
     size_t size = iterate->dimension * sizeof(double);
     const char *path = arena_print(replay->arena, "%s/" THETA_FILE, replay->folder);
-    if (!file_read(replay->arena, path, MOST_DIMENSIONS * sizeof(double), &file, failure))
+    if (!file_read(replay->arena, path, MAX_DIMENSIONS * sizeof(double), &file, failure))
         return json_object_get(record, "failure");
     const double *stored = (const double *)file.bytes, *theta = iterate_theta(iterate);
     bool same = file.size == size;
@@ -143,7 +143,7 @@ static bool open_replay(Replay *replay, Failure *failure) {
     return replay->recording &&
            (read_scenario(replay, failure) || failure_wrap(failure, "cannot recompute the run")) &&
            machine_check_memory(local_bytes(scenario, 1), scenario->name, failure) &&
-           local_open(arena, scenario, &replay->target, (Paths){scenario->seed, 0, 1},
+           local_open(arena, scenario, &replay->equilibria, (Paths){scenario->seed, 0, 1},
                       &replay->local, failure);
 }
 
@@ -166,6 +166,6 @@ json_t *replay_run(Arena *arena, const char *folder, const char *program, Failur
     json_t *result = json_pack("{sb sI sI sO*}", "identical", !replay->difference, "steps",
                                (json_int_t)iterate->n, "records", replay->records,
                                "first_difference", replay->difference);
-    figures_put_theta(result, iterate_theta(iterate), iterate->dimension);
+    metrics_put_theta(result, iterate_theta(iterate), iterate->dimension);
     return value_owned(arena, result);
 }

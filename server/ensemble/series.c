@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-enum { MOST_ROWS = 100000 };
+enum { MAX_ROWS = 100000 };
 
 SeriesShape series_shape(const Scenario *scenario, size_t kept) {
     size_t p = scenario->problem->dimension;
-    int64_t stride = max_i64(scenario->log_every, (scenario->steps + MOST_ROWS - 1) / MOST_ROWS);
+    int64_t stride = max_i64(scenario->log_every, (scenario->steps + MAX_ROWS - 1) / MAX_ROWS);
     return (SeriesShape){.steps = scenario->steps,
                          .stride = stride,
                          .rows = (size_t)((scenario->steps + stride - 1) / stride + 1),
@@ -24,21 +24,21 @@ static size_t cells(const SeriesShape *shape) {
 
 double series_bytes(const SeriesShape *shape, size_t parts) {
     return (double)cells(shape) *
-           (double)((parts + 1) * sizeof(Tally) + shape->kept * sizeof(double));
+           (double)((parts + 1) * sizeof(RunningMoments) + shape->kept * sizeof(double));
 }
 
 Moments moments_open(Arena *arena, const SeriesShape *shape) {
     return (Moments){*shape, arena_doubles(arena, shape->rows),
-                     arena_new(arena, Tally, cells(shape))};
+                     arena_new(arena, RunningMoments, cells(shape))};
 }
 
 void moments_merge(Moments *total, Moments *part) {
     for (size_t row = 0; row < total->shape.rows; row++)
         total->within[row] += part->within[row];
     for (size_t cell = 0; cell < cells(&total->shape); cell++)
-        tally_merge(&total->tallies[cell], part->tallies[cell]);
+        running_moments_merge(&total->running[cell], part->running[cell]);
     memset(part->within, 0, total->shape.rows * sizeof(double));
-    memset(part->tallies, 0, cells(&total->shape) * sizeof(Tally));
+    memset(part->running, 0, cells(&total->shape) * sizeof(RunningMoments));
 }
 
 double *series_open_paths(Arena *arena, const SeriesShape *shape) {
@@ -48,39 +48,39 @@ double *series_open_paths(Arena *arena, const SeriesShape *shape) {
     return paths;
 }
 
-static Tally tally_lanes(const double *values, const double *diverged, size_t used) {
-    Tally tally = {0};
+static RunningMoments moments_of_lanes(const double *values, const double *diverged, size_t used) {
+    RunningMoments running = {0};
     for (size_t lane = 0; lane < used; lane++) {
-        tally.count += 1 - diverged[lane];
-        tally.mean += diverged[lane] != 0 ? 0 : values[lane];
+        running.count += 1 - diverged[lane];
+        running.mean += diverged[lane] != 0 ? 0 : values[lane];
     }
-    tally.mean /= tally.count;
+    running.mean /= running.count;
     for (size_t lane = 0; lane < used; lane++) {
-        double gap = diverged[lane] != 0 ? 0 : values[lane] - tally.mean;
-        tally.scatter += gap * gap;
+        double gap = diverged[lane] != 0 ? 0 : values[lane] - running.mean;
+        running.scatter += gap * gap;
     }
-    return tally;
+    return running;
 }
 
 void series_observe(Moments *moments, double *kept_paths, const Local *local, Paths paths,
                     size_t used) {
     const SeriesShape *shape = &moments->shape;
-    const Meter *meter = &local->meter;
+    const ErrorStats *errors = &local->errors;
     const double *theta = iterate_theta(&local->iterate);
     int64_t n = local->iterate.n;
     if (n % shape->stride && n != shape->steps)
         return;
     size_t row = (size_t)((n + shape->stride - 1) / shape->stride), width = 1 + shape->components;
     for (size_t j = 0; j < width; j++)
-        moments->tallies[row * width + j] =
-            tally_lanes(j ? theta + (j - 1) * paths.lanes : meter->error, meter->diverged, used);
+        moments->running[row * width + j] = moments_of_lanes(
+            j ? theta + (j - 1) * paths.lanes : errors->error, errors->diverged, used);
     for (size_t lane = 0; lane < used; lane++) {
-        if (meter->diverged[lane] != 0)
+        if (errors->diverged[lane] != 0)
             continue;
-        moments->within[row] += meter->error[lane] <= meter->tail_bound;
+        moments->within[row] += errors->error[lane] <= errors->tail_bound;
         for (size_t j = 0; paths.first + lane < shape->kept && j < width; j++)
             kept_paths[(paths.first + lane) * cells(shape) + row * width + j] =
-                j ? theta[(j - 1) * paths.lanes + lane] : sqrt(meter->error[lane]);
+                j ? theta[(j - 1) * paths.lanes + lane] : sqrt(errors->error[lane]);
     }
 }
 
@@ -96,14 +96,15 @@ static void print_moments(FILE *stream, const Moments *moments, double paths) {
         fprintf(stream, ",mean_%zu,std_%zu", j, j);
     fputc('\n', stream);
     for (size_t row = 0; row < shape->rows; row++) {
-        const Tally *tallies = &moments->tallies[row * (1 + shape->components)];
+        const RunningMoments *running = &moments->running[row * (1 + shape->components)];
         double line[5 + 2 * LARGEST_LOGGED_THETA] = {
-            step_of(shape, row), paths - tallies->count,
-            isnan(tallies->mean) ? NAN : (paths - moments->within[row]) / paths};
+            step_of(shape, row), paths - running->count,
+            isnan(running->mean) ? NAN : (paths - moments->within[row]) / paths};
         for (size_t j = 0; j <= shape->components; j++) {
-            Tally tally = tallies[j].count == paths ? tallies[j] : (Tally){0};
-            line[3 + 2 * j] = tally_mean(tally);
-            line[4 + 2 * j] = j ? tally_deviation(tally) : tally_standard_error(tally);
+            RunningMoments whole = running[j].count == paths ? running[j] : (RunningMoments){0};
+            line[3 + 2 * j] = running_moments_mean(whole);
+            line[4 + 2 * j] =
+                j ? running_moments_deviation(whole) : running_moments_standard_error(whole);
         }
         csv_print_numbers(stream, line, 5 + 2 * shape->components);
     }

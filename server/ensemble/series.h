@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ensemble/local.h"
-#include "loop/tally.h"
+#include "statistics/running_moments.h"
 
 #define MOMENTS_FILE "moments.csv"
 #define PATHS_FILE "paths.csv"
@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     SeriesShape shape;
     double *within;
-    Tally *tallies; // [row][1 + components]
+    RunningMoments *running; // [row][1 + components]
 } Moments;
 
 SeriesShape series_shape(const Scenario *scenario, size_t kept);

@@ -1,1 +1,1 @@
-lagloop_module(loop model analysis)
+lagloop_module(loop model)

@@ -2,7 +2,7 @@
 
 #include "loop/injector.h"
 
-enum { LEAST_MEASURED_BOUND = 100 };
+enum { MIN_MEASURED_BOUND = 100 };
 
 Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
     return random_open(arena,
@@ -23,7 +23,7 @@ static bool bound(Scenario *scenario, size_t i, Nanoseconds probed, DelayChooser
     // Probes have met real latency, but too few of them to have met its longest.
     Nanoseconds modelled = latency_longest(&plan->latency), tick = scenario->tick;
     Nanoseconds longest = plan->latency.is_real ? max_i64(probed, modelled) : probed + modelled;
-    int64_t hi = max_i64(LEAST_MEASURED_BOUND, (2 * longest + tick - 1) / tick);
+    int64_t hi = max_i64(MIN_MEASURED_BOUND, (2 * longest + tick - 1) / tick);
     if (hi > LONGEST_DELAY)
         return refuse(
             failure,

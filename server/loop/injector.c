@@ -86,8 +86,8 @@ void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanos
     }
 }
 
-void injector_keep(Injector *injector, Keeper *keeper) {
-    keep_integer(keeper, "injector.quantile", injector->quantiles, 0, (1 << JITTER_BITS) - 1);
+void injector_archive(Injector *injector, Archive *archive) {
+    archive_integer(archive, "injector.quantile", injector->quantiles, 0, (1 << JITTER_BITS) - 1);
 }
 
 Nanoseconds latency_longest(const Latency *latency) {

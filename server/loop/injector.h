@@ -5,7 +5,7 @@
 // correlation between neighbours and leaves the distribution as it is.
 #pragma once
 
-#include "loop/keeper.h"
+#include "base/archive.h"
 #include "model/scenario.h"
 
 enum { JITTER_BITS = 20, TABLE_BITS = 12 };
@@ -28,7 +28,7 @@ Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanosecond
 // added[lane] for request k, which went out at sent[lane]. Call for each request in order.
 void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanoseconds *added);
 
-void injector_keep(Injector *injector, Keeper *keeper);
+void injector_archive(Injector *injector, Archive *archive);
 
 Nanoseconds latency_longest(const Latency *latency);
 bool latency_is_steady(const Latency *latency);

@@ -96,14 +96,14 @@ void iterate_step_lanes(Iterate *iterate, const Pick *picks) {
     step(iterate, picks, 1);
 }
 
-static void keep_ring(Ring *ring, int64_t n, Keeper *keeper, const char *name) {
+static void archive_ring(Ring *ring, int64_t n, Archive *archive, const char *name) {
     ring->newest_slot = n % ring->depth;
-    keeper->reals(keeper, name, ring->values, ring->width * (size_t)ring->depth);
+    archive->reals(archive, name, ring->values, ring->width * (size_t)ring->depth);
 }
 
-void iterate_keep(Iterate *iterate, int64_t n, Keeper *keeper) {
+void iterate_archive(Iterate *iterate, int64_t n, Archive *archive) {
     iterate->n = n;
-    keep_ring(&iterate->theta, iterate->n, keeper, "iterate.theta");
+    archive_ring(&iterate->theta, iterate->n, archive, "iterate.theta");
     for (size_t i = 0; i < iterate->evaluator_count; i++)
-        keep_ring(&iterate->replies[i], iterate->n, keeper, "iterate.replies");
+        archive_ring(&iterate->replies[i], iterate->n, archive, "iterate.replies");
 }

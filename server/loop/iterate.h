@@ -13,10 +13,10 @@ typedef struct {
 typedef struct {
     StepSize alpha;
     size_t dimension, lanes, evaluator_count;
-    Matrix gains[MOST_EVALUATORS];
+    Matrix gains[MAX_EVALUATORS];
     int64_t n;
     Ring theta;
-    Ring replies[MOST_EVALUATORS]; // to requests n - hi to n
+    Ring replies[MAX_EVALUATORS]; // to requests n - hi to n
     double *gathered;
     double kick; // the next step adds this to the first component of a single lane
 } Iterate;
@@ -37,7 +37,7 @@ void iterate_step(Iterate *iterate, const Pick *picks);
 // The same with picks[evaluator][lane].
 void iterate_step_lanes(Iterate *iterate, const Pick *picks);
 
-void iterate_keep(Iterate *iterate, int64_t n, Keeper *keeper);
+void iterate_archive(Iterate *iterate, int64_t n, Archive *archive);
 
 static inline int64_t ring_slot(const Ring *ring, int64_t age) {
     int64_t slot = ring->newest_slot - age;

@@ -150,16 +150,16 @@ KERNEL void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *pick
     FOR_LANES(schedule->lanes, step, schedule, now, picks);
 }
 
-void schedule_keep(Schedule *schedule, int64_t n, Keeper *keeper) {
+void schedule_archive(Schedule *schedule, int64_t n, Archive *archive) {
     schedule->n = n;
-    keep_count(keeper, "schedule.due", schedule->due);
-    keep_count(keeper, "schedule.stepped", schedule->stepped);
+    archive_count(archive, "schedule.due", schedule->due);
+    archive_count(archive, "schedule.stepped", schedule->stepped);
     for (Feed *feed = schedule->feeds; feed < schedule->feeds + schedule->feed_count; feed++) {
         int64_t oldest = max_i64(feed->first, n - feed->hi);
-        keep_integer(keeper, "feed.unanswered", &feed->unanswered, oldest, n + 1);
-        keep_integer(keeper, "feed.unseen", feed->unseen, feed->is_exact ? feed->first : oldest,
-                     feed->unanswered);
-        keeper->integers(keeper, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1, 0,
-                         LARGEST_KEPT);
+        archive_integer(archive, "feed.unanswered", &feed->unanswered, oldest, n + 1);
+        archive_integer(archive, "feed.unseen", feed->unseen, feed->is_exact ? feed->first : oldest,
+                        feed->unanswered);
+        archive->integers(archive, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1, 0,
+                          LARGEST_KEPT);
     }
 }

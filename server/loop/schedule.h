@@ -10,7 +10,7 @@
 // Times count from when request 0 went out. Each lane has a clock and arrivals of its own.
 #pragma once
 
-#include "loop/keeper.h"
+#include "base/archive.h"
 #include "model/scenario.h"
 
 #define LATENESS_THAT_RESETS (250 * MILLISECOND)
@@ -33,7 +33,7 @@ typedef struct {
 } Feed;
 
 typedef struct {
-    Feed feeds[MOST_EVALUATORS];
+    Feed feeds[MAX_EVALUATORS];
     size_t feed_count, lanes;
     Nanoseconds tick;
     int64_t early_steps; // those that may wait for a request before 0; none if no delay follows the
@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     Nanoseconds lateness;
     bool resets_clock;
-    bool waited[MOST_EVALUATORS];
+    bool waited[MAX_EVALUATORS];
 } Punctuality;
 
 // The scenario's delays must have their bounds: none is still "measured" or "auto".
@@ -71,4 +71,4 @@ Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now);
 void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks);
 
 // For one lane. Each part of a run is at the same step n, which the checkpoint holds once.
-void schedule_keep(Schedule *schedule, int64_t n, Keeper *keeper);
+void schedule_archive(Schedule *schedule, int64_t n, Archive *archive);

@@ -1,1 +1,1 @@
-lagloop_module(results loop scenario proto)
+lagloop_module(results stability scenario proto)

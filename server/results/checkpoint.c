@@ -15,7 +15,7 @@ enum { CHECKPOINT_FORMAT = 1, LARGEST_COPY = 4 << 20 };
 #define START_AFRESH "delete it to continue the run from step 0"
 
 struct Checkpoint {
-    Keeper keeper; // first, so that its callbacks can find the rest
+    Archive archive; // first, so that its callbacks can find the rest
     Arena arena;
     Lagloop__Checkpoint *message;
     size_t capacity, bytes; // while gathering
@@ -40,39 +40,39 @@ static Lagloop__Section *add_section(Checkpoint *checkpoint, const char *name, s
     return message->sections[message->n_sections++] = section;
 }
 
-static void gather_reals(Keeper *keeper, const char *name, double *values, size_t count) {
-    Lagloop__Section *section = add_section((Checkpoint *)keeper, name, count);
+static void gather_reals(Archive *archive, const char *name, double *values, size_t count) {
+    Lagloop__Section *section = add_section((Checkpoint *)archive, name, count);
     section->n_reals = count;
     section->reals = values;
 }
 
 // A lone number is copied at once, since it may be a caller's local.
-static void gather_integers(Keeper *keeper, const char *name, int64_t *values, size_t count,
+static void gather_integers(Archive *archive, const char *name, int64_t *values, size_t count,
                             int64_t low, int64_t high) {
     (void)low, (void)high;
-    Checkpoint *checkpoint = (Checkpoint *)keeper;
+    Checkpoint *checkpoint = (Checkpoint *)archive;
     Lagloop__Section *section = add_section(checkpoint, name, count);
     section->n_integers = count;
     section->integers =
         count == 1 ? arena_copy(&checkpoint->arena, values, sizeof *values) : values;
 }
 
-static Checkpoint *checkpoint_new(Keeper keeper) {
+static Checkpoint *checkpoint_new(Archive archive) {
     Checkpoint *checkpoint = memory_resize(NULL, 1, sizeof *checkpoint);
-    *checkpoint = (Checkpoint){.keeper = keeper};
+    *checkpoint = (Checkpoint){.archive = archive};
     return checkpoint;
 }
 
 Checkpoint *checkpoint_gather(void) {
-    Checkpoint *checkpoint = checkpoint_new((Keeper){gather_reals, gather_integers});
+    Checkpoint *checkpoint = checkpoint_new((Archive){gather_reals, gather_integers});
     checkpoint->message = arena_new(&checkpoint->arena, Lagloop__Checkpoint, 1);
     lagloop__checkpoint__init(checkpoint->message);
     checkpoint->message->format = CHECKPOINT_FORMAT;
     return checkpoint;
 }
 
-Keeper *checkpoint_keeper(Checkpoint *checkpoint) {
-    return &checkpoint->keeper;
+Archive *checkpoint_archive(Checkpoint *checkpoint) {
+    return &checkpoint->archive;
 }
 
 bool checkpoint_detach(Checkpoint *checkpoint) {
@@ -128,15 +128,15 @@ static const Lagloop__Section *next_section(Checkpoint *checkpoint, const char *
     return checkpoint->misfit ? NULL : section;
 }
 
-static void restore_reals(Keeper *keeper, const char *name, double *values, size_t count) {
-    const Lagloop__Section *section = next_section((Checkpoint *)keeper, name, count, 0);
+static void restore_reals(Archive *archive, const char *name, double *values, size_t count) {
+    const Lagloop__Section *section = next_section((Checkpoint *)archive, name, count, 0);
     if (section && count)
         memcpy(values, section->reals, count * sizeof *values);
 }
 
-static void restore_integers(Keeper *keeper, const char *name, int64_t *values, size_t count,
+static void restore_integers(Archive *archive, const char *name, int64_t *values, size_t count,
                              int64_t low, int64_t high) {
-    Checkpoint *checkpoint = (Checkpoint *)keeper;
+    Checkpoint *checkpoint = (Checkpoint *)archive;
     const Lagloop__Section *section = next_section(checkpoint, name, 0, count);
     for (size_t i = 0; section && i < count; i++)
         if (section->integers[i] < low || section->integers[i] > high)
@@ -169,7 +169,7 @@ static bool decode(Checkpoint *checkpoint, File file, Failure *failure) {
 }
 
 Checkpoint *checkpoint_load(const char *folder, Failure *failure) {
-    Checkpoint *checkpoint = checkpoint_new((Keeper){restore_reals, restore_integers});
+    Checkpoint *checkpoint = checkpoint_new((Archive){restore_reals, restore_integers});
     checkpoint->path = arena_print(&checkpoint->arena, "%s/" CHECKPOINT_FILE, folder);
     failure->status = STATUS_DONE;
     Arena scratch = {0};

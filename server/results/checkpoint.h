@@ -1,18 +1,18 @@
-// The checkpoint file (proto/checkpoint.proto), reached through a Keeper.
+// The checkpoint file (proto/checkpoint.proto), reached through an Archive.
 #pragma once
 
+#include "base/archive.h"
 #include "base/arena.h"
-#include "loop/keeper.h"
 
 typedef struct Checkpoint Checkpoint;
 
-// A checkpoint whose keeper gathers state. It points into that state until checkpoint_detach.
+// A checkpoint whose archive gathers state. It points into that state until checkpoint_detach.
 Checkpoint *checkpoint_gather(void);
 
-// One whose keeper restores state. NULL with STATUS_DONE if the folder has none.
+// One whose archive restores state. NULL with STATUS_DONE if the folder has none.
 Checkpoint *checkpoint_load(const char *folder, Failure *failure);
 
-Keeper *checkpoint_keeper(Checkpoint *checkpoint);
+Archive *checkpoint_archive(Checkpoint *checkpoint);
 
 // Before restoring: how many sections have this name.
 size_t checkpoint_count(const Checkpoint *checkpoint, const char *name);

@@ -17,8 +17,8 @@ typedef struct {
     double norm, error;
     bool has_score;
     Score score;
-    Pick picks[MOST_EVALUATORS];
-    Trip trips[MOST_EVALUATORS]; // of the newest reply picked
+    Pick picks[MAX_EVALUATORS];
+    Trip trips[MAX_EVALUATORS]; // of the newest reply picked
     double theta[LARGEST_LOGGED_THETA];
 } StepRecord;
 

@@ -1,7 +1,7 @@
 #include "results/recording.h"
 
-#include "results/figures.h"
 #include "results/folder.h"
+#include "results/metrics.h"
 #include "scenario/read.h"
 
 #include <inttypes.h>
@@ -40,7 +40,7 @@ json_t *recording_start_record(const Scenario *scenario) {
                      TELEMETRY_FORMAT, "version", LAGLOOP_VERSION, "name",
                      value_text(scenario->name), "scenario", json_deep_copy(scenario->json),
                      "files", json_deep_copy(scenario->files), "bounds", bounds, "netem",
-                     scenario->evaluators[0].latency.is_real, "data", figures_of_data(scenario),
+                     scenario->evaluators[0].latency.is_real, "data", metrics_of_data(scenario),
                      "rows_hash", rows_hashes(scenario));
 }
 

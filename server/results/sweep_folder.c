@@ -1,7 +1,7 @@
 #include "results/sweep_folder.h"
 
-#include "base/crew.h"
 #include "base/machine.h"
+#include "base/thread_pool.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,7 +17,7 @@
 #define FAILURE_KEY ",\"failure\":"
 #define MEND_ROW "delete that line, and the sweep computes the cell again"
 
-enum { MOST_SHARDS_NAMED = 40, BATCH_ROWS = 64 };
+enum { MAX_SHARDS_NAMED = 40, BATCH_ROWS = 64 };
 
 typedef struct {
     char *bytes;
@@ -40,8 +40,7 @@ static bool shard_of_file(const char *name, Shard *shard) {
     if (strncmp(rest, "-of-", strlen("-of-")) != 0)
         return false;
     shard->count = strtoul(rest + strlen("-of-"), &rest, 10);
-    return strcmp(rest, ".jsonl") == 0 && shard->index < shard->count &&
-           shard->count <= MOST_SHARDS;
+    return strcmp(rest, ".jsonl") == 0 && shard->index < shard->count && shard->count <= MAX_SHARDS;
 }
 
 static int is_rows_file(const struct dirent *entry) {
@@ -76,7 +75,7 @@ static bool grid_matches_cells(const json_t *plan) {
         cells *= (double)json_array_size(json_object_get(axis, "values")) *
                  json_is_string(json_object_get(axis, "key"));
     }
-    return cells >= 1 && cells <= MOST_SWEEP_CELLS &&
+    return cells >= 1 && cells <= MAX_SWEEP_CELLS &&
            cells == (double)json_integer_value(json_object_get(plan, "cells"));
 }
 
@@ -232,8 +231,8 @@ bool sweep_folder_each(const SweepFolder *folder, SweepVisitor *visit, void *con
     size_t jobs = (folder->cells + BATCH_ROWS - 1) / BATCH_ROWS,
            threads = min_size(jobs, machine_cores());
     Tour tour = {folder, visit, context, arena_new(&arena, Batch, 2 * threads), 2 * threads};
-    bool ok = crew_run(&(Crew){jobs, threads, tour.batch_count, &tour, parse_batch, visit_batch},
-                       failure);
+    bool ok = thread_pool_run(
+        &(ThreadPool){jobs, threads, tour.batch_count, &tour, parse_batch, visit_batch}, failure);
     for (size_t i = 0; i < tour.batch_count; i++)
         arena_free(&tour.batches[i].arena);
     arena_free(&arena);
@@ -255,10 +254,10 @@ const char *sweep_folder_missing(Arena *arena, const SweepFolder *folder) {
     const char *names = "";
     size_t count = 0;
     for (size_t index = 0; index < folder->shard_count; index++)
-        if (!is_shard_complete(folder, index) && count++ < MOST_SHARDS_NAMED)
+        if (!is_shard_complete(folder, index) && count++ < MAX_SHARDS_NAMED)
             names = arena_print(arena, "%s%s%zu", names, *names ? ", " : "", index);
-    if (count > MOST_SHARDS_NAMED)
-        names = arena_print(arena, "%s and %zu more", names, count - MOST_SHARDS_NAMED);
+    if (count > MAX_SHARDS_NAMED)
+        names = arena_print(arena, "%s and %zu more", names, count - MAX_SHARDS_NAMED);
     return count ? arena_print(arena, "%s, in shard%s %s of %zu", cells, count > 1 ? "s" : "",
                                names, folder->shard_count)
                  : cells;

@@ -14,7 +14,7 @@
 #define SWEEP_CSV_FILE "sweep.csv"
 #define SWEEP_CELLS_FOLDER "cells" // holds a folder for each cell that writes files
 
-enum { SWEEP_FORMAT = 1, MOST_SWEEP_CELLS = 10000000, MOST_SHARDS = 10000 };
+enum { SWEEP_FORMAT = 1, MAX_SWEEP_CELLS = 10000000, MAX_SHARDS = 10000 };
 
 // A count of 0 stands for the whole sweep.
 typedef struct {

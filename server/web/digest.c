@@ -1,23 +1,23 @@
 #include "web/digest.h"
 
-#include "loop/histogram.h"
 #include "results/recording.h"
+#include "statistics/histogram.h"
+#include "web/decimator.h"
 #include "web/page.h"
-#include "web/thinner.h"
 
-enum { MOST_EVENTS = 500 };
+enum { MAX_EVENTS = 500 };
 
 typedef struct {
-    Thinner delay, rtt;
+    Decimator delay, rtt;
     Histogram delays, rtts;
     Pick pick; // of the last record
 } Traffic;
 
 struct Digest {
     DigestShape shape;
-    Thinner norm, error, loss, accuracy, theta[SHOWN_COMPONENTS];
+    Decimator norm, error, loss, accuracy, theta[SHOWN_COMPONENTS];
     size_t components;
-    Traffic traffic[MOST_EVALUATORS];
+    Traffic traffic[MAX_EVALUATORS];
     int64_t n;       // of the last record
     json_t *records; // the start, the end and the events
     json_int_t events_omitted;
@@ -27,18 +27,18 @@ Digest *digest_open(Arena *arena, DigestShape shape) {
     Digest *digest = arena_new(arena, Digest, 1);
     digest->shape = shape;
     digest->records = value_owned(arena, json_pack("{s[]}", "events"));
-    digest->norm = thinner_open(arena, shape.buckets);
-    digest->error = thinner_open(arena, shape.buckets);
-    digest->loss = thinner_open(arena, shape.buckets);
-    digest->accuracy = thinner_open(arena, shape.buckets);
+    digest->norm = decimator_open(arena, shape.buckets);
+    digest->error = decimator_open(arena, shape.buckets);
+    digest->loss = decimator_open(arena, shape.buckets);
+    digest->accuracy = decimator_open(arena, shape.buckets);
     if (shape.dimension <= LARGEST_LOGGED_THETA)
         digest->components = min_size(shape.dimension, SHOWN_COMPONENTS);
     for (size_t j = 0; j < digest->components; j++)
-        digest->theta[j] = thinner_open(arena, shape.buckets);
+        digest->theta[j] = decimator_open(arena, shape.buckets);
     for (Traffic *traffic = digest->traffic; traffic < digest->traffic + shape.evaluator_count;
          traffic++) {
-        traffic->delay = thinner_open(arena, shape.buckets);
-        traffic->rtt = thinner_open(arena, shape.buckets);
+        traffic->delay = decimator_open(arena, shape.buckets);
+        traffic->rtt = decimator_open(arena, shape.buckets);
         if (shape.has_histograms) {
             traffic->delays = histogram_open(arena);
             traffic->rtts = histogram_open(arena);
@@ -55,13 +55,13 @@ static void take_traffic(Digest *digest, const StepRecord *record, size_t i) {
     int64_t unlogged = before.count ? record->n - digest->n - 1 : 0;
     double n = (double)record->n;
     if (unlogged > 0)
-        thinner_add(&traffic->delay, (Sample){n - 1, before.delay, 0});
+        decimator_add(&traffic->delay, (Sample){n - 1, before.delay, 0});
     if (unlogged > 0 && digest->shape.has_histograms)
         histogram_add(&traffic->delays, before.delay, unlogged);
     if (!pick.count)
         return;
-    thinner_add(&traffic->delay, (Sample){n, pick.delay, 0});
-    thinner_add(&traffic->rtt, (Sample){n, seconds_from(rtt), 0});
+    decimator_add(&traffic->delay, (Sample){n, pick.delay, 0});
+    decimator_add(&traffic->rtt, (Sample){n, seconds_from(rtt), 0});
     if (digest->shape.has_histograms) {
         histogram_add(&traffic->delays, pick.delay, 1);
         histogram_add(&traffic->rtts, rtt, 1);
@@ -73,17 +73,17 @@ static void take_step(void *context, const StepRecord *record) {
     double n = (double)record->n;
     if (record->n < digest->n)
         return;
-    thinner_add(&digest->norm, (Sample){n, record->norm, 0});
-    thinner_add(&digest->error, (Sample){n, record->error, 0});
+    decimator_add(&digest->norm, (Sample){n, record->norm, 0});
+    decimator_add(&digest->error, (Sample){n, record->error, 0});
     if (record->has_score) {
-        thinner_add(&digest->loss, (Sample){n, record->score.loss, 0});
-        thinner_add(&digest->accuracy, (Sample){n, record->score.accuracy, 0});
+        decimator_add(&digest->loss, (Sample){n, record->score.loss, 0});
+        decimator_add(&digest->accuracy, (Sample){n, record->score.accuracy, 0});
     }
     // The first two components carry each other, for the phase portrait.
     for (size_t j = 0; j < digest->components; j++)
-        thinner_add(&digest->theta[j],
-                    (Sample){n, record->theta[j],
-                             j < 2 && digest->components > 1 ? record->theta[1 - j] : 0});
+        decimator_add(&digest->theta[j],
+                      (Sample){n, record->theta[j],
+                               j < 2 && digest->components > 1 ? record->theta[1 - j] : 0});
     for (size_t i = 0; record->n && i < digest->shape.evaluator_count; i++)
         take_traffic(digest, record, i);
     digest->n = record->n;
@@ -95,7 +95,7 @@ static void take_other(void *context, const json_t *record) {
     if (record_is(record, "start") || record_is(record, "end"))
         json_object_set_new(digest->records, record_is(record, "end") ? "end" : "start",
                             json_deep_copy(record));
-    else if (record_is(record, "event") && json_array_size(events) < MOST_EVENTS)
+    else if (record_is(record, "event") && json_array_size(events) < MAX_EVENTS)
         json_array_append_new(events, json_deep_copy(record));
     else if (record_is(record, "event"))
         digest->events_omitted++;
@@ -125,8 +125,8 @@ static json_t *histogram_json(const Histogram *histogram, double unit) {
 }
 
 static json_t *traffic_json(const Traffic *traffic) {
-    return json_pack("{so* so* so* so*}", "delay", thinner_json(&traffic->delay, false), "rtt",
-                     thinner_json(&traffic->rtt, false), "delays",
+    return json_pack("{so* so* so* so*}", "delay", decimator_json(&traffic->delay, false), "rtt",
+                     decimator_json(&traffic->rtt, false), "delays",
                      histogram_json(&traffic->delays, 1), "rtts",
                      histogram_json(&traffic->rtts, SECOND));
 }
@@ -134,16 +134,16 @@ static json_t *traffic_json(const Traffic *traffic) {
 json_t *digest_json(const Digest *digest) {
     json_t *theta = json_array(), *traffic = json_array();
     for (size_t j = 0; j < digest->components && digest->theta[j].count; j++)
-        json_array_append_new(theta, thinner_json(&digest->theta[j], j < 2));
+        json_array_append_new(theta, decimator_json(&digest->theta[j], j < 2));
     for (size_t i = 0; i < digest->shape.evaluator_count; i++)
         json_array_append_new(traffic, traffic_json(&digest->traffic[i]));
     json_t *json =
         json_pack("{sI so* so* so so sI}", "n", (json_int_t)digest->n, "error",
-                  thinner_json(&digest->error, false), "norm",
-                  digest->error.count ? NULL : thinner_json(&digest->norm, false), "theta", theta,
+                  decimator_json(&digest->error, false), "norm",
+                  digest->error.count ? NULL : decimator_json(&digest->norm, false), "theta", theta,
                   "traffic", traffic, "events_omitted", digest->events_omitted);
-    json_object_set_new(json, "loss", thinner_json(&digest->loss, false));
-    json_object_set_new(json, "accuracy", thinner_json(&digest->accuracy, false));
+    json_object_set_new(json, "loss", decimator_json(&digest->loss, false));
+    json_object_set_new(json, "accuracy", decimator_json(&digest->accuracy, false));
     json_object_update(json, digest->records);
     return json;
 }

@@ -9,7 +9,7 @@ enum { SHOWN_COMPONENTS = 6, REPORT_BUCKETS = 2048 };
 typedef struct Digest Digest;
 
 typedef struct {
-    size_t buckets; // of each series: see thinner.h
+    size_t buckets; // of each series: see decimator.h
     size_t dimension, evaluator_count;
     bool has_histograms;
 } DigestShape;

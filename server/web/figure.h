@@ -19,7 +19,7 @@ typedef enum { STYLE_LINE, STYLE_DASHED, STYLE_POINTS, STYLE_LINE_POINTS, STYLE_
 json_t *figure_new(json_t *section, const char *title, const char *caption, Axis x, Axis y);
 
 // Series take the palette's colours in turn, and those of one name share a colour and a line in the
-// legend. The numbers are copied. Thin a long series first (thinner.h).
+// legend. The numbers are copied. Thin a long series first (decimator.h).
 void figure_add_series(json_t *figure, const char *name, SeriesStyle style, const double *x,
                        const double *y, size_t count);
 

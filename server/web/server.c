@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { TOKEN_LENGTH = 32, MOST_CONNECTIONS = 64, IDLE_SECONDS = 30, STREAM_BLOCK = 1 << 14 };
+enum { TOKEN_LENGTH = 32, MAX_CONNECTIONS = 64, IDLE_SECONDS = 30, STREAM_BLOCK = 1 << 14 };
 
 struct Server {
     Website site;
@@ -147,7 +147,7 @@ static int listen_on_loopback(Arena *arena, Server *server, Failure *failure) {
     struct sockaddr_in place = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     struct sockaddr *address = (struct sockaddr *)&place;
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, address, sizeof place) != 0 || listen(fd, MOST_CONNECTIONS) != 0 ||
+    if (fd < 0 || bind(fd, address, sizeof place) != 0 || listen(fd, MAX_CONNECTIONS) != 0 ||
         getsockname(fd, address, &(socklen_t){sizeof place}) != 0) {
         fail(failure, "--live: cannot listen on 127.0.0.1: %s", strerror(errno));
         if (fd >= 0)
@@ -181,7 +181,7 @@ Server *server_open(Arena *arena, Website site, Failure *failure) {
     server->daemon = server->mhd.start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
-        MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+        MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
     if (!server->daemon) {
         fail(failure, "--live: cannot start the page's server: %s", strerror(errno));
         return NULL;

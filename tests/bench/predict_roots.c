@@ -1,8 +1,8 @@
 // Prints the processor time, in microseconds, of what a caller does many times on Example 3: one
 // rightmost root of the DDE along a scan of τ, and one cell of a sweep over α and the delay.
 #include "analysis/roots.h"
+#include "predict/prediction.h"
 #include "scenarios/source.h"
-#include "study/prediction.h"
 
 #include <stdio.h>
 #include <time.h>

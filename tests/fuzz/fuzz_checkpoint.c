@@ -1,7 +1,7 @@
 // A checkpoint's message, under a checksum that fits. What is restored must be able to go on.
 #include "fuzz.h"
 
-#include "coordinator/ending.h"
+#include "coordinator/end_record.h"
 #include "coordinator/progress.h"
 #include "results/folder.h"
 #include "scenario/read.h"
@@ -25,7 +25,7 @@ static void go_on(Progress *progress, const Scenario *scenario) {
         schedule_ready_at(schedule, &now);
         progress_step(progress, scenario, now);
     }
-    json_decref(ending_record(progress, scenario, &(Failure){.status = STATUS_INTERRUPTED}));
+    json_decref(end_record(progress, scenario, &(Failure){.status = STATUS_INTERRUPTED}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (fuzz_check(checkpoint, &failure)) {
         json_t *document = value_parse(&arena, arena_print(&arena, "%s", SCENARIO), &failure);
         scenario_read(&arena, document, "fixed", &scenario, &failure);
-        Progress *progress = progress_restore(&arena, &scenario, target_find(&arena, &scenario),
+        Progress *progress = progress_restore(&arena, &scenario, equilibria_find(&arena, &scenario),
                                               checkpoint, &(uint64_t){0}, &failure);
         if (fuzz_check(progress, &failure))
             go_on(progress, &scenario);

@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Arena arena = {0};
     Failure failure = {0};
     Dataset first, second;
-    DataRequest request = {.most_classes = bytes[0] & 1 ? MOST_CLASSES : 0,
+    DataRequest request = {.most_classes = bytes[0] & 1 ? MAX_CLASSES : 0,
                            .standardize = bytes[0] & 2,
                            .target = bytes[0] & 4 ? "1" : NULL,
                            .decimal = bytes[0] & 8 ? ',' : 0};

@@ -8,10 +8,10 @@
 #include <string.h>
 
 static void take_steps(Arena *arena, const Scenario *scenario) {
-    Target none = {0};
+    Equilibria none = {0};
     Local local;
     Failure failure = {0};
-    Pick picks[MOST_EVALUATORS] = {{0, 1}, {0, 1}};
+    Pick picks[MAX_EVALUATORS] = {{0, 1}, {0, 1}};
     bool ok = local_open(arena, scenario, &none, (Paths){scenario->seed, 0, 1}, &local, &failure);
     while (fuzz_check(ok, &failure) && local.iterate.n < min_i64(scenario->steps, 3))
         ok = local_step(&local, picks, false, &failure);

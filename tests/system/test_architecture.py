@@ -4,8 +4,9 @@ import re
 import pytest
 from harness import ROOT
 
-FOLDERS = {path.parent.name: path.parent for path in ROOT.glob("[cs]*/*/CMakeLists.txt")}
-PURE = ["model", "formula", "td", "loop", "analysis"]
+LISTS = [*ROOT.glob("[cs]*/*/CMakeLists.txt"), *ROOT.glob("common/problems/*/CMakeLists.txt")]
+FOLDERS = {path.parent.name: path.parent for path in LISTS if path.parent.name != "problems"}
+PURE = "model linear formula td loop statistics equilibria analysis stability".split()
 INPUT_AND_OUTPUT = (
     r"(uv|unistd|fcntl|time|sys/\w+|base/machine|scenario/file)\.h|\b(fopen|f?printf)\("
 )
@@ -46,4 +47,8 @@ def test_a_pure_folder_has_no_sockets_clock_or_files(folder):
 
 
 def test_the_evaluators_need_nothing_of_the_server():
-    assert all(FOLDERS[folder].parent.name == "common" for folder in reach("service"))
+    assert all(ROOT / "common" in FOLDERS[folder].parents for folder in reach("service"))
+
+
+def test_the_loop_needs_no_lapack():
+    assert "blas" not in reach("loop")

@@ -73,10 +73,10 @@ TEST(slopes_match_calculus) {
 }
 
 TEST(quadrature_gives_the_moments_of_normals) {
-    for (size_t trial = 2; trial < 2 * MOST_NORMALS + 2; trial++) {
+    for (size_t trial = 2; trial < 2 * MAX_NORMALS + 2; trial++) {
         size_t normals = trial / 2;
         Quadrature rule = (trial % 2 ? quadrature_make_check : quadrature_make)(normals);
-        double z[MOST_NORMALS], fourth = 0, wave = 0;
+        double z[MAX_NORMALS], fourth = 0, wave = 0;
         for (size_t point = 0; point < rule.size; point++) {
             double weight = quadrature_point(&rule, point, z), sum = 0;
             for (size_t j = 0; j < normals; j++)

@@ -2,11 +2,11 @@
 
 #include "loop/schedule.h"
 
-enum { STEPS = 600, MOST_DELAY = 40, REQUESTS = STEPS + MOST_DELAY + 1 };
+enum { STEPS = 600, MAX_DELAY = 40, REQUESTS = STEPS + MAX_DELAY + 1 };
 
 typedef struct {
     Punctuality punctuality;
-    Pick picks[MOST_EVALUATORS];
+    Pick picks[MAX_EVALUATORS];
 } Step;
 
 static Nanoseconds ready_at(const Schedule *schedule) {
@@ -96,7 +96,7 @@ typedef struct {
 typedef struct {
     uint64_t seed;
     Schedule schedule;
-    Remote remotes[MOST_EVALUATORS];
+    Remote remotes[MAX_EVALUATORS];
     Nanoseconds tick, now, origin;
     bool follows_clock;
 } World;
@@ -151,9 +151,9 @@ static void check_pick(World *world, Remote *remote, Pick pick, int64_t n, int64
 
 static void step_and_check(World *world) {
     Schedule *schedule = &world->schedule;
-    int64_t n = schedule->n, drawn[MOST_EVALUATORS];
+    int64_t n = schedule->n, drawn[MAX_EVALUATORS];
     Nanoseconds due = world->origin + (n + 1) * world->tick;
-    for (size_t i = 0; i < MOST_EVALUATORS; i++) {
+    for (size_t i = 0; i < MAX_EVALUATORS; i++) {
         const DelayRule *rule = &world->remotes[i].rule;
         drawn[i] =
             rule->kind == DELAY_DRAWN ? draw_integer(&world->seed, rule->lo, rule->hi) : rule->hi;
@@ -164,7 +164,7 @@ static void step_and_check(World *world) {
         Nanoseconds next = min_i64(deliver(world, 0), deliver(world, 1));
         Nanoseconds ready = ready_at(schedule);
         bool may_go = world->now >= due;
-        for (size_t i = 0; i < MOST_EVALUATORS; i++)
+        for (size_t i = 0; i < MAX_EVALUATORS; i++)
             may_go &= has_arrived(&world->remotes[i], n - drawn[i], world->now + 1);
         assert_int_equal(ready <= world->now, may_go);
         if (may_go)
@@ -172,7 +172,7 @@ static void step_and_check(World *world) {
         assert_true(min_i64(next, ready) != NEVER); // no deadlock
         world->now = min_i64(next, ready) + maybe_stall(world);
     }
-    for (size_t i = 0; world->follows_clock && i < MOST_EVALUATORS; i++) {
+    for (size_t i = 0; world->follows_clock && i < MAX_EVALUATORS; i++) {
         const Remote *remote = &world->remotes[i];
         int64_t k = n - drawn[i];
         if (k < 0 && k >= remote->first && remote->arrived[k - remote->first] > due) {
@@ -185,16 +185,15 @@ static void step_and_check(World *world) {
     assert_int_equal(timing.lateness, world->tick ? world->now - due : 0);
     assert_int_equal(timing.resets_clock, timing.lateness > 250 * MILLISECOND);
     world->origin += timing.resets_clock ? timing.lateness : 0;
-    for (size_t i = 0; i < MOST_EVALUATORS; i++) {
+    for (size_t i = 0; i < MAX_EVALUATORS; i++) {
         check_pick(world, &world->remotes[i], step.picks[i], n, drawn[i]);
         send(world, &world->remotes[i], n + 1);
     }
 }
 
 static DelayRule draw_rule(World *world) {
-    int64_t lo = draw_integer(&world->seed, 0, 1) * draw_integer(&world->seed, 0, MOST_DELAY / 2);
-    int64_t hi = draw_integer(&world->seed, lo, MOST_DELAY),
-            kind = draw_integer(&world->seed, 0, 3);
+    int64_t lo = draw_integer(&world->seed, 0, 1) * draw_integer(&world->seed, 0, MAX_DELAY / 2);
+    int64_t hi = draw_integer(&world->seed, lo, MAX_DELAY), kind = draw_integer(&world->seed, 0, 3);
     if (kind == 0)
         return (DelayRule){DELAY_DRAWN, lo, hi, false};
     return (DelayRule){DELAY_BOUNDED, kind == 1 || !world->tick ? hi : lo, hi,
@@ -206,8 +205,8 @@ TEST(the_rule_holds_through_stalls_of_each_process) {
     for (uint64_t seed = 1; seed <= 300; seed++) {
         Arena arena = {0};
         world = (World){.seed = seed, .tick = seed % 4 ? MILLISECOND : 0};
-        Scenario scenario = {.tick = world.tick, .evaluator_count = MOST_EVALUATORS};
-        for (size_t i = 0; i < MOST_EVALUATORS; i++) {
+        Scenario scenario = {.tick = world.tick, .evaluator_count = MAX_EVALUATORS};
+        for (size_t i = 0; i < MAX_EVALUATORS; i++) {
             Remote *remote = &world.remotes[i];
             remote->rule = scenario.evaluators[i].delay = draw_rule(&world);
             remote->first = remote->rule.kind == DELAY_DRAWN ? -remote->rule.hi : -remote->rule.lo;

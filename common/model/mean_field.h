@@ -1,0 +1,30 @@
+// A problem's exact properties at a point: the mean of f, its Jacobian, and the loss.
+// The problem is shared between threads; a mean field belongs to one.
+#pragma once
+
+#include "model/evaluator.h"
+
+// The largest dense Jacobian that is worked out.
+enum { LARGEST_JACOBIAN = 1000 };
+
+// Solves matrix x = b for `count` columns, and returns 0 if x is of no use. For one column it
+// returns the reciprocal condition number. The caller brings it, so that an evaluator links no
+// LAPACK.
+typedef double LinearSolver(const Matrix *matrix, const double *b, double *x, size_t count);
+
+struct MeanField {
+    const Problem *problem;
+    LinearSolver *solve;
+    void *workspace; // the problem type's own
+    double cost;     // of one mean or score, in multiplications
+    double jacobian_cost;
+    const char *reason; // why it can measure nothing, or NULL
+};
+
+MeanField mean_field_open(Arena *arena, const Problem *problem, LinearSolver *solve);
+
+Score mean_field_score(MeanField *mean_field, const double *theta);
+
+// The Jacobian of the type's `mean`. Its size is 0 where f is not smooth, or not finite.
+Matrix mean_field_jacobian(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
+                           Arena *arena);

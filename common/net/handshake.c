@@ -1,0 +1,52 @@
+#include "net/handshake.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+Lagloop__Hello handshake_make(const Identity *identity) {
+    Lagloop__Hello hello = LAGLOOP__HELLO__INIT;
+    hello.version = PROTOCOL_VERSION;
+    hello.role = (char *)identity->role;
+    hello.encrypted = identity->key != NULL;
+    hello.wanted = (char **)identity->peer_roles;
+    while (hello.wanted[hello.n_wanted])
+        hello.n_wanted++;
+    return hello;
+}
+
+static bool wants(const Lagloop__Hello *hello, const char *role) {
+    bool found = hello->n_wanted == 0;
+    for (size_t i = 0; i < hello->n_wanted; i++)
+        found |= strcmp(hello->wanted[i], role) == 0;
+    return found;
+}
+
+static bool fits(const Identity *identity, const Message *message, Failure *failure) {
+    if (!message || message->kind_case != LAGLOOP__MESSAGE__KIND_HELLO || !message->hello)
+        return refuse(failure, "does not speak lagloop's protocol: check the address and the port");
+    const Lagloop__Hello *hello = message->hello;
+    if (hello->version != PROTOCOL_VERSION)
+        return refuse(failure,
+                      "speaks protocol version %u, and this side version %d: install the same "
+                      "lagloop on both machines",
+                      hello->version, PROTOCOL_VERSION);
+    if (text_find(hello->role, identity->peer_roles) < 0)
+        return refuse(failure, "has the role \"%.20s\", not \"%s\": check the address and the port",
+                      hello->role, identity->peer_roles[0]);
+    if (!wants(hello, identity->role))
+        return refuse(failure,
+                      "wants the role \"%.20s\", not \"%s\": check the address and the port",
+                      hello->wanted[0], identity->role);
+    if (!hello->encrypted != !identity->key)
+        return refuse(failure, "has %s: give both the same --key",
+                      identity->key ? "no key, and this side has one"
+                                    : "a key, and this side has none");
+    return true;
+}
+
+const char *handshake_check(const Identity *identity, const Message *message, Failure *failure) {
+    if (!fits(identity, message, failure))
+        return NULL;
+    return identity->peer_roles[text_find(message->hello->role, identity->peer_roles)];
+}

@@ -1,0 +1,5 @@
+add_subdirectory(linear)
+add_subdirectory(formula)
+add_subdirectory(regression)
+add_subdirectory(td)
+add_subdirectory(program)

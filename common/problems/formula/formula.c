@@ -1,0 +1,220 @@
+#include "formula/formula.h"
+
+#include "model/difference.h"
+
+#include <ctype.h>
+#include <muParserDLL.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_FORMULA = 10000, LONGEST_NAME = 16, SHOWN_EACH_SIDE = 35 };
+
+// muParser's error codes, which only its C++ header names.
+enum { ENDS_EARLY = 2, BRACKET_OPEN = 11, TOO_MANY_ARGUMENTS = 14, TOO_FEW_ARGUMENTS = 15 };
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define DIGITS "0123456789"
+
+// Later versions of muParser add functions, such as a random one, that would break replay.
+static const char *const KNOWN_NAMES[] = {
+    "sin",   "cos",   "tan",   "asin", "acos", "atan", "atan2", "sinh",  "cosh", "tanh",
+    "asinh", "acosh", "atanh", "exp",  "log",  "ln",   "log2",  "log10", "sqrt", "abs",
+    "sign",  "rint",  "floor", "min",  "max",  "sum",  "avg",   "pi",    NULL};
+
+typedef struct {
+    const char *at;
+    size_t length;
+} Name;
+
+// The first name from `text` on, or one of length 0. The e of 1e5 is no name.
+static Name next_name(const char *text) {
+    while (*text && !strchr(LETTERS, *text)) {
+        const char *number = text;
+        if (strchr(DIGITS ".", *text) && text_take_number(&number, &(double){0}))
+            text = number;
+        else
+            text++;
+    }
+    return (Name){text, strspn(text, LETTERS DIGITS)};
+}
+
+static Name name_after(Name name) {
+    return next_name(name.at + name.length);
+}
+
+static bool is_member(Name name, const char *prefix, size_t *index) {
+    size_t skipped = strlen(prefix), digits = name.length - skipped;
+    if (name.length <= skipped || name.length >= LONGEST_NAME ||
+        strncmp(name.at, prefix, skipped) != 0 || strspn(name.at + skipped, DIGITS) != digits ||
+        (digits > 1 && name.at[skipped] == '0'))
+        return false;
+    *index = strtoul(name.at + skipped, NULL, 10);
+    return true;
+}
+
+size_t formula_variables(const char *text, const char *prefix, size_t *indices, size_t count,
+                         size_t most) {
+    size_t index;
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
+        if (count > most || !is_member(name, prefix, &index))
+            continue;
+        size_t seen = 0;
+        while (seen < count && indices[seen] != index)
+            seen++;
+        if (seen == count && count++ < most)
+            indices[seen] = index;
+    }
+    return count;
+}
+
+// While a formula is only being checked, families have no values and `spare` stands in.
+static muParserHandle_t open_parser(const char *text, const Family *families, double *spare) {
+    muParserHandle_t parser = mupCreate(muBASETYPE_FLOAT);
+    mupDefineConst(parser, "pi", M_PI);
+    mupDefineFun1(parser, "floor", floor, true);
+    size_t index;
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
+        for (const Family *family = families; family->prefix; family++) {
+            if (!is_member(name, family->prefix, &index))
+                continue;
+            char word[LONGEST_NAME] = {0};
+            mupDefineVar(parser, memcpy(word, name.at, name.length),
+                         spare ? spare : family->values + index);
+        }
+    }
+    mupSetExpr(parser, text);
+    return parser;
+}
+
+static void refuse_at(Field field, const char *text, const char *at, const char *cause) {
+    size_t place = (size_t)(at - text), shown = min_size(place, SHOWN_EACH_SIDE);
+    field_refuse(field, "at character %zu: %s\n    %.*s\n    %*s^", place + 1, cause,
+                 (int)shown + SHOWN_EACH_SIDE, at - shown, (int)shown, "");
+}
+
+static const char *unknown_name(Arena *arena, const char *word, const Family *families) {
+    const char *variables = "";
+    for (const Family *family = families; family->prefix; family++) {
+        const char *last =
+            family->limit == MAX_FORMULAS ? arena_print(arena, ", %s1, ...", family->prefix)
+            : family->limit > 1 ? arena_print(arena, " to %s%zu", family->prefix, family->limit - 1)
+                                : "";
+        variables = arena_print(arena, "%s%s%s0%s", variables, *variables ? " and " : "",
+                                family->prefix, last);
+    }
+    const char *cause =
+        arena_print(arena, "\"%.40s\" is not known: the variables here are %s", word, variables);
+    if (!strchr(word, '('))
+        return cause;
+    char *function = arena_print(arena, "%.*s", (int)strcspn(word, "("), word);
+    return arena_print(arena, "\"%.40s\" is not a function: %s", function,
+                       text_suggest(arena, function, KNOWN_NAMES));
+}
+
+static void check_name(Field field, const char *text, Name name, Family *families) {
+    size_t index;
+    for (Family *family = families; family->prefix; family++)
+        if (is_member(name, family->prefix, &index) && index < family->limit) {
+            family->used = max_size(family->used, index + 1);
+            return;
+        }
+    for (const char *const *known = KNOWN_NAMES; *known; known++)
+        if (strlen(*known) == name.length && strncmp(*known, name.at, name.length) == 0)
+            return;
+    Arena *arena = field.reader->arena;
+    int length = (int)name.length + (name.at[name.length] == '(');
+    refuse_at(field, text, name.at,
+              unknown_name(arena, arena_print(arena, "%.*s", length, name.at), families));
+}
+
+// What muParser would take, with a meaning that the writer did not intend, or would explain badly.
+static void check_signs(Field field, const char *text) {
+    int depth = 0;
+    for (const char *at = text; *at && field_ok(field); at++) {
+        depth += (*at == '(') - (*at == ')');
+        if (*at == ',' && depth <= 0)
+            refuse_at(field, text, at,
+                      "a comma only parts a function's arguments: write decimals with a point");
+        else if (*at == '=' && at[1] != '=' && (at == text || !strchr("<>!=", at[-1])))
+            refuse_at(field, text, at,
+                      "\"=\" would assign: give the right-hand side alone, and compare with ==");
+        else if (*at == '*' && at[1] == '*')
+            refuse_at(field, text, at, "write a power with ^");
+        else if (!isalnum((unsigned char)*at) && !strchr(" \t_.,+-*/^()<>=!&|?:", *at))
+            refuse_at(field, text, at,
+                      "this character has no meaning: use + - * / ^ and round brackets");
+    }
+}
+
+// mupGetErrorMsg writes to a static buffer, so the causes are put into words here.
+static void check_syntax(Field field, const char *text, const Family *families) {
+    double spare = 0;
+    muParserHandle_t parser = open_parser(text, families, &spare);
+    mupEval(parser);
+    if (mupError(parser)) {
+        int code = mupGetErrorCode(parser), place = mupGetErrorPos(parser);
+        size_t length = strlen(text);
+        refuse_at(field, text, text + (place < 0 ? length : min_size((size_t)place, length)),
+                  code == ENDS_EARLY           ? "the formula ends too early: complete it"
+                  : code == BRACKET_OPEN       ? "a bracket is still open: close it"
+                  : code == TOO_MANY_ARGUMENTS ? "the function has too many arguments"
+                  : code == TOO_FEW_ARGUMENTS  ? "the function has too few arguments"
+                                               : "this does not fit here: check the operators "
+                                                 "and brackets, and write products with *");
+    }
+    mupRelease(parser);
+}
+
+static const char *read_formula(Field field, Family *families) {
+    if (json_is_number(field.json))
+        return value_print(field.reader->arena, field.json);
+    const char *text = json_is_string(field.json) ? json_string_value(field.json) : "";
+    if (!text[strspn(text, " \t")] || strlen(text) > LONGEST_FORMULA)
+        field_want(field, "a formula in quotes, of up to 10000 characters");
+    check_signs(field, text);
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
+        if (field_ok(field))
+            check_name(field, text, name, families);
+    }
+    if (field_ok(field))
+        check_syntax(field, text, families);
+    return text;
+}
+
+Formulas formulas_read(Field field, Family *families) {
+    bool is_list = json_is_array(field.json);
+    size_t count = is_list ? json_array_size(field.json) : 1;
+    if (count < 1 || count > MAX_FORMULAS) {
+        field_want(field, "a list of 1 to 10000 formulas");
+        return (Formulas){0};
+    }
+    Formulas formulas = {arena_new(field.reader->arena, const char *, count), count};
+    for (size_t i = 0; i < count && field_ok(field); i++)
+        formulas.texts[i] = read_formula(is_list ? field_at(field, i) : field, families);
+    return formulas;
+}
+
+Formula *formulas_compile(Arena *arena, Formulas formulas, const Family *families) {
+    Formula *compiled = arena_new(arena, Formula, formulas.count);
+    for (size_t i = 0; i < formulas.count; i++) {
+        compiled[i] = open_parser(formulas.texts[i], families, NULL);
+        arena_defer(arena, mupRelease, compiled[i]);
+        mupEval(compiled[i]); // the first evaluation is the one that compiles
+    }
+    return compiled;
+}
+
+double formula_value(Formula formula) {
+    return mupEval(formula);
+}
+
+double formula_slope(Formula formula, double *variable) {
+    double x = *variable, step = difference_step(x), values[DIFFERENCE_POINTS];
+    for (size_t at = 0; at < DIFFERENCE_POINTS; at++) {
+        *variable = difference_point(x, step, at);
+        values[at] = mupEval(formula);
+    }
+    *variable = x;
+    return difference_slope(values, 1, step);
+}

@@ -1,0 +1,1 @@
+lagloop_module(linear model)

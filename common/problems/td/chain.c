@@ -1,0 +1,158 @@
+#include "td/chain.h"
+
+#include "model/lanes.h"
+
+#include <math.h>
+
+static const double ROW_SUM_TOLERANCE = 2e-3; // lets 0.333 stand for a third
+
+static void normalise_row(Field field, double *row, size_t states) {
+    double total = 0;
+    for (size_t j = 0; j < states; j++) {
+        if (row[j] < 0)
+            field_want(field_at(field, j), "a probability, 0 or more");
+        total += row[j];
+    }
+    if (!(fabs(total - 1) <= ROW_SUM_TOLERANCE))
+        field_refuse(field, "adds up to %g: give the chances of each next state, which add up to 1",
+                     total);
+    for (size_t j = 0; j < states; j++)
+        row[j] /= total;
+}
+
+// Vose's construction. `order` holds the short cells from its front and the others from its back.
+static void build_cells(const double *row, size_t states, AliasCell *cells, uint32_t *order) {
+    size_t shorts = 0, talls = states;
+    for (uint32_t j = 0; j < states; j++) {
+        cells[j] = (AliasCell){row[j] * (double)states, j};
+        order[cells[j].keep < 1 ? shorts++ : --talls] = j;
+    }
+    while (shorts && talls < states) {
+        AliasCell *low = &cells[order[--shorts]], *high = &cells[order[talls]];
+        low->other = order[talls];
+        high->keep -= 1 - low->keep;
+        if (high->keep < 1)
+            order[shorts++] = order[talls++];
+    }
+}
+
+static const double *read_costs(Field field, size_t states) {
+    if (json_is_array(json_array_get(field.json, 0)))
+        return field_table(field, states, states);
+    const double *by_state = field_vector(field, states);
+    double *costs = arena_doubles(field.reader->arena, states * states);
+    for (size_t i = 0; i < states * states; i++)
+        costs[i] = by_state[i / states];
+    return costs;
+}
+
+static Chain read_finite(Field field, Field cost, Field initial) {
+    Arena *arena = field.reader->arena;
+    size_t states = json_array_size(field.json);
+    if (states > MAX_STATES)
+        field_refuse(field, "has %zu states, over the limit of %d", states, MAX_STATES);
+    double *transitions = field_table(field, states, states);
+    if (!transitions)
+        return (Chain){0};
+    AliasCell *cells = arena_new(arena, AliasCell, states * states);
+    uint32_t *order = arena_new(arena, uint32_t, states);
+    for (size_t i = 0; i < states && field_ok(field); i++) {
+        normalise_row(field_at(field, i), transitions + i * states, states);
+        build_cells(transitions + i * states, states, cells + i * states, order);
+    }
+    double first = (double)field_integer(initial, 0, (int64_t)states - 1);
+    return (Chain){.states = states,
+                   .size = 1,
+                   .initial = arena_copy(arena, &first, sizeof first),
+                   .transitions = transitions,
+                   .costs = read_costs(cost, states),
+                   .cells = cells};
+}
+
+static Chain read_continuous(Field next, Field cost, Field initial) {
+    Chain chain = {.size = max_size(json_array_size(next.json), 1)};
+    Family families[] = {{"s", .limit = chain.size}, {"w", .limit = MAX_FORMULAS}, {0}, {0}};
+    chain.next = formulas_read(next, families);
+    families[2] = (Family){"next", .limit = chain.size};
+    chain.cost = formulas_read(cost, families);
+    if (chain.cost.count != 1)
+        field_want(cost, "one formula");
+    chain.normals = families[1].used;
+    chain.initial = field_vector(initial, chain.size);
+    return chain;
+}
+
+Chain chain_read(Field field) {
+    Field transitions = field_get(field, "transitions"), next = field_get(field, "next");
+    Field cost = field_or(field, "cost", json_integer(0));
+    Field initial = field_or(field, "initial", json_integer(0));
+    if (!transitions.json == !next.json)
+        field_refuse(field, "needs one chain: give either `transitions`, a matrix, or `next`, a "
+                            "formula such as \"0.8*s0 + w0\"");
+    return next.json ? read_continuous(next, cost, initial)
+                     : read_finite(transitions, cost, initial);
+}
+
+Dynamics dynamics_open(Arena *arena, const Chain *chain) {
+    Dynamics dynamics = {.chain = chain,
+                         .s = arena_doubles(arena, chain->size),
+                         .w = arena_doubles(arena, chain->normals),
+                         .moved = arena_doubles(arena, chain->size)};
+    Family families[] = {{"s", .values = dynamics.s},
+                         {"w", .values = dynamics.w},
+                         {"next", .values = dynamics.moved},
+                         {0}};
+    dynamics.next = formulas_compile(arena, chain->next, families);
+    dynamics.cost = *formulas_compile(arena, chain->cost, families);
+    return dynamics;
+}
+
+double dynamics_move(const Dynamics *dynamics) {
+    for (size_t j = 0; j < dynamics->chain->size; j++)
+        dynamics->moved[j] = formula_value(dynamics->next[j]);
+    return formula_value(dynamics->cost);
+}
+
+Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evaluator) {
+    RandomStream stream = {paths, evaluator, RANDOM_PROBLEM,
+                           chain->states ? RANDOM_UNIFORM : RANDOM_NORMAL};
+    return (Walker){chain, random_open(arena, stream, max_size(chain->normals, 1)),
+                    chain->states ? (Dynamics){0} : dynamics_open(arena, chain)};
+}
+
+// One uniform number picks the cell with its whole part, and the side with its fraction.
+KERNEL static void move_finite(const Chain chain, const double *uniforms, size_t lanes,
+                               double *restrict state, double *restrict cost) {
+    for (size_t lane = 0; lane < lanes; lane++) {
+        size_t row = chain_index(&chain, state[lane]) * chain.states;
+        double place = uniforms[lane] * (double)chain.states;
+        uint32_t own = (uint32_t)(int32_t)place;
+        AliasCell cell = chain.cells[row + own];
+        uint32_t next = cell.other ^ ((cell.other ^ own) & -(uint32_t)(place - own < cell.keep));
+        state[lane] = next;
+        cost[lane] = chain.costs[row + next];
+    }
+}
+
+static void move_continuous(const Dynamics *dynamics, const double *normals, size_t lanes,
+                            double *state, double *cost) {
+    const Chain *chain = dynamics->chain;
+    for (size_t lane = 0; lane < lanes; lane++) {
+        for (size_t j = 0; j < chain->size; j++)
+            dynamics->s[j] = state[j * lanes + lane];
+        for (size_t j = 0; j < chain->normals; j++)
+            dynamics->w[j] = normals[j * lanes + lane];
+        cost[lane] = dynamics_move(dynamics);
+        for (size_t j = 0; j < chain->size; j++)
+            state[j * lanes + lane] = dynamics->moved[j];
+    }
+}
+
+void walker_move(Walker *walker, int64_t k, double *state, double *cost) {
+    size_t lanes = walker->random.stream.paths.lanes;
+    const double *numbers = random_draw(&walker->random, k);
+    if (walker->chain->states)
+        move_finite(*walker->chain, numbers, lanes, state, cost);
+    else
+        move_continuous(&walker->dynamics, numbers, lanes, state, cost);
+}

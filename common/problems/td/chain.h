@@ -1,0 +1,58 @@
+// A Markov chain with a cost on each move: finite, or formulas over a continuous state.
+// A state is `size` numbers; a finite chain's is its one number, from 0.
+#pragma once
+
+#include "formula/formula.h"
+#include "model/random.h"
+
+enum { MAX_STATES = 2000 };
+
+// Walker's alias method: a move picks a cell at random, and goes to the cell's own state with the
+// chance `keep`, or else to `other`.
+typedef struct {
+    double keep;
+    uint32_t other;
+} AliasCell;
+
+typedef struct {
+    size_t states; // 0 if the state is continuous
+    size_t size;
+    const double *initial;
+
+    const double *transitions, *costs; // [from][to]
+    const AliasCell *cells;            // [from][states]
+
+    Formulas next, cost; // in s0, ... and standard normals w0, ...; the cost also in next0, ...
+    size_t normals;
+} Chain;
+
+// Reads `transitions` or `next`, `cost` and `initial`.
+Chain chain_read(Field field);
+
+// A snapshot comes from a peer, so a number that is no state counts as state 0.
+static inline size_t chain_index(const Chain *chain, double state) {
+    return state >= 0 && state < (double)chain->states ? (size_t)(int32_t)state : 0;
+}
+
+// A continuous chain's formulas, compiled for one thread.
+typedef struct {
+    const Chain *chain;
+    Formula *next, cost;
+    double *s, *w, *moved;
+} Dynamics;
+
+Dynamics dynamics_open(Arena *arena, const Chain *chain);
+
+// Sets `moved` from s and w, and returns the move's cost.
+double dynamics_move(const Dynamics *dynamics);
+
+typedef struct {
+    const Chain *chain;
+    Random random;
+    Dynamics dynamics;
+} Walker;
+
+Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evaluator);
+
+// Makes move k of every lane: state[size][lanes] changes in place, and cost[lanes] is set.
+void walker_move(Walker *walker, int64_t k, double *state, double *cost);

@@ -1,0 +1,142 @@
+#include "td/lattice.h"
+
+#include "formula/quadrature.h"
+
+#include <math.h>
+
+enum { GRID_NODES = 256, STENCIL = 4, MAX_GRID_NORMALS = 2 };
+enum { SETTLING_MOVES = 4000, EXPLORING_MOVES = 20000 };
+static const double MARGIN = 0.3;      // of the range explored, on each side
+static const double MAX_ESCAPE = 1e-4; // the chance a step of leaving the grid
+static const double SINGULAR = 1e-12, ROUNDING = 1e-14;
+
+Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor) {
+    size_t n = lattice->count;
+    double *columns = arena_doubles(arena, n * n);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < n; j++)
+            columns[j * n + i] = (i == j) - factor * lattice->transitions[i * n + j];
+    return (Matrix){n, 0, columns};
+}
+
+// (I - P' + 1 1' / n) weights = 1 / n, which has one solution just when the distribution is unique.
+static bool find_weights(Lattice *lattice, LinearSolver *solve) {
+    size_t n = lattice->count;
+    Arena scratch = {0};
+    double *columns = arena_doubles(&scratch, n * n), *even = arena_doubles(&scratch, n);
+    for (size_t i = 0; i < n; i++) {
+        even[i] = 1 / (double)n;
+        for (size_t j = 0; j < n; j++)
+            columns[i * n + j] = (i == j) - lattice->transitions[i * n + j] + even[i];
+    }
+    bool is_unique = solve(&(Matrix){n, 0, columns}, even, lattice->weights, 1) > SINGULAR;
+    for (size_t i = 0; i < n; i++)
+        if (fabs(lattice->weights[i]) < ROUNDING)
+            lattice->weights[i] = 0;
+    arena_free(&scratch);
+    return is_unique;
+}
+
+static Lattice open_lattice(Arena *arena, size_t count) {
+    return (Lattice){.count = count,
+                     .states = arena_doubles(arena, count),
+                     .costs = arena_doubles(arena, count),
+                     .weights = arena_doubles(arena, count)};
+}
+
+static const char *make_finite(Arena *arena, const Chain *chain, LinearSolver *solve,
+                               Lattice *lattice) {
+    size_t n = chain->states;
+    *lattice = open_lattice(arena, n);
+    lattice->transitions = chain->transitions;
+    for (size_t i = 0; i < n; i++) {
+        lattice->states[i] = (double)i;
+        for (size_t j = 0; j < n; j++)
+            lattice->costs[i] += chain->transitions[i * n + j] * chain->costs[i * n + j];
+    }
+    return find_weights(lattice, solve)
+               ? NULL
+               : "the chain has more than one stationary distribution, so J* is not defined";
+}
+
+typedef struct {
+    double low, high;
+} Range;
+
+// Where one long path goes. Its seed is fixed, so that J* belongs to the problem alone.
+static Range explore(Walker *walker) {
+    Range range = {INFINITY, -INFINITY};
+    double state = *walker->chain->initial, cost;
+    for (int64_t k = -SETTLING_MOVES; k < EXPLORING_MOVES; k++) {
+        walker_move(walker, k, &state, &cost);
+        if (!isfinite(state))
+            return (Range){0, 0};
+        if (k >= 0)
+            range = (Range){fmin(range.low, state), fmax(range.high, state)};
+    }
+    return range;
+}
+
+// Shares `chance` among the four nodes round `place`, which counts in nodes from the first.
+static void interpolate(double place, double chance, double *row) {
+    size_t first = (size_t)fmin(fmax(place - 1, 0), GRID_NODES - STENCIL);
+    for (size_t i = first; i < first + STENCIL; i++) {
+        double share = chance;
+        for (size_t j = first; j < first + STENCIL; j++)
+            share *= i == j ? 1 : (place - (double)j) / ((double)i - (double)j);
+        row[i] += share;
+    }
+}
+
+// Sets each node's chance of a move off the grid. False if a formula is not finite on it.
+static bool fill_grid(Arena *arena, const Dynamics *dynamics, Range range, Lattice *lattice,
+                      double *escapes) {
+    Quadrature rule = quadrature_make(dynamics->chain->normals);
+    double spacing = (range.high - range.low) / (GRID_NODES - 1);
+    double *transitions = arena_doubles(arena, (size_t)GRID_NODES * GRID_NODES);
+    *lattice = open_lattice(arena, GRID_NODES);
+    lattice->transitions = transitions;
+    for (size_t i = 0; i < GRID_NODES; i++) {
+        *dynamics->s = lattice->states[i] = range.low + spacing * (double)i;
+        escapes[i] = 0;
+        for (size_t point = 0; point < rule.size; point++) {
+            double chance = quadrature_point(&rule, point, dynamics->w);
+            lattice->costs[i] += chance * dynamics_move(dynamics);
+            double place = (*dynamics->moved - range.low) / spacing;
+            if (!isfinite(place) || !isfinite(lattice->costs[i]))
+                return false;
+            escapes[i] += place < -1 || place > GRID_NODES ? chance : 0;
+            interpolate(fmin(fmax(place, 0), GRID_NODES - 1), chance, transitions + i * GRID_NODES);
+        }
+    }
+    return true;
+}
+
+static const char *make_grid(Arena *arena, const Chain *chain, LinearSolver *solve,
+                             Lattice *lattice) {
+    const char *const UNSETTLED = "the chain does not settle into one spread of states, so J* is "
+                                  "not defined";
+    Walker walker = walker_open(arena, chain, (Paths){.lanes = 1}, 0);
+    Range range = explore(&walker);
+    double margin = MARGIN * (range.high - range.low), escapes[GRID_NODES], escape = 0;
+    if (!(margin > ROUNDING * fabs(range.high)))
+        return UNSETTLED;
+    // Formulas may have no value outside the states that can occur.
+    Range wider = {range.low - margin, range.high + margin};
+    if (!fill_grid(arena, &walker.dynamics, wider, lattice, escapes) &&
+        !fill_grid(arena, &walker.dynamics, range, lattice, escapes))
+        return "the chain's formulas are not finite everywhere that it can go";
+    if (!find_weights(lattice, solve))
+        return UNSETTLED;
+    for (size_t i = 0; i < GRID_NODES; i++)
+        escape += fabs(lattice->weights[i]) * escapes[i];
+    return escape <= MAX_ESCAPE ? NULL : UNSETTLED;
+}
+
+const char *lattice_make(Arena *arena, const Chain *chain, LinearSolver *solve, Lattice *lattice) {
+    if (chain->states)
+        return make_finite(arena, chain, solve, lattice);
+    if (chain->size > 1 || chain->normals > MAX_GRID_NORMALS)
+        return "J* is worked out only for a continuous state of one number, with up to two normals";
+    return make_grid(arena, chain, solve, lattice);
+}

@@ -1,0 +1,21 @@
+// A chain as finitely many nodes, on which means are plain linear algebra. A finite chain's nodes
+// are its states. A continuous state of one number gets a fine grid with cubic interpolation, so
+// some of its "probabilities" are slightly negative.
+#pragma once
+
+#include "model/mean_field.h"
+#include "td/chain.h"
+
+typedef struct {
+    size_t count;
+    double *states;
+    const double *transitions; // [from][to]
+    double *costs;             // the mean cost of a move from each node
+    double *weights;           // the stationary distribution
+} Lattice;
+
+// Returns NULL, or why the chain has no lattice.
+const char *lattice_make(Arena *arena, const Chain *chain, LinearSolver *solve, Lattice *lattice);
+
+// I - factor * P
+Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor);

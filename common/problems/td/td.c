@@ -1,0 +1,219 @@
+#include "td/td.h"
+
+#include "model/lanes.h"
+#include "td/approximator.h"
+#include "td/lattice.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double NETWORK_START = 0.5;
+static const double FORMULA_COST = 100; // in multiplications, with its share of the differences
+
+typedef struct {
+    Problem problem;
+    double discount, lambda;
+    Chain chain;
+    Approximator approximator;
+} Td;
+
+static Problem *td_read(Field field, const Site *site) {
+    (void)site;
+    field_keys(field, NAMES("type", "discount", "lambda", "transitions", "next", "cost", "initial",
+                            "features", "hidden", "value", "roots"));
+    Td *td = arena_new(field.reader->arena, Td, 1);
+    Field discount = field_get(field, "discount");
+    td->discount = field_number(discount, 0, 1);
+    if (td->discount == 1)
+        field_want(discount, "a number below 1");
+    td->lambda = field_number(field_or(field, "lambda", json_integer(0)), 0, 1);
+    td->chain = chain_read(field);
+    if (!field_ok(field))
+        return NULL;
+    const Approximator *approximator = &td->approximator;
+    td->approximator = approximator_read(field, &td->chain);
+    td->problem =
+        (Problem){.type = &TD_PROBLEM,
+                  .dimension = approximator->dimension,
+                  .state_size = td->chain.size + approximator->inputs + approximator->dimension,
+                  .start_spread = approximator->hidden ? NETWORK_START : 0,
+                  .root_kind = approximator->hidden        ? ROOTS_ALIKE
+                               : approximator->value.count ? ROOTS_MANY
+                                                           : ROOTS_CONVEX};
+    problem_read_roots(field, &td->problem);
+    return &td->problem;
+}
+
+typedef struct {
+    Walker walker;
+    Estimator estimator;
+    double *state, *seen, *trace; // the parts of Evaluator.state
+    double *value, *next_value, *cost;
+} Learner;
+
+static bool td_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
+    (void)failure;
+    const Td *td = (const Td *)evaluator->problem;
+    size_t lanes = evaluator->paths.lanes;
+    Learner *learner = evaluator->workspace = arena_new(arena, Learner, 1);
+    *learner = (Learner){
+        .walker = walker_open(arena, &td->chain, evaluator->paths, evaluator->model->stream),
+        .estimator = estimator_open(arena, &td->approximator, lanes),
+        .state = evaluator->state,
+        .seen = evaluator->state + td->chain.size * lanes,
+        .trace = evaluator->state + (td->chain.size + td->approximator.inputs) * lanes,
+        .value = arena_doubles(arena, lanes),
+        .next_value = arena_doubles(arena, lanes),
+        .cost = arena_doubles(arena, lanes)};
+    vector_spread(td->chain.initial, td->chain.size, lanes, learner->state);
+    estimator_observe(&learner->estimator, learner->state, learner->seen);
+    return true;
+}
+
+KERNEL static void extend_trace(double *restrict trace, double decay, const double *gradient,
+                                size_t count) {
+    for (size_t i = 0; i < count; i++)
+        trace[i] = decay * trace[i] + gradient[i];
+}
+
+KERNEL static void weigh_trace(const Learner *learner, double discount, size_t p, size_t lanes,
+                               double *restrict y) {
+    double *restrict difference = learner->cost;
+    for (size_t lane = 0; lane < lanes; lane++)
+        difference[lane] += discount * learner->next_value[lane] - learner->value[lane];
+    for (size_t j = 0; lanes == 1 && j < p; j++)
+        y[j] = *difference * learner->trace[j];
+    for (size_t j = 0; lanes > 1 && j < p; j++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            y[j * lanes + lane] = difference[lane] * learner->trace[j * lanes + lane];
+}
+
+static bool td_evaluate(Evaluator *evaluator, int64_t k, const double *theta, double *y,
+                        Failure *failure) {
+    (void)failure;
+    const Td *td = (const Td *)evaluator->problem;
+    Learner *learner = evaluator->workspace;
+    Estimator *estimator = &learner->estimator;
+    size_t p = td->problem.dimension, lanes = evaluator->paths.lanes;
+    extend_trace(learner->trace, td->discount * td->lambda,
+                 estimator_gradient(estimator, theta, learner->seen, learner->value), p * lanes);
+    walker_move(&learner->walker, k, learner->state, learner->cost);
+    estimator_observe(estimator, learner->state, learner->seen);
+    estimator_value(estimator, theta, learner->seen, learner->next_value);
+    weigh_trace(learner, td->discount, p, lanes, y);
+    return true;
+}
+
+// The approximator at all of the lattice's nodes at once, a node a lane.
+typedef struct {
+    Lattice lattice;
+    Estimator estimator;
+    double *seen, *thetas, *gaps, *cost_to_go;
+    // (I - discount lambda P)^-1 (I - discount P), which turns the gaps from the cost-to-go into
+    // what the trace makes of them. It is found when first needed.
+    double *smoothing, *smoothed;
+    bool has_smoothing;
+} Survey;
+
+static void open_estimator(Survey *survey, const Td *td, Arena *arena) {
+    size_t nodes = survey->lattice.count;
+    size_t lanes = (nodes + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE;
+    double *states =
+        memcpy(arena_doubles(arena, lanes), survey->lattice.states, nodes * sizeof *states);
+    survey->estimator = estimator_open(arena, &td->approximator, lanes);
+    survey->seen = arena_doubles(arena, td->approximator.inputs * lanes);
+    survey->thetas = arena_doubles(arena, td->problem.dimension * lanes);
+    survey->gaps = arena_doubles(arena, lanes);
+    estimator_observe(&survey->estimator, states, survey->seen);
+}
+
+static void td_open_mean_field(MeanField *mean_field, Arena *arena) {
+    const Td *td = (const Td *)mean_field->problem;
+    Survey *survey = mean_field->workspace = arena_new(arena, Survey, 1);
+    if ((mean_field->reason = lattice_make(arena, &td->chain, mean_field->solve, &survey->lattice)))
+        return;
+    size_t nodes = survey->lattice.count;
+    survey->cost_to_go = arena_doubles(arena, nodes);
+    survey->smoothing = arena_doubles(arena, nodes * nodes);
+    survey->smoothed = arena_doubles(arena, nodes);
+    Arena scratch = {0};
+    Matrix discounted = lattice_discounted(&scratch, &survey->lattice, td->discount);
+    if (!mean_field->solve(&discounted, survey->lattice.costs, survey->cost_to_go, 1))
+        mean_field->reason = "the discount is too near 1 for the cost-to-go to be worked out";
+    arena_free(&scratch);
+    open_estimator(survey, td, arena);
+    mean_field->cost *= (double)nodes * (td->approximator.value.count ? FORMULA_COST : 4);
+}
+
+// Sets survey->gaps to cost-to-go - V. Where the chain never goes, V need have no value.
+static const double *survey_gaps(Survey *survey, const double *theta, bool wants_gradient) {
+    Estimator *estimator = &survey->estimator;
+    const double *gradient = NULL;
+    vector_spread(theta, estimator->approximator->dimension, estimator->lanes, survey->thetas);
+    if (wants_gradient)
+        gradient = estimator_gradient(estimator, survey->thetas, survey->seen, survey->gaps);
+    else
+        estimator_value(estimator, survey->thetas, survey->seen, survey->gaps);
+    for (size_t i = 0; i < survey->lattice.count; i++)
+        survey->gaps[i] = survey->lattice.weights[i] ? survey->cost_to_go[i] - survey->gaps[i] : 0;
+    return gradient;
+}
+
+static const double *smooth_gaps(MeanField *mean_field) {
+    const Td *td = (const Td *)mean_field->problem;
+    Survey *survey = mean_field->workspace;
+    size_t nodes = survey->lattice.count;
+    if (!survey->has_smoothing) {
+        Arena scratch = {0};
+        Matrix traced = lattice_discounted(&scratch, &survey->lattice, td->discount * td->lambda);
+        mean_field->solve(&traced,
+                          lattice_discounted(&scratch, &survey->lattice, td->discount).columns,
+                          survey->smoothing, nodes);
+        arena_free(&scratch);
+        survey->has_smoothing = true;
+    }
+    matrix_apply(&(Matrix){nodes, 0, survey->smoothing}, 1, survey->gaps, NULL, survey->smoothed,
+                 1);
+    return survey->smoothed;
+}
+
+// With no evaluator this is minus the gradient of J*, which is also the mean at lambda = 1.
+static void td_mean(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
+                    double *f) {
+    Survey *survey = mean_field->workspace;
+    const double *gradient = survey_gaps(survey, theta, true), *weights = survey->lattice.weights;
+    const double *gaps = model ? smooth_gaps(mean_field) : survey->gaps;
+    for (size_t j = 0; j < mean_field->problem->dimension;
+         j++, gradient += survey->estimator.lanes) {
+        f[j] = 0;
+        for (size_t i = 0; i < survey->lattice.count; i++)
+            f[j] += weights[i] ? weights[i] * gaps[i] * gradient[i] : 0;
+    }
+}
+
+static const char *td_covariance(MeanField *mean_field, const EvaluatorModel *model,
+                                 const double *theta, double *covariance, double *scatter) {
+    (void)mean_field, (void)model, (void)theta, (void)covariance, (void)scatter;
+    return "the chain and the trace correlate TD's noise from step to step: use simulate";
+}
+
+static Score td_score(MeanField *mean_field, const double *theta) {
+    Survey *survey = mean_field->workspace;
+    survey_gaps(survey, theta, false);
+    double sum = 0;
+    for (size_t i = 0; i < survey->lattice.count; i++)
+        sum += survey->lattice.weights[i] * survey->gaps[i] * survey->gaps[i];
+    return (Score){sum / 2, NAN};
+}
+
+const ProblemType TD_PROBLEM = {
+    .name = "td",
+    .settles_off_root = true,
+    .read = td_read,
+    .open = td_open,
+    .evaluate = td_evaluate,
+    .open_mean_field = td_open_mean_field,
+    .mean = td_mean,
+    .covariance = td_covariance,
+    .score = td_score,
+};

@@ -1,0 +1,15 @@
+// What a run tells its telemetry and its user as it goes.
+#pragma once
+
+#include "coordinator/run.h"
+
+// Logs theta[n]. `picks` made it, and is NULL for n = 0.
+void run_log_step(Run *run, const Pick *picks);
+
+// `peer` may be NULL. `details`, an object or NULL, is taken over. Before step 0 this does nothing.
+void run_log_event(Run *run, const char *event, const Peer *peer, json_t *details);
+
+void run_log_plan_first_checkpoint(Run *run);
+void run_log_checkpoint(Run *run);
+
+PRINTF_LIKE(2) void run_log_notice(Run *run, const char *format, ...);

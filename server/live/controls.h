@@ -1,0 +1,31 @@
+// The live page's sliders and its kick. Orders come on the server's threads and the loop collects
+// them, with no lock between the two.
+#pragma once
+
+#include "coordinator/coordinator.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    const char *role;
+    Nanoseconds longest; // 0 if this evaluator has no slider
+    _Atomic Nanoseconds latency;
+} Slider;
+
+typedef struct {
+    Slider sliders[MAX_EVALUATORS];
+    size_t count;
+    double kick_size;
+    atomic_int kicks; // not yet collected
+} Controls;
+
+// The sliders reach past `last_window`, a delay in steps. The arena owns the result.
+Controls *controls_open(Arena *arena, const Scenario *scenario, int64_t last_window);
+
+// The orders are "kick", and "latency/ROLE" with seconds. See Website.obey.
+bool controls_obey(void *controls, const char *order, double value, Failure *failure);
+
+Steerer controls_steerer(Controls *controls);
+
+// A new array: `SliderPlan` in web/page/types.d.ts for each slider.
+json_t *controls_json(const Controls *controls, const Scenario *scenario);

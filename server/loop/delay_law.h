@@ -1,0 +1,44 @@
+// The delays that a scenario gives on an instant link, as a probability law. It is the one
+// description that theory works from, and tests hold the schedule to it.
+#pragma once
+
+#include "model/scenario.h"
+
+enum { NO_REPLY = -1 }; // in place of a delay
+
+typedef enum {
+    LAW_FIXED,       // one state
+    LAW_INDEPENDENT, // a fresh draw from `chances` each time
+    LAW_MARKOV,      // a chain with `transitions`; a cycle is one
+    LAW_TRACE,       // not random but for where a path starts, and repeating after `period` steps
+    LAW_OTHER,       // only the schedule can tell: `reason` says why
+} LawKind;
+
+// With d[n] the delay of the state at n:
+typedef enum {
+    USE_LATEST,        // step n uses reply n - d[n]
+    USE_EACH,          // step k + d[k] uses reply k
+    USE_EACH_IN_ORDER, // step n uses the replies after n - 1 - d[n - 1], up to n - d[n]
+} ReplyUse;
+
+typedef struct {
+    LawKind kind;
+    ReplyUse use;
+    size_t states;             // 0 for a trace and for LAW_OTHER
+    const int64_t *delays;     // [states]
+    const double *chances;     // [states]: the stationary law, each above 0
+    const double *transitions; // [from][to], for LAW_MARKOV
+
+    // How it begins. No reply to a request before `first_request` is ever used. A chain is in a
+    // state drawn from `initial` up to the time `first_move`, and moves after it.
+    int64_t first_request, first_move;
+    const double *initial;
+    bool is_start_exact; // if not, the law holds only once the first replies are in
+
+    int64_t period; // of a trace, in steps
+    const char *reason;
+} DelayLaw;
+
+// One law for each evaluator. They are independent of each other, unless all that follow the clock
+// are LAW_OTHER. The scenario's delays must have their bounds.
+const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario);

@@ -1,0 +1,29 @@
+// The kinds of result that a folder can hold, each as a `Result` of web/page/types.d.ts.
+#pragma once
+
+#include "equilibria/equilibria.h"
+#include "web/digest.h"
+
+typedef struct {
+    Arena *arena; // owns the result
+    const char *folder;
+    size_t buckets; // for each thinned series
+    double effort;  // see theory.h
+} Reading;
+
+typedef json_t *ResultReader(const Reading *reading, Failure *failure);
+
+ResultReader result_read_run, result_read_ensemble, result_read_prediction, result_read_sweep;
+
+// The same as result_read_run, from the digest_json of a run that has just ended, which is taken
+// over.
+json_t *result_of_run(const Reading *reading, json_t *digest, const Scenario *scenario,
+                      const Equilibria *equilibria);
+
+// What all kinds have. `stored` holds the scenario, and is the first line of the file `source`.
+// `command` is lagloop's arguments but for the scenario, and is taken over.
+json_t *result_new(const Reading *reading, const char *kind, const json_t *stored,
+                   const char *source, json_t *command);
+
+// The folder's JSON file, which must hold a scenario.
+json_t *result_load(const Reading *reading, const char *name, Failure *failure);

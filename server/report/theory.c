@@ -1,0 +1,93 @@
+#include "report/theory.h"
+
+#include "loop/iterate.h"
+#include "loop/start.h"
+#include "predict/prediction.h"
+#include "predict/tables.h"
+#include "results/record.h"
+#include "web/page.h"
+
+#include <math.h>
+#include <string.h>
+
+// About the work for each cube of the matrices' size: to begin, and to draw a curve over delays.
+static const double SET_UP_EFFORT = 5e3, CURVE_EFFORT = 2e5;
+#define LEFT_OUT                                                                                   \
+    "left out to save time: `lagloop report` on the folder, or on one from `lagloop predict -o`, " \
+    "works longer"
+
+json_t *theory_silent(const char *reason) {
+    return json_pack("{so}", "reason", value_text(reason));
+}
+
+static void put_table(json_t *theory, const char *name, Table table) {
+    json_t *columns = json_object();
+    const char *heading = table.header;
+    for (size_t j = 0; j < table.width; j++) {
+        size_t length = strcspn(heading, ",");
+        json_object_setn_new(columns, heading, length,
+                             page_column(table.rows + j, table.count, table.width));
+        heading += length + 1;
+    }
+    json_object_set_new(theory, name, columns);
+    if (table.note)
+        json_object_set_new(json_object_get(theory, "notes"), name, value_text(table.note));
+}
+
+// NULL where the start is the same at every step.
+static const double *drawn_history(Arena *arena, const Linearisation *linearisation) {
+    const Scenario *scenario = linearisation->scenario;
+    const LinearTerm *terms = linearisation->loop.terms;
+    if (scenario->start.vector)
+        return NULL;
+    size_t p = scenario->problem->dimension;
+    int64_t longest = max_i64(terms[TERM_HELD].delay, terms[TERM_VARIED].delay);
+    double *history = arena_doubles(arena, (size_t)(longest + 1) * p);
+    StartSource source = start_open(arena, scenario, (Paths){scenario->seed, 0, 1});
+    for (int64_t k = -longest; k <= 0; k++)
+        start_fill(&source, k, history + (size_t)(k + longest) * p);
+    return history;
+}
+
+static json_t *with_tables(Arena *arena, Linearisation *linearisation, TheoryOptions options,
+                           bool has_curves) {
+    double effort = options.effort;
+    json_t *prediction = prediction_make(
+        arena, linearisation,
+        (PredictionOptions){has_curves ? UP_TO_ALL_WINDOWS : UP_TO_NO_SEARCH, effort});
+    json_t *theory = json_pack("{sO s{}}", "prediction", prediction, "notes");
+    int64_t up_to = json_integer_value(json_object_get(prediction, "up_to"));
+    if (has_curves)
+        put_table(theory, "growth", prediction_growth_table(arena, linearisation, up_to, effort));
+    else
+        json_object_set_new(json_object_get(theory, "notes"), "growth", json_string(LEFT_OUT));
+    if (has_curves && options.has_locus)
+        put_table(theory, "roots", prediction_root_table(arena, linearisation, up_to, effort));
+    if (options.steps > 0 && linearisation->scenario->problem->dimension <= LARGEST_LOGGED_THETA) {
+        const double *history = options.is_one_path ? drawn_history(arena, linearisation) : NULL;
+        linearisation->loop.steps = min_i64(options.steps, linearisation->loop.steps);
+        put_table(theory, "trajectory",
+                  prediction_trajectory_table(arena, linearisation, history, effort));
+    }
+    return theory;
+}
+
+json_t *theory_json(const Scenario *scenario, TheoryOptions options) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (scenario->evaluators[i].model.has_other_rows)
+            return theory_silent("an evaluator had rows of its own, which never left it");
+    Arena arena = {0};
+    Failure why;
+    Linearisation linearisation;
+    int64_t delays[MAX_EVALUATORS];
+    bool has_delays = prediction_mean_delays(scenario, options.summary, delays);
+    double cube = pow((double)linearisation_size(&arena, scenario), 3);
+    bool ok = (cube * SET_UP_EFFORT <= options.effort || fail(&why, "theory is " LEFT_OUT)) &&
+              linearisation_make_at(&arena, scenario, options.equilibria,
+                                    has_delays ? delays : NULL, &linearisation, &why);
+    json_t *theory =
+        ok ? with_tables(&arena, &linearisation, options, cube * CURVE_EFFORT <= options.effort)
+           : theory_silent(why.message);
+    arena_free(&arena);
+    return theory;
+}

@@ -1,0 +1,137 @@
+#include "reproduce/trial.h"
+
+#include "base/machine.h"
+#include "ensemble/local.h"
+#include "ensemble/simulate.h"
+#include "model/lanes.h"
+#include "scenario/override.h"
+#include "scenario/read.h"
+#include "scenarios/source.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_STEPS_KEPT = 200000 };
+
+static bool goes_on(const Trial *trial) {
+    return trial->failure->status == STATUS_DONE;
+}
+
+// Never a file of that name, as source_read would take.
+static json_t *built_in(Trial *trial, const char *name) {
+    const char *text = source_built_in_text(trial->arena, name, trial->failure);
+    return text ? value_parse(trial->arena, arena_print(trial->arena, "%s", text), trial->failure)
+                : NULL;
+}
+
+const Scenario *trial_scenario(Trial *trial, const char *name, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *text = value_owned(trial->arena, json_vsprintf(format, arguments));
+    va_end(arguments);
+    char *settings = arena_print(trial->arena, "%s", json_string_value(text));
+    json_t *document = goes_on(trial) ? built_in(trial, name) : NULL;
+    for (char *rest = settings; rest && goes_on(trial);)
+        override_apply(trial->arena, document, strsep(&rest, " "), trial->failure);
+    for (size_t i = 0; i < trial->options->override_count && goes_on(trial); i++)
+        override_apply(trial->arena, document, trial->options->overrides[i], trial->failure);
+    Scenario *scenario = arena_new(trial->arena, Scenario, 1);
+    return goes_on(trial) && scenario_read(trial->arena, document, name, scenario, trial->failure)
+               ? scenario
+               : NULL;
+}
+
+const Linearisation *trial_linearise(Trial *trial, const Scenario *scenario) {
+    Linearisation *linearisation = arena_new(trial->arena, Linearisation, 1);
+    return goes_on(trial) &&
+                   linearisation_make(trial->arena, scenario, NULL, linearisation, trial->failure)
+               ? linearisation
+               : NULL;
+}
+
+json_t *trial_predict(Trial *trial, const Scenario *scenario, int64_t up_to) {
+    const Linearisation *linearisation = trial_linearise(trial, scenario);
+    return linearisation
+               ? prediction_make(trial->arena, linearisation, (PredictionOptions){.up_to = up_to})
+               : NULL;
+}
+
+json_t *trial_simulate(Trial *trial, const Scenario *scenario, size_t paths, double epsilon) {
+    SimulateOptions options = {.paths = paths,
+                               .threads = trial->options->threads,
+                               .epsilon = epsilon,
+                               .choose_delay = trial->options->run.choose_delay};
+    return goes_on(trial) ? simulate_run(trial->arena, scenario, &options, trial->failure) : NULL;
+}
+
+json_t *trial_run(Trial *trial, const Scenario *scenario, const char *name, RecordSink records) {
+    RunOptions options = trial->options->run;
+    options.folder = arena_print(trial->arena, "%s/" RUNS_FOLDER "/%s", options.folder, name);
+    options.watcher.records = records;
+    RunResult result;
+    return goes_on(trial) &&
+                   coordinator_run(trial->arena, scenario, &options, &result, trial->failure)
+               ? result.end
+               : NULL;
+}
+
+static bool follow_paths(Arena *arena, const Scenario *scenario, size_t count, double *values,
+                         Failure *failure) {
+    Paths paths = {scenario->seed, 0, (count + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE};
+    Equilibria equilibria = equilibria_find(arena, scenario);
+    Pick picks[MAX_EVALUATORS];
+    Local local;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        if (!delay_is_fixed(&scenario->evaluators[i].delay))
+            return refuse(failure,
+                          "--set: the paper's paths have fixed delays: leave `delay` alone");
+        picks[i] = (Pick){(int32_t)scenario->evaluators[i].delay.hi, 1};
+    }
+    if (!machine_check_memory(local_bytes(scenario, paths.lanes), scenario->name, failure) ||
+        !local_open(arena, scenario, &equilibria, paths, &local, failure))
+        return false;
+    for (size_t n = 0, length = (size_t)scenario->steps + 1; n < length; n++) {
+        for (size_t path = 0; path < count; path++)
+            values[path * length + n] = iterate_theta(&local.iterate)[path];
+        if (!local_step(&local, picks, false, failure))
+            return false;
+    }
+    return true;
+}
+
+const double *trial_paths(Trial *trial, const Scenario *scenario, size_t count) {
+    if (!goes_on(trial))
+        return NULL;
+    if (scenario->steps > MAX_STEPS_KEPT) {
+        (void)refuse(trial->failure,
+                     "--set: these paths are kept whole, so `steps` can be at most %d",
+                     MAX_STEPS_KEPT);
+        return NULL;
+    }
+    double *values = arena_doubles(trial->arena, count * ((size_t)scenario->steps + 1));
+    return follow_paths(trial->arena, scenario, count, values, trial->failure) ? values : NULL;
+}
+
+json_t *trial_part(const json_t *result, const char *path) {
+    for (;;) {
+        size_t length = strcspn(path, ".");
+        json_t *part = json_is_array(result) ? json_array_get(result, strtoul(path, NULL, 10))
+                                             : json_object_getn(result, path, length);
+        if (!path[length])
+            return part;
+        result = part;
+        path += length + 1;
+    }
+}
+
+double trial_number(const json_t *result, const char *path) {
+    return value_to_number(trial_part(result, path));
+}
+
+double *trial_column(Trial *trial, Table table, size_t column) {
+    double *values = arena_doubles(trial->arena, table.count);
+    for (size_t row = 0; row < table.count; row++)
+        values[row] = table.rows[row * table.width + column];
+    return values;
+}

@@ -1,0 +1,98 @@
+#include "results/metrics.h"
+
+#include "results/record.h"
+
+#include <math.h>
+
+static void put_reason(json_t *result, const char *key, const char *reason) {
+    if (!json_object_get(result, "reasons"))
+        json_object_set_new(result, "reasons", json_object());
+    json_object_set_new(json_object_get(result, "reasons"), key, json_string(reason));
+}
+
+void metrics_put(json_t *result, const char *key, double number, const char *reason) {
+    json_object_set_new(result, key, value_number(number));
+    if (!isfinite(number))
+        put_reason(result, key, reason ? reason : "it is too large for a double");
+}
+
+void metrics_put_verdict(json_t *result, Verdict verdict) {
+    bool is_known = verdict.stability != STABILITY_UNKNOWN;
+    json_object_set_new(result, "stable",
+                        is_known ? json_boolean(verdict.stability == STABILITY_STABLE)
+                                 : json_null());
+    metrics_put(result, "growth", verdict.growth, verdict.reason);
+    if (!is_known)
+        put_reason(result, "stable", verdict.reason);
+}
+
+void metrics_put_theta(json_t *result, const double *theta, size_t dimension) {
+    if (dimension <= LARGEST_LOGGED_THETA)
+        json_object_set_new(result, "theta", value_vector(theta, dimension));
+}
+
+void metrics_put_score(json_t *result, const MeanField *mean_field, Score score,
+                       const char *reason) {
+    const Problem *problem = mean_field->problem;
+    if (problem->type->runs_program)
+        metrics_put(result, "loss", score.loss, reason ? reason : "the program reported none");
+    else if (problem->type->score)
+        metrics_put(result, "loss", score.loss,
+                    mean_field->reason ? mean_field->reason
+                    : reason           ? reason
+                                       : "it is not finite");
+    if (problem->has_accuracy)
+        metrics_put(result, "accuracy", score.accuracy, reason);
+}
+
+json_t *metrics_of_data(const Scenario *scenario) {
+    const Problem *problem = scenario->problem;
+    json_t *data = problem->type->describe ? problem->type->describe(problem, NULL) : NULL;
+    for (size_t i = 0; data && i < scenario->evaluator_count; i++) {
+        const EvaluatorModel *model = &scenario->evaluators[i].model;
+        json_object_set_new(data, model->role,
+                            model->has_other_rows ? json_null()
+                                                  : problem->type->describe(problem, model));
+    }
+    return data;
+}
+
+void metrics_put_problem(json_t *result, const Scenario *scenario, const Equilibria *equilibria) {
+    enum { LONGEST_DATA = 1 << 16 }; // a start record has the lists of any length
+    const Problem *problem = scenario->problem;
+    size_t p = problem->dimension;
+    if (problem->root_kind == ROOTS_AFFINE)
+        return;
+    json_object_set_new(result, "local", json_true());
+    if (p <= LARGEST_LOGGED_THETA && equilibria->root_count && problem->root_kind != ROOTS_LISTED) {
+        static const double ORIGIN[LARGEST_LOGGED_THETA];
+        json_t *roots = json_array();
+        for (const Root *root = equilibria->roots;
+             root < equilibria->roots + equilibria->root_count; root++)
+            json_array_append_new(roots, value_vector(root->point ? root->point : ORIGIN, p));
+        json_object_set_new(result, "roots", roots);
+    }
+    json_t *data = metrics_of_data(scenario);
+    for (const char *const *key = NAMES("features", "left_out", "classes"); data && *key; key++)
+        if (json_dumpb(data, NULL, 0, JSON_COMPACT) > LONGEST_DATA)
+            json_object_del(data, *key);
+    if (data)
+        json_object_set_new(result, "data", data);
+}
+
+json_t *metrics_of_delays(const Histogram *delays) {
+    if (!delays->count)
+        return json_null();
+    return json_pack("{sI sI so sI}", "min", (json_int_t)delays->min, "median",
+                     (json_int_t)histogram_quantile(delays, 0.5), "mean",
+                     value_number(delays->sum / (double)delays->count), "max",
+                     (json_int_t)delays->max);
+}
+
+json_t *metrics_of_times(const Histogram *times) {
+    if (!times->count)
+        return json_null();
+    return json_pack("{so so so}", "median", value_number(histogram_quantile(times, 0.5) / 1e9),
+                     "p99", value_number(histogram_quantile(times, 0.99) / 1e9), "max",
+                     value_number(seconds_from(times->max)));
+}

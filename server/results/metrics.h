@@ -1,0 +1,30 @@
+// The figures that several commands report, as JSON.
+#pragma once
+
+#include "equilibria/equilibria.h"
+#include "stability/growth.h"
+#include "statistics/histogram.h"
+
+// Sets the key to the number. If that is not finite, the key is null and result.reasons says why.
+void metrics_put(json_t *result, const char *key, double number, const char *reason);
+
+// `growth` and `stable`
+void metrics_put_verdict(json_t *result, Verdict verdict);
+
+// `theta`, if it is short enough to print.
+void metrics_put_theta(json_t *result, const double *theta, size_t dimension);
+
+// `loss` and `accuracy`, where the problem has them. `reason` is for a score that is NaN.
+void metrics_put_score(json_t *result, const MeanField *mean_field, Score score,
+                       const char *reason);
+
+// What a verdict rests on: `local` unless f is linear, the `roots` that a search found, and `data`.
+void metrics_put_problem(json_t *result, const Scenario *scenario, const Equilibria *equilibria);
+
+// What was read from the problem's file, and under each role from that evaluator's. NULL with none.
+json_t *metrics_of_data(const Scenario *scenario);
+
+// {min, median, mean, max} in steps, and {median, p99, max} in seconds. Null if nothing was
+// counted.
+json_t *metrics_of_delays(const Histogram *delays);
+json_t *metrics_of_times(const Histogram *times);

@@ -1,0 +1,172 @@
+#include "sweep/cell.h"
+
+#include "ensemble/series.h"
+#include "results/folder.h"
+#include "results/sweep_csv.h"
+#include "scenario/read.h"
+
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_PROBES = 200 };
+
+static bool read_cell(Arena *arena, const Cells *cells, size_t cell, Scenario *scenario,
+                      Failure *failure) {
+    const SweepOptions *options = cells->options;
+    json_t *document = grid_document(arena, &options->grid, cells->base, cell, failure);
+    return document && scenario_read_from(arena, document, options->source.name,
+                                          &cells->cache->source, scenario, failure);
+}
+
+// Whether the cell is a valid scenario. If so, the files that it reads are noted.
+static bool probe(const Cells *cells, size_t cell, Failure *failure) {
+    Arena arena = {0};
+    Scenario scenario;
+    bool ok = read_cell(&arena, cells, cell, &scenario, failure);
+    if (ok)
+        json_object_update(cells->files, scenario.files);
+    arena_free(&arena);
+    return ok;
+}
+
+// All cells of a small grid. Of a large one the first, the last, and multiples of the golden
+// ratio, which keep step with no axis.
+static size_t cell_to_probe(size_t turn, size_t cells) {
+    if (cells <= MAX_PROBES)
+        return turn;
+    return turn == 1 ? cells - 1
+                     : (size_t)(fmod((double)turn * 0.6180339887498949, 1) * (double)cells);
+}
+
+static void note_varied_files(const Cells *cells, size_t valid) {
+    const Grid *grid = &cells->options->grid;
+    Failure ignored;
+    for (const GridAxis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
+        size_t first = valid - grid_place(axis, valid) * axis->stride;
+        for (size_t place = 0; axis->has_words && place < axis->count; place++)
+            probe(cells, first + place * axis->stride, &ignored);
+    }
+}
+
+bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure *failure) {
+    *cells = (Cells){options, source_document(arena, &options->source, failure),
+                     value_owned(arena, json_object()), dataset_cache_open(arena), 1};
+    Failure later;
+    for (size_t turn = 0; cells->base && turn < min_size(options->grid.cells, MAX_PROBES); turn++) {
+        size_t cell = cell_to_probe(turn, options->grid.cells);
+        if (probe(cells, cell, turn ? &later : failure)) {
+            cells->cache->is_sealed = true;
+            note_varied_files(cells, cell);
+            // A run's evaluators read the files afresh, so each cell must see that they are the
+            // same.
+            if (options->method == WITH_RUN)
+                dataset_cache_empty(cells->cache);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cells_outlast_versions(const Cells *cells) {
+    bool all = true;
+    for (size_t cell = 0; all && cell < cells->options->grid.cells; cell++) {
+        Arena arena = {0};
+        Scenario scenario;
+        if (read_cell(&arena, cells, cell, &scenario, &(Failure){0}))
+            for (size_t i = 0; i < scenario.evaluator_count; i++)
+                all &= delay_is_fixed(&scenario.evaluators[i].delay) &&
+                       !scenario.problem->noise_inputs;
+        arena_free(&arena);
+    }
+    return all;
+}
+
+static const char *folder_of(Arena *arena, const Cells *cells, size_t cell) {
+    return arena_print(arena, "%s/" SWEEP_CELLS_FOLDER "/%zu", cells->options->folder, cell);
+}
+
+static json_t *predict_cell(Arena *arena, const Cells *cells, const Scenario *scenario,
+                            Failure *failure) {
+    Linearisation linearisation;
+    return linearisation_make(arena, scenario, NULL, &linearisation, failure)
+               ? prediction_make(arena, &linearisation, cells->options->predict)
+               : NULL;
+}
+
+static json_t *simulate_cell(Arena *arena, const Cells *cells, size_t cell,
+                             const Scenario *scenario, Failure *failure) {
+    SimulateOptions options = cells->options->simulate;
+    options.threads = cells->threads;
+    if (cells->options->keeps_series) {
+        options.folder = folder_of(arena, cells, cell);
+        // The cell has no row, so these are what an interruption left.
+        for (const char *const *name = NAMES(SIMULATE_FILE, MOMENTS_FILE, PATHS_FILE); *name;
+             name++)
+            unlink(arena_print(arena, "%s/%s", options.folder, *name));
+    }
+    return simulate_run(arena, scenario, &options, failure);
+}
+
+static json_t *run_cell(Arena *arena, const Cells *cells, size_t cell, bool is_last,
+                        const Scenario *scenario, Failure *failure) {
+    RunOptions options = cells->options->run;
+    options.folder = folder_of(arena, cells, cell);
+    options.placement.more_runs_follow = !is_last;
+    const char *telemetry = arena_print(arena, "%s/" TELEMETRY_FILE, options.folder);
+    struct stat status;
+    bool has_begun = stat(telemetry, &status) == 0 && status.st_size > 0;
+    if (!has_begun)
+        unlink(telemetry);
+    RunResult result;
+    if (has_begun ? !coordinator_resume(arena, &options, &result, failure)
+                  : !coordinator_run(arena, scenario, &options, &result, failure))
+        return NULL;
+    json_object_del(result.end, "type");
+    return result.end;
+}
+
+static bool check_files(const Cells *cells, const Scenario *scenario, Failure *failure) {
+    const char *path;
+    json_t *hash;
+    json_object_foreach(scenario->files, path, hash) {
+        const json_t *at_first = json_object_get(cells->files, path);
+        if (at_first && !json_equal(at_first, hash))
+            return fail(failure, "%s: changed during the sweep: restore it to go on", path);
+    }
+    return true;
+}
+
+static json_t *row_of(Arena *arena, const Grid *grid, size_t cell, json_t *result) {
+    json_t *row = value_owned(arena, json_pack("{sI}", "cell", (json_int_t)cell));
+    for (const GridAxis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++)
+        json_object_set_new(row, axis->key,
+                            json_deep_copy(grid_value(axis, cell))); // threads share the grid
+    const char *key;
+    json_t *value;
+    json_object_foreach(result, key, value)
+        json_object_set_nocheck(
+            row, json_object_get(row, key) ? arena_print(arena, RESULT_PREFIX "%s", key) : key,
+            value);
+    return row;
+}
+
+json_t *cell_compute(Arena *arena, const Cells *cells, size_t cell, bool is_last,
+                     Failure *failure) {
+    SweepMethod method = cells->options->method;
+    Scenario scenario;
+    json_t *result = NULL;
+    if (read_cell(arena, cells, cell, &scenario, failure)) {
+        if (!check_files(cells, &scenario, failure))
+            return NULL;
+        result = method == WITH_PREDICT ? predict_cell(arena, cells, &scenario, failure)
+                 : method == WITH_SIMULATE
+                     ? simulate_cell(arena, cells, cell, &scenario, failure)
+                     : run_cell(arena, cells, cell, is_last, &scenario, failure);
+    }
+    if (!result && failure->status == STATUS_INTERRUPTED)
+        return NULL;
+    if (!result)
+        result = value_owned(arena, json_pack("{so}", "failure", value_text(failure->message)));
+    return row_of(arena, &cells->options->grid, cell, result);
+}
