@@ -4,8 +4,6 @@
 #include "coordinator/exchange.h"
 #include "coordinator/peer.h"
 #include "coordinator/placement.h"
-#include "coordinator/probe.h"
-#include "coordinator/progress.h"
 #include "coordinator/run_log.h"
 #include "coordinator/shaping.h"
 #include "coordinator/steering.h"
@@ -107,9 +105,36 @@ static bool await_all(Run *run, bool (*has_come)(const Peer *)) {
     return run_goes_on(run);
 }
 
+// Pings each evaluator whose round trip is needed and not yet known. False if there is none.
+static bool send_probes(Run *run) {
+    bool any = false;
+    for (Peer *peer = run->peers; peer < run->peers + run->scenario->evaluator_count; peer++) {
+        if (!delay_follows_clock(&peer->plan->delay) || probe_is_done(&peer->probe))
+            continue;
+        any = true;
+        probe_note_ping(&peer->probe);
+        peer_ping(peer);
+    }
+    return any;
+}
+
+static bool bound_delays(Run *run) {
+    Nanoseconds pace = max_i64(min_i64(run->scenario->tick, 5 * MILLISECOND), 100 * MICROSECOND);
+    while (run_goes_on(run) && send_probes(run))
+        for (Nanoseconds next = clock_now() + pace; run_goes_on(run) && clock_now() < next;) {
+            deadline_timer_set(&run->timer, next);
+            uv_run(&run->loop, UV_RUN_ONCE);
+        }
+    Nanoseconds probed[MAX_EVALUATORS];
+    for (size_t i = 0; i < MAX_EVALUATORS; i++)
+        probed[i] = run->peers[i].probe.longest;
+    return run_goes_on(run) &&
+           delay_bound_all(run->scenario, probed, run->options->choose_delay, &run->failure);
+}
+
 // A resumed run has its progress already, and each link is set up as it opens.
 static bool set_up_new_run(Run *run, Equilibria equilibria) {
-    if (!await_all(run, is_linked) || !probe_bound_delays(run) ||
+    if (!await_all(run, is_linked) || !bound_delays(run) ||
         !progress_check_size(run->scenario, &equilibria, &run->failure))
         return false;
     run->progress = progress_open(&run->state, run->scenario, equilibria);

@@ -1,7 +1,6 @@
 #include "coordinator/peer.h"
 
 #include "coordinator/exchange.h"
-#include "coordinator/probe.h"
 #include "coordinator/run_log.h"
 
 static void stop_for(Peer *peer, Failure why) {
@@ -18,7 +17,7 @@ static void detach(Peer *peer, const Failure *why) {
                   json_pack("{so}", "reason", value_text(why->message)));
 }
 
-// Nobody restarts a child, so only other evaluators are waited for.
+// A remote evaluator may come back. One that was started here cannot.
 static void lose(Peer *peer, const Failure *why) {
     detach(peer, why);
     if (peer->child) {
@@ -65,12 +64,12 @@ static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
     exchange_send_requests(peer);
 }
 
-// A pong is no sign of life from an evaluator that owes an answer.
+// An evaluator that owes a reply is alive only if it replies: its pongs do not count.
 static void take_pong(Peer *peer, const Lagloop__Ping *pong) {
     if (!peer->run->progress || (peer->is_ready && !exchange_is_awaited(peer)))
         hear(peer);
     if (pong)
-        probe_take_pong(&peer->probe, (Nanoseconds)pong->stamp);
+        probe_take_pong(&peer->probe, (Nanoseconds)pong->stamp, clock_now());
 }
 
 static void take_replies(Peer *peer, const Lagloop__Replies *replies) {
@@ -135,8 +134,9 @@ static void on_drained(void *owner, Link *link) {
     exchange_send_requests(owner);
 }
 
-// With no link, it is the dialler that failed. A misfit ends a run that has not begun; later it
-// may be another program that holds the port for a moment.
+// `link` is NULL when a dial failed. Before step 0, a wrong role, version or key is the user's
+// mistake, and stops the run. Later, another program may have the port for a moment, so dialling
+// goes on.
 static void on_lost(void *owner, Link *link, const Failure *why) {
     Peer *peer = owner;
     if (link)
@@ -176,7 +176,8 @@ static void give_up(Peer *peer) {
 }
 
 // Silence is counted in beats, so that this process's own pauses are not held against the peer.
-// A slow reply looks like a dead link, so a new link is tried once, and then given all the time.
+// A slow reply looks like a dead link. So the link is replaced once, and the new one has the whole
+// `timeout` to bring a reply.
 void peer_beat(Peer *peer) {
     Nanoseconds beat = run_beat(peer->run), timeout = peer->run->scenario->timeout;
     Nanoseconds patience = max_i64(timeout / 3, 2 * peer->slowest_reply);

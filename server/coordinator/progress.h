@@ -1,7 +1,40 @@
 // Making, stepping and saving a run's pure state.
 #pragma once
 
-#include "coordinator/run.h"
+#include "loop/injector.h"
+#include "results/checkpoint.h"
+#include "results/record.h"
+#include "stability/shadows.h"
+#include "statistics/error_stats.h"
+#include "statistics/histogram.h"
+
+enum { TIME_RTT, TIME_NETWORK, TIME_COMPUTE, TIME_INJECTED, TIME_KINDS };
+
+// What a run has had from one evaluator. It outlives a link, and goes into checkpoints.
+typedef struct {
+    Trip *trips;         // at request & feed.mask
+    double *losses;      // the same, if the evaluators report the loss
+    Nanoseconds latency; // its latency.delay, which steering may have changed
+    Injector injector;
+    Random delay_draws;
+    double *snapshot;
+    int64_t snapshot_size, snapshot_capacity;
+    Histogram delays, times[TIME_KINDS];
+    int64_t waits; // steps that it held up
+    int64_t last_stall;
+} Ledger;
+
+typedef struct {
+    Equilibria equilibria;
+    Schedule schedule;
+    Iterate iterate;
+    ErrorStats errors;
+    Shadows shadows;
+    Histogram lateness;
+    Ledger ledgers[MAX_EVALUATORS];
+    Pick last_picks[MAX_EVALUATORS];
+    double reported_loss; // the mean over the newest replies that the last step used
+} Progress;
 
 // The memory that it takes with the delay bounds known so far.
 double progress_bytes(const Scenario *scenario, const Equilibria *equilibria);

@@ -4,38 +4,14 @@
 #include "coordinator/child.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/deadline_timer.h"
-#include "loop/injector.h"
+#include "coordinator/probe.h"
+#include "coordinator/progress.h"
 #include "net/dialler.h"
 #include "net/listener.h"
 #include "netem/wire.h"
 #include "results/telemetry.h"
-#include "stability/shadows.h"
-#include "statistics/error_stats.h"
-#include "statistics/histogram.h"
 
 typedef struct Run Run;
-
-enum { TIME_RTT, TIME_NETWORK, TIME_COMPUTE, TIME_INJECTED, TIME_KINDS };
-
-// What a run has had from one evaluator. It outlives a link, and goes into checkpoints.
-typedef struct {
-    Trip *trips;         // at request & feed.mask
-    double *losses;      // the same, if the evaluators report the loss
-    Nanoseconds latency; // its latency.delay, which steering may have changed
-    Injector injector;
-    Random delay_draws;
-    double *snapshot;
-    int64_t snapshot_size, snapshot_capacity;
-    Histogram delays, times[TIME_KINDS];
-    int64_t waits; // steps that it held up
-    int64_t last_stall;
-} Ledger;
-
-typedef struct {
-    Nanoseconds first, longest; // round trips: the first of all, and the longest since warming up
-    Nanoseconds warm_from;
-    int warm_count;
-} Probe;
 
 // One evaluator's connection.
 typedef struct {
@@ -56,19 +32,6 @@ typedef struct {
     Failure last_miss;
     Probe probe;
 } Peer;
-
-// The loop's pure state.
-typedef struct {
-    Equilibria equilibria;
-    Schedule schedule;
-    Iterate iterate;
-    ErrorStats errors;
-    Shadows shadows;
-    Histogram lateness;
-    Ledger ledgers[MAX_EVALUATORS];
-    Pick last_picks[MAX_EVALUATORS];
-    double reported_loss; // the mean over the newest replies that the last step used
-} Progress;
 
 struct Run {
     Arena *arena;

@@ -52,3 +52,17 @@ def test_the_evaluators_need_nothing_of_the_server():
 
 def test_the_loop_needs_no_lapack():
     assert "blas" not in reach("loop")
+
+
+def headers_reached(path, seen):
+    for folder, name in re.findall(r'#include "(\w+)/([\w/]+\.h)"', path.read_text()):
+        if FOLDERS[folder] / name not in seen:
+            seen.add(FOLDERS[folder] / name)
+            headers_reached(FOLDERS[folder] / name, seen)
+    return seen
+
+
+@pytest.mark.parametrize("name", ["progress.c", "probe.c"])
+def test_a_runs_pure_state_knows_nothing_of_libuv(name):
+    path = FOLDERS["coordinator"] / name
+    assert not [each for each in headers_reached(path, {path}) if "<uv.h>" in each.read_text()]
