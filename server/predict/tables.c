@@ -85,7 +85,7 @@ Table prediction_trajectory_table(Arena *arena, const Linearisation *linearisati
                        .width = (int)min_i64(loop->dimension * loop->copies, MAX_COMPONENTS)};
     const char *header = "n,t";
     for (int j = 0; j < path.width; j++)
-        header = arena_print(arena, "%s,theta%d", header, j);
+        header = arena_print(arena, "%s,theta_%d", header, j);
     Table table =
         table_make(arena, linearisation, header, 2 + path.width, TRAJECTORY_INTERVALS + 1);
     if (!table.note && linearisation->no_root)

@@ -24,7 +24,7 @@ Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, 
 Table prediction_root_table(Arena *arena, const Linearisation *linearisation, int64_t up_to,
                             double most_effort);
 
-// n, t, theta0, …: the DDE's solution at up to 4001 steps, in up to 16 components.
+// n, t, theta_0, …: the DDE's solution at up to 4001 steps, in up to 16 components.
 // `history` is as in trajectory_solve.
 Table prediction_trajectory_table(Arena *arena, const Linearisation *linearisation,
                                   const double *history, double most_effort);

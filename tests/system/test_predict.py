@@ -280,6 +280,7 @@ def test_the_files_hold_the_locus_the_growth_and_the_trajectory(lab):
     delay, _, growth, dde_growth = read_table(lab.folder / "out/growth.csv").T
     assert list(delay[growth < 0]) == [*range(63), *range(143, 174)]
     assert dde_growth[160] == pytest.approx(0.05 * -0.0371923083)
+    assert (lab.folder / "out/trajectory.csv").read_text().startswith("n,t,theta_0,theta_1\n")
     assert list(read_table(lab.folder / "out/trajectory.csv")[0]) == [0, 0, 10, 0]
     assert "out" in lab.refusal("predict", "example3", "-o", "out")
 

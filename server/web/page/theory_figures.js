@@ -111,6 +111,7 @@ export function locusFigure({ roots, prediction, notes }) {
 /** The DDE's solution, a component at a time. @param {Theory} theory @returns {Points[]} */
 export function ddeComponents({ trajectory }) {
   if (!trajectory?.n.length) return [];
+  // They are theta_0, theta_1, …, or in a folder from 0.2.0, theta0, theta1, ….
   const names = Object.keys(trajectory).filter((name) => name.startsWith("theta"));
   return names.map((name) => ({ x: trajectory.n, y: trajectory[name] }));
 }
