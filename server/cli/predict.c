@@ -6,6 +6,8 @@
 #include "results/csv.h"
 #include "results/folder.h"
 
+#define PREDICT_FILES NAMES(ROOTS_FILE, GROWTH_FILE, TRAJECTORY_FILE, PREDICT_FILE)
+
 // What a table lacks goes into `notes`, under the file's name.
 static bool write_table(Arena *arena, const char *folder, const char *name, Table table,
                         json_t *notes, Failure *failure) {
@@ -21,23 +23,26 @@ static bool write_table(Arena *arena, const char *folder, const char *name, Tabl
 }
 
 static bool write_files(Arena *arena, const Linearisation *linearisation, json_t *result,
-                        const char *folder, Failure *failure) {
+                        const char *into, Failure *failure) {
     int64_t up_to = json_integer_value(json_object_get(result, "up_to"));
     json_t *notes = json_object();
     json_object_set_new(result, "file_notes", notes);
     json_t *stored = value_owned(arena, json_copy(result));
     json_object_set(stored, "scenario", linearisation->scenario->json);
-    return folder_make(folder, failure) &&
-           write_table(arena, folder, ROOTS_FILE,
-                       prediction_root_table(arena, linearisation, up_to, PREDICTION_EFFORT), notes,
-                       failure) &&
-           write_table(arena, folder, GROWTH_FILE,
-                       prediction_growth_table(arena, linearisation, up_to, PREDICTION_EFFORT),
-                       notes, failure) &&
-           write_table(arena, folder, TRAJECTORY_FILE,
-                       prediction_trajectory_table(arena, linearisation, NULL, PREDICTION_EFFORT),
-                       notes, failure) &&
-           folder_write_json(folder, PREDICT_FILE, stored, failure);
+    const char *folder = staging_open(arena, into, PREDICT_FILES, failure);
+    bool ok =
+        folder &&
+        write_table(arena, folder, ROOTS_FILE,
+                    prediction_root_table(arena, linearisation, up_to, PREDICTION_EFFORT), notes,
+                    failure) &&
+        write_table(arena, folder, GROWTH_FILE,
+                    prediction_growth_table(arena, linearisation, up_to, PREDICTION_EFFORT), notes,
+                    failure) &&
+        write_table(arena, folder, TRAJECTORY_FILE,
+                    prediction_trajectory_table(arena, linearisation, NULL, PREDICTION_EFFORT),
+                    notes, failure) &&
+        folder_write_json(folder, PREDICT_FILE, stored, failure);
+    return staging_close(into, PREDICT_FILES, ok, failure);
 }
 
 static bool predict(Arena *arena, const Options *options, Failure *failure) {
@@ -46,9 +51,7 @@ static bool predict(Arena *arena, const Options *options, Failure *failure) {
     Scenario scenario;
     Linearisation linearisation;
     if (!source_read(arena, &source, &scenario, failure) ||
-        (folder &&
-         !folder_check_unused(folder, NAMES(PREDICT_FILE, ROOTS_FILE, GROWTH_FILE, TRAJECTORY_FILE),
-                              failure)))
+        (folder && !folder_check_unused(folder, PREDICT_FILES, failure)))
         return false;
     if (!linearisation_make(arena, &scenario, NULL, &linearisation, failure))
         return failure_wrap(failure, "%s", source.name);

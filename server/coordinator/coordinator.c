@@ -8,13 +8,12 @@
 #include "coordinator/shaping.h"
 #include "coordinator/steering.h"
 #include "coordinator/stepping.h"
-#include "results/folder.h"
 #include "results/recording.h"
-#include "results/weights.h"
 #include "scenario/read.h"
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Where telemetry goes on from. A new run has no file yet.
@@ -223,18 +222,31 @@ static Run *run_new(Arena *arena, const RunOptions *options, RunResult *result) 
     return run;
 }
 
+bool coordinator_has_begun(const char *folder) {
+    Arena arena = {0};
+    struct stat status;
+    bool has_begun =
+        stat(arena_print(&arena, "%s/" TELEMETRY_FILE, folder), &status) == 0 && status.st_size > 0;
+    arena_free(&arena);
+    return has_begun;
+}
+
 bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *options,
                      RunResult *result, Failure *failure) {
     Run *run = run_new(arena, options, result);
     result->scenario = *scenario;
     if (!shaping_choose(run, NULL, failure) ||
-        !folder_check_unused(options->folder,
-                             NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE),
-                             failure))
+        !folder_check_unused(options->folder, RUN_FILES, failure))
         return false;
     Equilibria equilibria = equilibria_find(arena, scenario);
-    return progress_check_size(scenario, &equilibria, failure) &&
-           conduct(run, equilibria, (Continuation){.fd = -1}, result, failure);
+    bool ok = progress_check_size(scenario, &equilibria, failure) &&
+              conduct(run, equilibria, (Continuation){.fd = -1}, result, failure);
+    // With no room even for the start record, both `run` and `resume` would refuse what is left.
+    if (!ok && result->end && !coordinator_has_begun(options->folder)) {
+        folder_remove(options->folder, RUN_FILES);
+        result->end = NULL;
+    }
+    return ok;
 }
 
 // With no checkpoint, the run starts again from its start record.

@@ -3,7 +3,11 @@
 
 #include "equilibria/equilibria.h"
 #include "loop/delay.h"
+#include "results/folder.h"
 #include "results/record.h"
+#include "results/weights.h"
+
+#define RUN_FILES NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE)
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
 typedef struct {
@@ -54,3 +58,6 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
                      RunResult *result, Failure *failure);
 bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *result,
                         Failure *failure);
+
+// Whether the folder holds a run's start record, without which nothing can be resumed.
+bool coordinator_has_begun(const char *folder);

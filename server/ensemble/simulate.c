@@ -206,15 +206,17 @@ static json_t *result_of(Simulation *simulation, Nanoseconds spent) {
 
 static bool write_files(Arena *arena, const Simulation *simulation, json_t *result,
                         Failure *failure) {
-    const char *folder = simulation->options->folder;
+    const char *folder = staging_open(arena, simulation->options->folder, SIMULATE_FILES, failure);
     json_t *stored = value_owned(arena, recording_start_record(&simulation->scenario));
     json_object_set_new(stored, "type", json_string("simulate"));
     json_object_set(stored, "result", result);
-    return series_write(folder, &simulation->moments, simulation->ensemble.kept_paths,
-                        simulation->options->paths, failure) &&
-           weights_write(folder, simulation->scenario.problem, simulation->ensemble.first_theta,
-                         failure) &&
-           folder_write_json(folder, SIMULATE_FILE, stored, failure);
+    bool ok = folder &&
+              series_write(folder, &simulation->moments, simulation->ensemble.kept_paths,
+                           simulation->options->paths, failure) &&
+              weights_write(folder, simulation->scenario.problem, simulation->ensemble.first_theta,
+                            failure) &&
+              folder_write_json(folder, SIMULATE_FILE, stored, failure);
+    return staging_close(simulation->options->folder, SIMULATE_FILES, ok, failure);
 }
 
 json_t *simulate_run(Arena *arena, const Scenario *scenario, const SimulateOptions *options,
@@ -225,9 +227,7 @@ json_t *simulate_run(Arena *arena, const Scenario *scenario, const SimulateOptio
     scenario_use_program(&simulation.scenario, options->program);
     if (!evaluator_check_program(&simulation.scenario.evaluators->model, failure) ||
         !latency_check_injectable(scenario, failure) ||
-        (folder &&
-         !folder_check_unused(folder, NAMES(SIMULATE_FILE, MOMENTS_FILE, PATHS_FILE, WEIGHTS_FILE),
-                              failure)) ||
+        (folder && !folder_check_unused(folder, SIMULATE_FILES, failure)) ||
         !delay_bound_all(&simulation.scenario, (Nanoseconds[MAX_EVALUATORS]){0},
                          options->choose_delay, failure))
         return NULL;

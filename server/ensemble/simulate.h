@@ -1,9 +1,12 @@
 // Many sample paths of a scenario, with no network.
 #pragma once
 
+#include "ensemble/series.h"
 #include "loop/delay.h"
+#include "results/weights.h"
 
 #define SIMULATE_FILE "simulate.json"
+#define SIMULATE_FILES NAMES(MOMENTS_FILE, PATHS_FILE, WEIGHTS_FILE, SIMULATE_FILE)
 
 typedef struct {
     size_t paths, threads;

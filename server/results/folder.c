@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define DRAFT_SUFFIX ".partial"
+
 const char *folder_choose(Arena *arena, const char *wanted, const char *label) {
     if (wanted)
         return wanted;
@@ -50,6 +52,43 @@ bool folder_make(const char *folder, Failure *failure) {
     return !error;
 }
 
+void folder_remove(const char *folder, const char *const files[]) {
+    Arena arena = {0};
+    for (; *files; files++) {
+        unlink(arena_print(&arena, "%s/%s", folder, *files));
+        unlink(arena_print(&arena, "%s/%s" DRAFT_SUFFIX, folder, *files));
+    }
+    arena_free(&arena);
+}
+
+static const char *staging_path(Arena *arena, const char *folder, const char *const files[]) {
+    while (files[1])
+        files++;
+    return arena_print(arena, "%s/.%s" DRAFT_SUFFIX, folder, *files);
+}
+
+const char *staging_open(Arena *arena, const char *folder, const char *const files[],
+                         Failure *failure) {
+    const char *staging = staging_path(arena, folder, files);
+    folder_remove(staging, files);
+    return folder_make(folder, failure) && folder_make(staging, failure) ? staging : NULL;
+}
+
+bool staging_close(const char *folder, const char *const files[], bool is_whole, Failure *failure) {
+    Arena arena = {0};
+    const char *staging = staging_path(&arena, folder, files);
+    bool ok = is_whole;
+    for (const char *const *name = files; ok && *name; name++) {
+        const char *path = arena_print(&arena, "%s/%s", folder, *name);
+        ok = rename(arena_print(&arena, "%s/%s", staging, *name), path) == 0 || errno == ENOENT ||
+             fail(failure, "%s: %s", path, strerror(errno));
+    }
+    folder_remove(staging, files);
+    rmdir(staging);
+    arena_free(&arena);
+    return ok;
+}
+
 bool disk_sync(int fd) {
     return fdatasync(fd) == 0 || errno == EINVAL || errno == ENOTSUP;
 }
@@ -57,7 +96,7 @@ bool disk_sync(int fd) {
 bool draft_open(Arena *arena, const char *folder, const char *name, Draft *draft,
                 Failure *failure) {
     draft->path = arena_print(arena, "%s/%s", folder, name);
-    draft->draft_path = arena_print(arena, "%s.partial", draft->path);
+    draft->draft_path = arena_print(arena, "%s" DRAFT_SUFFIX, draft->path);
     draft->stream = fopen(draft->draft_path, "wbe");
     return draft->stream || fail(failure, "%s: %s", draft->path, strerror(errno));
 }

@@ -20,6 +20,18 @@ bool folder_check_unused(const char *folder, const char *const files[], Failure 
 // With its parents.
 bool folder_make(const char *folder, Failure *failure);
 
+// Removes those of `files` that are there, and their drafts.
+void folder_remove(const char *folder, const char *const files[]);
+
+// A result of several files is written into a hidden folder inside `folder`, and moved out when it
+// is whole. So a full disk or a crash leaves nothing that the next attempt would refuse.
+// The last of `files` is the one that marks a folder as holding the result.
+const char *staging_open(Arena *arena, const char *folder, const char *const files[],
+                         Failure *failure);
+
+// Moves the files out if `is_whole`, or else removes them. False unless they were moved.
+bool staging_close(const char *folder, const char *const files[], bool is_whole, Failure *failure);
+
 // Waits until the file is on the disk, if its file system can tell. False sets errno.
 bool disk_sync(int fd);
 

@@ -1,13 +1,10 @@
 #include "sweep/cell.h"
 
-#include "ensemble/series.h"
 #include "results/folder.h"
 #include "results/sweep_csv.h"
 #include "scenario/read.h"
 
 #include <math.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_PROBES = 200 };
 
@@ -100,10 +97,7 @@ static json_t *simulate_cell(Arena *arena, const Cells *cells, size_t cell,
     options.threads = cells->threads;
     if (cells->options->keeps_series) {
         options.folder = folder_of(arena, cells, cell);
-        // The cell has no row, so these are what an interruption left.
-        for (const char *const *name = NAMES(SIMULATE_FILE, MOMENTS_FILE, PATHS_FILE); *name;
-             name++)
-            unlink(arena_print(arena, "%s/%s", options.folder, *name));
+        folder_remove(options.folder, SIMULATE_FILES); // they have no row, and so do not count
     }
     return simulate_run(arena, scenario, &options, failure);
 }
@@ -113,11 +107,9 @@ static json_t *run_cell(Arena *arena, const Cells *cells, size_t cell, bool is_l
     RunOptions options = cells->options->run;
     options.folder = folder_of(arena, cells, cell);
     options.placement.more_runs_follow = !is_last;
-    const char *telemetry = arena_print(arena, "%s/" TELEMETRY_FILE, options.folder);
-    struct stat status;
-    bool has_begun = stat(telemetry, &status) == 0 && status.st_size > 0;
+    bool has_begun = coordinator_has_begun(options.folder);
     if (!has_begun)
-        unlink(telemetry);
+        folder_remove(options.folder, RUN_FILES);
     RunResult result;
     if (has_begun ? !coordinator_resume(arena, &options, &result, failure)
                   : !coordinator_run(arena, scenario, &options, &result, failure))
