@@ -1,59 +1,75 @@
 // One block's matrix Δ = φ·I − Σ_i weight_i·B_i, and the products with its inverse that root
-// finding, root counting and the frequency sweeps all need.
+// finding, root counting and the frequency sweeps all need. The sum is over the block's lags.
 #pragma once
 
 #include "analysis/dense.h"
 #include "analysis/equation.h"
 
-// Δ(s) has φ = φ(s) and weight_i = α·exp(−s·d_i).
-typedef struct {
-    Complex phi, phi_slope;
-    Complex weight[TERM_COUNT];
-} Coefficients;
-
-typedef struct {
-    const Block *block;
-    double alpha;
-    double delay[TERM_COUNT]; // a term that is zero here takes the other's delay
-    double longest_delay;
-    bool discrete;
-    Effort *effort;
-    Solver solver;
-    Complex *inverse;            // Δ⁻¹
-    Complex *solved[TERM_COUNT]; // Δ⁻¹·B_i
-    Complex *slope;              // Δ⁻¹·dΔ/ds, whose eigenvalues are about 1/(s − root)
-    Complex *eigenvalues;
-} CharacteristicMatrix;
-
-CharacteristicMatrix characteristic_make(Arena *arena, const Equation *equation, const Block *block,
-                                         Effort *effort);
-
 // The coefficients along the vertical line Re s = sigma, with the exponentials taken once.
 typedef struct {
     double sigma;
-    double phi; // φ(sigma)
-    double weight[TERM_COUNT];
-    double reach; // no root on or right of the line has a larger |φ|
+    double phi;     // φ(sigma)
+    double *weight; // α·exp(−sigma·d_i)
+    double reach;   // no root on or right of the line has a larger |φ|
 } Line;
 
-Line characteristic_line(const CharacteristicMatrix *delta, double sigma);
-Coefficients characteristic_coefficients(const CharacteristicMatrix *delta, const Line *line,
-                                         double omega);
+typedef struct {
+    int size, lag_count;
+    Lag *lags;
+    double alpha;
+    double norm, longest_delay; // the sum and the largest over the lags
+    bool discrete;
+    Effort *effort;
+    double cost; // of one inverse
+    Solver solver;
+
+    Line line;
+    Complex phi, phi_slope; // φ(s) and dφ/ds
+    Complex *weight;        // α·exp(−s·d_i)
+
+    Complex *inverse;      // Δ⁻¹
+    Complex *slope;        // Δ⁻¹·dΔ/ds, whose eigenvalues are about 1/(s − root)
+    Complex *solved;       // Δ⁻¹·B_i for the last lag
+    Complex *solved_trace; // of each Δ⁻¹·B_i
+    double *solved_square; // the square of its Frobenius norm
+    Complex *eigenvalues;
+} CharacteristicMatrix;
+
+// Its line is the imaginary axis.
+CharacteristicMatrix characteristic_make(Arena *arena, const Equation *equation,
+                                         const EquationBlock *block, Effort *effort);
+
+// Returns the line's reach.
+double characteristic_set_line(CharacteristicMatrix *delta, double sigma);
+
+// Sets φ and the weights for s = sigma + iω on the line.
+void characteristic_set_frequency(CharacteristicMatrix *delta, double omega);
 
 // The least ω at which |φ| on the line is `reach` or more; at most π for the iteration.
-double characteristic_frequency_at(const CharacteristicMatrix *delta, const Line *line,
-                                   double reach);
+double characteristic_frequency_at(const CharacteristicMatrix *delta, double reach);
 
 // Fills `inverse`. Returns a positive multiple of det Δ: 0 if it is singular or effort has run out.
-Complex characteristic_invert(CharacteristicMatrix *delta, const Coefficients *at);
+Complex characteristic_invert(CharacteristicMatrix *delta);
 
-// The same, and fills `solved` and `slope` too.
-Complex characteristic_solve(CharacteristicMatrix *delta, const Coefficients *at);
+// The same, and fills `slope` and the `solved` fields too.
+Complex characteristic_solve(CharacteristicMatrix *delta);
 
 // Σ_i weight_i·B_i, in the space of `slope`.
-Complex *characteristic_combine(CharacteristicMatrix *delta, const Complex weight[TERM_COUNT]);
+Complex *characteristic_combine(CharacteristicMatrix *delta);
 
 // Each overwrites the matrix. The first fills `eigenvalues`; the second is NaN on failure.
 bool characteristic_eigenvalues(CharacteristicMatrix *delta, Complex *matrix);
 Complex characteristic_nearest_eigenvalue(CharacteristicMatrix *delta, Complex *matrix,
                                           Complex guess);
+
+UNROLLED Complex complex_trace(int size, const Complex *matrix) {
+    Complex sum = matrix[0];
+    for (int i = 1; i < size; i++)
+        sum += matrix[i * size + i];
+    return sum;
+}
+
+// The square of the Frobenius norm.
+UNROLLED double complex_square(int size, const Complex *matrix) {
+    return sum_of_squares((const double *)matrix, 2 * (size_t)size * size);
+}

@@ -12,77 +12,62 @@ enum { LONGEST_CRAWL = 20000 };
 
 typedef struct {
     double omega;
-    Coefficients at;
     Complex determinant, correction;
-    Complex inverse_trace, solved_trace[TERM_COUNT];
+    double rough_turn; // of the determinant since the point before, to within π
     double safe_step;
 } Point;
 
-static Complex trace(int n, const Complex *matrix) {
-    Complex sum = 0;
-    for (int i = 0; i < n; i++)
-        sum += matrix[i * n + i];
-    return sum;
-}
-
-static double frobenius(int n, const Complex *matrix) {
-    double sum = 0;
-    for (int k = 0; k < n * n; k++)
-        sum += squared_modulus(matrix[k]);
-    return sqrt(sum);
-}
-
 Complex contour_correction(const CharacteristicMatrix *delta) {
-    int n = delta->block->size;
+    int n = delta->size;
     Complex trace_of_square = 0;
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             trace_of_square += delta->slope[i * n + j] * delta->slope[j * n + i];
-    return trace(n, delta->slope) / trace_of_square;
+    return complex_trace(n, delta->slope) / trace_of_square;
 }
 
 // Two bounds on ‖E‖ hold, h·rate and h·slope + h²·curvature/2. The second is the better one at
 // a double root, where the parts of the slope cancel.
-static double safe_step(const CharacteristicMatrix *delta, const Line *line) {
-    int n = delta->block->size;
-    double rate = frobenius(n, delta->inverse) * (delta->discrete ? 1 + line->phi : 1);
+static double safe_step(const CharacteristicMatrix *delta) {
+    int n = delta->size;
+    const Line *line = &delta->line;
+    double rate = sqrt(complex_square(n, delta->inverse)) * (delta->discrete ? 1 + line->phi : 1);
     double curvature = delta->discrete ? rate : 0;
-    for (int term = 0; term < TERM_COUNT; term++) {
-        double delay = delta->delay[term];
-        if (delay == 0)
-            continue;
-        double term_rate = delay * line->weight[term] * frobenius(n, delta->solved[term]);
-        rate += term_rate;
-        curvature += delay * term_rate;
+    for (int i = 0; i < delta->lag_count; i++) {
+        double delay = delta->lags[i].delay;
+        double lag_rate = delay * line->weight[i] * sqrt(delta->solved_square[i]);
+        rate += lag_rate;
+        curvature += delay * lag_rate;
     }
-    double slope = frobenius(n, delta->slope);
+    double slope = sqrt(complex_square(n, delta->slope));
     double second_rate = (slope + sqrt(slope * slope + 2 * LARGEST_CHANGE * curvature)) / 2;
     return LARGEST_CHANGE / (second_rate < rate ? second_rate : rate);
 }
 
-static bool visit(CharacteristicMatrix *delta, const Line *line, double omega, Point *point) {
-    int n = delta->block->size;
-    point->omega = omega;
-    point->at = characteristic_coefficients(delta, line, omega);
-    point->determinant = characteristic_solve(delta, &point->at);
-    point->correction = 0;
+// trace Δ(s)⁻¹·Δ(s′), where s was solved last and s′ was set last. It is trace E + p.
+static Complex trace_of_ratio(const CharacteristicMatrix *delta) {
+    Complex trace = delta->phi * complex_trace(delta->size, delta->inverse);
+    for (int i = 0; i < delta->lag_count; i++)
+        trace -= delta->weight[i] * delta->solved_trace[i];
+    return trace;
+}
+
+static bool visit(CharacteristicMatrix *delta, double omega, Point *point) {
+    const Line *line = &delta->line;
+    characteristic_set_frequency(delta, omega);
+    *point = (Point){.omega = omega, .rough_turn = cimag(trace_of_ratio(delta))};
+    point->determinant = characteristic_solve(delta);
     if (point->determinant == 0)
         return false;
     point->correction = contour_correction(delta);
-    point->inverse_trace = trace(n, delta->inverse);
-    for (int term = 0; term < TERM_COUNT; term++)
-        point->solved_trace[term] = trace(n, delta->solved[term]);
-    point->safe_step = safe_step(delta, line);
+    point->safe_step = safe_step(delta);
     return point->safe_step > 8 * DBL_EPSILON * (omega + fabs(line->sigma)) &&
            point->safe_step > DBL_EPSILON * line->reach / (1 + line->reach * delta->longest_delay);
 }
 
 static double turn_between(const Point *from, const Point *to) {
-    Complex trace_of_change = (to->at.phi - from->at.phi) * from->inverse_trace;
-    for (int term = 0; term < TERM_COUNT; term++)
-        trace_of_change -= (to->at.weight[term] - from->at.weight[term]) * from->solved_trace[term];
     double turn = carg(to->determinant * conj(from->determinant));
-    double surprise = cimag(trace_of_change) - turn;
+    double surprise = to->rough_turn - turn;
     return fabs(surprise) < M_PI ? turn : turn + 2 * M_PI * round(surprise / (2 * M_PI));
 }
 
@@ -109,25 +94,25 @@ static void offer_seed(Seeds *seeds, const CharacteristicMatrix *delta, double s
 // Past the line's reach, det Δ = φ^p · Π(1 − λ_j/φ) with every |λ_j| < |φ|, so the rest of the
 // contour follows from principal arguments at the last point.
 static double closing_angle(CharacteristicMatrix *delta, const Point *last) {
-    int n = delta->block->size;
+    int n = delta->size;
     if (delta->discrete && last->omega >= M_PI)
         return n * M_PI;
-    if (!characteristic_eigenvalues(delta, characteristic_combine(delta, last->at.weight)))
+    if (!characteristic_eigenvalues(delta, characteristic_combine(delta)))
         return NAN;
-    double angle = n * carg(last->at.phi);
+    double angle = n * carg(delta->phi);
     for (int j = 0; j < n; j++)
-        angle += carg(1 - delta->eigenvalues[j] / last->at.phi);
+        angle += carg(1 - delta->eigenvalues[j] / delta->phi);
     return angle;
 }
 
 int64_t contour_count(CharacteristicMatrix *delta, double sigma, Seeds *seeds) {
-    Line line = characteristic_line(delta, sigma);
-    double end = characteristic_frequency_at(delta, &line, 1.01 * line.reach), turned = 0;
+    double reach = characteristic_set_line(delta, sigma);
+    double end = characteristic_frequency_at(delta, 1.01 * reach), turned = 0;
     Point points[2], *here = points, *next = points + 1;
-    bool clear = visit(delta, &line, 0, here), approaching = true;
+    bool clear = visit(delta, 0, here), approaching = true;
     for (int crawled = 0; clear && here->omega < end;) {
         double omega = here->omega + here->safe_step;
-        clear = visit(delta, &line, omega < end ? omega : end, next);
+        clear = visit(delta, omega < end ? omega : end, next);
         double distance = squared_modulus(here->correction);
         bool nearer = squared_modulus(next->correction) < distance;
         if (approaching && !nearer)

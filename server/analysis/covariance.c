@@ -10,13 +10,13 @@ static int64_t slots_for(const LinearLoop *loop) {
 }
 
 double covariance_bytes(const LinearLoop *loop) {
-    double side = (double)(slots_for(loop) + TERM_COUNT) * loop->dimension;
+    double side = (double)(slots_for(loop) + loop->term_count) * loop->dimension;
     return side * side * sizeof(double);
 }
 
 double covariance_step_cost(const LinearLoop *loop) {
-    double size = loop->dimension, columns = (double)(slots_for(loop) + TERM_COUNT) * size;
-    return 50 + TERM_COUNT * dense_product_cost(size, size, columns) + 4 * size * columns;
+    double size = loop->dimension, columns = (double)(slots_for(loop) + loop->term_count) * size;
+    return 50 + loop->term_count * dense_product_cost(size, size, columns) + 4 * size * columns;
 }
 
 static int64_t slot_of(const Covariance *covariance, int64_t n) {
@@ -32,9 +32,10 @@ static double *block(const Covariance *covariance, int64_t n, int64_t column) {
 Covariance covariance_make(Arena *arena, const LinearLoop *loop) {
     int size = loop->dimension;
     Covariance covariance = {.loop = loop, .size = size, .slots = slots_for(loop)};
-    covariance.block_row = (size_t)(covariance.slots + TERM_COUNT) * size * size;
+    covariance.block_row = (size_t)(covariance.slots + loop->term_count) * size * size;
     covariance.blocks = arena_doubles(arena, covariance.slots * covariance.block_row);
-    for (int term = 0; term < TERM_COUNT; term++)
+    covariance.matrix = arena_new(arena, const double *, loop->term_count);
+    for (int term = 0; term < loop->term_count; term++)
         covariance.matrix[term] = dense_from_rows(arena, size, loop->terms[term].matrix);
     for (int64_t slot = 0; slot < covariance.slots; slot++)
         for (int i = 0; i < size; i++)
@@ -48,7 +49,7 @@ static void propagate(const Covariance *covariance, int64_t n, double alpha, int
     int size = covariance->size;
     double *next = block(covariance, n + 1, first);
     memcpy(next, block(covariance, n, first), (size_t)count * size * size * sizeof *next);
-    for (int term = 0; term < TERM_COUNT; term++)
+    for (int term = 0; term < covariance->loop->term_count; term++)
         if (covariance->loop->terms[term].matrix && n >= covariance->loop->terms[term].first_step)
             dense_add_product(size, size, (int)count * size, alpha, covariance->matrix[term],
                               block(covariance, n - covariance->loop->terms[term].delay, first),
@@ -63,7 +64,7 @@ static void add_transposed(int size, double scale, const double *source, double 
 
 // Adds the noise's part to Cov(θ[n+1], θ[m]), for the m that the ring holds.
 static void add_noise_to_past(const Covariance *covariance, int64_t n, double alpha) {
-    for (int term = 0; term < TERM_COUNT; term++)
+    for (int term = 0; term < covariance->loop->term_count; term++)
         if (covariance->loop->terms[term].correlation != 0)
             for (int64_t slot = 0; slot < covariance->slots; slot++)
                 add_transposed(covariance->size, alpha,
@@ -113,12 +114,12 @@ static void symmetrise(int size, double *matrix) {
 }
 
 void covariance_advance(Covariance *covariance, int64_t n, double alpha,
-                        const double squared_theta[TERM_COUNT]) {
-    propagate(covariance, n, alpha, 0, covariance->slots + TERM_COUNT);
+                        const double *squared_theta) {
+    propagate(covariance, n, alpha, 0, covariance->slots + covariance->loop->term_count);
     add_noise_to_past(covariance, n, alpha);
     mirror_row(covariance, n + 1);
     propagate(covariance, n, alpha, slot_of(covariance, n + 1), 1);
-    for (int term = 0; term < TERM_COUNT; term++)
+    for (int term = 0; term < covariance->loop->term_count; term++)
         if (n >= covariance->loop->terms[term].first_step)
             absorb_noise(covariance, n, alpha, term, squared_theta[term]);
     symmetrise(covariance->size, block(covariance, n + 1, slot_of(covariance, n + 1)));

@@ -13,7 +13,7 @@ typedef struct {
     int64_t slots;
     size_t block_row; // entries in one
     double *blocks;
-    const double *matrix[TERM_COUNT];
+    const double **matrix; // of each term
 } Covariance;
 
 double covariance_bytes(const LinearLoop *loop);
@@ -22,7 +22,7 @@ Covariance covariance_make(Arena *arena, const LinearLoop *loop);
 
 // From step n to n + 1. squared_theta[i] is E|θ[n − d_i]|², which scales relative noise.
 void covariance_advance(Covariance *covariance, int64_t n, double alpha,
-                        const double squared_theta[TERM_COUNT]);
+                        const double *squared_theta);
 
 // E|θ[n] − E θ[n]|² of one copy, for an n still in the ring.
 double covariance_trace(const Covariance *covariance, int64_t n);

@@ -6,13 +6,12 @@
 #include <string.h>
 
 // The curves are κ = 1/(μ − SHIFT), the eigenvalues of Δ⁻¹·α·B_varied with SHIFT in place of
-// exp(−iω·d). Unlike μ and 1/μ, they stay finite when either term alone is singular.
+// exp(−iω·d). Unlike μ and 1/μ, they stay finite when B_varied or the rest is singular.
 static const Complex SHIFT = CMPLX(0.054, 0.084);
 
 typedef struct {
     Arena *arena;
     CharacteristicMatrix delta;
-    Line axis;
     double fineness;
     Windows *windows;
     bool sound;
@@ -27,7 +26,7 @@ static double level(Complex kappa) {
 // ‖X²‖^½ for X = Δ⁻¹·dΔ/ds: about 1 over the distance to the curves' nearest pole, and less
 // pessimistic than ‖X‖ for a large or non-normal matrix.
 static double pole_nearness(CharacteristicMatrix *delta) {
-    int n = delta->block->size;
+    int n = delta->size;
     double sum = 0;
     for (int column = 0; column < n; column++)
         for (int row = 0; row < n; row++) {
@@ -41,17 +40,18 @@ static double pole_nearness(CharacteristicMatrix *delta) {
 
 // Leaves Δ⁻¹·B_varied in the characteristic matrix.
 static bool solve_at(Sweep *sweep, double omega) {
-    Coefficients at = characteristic_coefficients(&sweep->delta, &sweep->axis, omega);
-    at.weight[TERM_VARIED] = sweep->delta.alpha * SHIFT;
-    return characteristic_solve(&sweep->delta, &at) != 0;
+    CharacteristicMatrix *delta = &sweep->delta;
+    characteristic_set_frequency(delta, omega);
+    delta->weight[delta->lag_count - 1] = delta->alpha * SHIFT;
+    return characteristic_solve(delta) != 0;
 }
 
 static double sample(void *context, double omega, Complex *values) {
     Sweep *sweep = context;
     CharacteristicMatrix *delta = &sweep->delta;
-    if (!solve_at(sweep, omega) || !characteristic_eigenvalues(delta, delta->solved[TERM_VARIED]))
+    if (!solve_at(sweep, omega) || !characteristic_eigenvalues(delta, delta->solved))
         return NAN;
-    for (int j = 0; j < delta->block->size; j++)
+    for (int j = 0; j < delta->size; j++)
         values[j] = delta->alpha * delta->eigenvalues[j];
     double rate = pole_nearness(delta) + delta->longest_delay / 2 + delta->discrete;
     return omega + fmax(1 / (rate * sweep->fineness), 1e-12 * omega);
@@ -61,8 +61,8 @@ static Complex nearest(void *context, double omega, Complex guess) {
     CharacteristicMatrix *delta = &((Sweep *)context)->delta;
     if (!solve_at(context, omega))
         return NAN;
-    return delta->alpha * characteristic_nearest_eigenvalue(delta, delta->solved[TERM_VARIED],
-                                                            guess / delta->alpha);
+    return delta->alpha *
+           characteristic_nearest_eigenvalue(delta, delta->solved, guess / delta->alpha);
 }
 
 static void add_crossing(Sweep *sweep, Crossing crossing) {
@@ -96,7 +96,7 @@ static void found(Curves *curves, const Passage *passage) {
 static void add_highest_frequency(Sweep *sweep) {
     Complex *values = sweep->delta.eigenvalues;
     sweep->sound &= !isnan(sample(sweep, M_PI, values));
-    for (int j = 0; sweep->sound && j < sweep->delta.block->size; j++) {
+    for (int j = 0; sweep->sound && j < sweep->delta.size; j++) {
         if (level(values[j]) > 1e-13) {
             add_crossing(sweep, (Crossing){2 * M_PI, 0.5, 1});
         } else if (level(values[j]) > -1e-13) { // z = −1 is a root at every other delay
@@ -111,13 +111,11 @@ bool crossings_find(Arena *arena, const Equation *equation, double fineness, Win
     Equation undelayed = equation_at_delay(*equation, 0);
     Sweep sweep = {.arena = arena, .fineness = fineness, .windows = windows, .sound = true};
     for (int i = 0; i < equation->block_count; i++) {
-        const Block *block = &equation->blocks[i];
-        if (block->norm[TERM_VARIED] == 0)
+        const EquationBlock *block = &equation->blocks[i];
+        if (block->norm[equation->varied] == 0)
             continue;
         sweep.delta = characteristic_make(arena, &undelayed, block, effort);
-        sweep.axis = characteristic_line(&sweep.delta, 0);
-        double end =
-            characteristic_frequency_at(&sweep.delta, &sweep.axis, 1.001 * sweep.axis.reach);
+        double end = characteristic_frequency_at(&sweep.delta, 1.001 * sweep.delta.line.reach);
         Curves curves = {block->size, end, &sweep, sample, nearest, level, NULL, found, false};
         if (!curves_sweep(&curves))
             return false;

@@ -1,5 +1,5 @@
 // The frequencies at which the varied delay can put a root on the imaginary axis: those where
-// φ(iω)·I − α·B_held·exp(−iω·d_held) − μ·α·B_varied is singular for some |μ| = 1.
+// φ(iω)·I − α·Σ_held B_i·exp(−iω·d_i) − μ·α·B_varied is singular for some |μ| = 1.
 #pragma once
 
 #include "analysis/windows.h"

@@ -4,37 +4,53 @@
 
 #include <float.h>
 
+// Each term's matrix, on some of the components.
 typedef struct {
-    int size;
-    double *matrix[TERM_COUNT];
-} Pair;
+    int size, term_count;
+    double **matrix;
+} Part;
 
 typedef struct {
     Arena *arena;
-    Block *blocks;
+    EquationBlock *blocks;
     int count, largest;
 } Splitter;
 
+static Part part_make(Arena *arena, int size, int term_count) {
+    return (Part){size, term_count, arena_new(arena, double *, term_count)};
+}
+
+// Σ_i |B_i|, entry by entry, off the diagonal.
+static double *coupling(Arena *arena, const Part *part) {
+    int n = part->size;
+    double *sum = arena_doubles(arena, (size_t)n * n);
+    for (int term = 0; term < part->term_count; term++)
+        for (int k = 0; k < n * n; k++)
+            sum[k] += fabs(part->matrix[term][k]);
+    for (int i = 0; i < n; i++)
+        sum[i * n + i] = 0;
+    return sum;
+}
+
 // A diagonal similarity by powers of two, which is exact, and makes norms say what roots can do.
-static void balance(Arena *arena, const Pair *pair) {
-    int n = pair->size;
+static void balance(Arena *arena, const Part *part) {
+    int n = part->size;
     if (n == 1)
         return;
-    double *sizes = arena_doubles(arena, (size_t)n * n), *scale = arena_doubles(arena, n);
-    for (int k = 0; k < n * n; k++)
-        sizes[k] = k % (n + 1) ? fabs(pair->matrix[0][k]) + fabs(pair->matrix[1][k]) : 0;
-    dense_balancing_scale(n, sizes, scale);
-    for (int term = 0; term < TERM_COUNT; term++)
+    double *scale = arena_doubles(arena, n);
+    dense_balancing_scale(n, coupling(arena, part), scale);
+    for (int term = 0; term < part->term_count; term++)
         for (int k = 0; k < n * n; k++)
-            pair->matrix[term][k] *= scale[k / n] / scale[k % n];
+            part->matrix[term][k] *= scale[k / n] / scale[k % n];
 }
 
 // reaches[i·n + j]: whether a chain of non-zero entries leads from i to j (Warshall's closure).
-static bool *find_reach(Arena *arena, const Pair *pair) {
-    int n = pair->size;
+static bool *find_reach(Arena *arena, const Part *part) {
+    int n = part->size;
+    const double *sizes = coupling(arena, part);
     bool *reaches = arena_new(arena, bool, (size_t)n *n);
     for (int k = 0; k < n * n; k++)
-        reaches[k] = k % (n + 1) == 0 || pair->matrix[0][k] != 0 || pair->matrix[1][k] != 0;
+        reaches[k] = k % (n + 1) == 0 || sizes[k] != 0;
     for (int via = 0; via < n; via++)
         for (int from = 0; from < n; from++)
             if (reaches[from * n + via])
@@ -43,22 +59,22 @@ static bool *find_reach(Arena *arena, const Pair *pair) {
     return reaches;
 }
 
-static Pair take_part(Arena *arena, const Pair *pair, const int *members, int size) {
-    Pair part = {.size = size};
-    for (int term = 0; term < TERM_COUNT; term++) {
-        part.matrix[term] = arena_doubles(arena, (size_t)size * size);
+static Part take_part(Arena *arena, const Part *part, const int *members, int size) {
+    Part taken = part_make(arena, size, part->term_count);
+    for (int term = 0; term < part->term_count; term++) {
+        taken.matrix[term] = arena_doubles(arena, (size_t)size * size);
         for (int k = 0; k < size * size; k++)
-            part.matrix[term][k] =
-                pair->matrix[term][members[k / size] * pair->size + members[k % size]];
+            taken.matrix[term][k] =
+                part->matrix[term][members[k / size] * part->size + members[k % size]];
     }
-    return part;
+    return taken;
 }
 
 // The sets of components that all affect each other, each balanced. Returns how many there are.
-static int split_by_zeros(Arena *arena, const Pair *pair, Pair **parts) {
-    int n = pair->size, count = 0, *members = arena_new(arena, int, n);
-    const bool *reaches = find_reach(arena, pair);
-    *parts = arena_new(arena, Pair, n);
+static int split_by_zeros(Arena *arena, const Part *part, Part **parts) {
+    int n = part->size, count = 0, *members = arena_new(arena, int, n);
+    const bool *reaches = find_reach(arena, part);
+    *parts = arena_new(arena, Part, n);
     for (int leader = 0; leader < n; leader++) {
         int size = 0;
         for (int other = 0; other < n; other++)
@@ -66,7 +82,7 @@ static int split_by_zeros(Arena *arena, const Pair *pair, Pair **parts) {
                 members[size++] = other;
         if (members[0] != leader)
             continue;
-        (*parts)[count] = take_part(arena, pair, members, size);
+        (*parts)[count] = take_part(arena, part, members, size);
         balance(arena, &(*parts)[count++]);
     }
     return count;
@@ -85,73 +101,129 @@ static double *rotate(Arena *arena, int n, const double *matrix, const double *b
     return rotated;
 }
 
-// If any basis makes both matrices triangular, the Schur basis of a generic mixture usually does.
-static bool rotate_to_schur_basis(Arena *arena, const Pair *pair, Pair *rotated) {
-    int n = pair->size;
+// If any basis makes every matrix triangular, the Schur basis of a generic mixture usually does.
+static bool rotate_to_schur_basis(Arena *arena, const Part *part, Part *rotated) {
+    int n = part->size;
     size_t entries = (size_t)n * n;
     double *mixture = arena_doubles(arena, entries), *basis = arena_doubles(arena, entries);
-    const double shares[TERM_COUNT] = {1, 1 / M_PI};
-    for (int term = 0; term < TERM_COUNT; term++) {
-        double norm = sqrt(sum_of_squares(pair->matrix[term], entries));
+    for (int term = 0; term < part->term_count; term++) {
+        double norm = sqrt(sum_of_squares(part->matrix[term], entries));
+        double share = 1 / (1 + term * (M_PI - 1)); // no whole multiples of these cancel
         for (size_t k = 0; norm > 0 && k < entries; k++)
-            mixture[k] += shares[term] * pair->matrix[term][k] / norm;
+            mixture[k] += share * part->matrix[term][k] / norm;
     }
     if (!dense_schur_basis(n, mixture, basis))
         return false;
-    rotated->size = n;
-    for (int term = 0; term < TERM_COUNT; term++)
-        rotated->matrix[term] = rotate(arena, n, pair->matrix[term], basis);
+    *rotated = part_make(arena, n, part->term_count);
+    for (int term = 0; term < part->term_count; term++)
+        rotated->matrix[term] = rotate(arena, n, part->matrix[term], basis);
     return true;
 }
 
-static void add_block(Splitter *splitter, const Pair *pair) {
-    Block *block = &splitter->blocks[splitter->count++];
-    block->size = pair->size;
-    for (int term = 0; term < TERM_COUNT; term++) {
-        block->matrix[term] = pair->matrix[term];
-        block->norm[term] = dense_norm(pair->size, pair->matrix[term]);
-    }
-    if (pair->size > splitter->largest)
-        splitter->largest = pair->size;
+static void add_block(Splitter *splitter, const Part *part) {
+    double *norm = arena_doubles(splitter->arena, part->term_count), total = 0;
+    for (int term = 0; term < part->term_count; term++)
+        total += norm[term] = dense_norm(part->size, part->matrix[term]);
+    splitter->blocks[splitter->count++] =
+        (EquationBlock){part->size, (const double *const *)part->matrix, norm, total};
+    if (part->size > splitter->largest)
+        splitter->largest = part->size;
 }
 
-static void add_coupled_part(Splitter *splitter, const Pair *pair) {
-    Pair rotated, *parts = NULL;
+static void add_coupled_part(Splitter *splitter, const Part *part) {
+    Part rotated, *parts = NULL;
     int count = 1;
-    if (pair->size > 1 && rotate_to_schur_basis(splitter->arena, pair, &rotated))
+    if (part->size > 1 && rotate_to_schur_basis(splitter->arena, part, &rotated))
         count = split_by_zeros(splitter->arena, &rotated, &parts);
     if (count == 1) // The rotation gained nothing, so keep the exact entries.
-        add_block(splitter, pair);
+        add_block(splitter, part);
     else
         for (int i = 0; i < count; i++)
             add_block(splitter, &parts[i]);
 }
 
-Equation equation_make(Arena *arena, const LinearLoop *loop) {
-    Equation equation = {.alpha = loop->alpha, .discrete = true};
-    Pair whole = {.size = loop->dimension}, *parts;
-    for (int term = 0; term < TERM_COUNT; term++) {
+static Equation make(Arena *arena, const LinearLoop *loop, bool splits) {
+    Part whole = part_make(arena, loop->dimension, loop->term_count), *parts;
+    double *delays = arena_doubles(arena, loop->term_count);
+    for (int term = 0; term < loop->term_count; term++) {
         whole.matrix[term] = dense_from_rows(arena, whole.size, loop->terms[term].matrix);
-        equation.delay[term] = (double)loop->terms[term].delay;
+        delays[term] = (double)loop->terms[term].delay;
     }
-    Splitter splitter = {.arena = arena, .blocks = arena_new(arena, Block, whole.size)};
-    int count = split_by_zeros(arena, &whole, &parts);
-    for (int i = 0; i < count; i++)
-        add_coupled_part(&splitter, &parts[i]);
-    equation.blocks = splitter.blocks;
-    equation.block_count = splitter.count;
-    equation.largest_block = splitter.largest;
-    return equation;
+    Splitter splitter = {.arena = arena, .blocks = arena_new(arena, EquationBlock, whole.size)};
+    if (splits)
+        for (int i = 0, count = split_by_zeros(arena, &whole, &parts); i < count; i++)
+            add_coupled_part(&splitter, &parts[i]);
+    else
+        add_block(&splitter, &whole);
+    return (Equation){.blocks = splitter.blocks,
+                      .block_count = splitter.count,
+                      .largest_block = splitter.largest,
+                      .term_count = loop->term_count,
+                      .alpha = loop->alpha,
+                      .delays = delays,
+                      .varied = loop->term_count - 1,
+                      .varied_delay = NAN,
+                      .discrete = true};
+}
+
+Equation equation_make(Arena *arena, const LinearLoop *loop) {
+    return make(arena, loop, true);
+}
+
+Equation equation_unsplit(Arena *arena, const LinearLoop *loop) {
+    return make(arena, loop, false);
+}
+
+static Lag lag_of(const Equation *equation, const EquationBlock *block, int term) {
+    return (Lag){block->matrix[term], block->norm[term], equation_delay(equation, term)};
+}
+
+// Until its norm is taken, a sum has NaN there.
+static void add_to_lag(Arena *arena, Lag *lag, const double *matrix, size_t entries) {
+    double *sum = isnan(lag->norm) ? (double *)lag->matrix
+                                   : arena_copy(arena, lag->matrix, entries * sizeof *sum);
+    for (size_t k = 0; k < entries; k++)
+        sum[k] += matrix[k];
+    *lag = (Lag){sum, NAN, lag->delay};
+}
+
+int equation_lags(Arena *arena, const Equation *equation, const EquationBlock *block, Lag **lags) {
+    Lag *list = *lags = arena_new(arena, Lag, equation->term_count);
+    int count = 0, kept = 0;
+    for (int term = 0; term < equation->term_count; term++) {
+        if (term == equation->varied || block->norm[term] == 0)
+            continue;
+        int same = 0;
+        while (same < count && list[same].delay != equation->delays[term])
+            same++;
+        if (same == count)
+            list[count++] = lag_of(equation, block, term);
+        else
+            add_to_lag(arena, &list[same], block->matrix[term], (size_t)block->size * block->size);
+    }
+    list[count++] = lag_of(equation, block, equation->varied);
+    for (int i = 0; i < count; i++) {
+        if (isnan(list[i].norm))
+            list[i].norm = dense_norm(block->size, list[i].matrix);
+        if (list[i].norm != 0)
+            list[kept++] = list[i];
+    }
+    return kept;
 }
 
 double equation_load(const Equation *equation) {
+    Arena arena = {0};
     double load = 0;
     for (int i = 0; i < equation->block_count; i++) {
-        const Block *block = &equation->blocks[i];
-        double rate = equation->alpha * (block->norm[TERM_HELD] + block->norm[TERM_VARIED]);
-        for (int term = 0; term < TERM_COUNT; term++)
-            if (block->norm[term] > 0)
-                load += block->size * block->size * fmin(rate, M_PI) * equation->delay[term];
+        const EquationBlock *block = &equation->blocks[i];
+        Lag *lags;
+        double norm = 0, delays = 0;
+        for (int j = 0, count = equation_lags(&arena, equation, block, &lags); j < count; j++) {
+            norm += lags[j].norm;
+            delays += lags[j].delay;
+        }
+        load += block->size * block->size * fmin(equation->alpha * norm, M_PI) * delays;
     }
+    arena_free(&arena);
     return load;
 }

@@ -7,30 +7,48 @@
 #pragma once
 
 #include "analysis/linear_loop.h"
-#include "base/arena.h"
 
-// A factor of the determinant: a diagonal block in a basis that makes both B_i block triangular.
+#include <math.h>
+
+// A factor of the determinant: a diagonal block in a basis that makes every B_i block triangular.
 typedef struct {
     int size;
-    const double *matrix[TERM_COUNT];
-    double norm[TERM_COUNT];
-} Block;
+    const double *const *matrix; // one for each term, by columns, and never NULL
+    const double *norm;          // of each matrix
+    double total_norm;
+} EquationBlock;
 
-// Copy it and change alpha, delay or discrete to ask about a neighbouring loop.
+// Copy it and change any of the fields from `alpha` on, to ask about a neighbouring loop. Nothing
+// that it points to is ever written, so copies do not affect each other.
 typedef struct {
-    const Block *blocks;
+    const EquationBlock *blocks;
     int block_count;
     int largest_block;
+    int term_count;
     double alpha;
-    double delay[TERM_COUNT]; // whole numbers if discrete
+    const double *delays; // of each term; whole numbers if discrete. Read with equation_delay
+    int varied;           // the term whose delay is searched over, while the others are held
+    double varied_delay;  // in place of delays[varied], unless it is NaN
     bool discrete;
 } Equation;
 
 // The iteration's equation, split into the smallest blocks that can be found. A single term, or
-// gains that are plain numbers, always give blocks of size 1 and 2.
+// gains that are plain numbers, always give blocks of size 1 and 2. The last term is varied.
 Equation equation_make(Arena *arena, const LinearLoop *loop);
 
-// What one count of the roots costs, roughly: the sum over the blocks of size² · α‖B‖ · delay.
+// The same as one block, in the loop's own basis.
+Equation equation_unsplit(Arena *arena, const LinearLoop *loop);
+
+// The sum of a block's terms at one delay.
+typedef struct {
+    const double *matrix;
+    double norm, delay;
+} Lag;
+
+// Returns how many there are. None is zero, and the varied term is one of its own, the last.
+int equation_lags(Arena *arena, const Equation *equation, const EquationBlock *block, Lag **lags);
+
+// What one count of the roots costs, roughly: the sum over blocks and lags of size² · α‖B‖ · delay.
 double equation_load(const Equation *equation);
 
 // The analysis takes fourth powers of α, of ‖B‖ and of their product, so each must be like this.
@@ -39,13 +57,18 @@ static inline bool equation_scale_is_workable(double scale) {
     return scale >= 1e-60 && scale <= 1e60;
 }
 
+static inline double equation_delay(const Equation *equation, int term) {
+    bool is_replaced = term == equation->varied && !isnan(equation->varied_delay);
+    return is_replaced ? equation->varied_delay : equation->delays[term];
+}
+
 static inline Equation equation_of_dde(Equation equation) {
     equation.discrete = false;
     return equation;
 }
 
 static inline Equation equation_at_delay(Equation equation, double delay) {
-    equation.delay[TERM_VARIED] = delay;
+    equation.varied_delay = delay;
     return equation;
 }
 

@@ -4,86 +4,76 @@
 
 #include <string.h>
 
-enum { START, ROOT, BIAS, VECTOR_COUNT = BIAS + TERM_COUNT };
-
-static double *sum_of(Arena *arena, size_t count, const double *first, double sign,
-                      const double *second) {
-    double *sum = arena_doubles(arena, count);
+static double *difference(Arena *arena, size_t count, const double *first, const double *second) {
+    double *result = arena_doubles(arena, count);
     for (size_t k = 0; k < count; k++)
-        sum[k] = (first ? first[k] : 0) + (second ? sign * second[k] : 0);
-    return sum;
+        result[k] = (first ? first[k] : 0) - (second ? second[k] : 0);
+    return result;
 }
 
 // Gram–Schmidt: each vector's first entries become its coordinates in a basis of their span.
-static void rotate_copies(size_t length, double *vectors[VECTOR_COUNT]) {
-    double coordinates[VECTOR_COUNT][VECTOR_COUNT] = {{0}};
-    for (int i = 0; i < VECTOR_COUNT; i++) {
-        double norm = coordinates[i][i] = sqrt(sum_of_squares(vectors[i], length));
-        for (int later = i + 1; norm > 0 && later < VECTOR_COUNT; later++) {
+static void rotate_copies(Arena *arena, size_t length, double **vectors, size_t count) {
+    double *coordinates = arena_doubles(arena, count * count);
+    for (size_t i = 0; i < count; i++) {
+        double norm = coordinates[i * count + i] = sqrt(sum_of_squares(vectors[i], length));
+        for (size_t later = i + 1; norm > 0 && later < count; later++) {
             double along = 0;
             for (size_t k = 0; k < length; k++)
                 along += vectors[i][k] * vectors[later][k];
-            coordinates[later][i] = along / norm;
+            coordinates[later * count + i] = along / norm;
             for (size_t k = 0; k < length; k++)
                 vectors[later][k] -= along / (norm * norm) * vectors[i][k];
         }
+        memcpy(vectors[i], coordinates + i * count, count * sizeof *coordinates);
     }
-    for (int i = 0; i < VECTOR_COUNT; i++)
-        memcpy(vectors[i], coordinates[i], sizeof coordinates[i]);
 }
 
-static void add_vectors(Arena *arena, const LinearLoop *loop, Forcing *forcing) {
+static void add_vectors(Arena *arena, Forcing *forcing) {
+    LinearLoop *loop = &forcing->loop;
     size_t length = (size_t)loop->dimension * (size_t)loop->copies;
-    double *vectors[VECTOR_COUNT] = {
-        [START] = sum_of(arena, length, loop->start, -1, loop->root),
-        [ROOT] = sum_of(arena, length, loop->relative_to_error ? NULL : loop->root, 1, NULL),
-        [BIAS] = sum_of(arena, length, loop->terms[0].bias, 1, NULL),
-        [BIAS + 1] = sum_of(arena, length, loop->terms[1].bias, 1, NULL),
-    };
-    forcing->columns = loop->copies > VECTOR_COUNT ? VECTOR_COUNT : (int)loop->copies;
-    if (loop->copies > VECTOR_COUNT)
-        rotate_copies(length, vectors);
-    forcing->start = vectors[START];
-    forcing->root = vectors[ROOT];
-    for (int i = 0; i < TERM_COUNT; i++)
-        forcing->bias[i] = vectors[BIAS + i];
+    double **vectors = arena_new(arena, double *, 2 + loop->term_count);
+    int count = 0;
+    forcing->start = vectors[count++] = difference(arena, length, loop->start, loop->root);
+    forcing->root = vectors[count++] = difference(arena, length, loop->root, NULL);
+    for (LinearTerm *term = loop->terms; term < loop->terms + loop->term_count; term++)
+        if (term->bias && sum_of_squares(term->bias, length) != 0)
+            term->bias = vectors[count++] = difference(arena, length, term->bias, NULL);
+        else
+            term->bias = NULL;
+    forcing->has_bias = count > 2;
+    forcing->columns = loop->copies > count ? count : (int)loop->copies;
+    if (loop->copies > count)
+        rotate_copies(arena, length, vectors, count);
+    forcing->noise_origin = loop->relative_to_error
+                                ? arena_doubles(arena, (size_t)loop->dimension * forcing->columns)
+                                : forcing->root;
 }
 
-static Source add_source(Forcing *forcing, double *noise, const double *covariance,
-                         double correlation) {
-    int count =
-        dense_factor_covariance(forcing->size, covariance, noise + forcing->width * forcing->size);
-    Source source = {forcing->width, count, correlation};
+// False if it is zero.
+static bool add_source(Forcing *forcing, double *noise, const LinearTerm *term, bool is_relative) {
+    size_t size = (size_t)forcing->loop.dimension;
+    int count = dense_factor_covariance((int)size,
+                                        is_relative ? term->relative_covariance : term->covariance,
+                                        noise + forcing->width * size);
+    if (count > 0)
+        forcing->sources[forcing->source_count++] =
+            (Source){term, forcing->width, count, is_relative};
     forcing->width += count;
-    return source;
-}
-
-static void add_noise(Arena *arena, const LinearLoop *loop, Forcing *forcing) {
-    size_t entries = (size_t)forcing->size * forcing->size;
-    const LinearTerm *held = &loop->terms[TERM_HELD], *varied = &loop->terms[TERM_VARIED];
-    double *noise = arena_doubles(arena, 2 * TERM_COUNT * entries);
-    forcing->noise = noise;
-    if (held->correlation == varied->correlation && held->first_step == varied->first_step) {
-        const double *both = sum_of(arena, entries, held->covariance, 1, varied->covariance);
-        forcing->additive[0] = add_source(forcing, noise, both, held->correlation);
-    } else {
-        forcing->additive[0] = add_source(forcing, noise, held->covariance, held->correlation);
-        forcing->additive[1] = add_source(forcing, noise, varied->covariance, varied->correlation);
-    }
-    for (int i = 0; i < TERM_COUNT; i++) {
-        forcing->relative[i] = add_source(forcing, noise, loop->terms[i].relative_covariance, 0);
-        forcing->has_relative |= forcing->relative[i].count > 0;
-    }
+    return count > 0;
 }
 
 Forcing forcing_make(Arena *arena, const LinearLoop *loop) {
-    Forcing forcing = {.size = loop->dimension, .copies = (double)loop->copies, .closed = true};
-    for (int i = 0; i < TERM_COUNT; i++) {
-        const LinearTerm *term = &loop->terms[i];
-        forcing.matrix[i] = dense_from_rows(arena, forcing.size, term->matrix);
+    Forcing forcing = {.loop = linear_loop_merged(arena, loop), .closed = true};
+    add_vectors(arena, &forcing);
+    size_t most = 2 * (size_t)forcing.loop.term_count;
+    double *noise = arena_doubles(arena, most * loop->dimension * loop->dimension);
+    forcing.noise = noise;
+    forcing.sources = arena_new(arena, Source, most);
+    for (int i = 0; i < forcing.loop.term_count; i++) {
+        const LinearTerm *term = &forcing.loop.terms[i];
+        forcing.has_additive |= add_source(&forcing, noise, term, false);
+        forcing.has_relative |= add_source(&forcing, noise, term, true);
         forcing.closed &= !term->relative_covariance || term->correlation == 0;
     }
-    add_vectors(arena, loop, &forcing);
-    add_noise(arena, loop, &forcing);
     return forcing;
 }

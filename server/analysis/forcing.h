@@ -3,26 +3,26 @@
 #pragma once
 
 #include "analysis/linear_loop.h"
-#include "base/arena.h"
 
 // Noise that enters the update as L·z, with z of unit variance and AR(1) in time.
 typedef struct {
+    const LinearTerm *term;
     int first, count; // columns of Forcing.noise
-    double correlation;
+    bool is_relative;
 } Source;
 
 typedef struct {
-    int size;
-    double copies;
-    const double *matrix[TERM_COUNT];
-    // size×columns. Copies of a scalar loop are rotated into four columns with the same norms.
+    // Merged, and with its vectors in the form below.
+    LinearLoop loop;
+    // Vectors are p×columns. Copies of a scalar loop are rotated into a few with the same norms.
     int columns;
-    const double *start, *root, *bias[TERM_COUNT]; // start is less the root
-    // size×width: each term's additive noise, then each term's relative noise.
-    const double *noise;
+    const double *start, *root; // start is less the root
+    const double *noise_origin; // relative noise grows with |e + this|²
+    const double *noise;        // p×width
     int width;
-    Source additive[TERM_COUNT], relative[TERM_COUNT];
-    bool has_relative;
+    Source *sources;
+    int source_count;
+    bool has_additive, has_relative, has_bias;
     bool closed; // no relative noise is also correlated
 } Forcing;
 

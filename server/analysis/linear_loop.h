@@ -6,11 +6,10 @@
 // Matrices are p×p, row by row, and already hold the evaluator's gain. NULL stands for zero.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "analysis/effort.h"
+#include "base/arena.h"
 
-// Delay searches vary one term's delay and hold the other's. A lone evaluator is the varied one.
-enum { TERM_HELD, TERM_VARIED, TERM_COUNT };
+#include <stdint.h>
 
 typedef struct {
     const double *matrix; // B = Γ · Jacobian
@@ -22,32 +21,24 @@ typedef struct {
     const double *bias;
 } LinearTerm;
 
+// A copy shares its terms with the original.
 typedef struct {
     int dimension; // p
     // With p = 1, how many components follow this same scalar loop; otherwise 1.
     // Vectors have p · copies entries.
     int64_t copies;
-    LinearTerm terms[TERM_COUNT];
+    int term_count;                          // at least 1
+    LinearTerm *terms;                       // in the evaluators' order
     double alpha, alpha_offset, alpha_power; // α[n] = alpha / (n + offset)^power
     const double *root;
     bool relative_to_error; // relative noise grows with |e|², in place of |θ|²
     const double *start;    // the mean of θ[n] for n ≤ 0
     double start_variance;  // of each component, drawn independently for each n ≤ 0
     int64_t steps;
+    double bound; // a path has diverged once |θ| is over this
 } LinearLoop;
 
-static inline int64_t linear_loop_longest_delay(const LinearLoop *loop) {
-    int64_t held = loop->terms[TERM_HELD].delay, varied = loop->terms[TERM_VARIED].delay;
-    return held > varied ? held : varied;
-}
+int64_t linear_loop_longest_delay(const LinearLoop *loop);
 
-// An allowance of arithmetic, in rough nanoseconds. It is counted and never timed, so the same
-// question always gets the same answer. A search that runs out says so.
-typedef struct {
-    double left;
-} Effort;
-
-static inline bool effort_spend(Effort *effort, double cost) {
-    effort->left -= cost;
-    return effort->left >= 0;
-}
+// A loop with the same mean and covariance, in which terms that act alike are summed.
+LinearLoop linear_loop_merged(Arena *arena, const LinearLoop *loop);

@@ -14,15 +14,16 @@ static const double FARTHEST_DELAY = 100;
 
 typedef struct AlphaSearch AlphaSearch;
 
-// With the shorter delay taken out, the matrix has the period 2π/|d_1 − d_2| in ω. So samples on a
-// grid repeat, and one period's eigenvalues serve the whole sweep.
+// With the shortest delay taken out, the matrix has the period 2π/gap in ω, where gap is the
+// greatest common divisor of the delays' differences. So samples on a grid repeat, and one period's
+// eigenvalues serve the whole sweep.
 typedef struct {
     AlphaSearch *search;
     CharacteristicMatrix delta;
     Curves curves;
-    double norm, shorter_delay, spacing;
-    int64_t period; // in samples
-    Complex *table;
+    double shortest_delay, spacing;
+    double period;  // in samples
+    Complex *table; // for the first LARGEST_TABLE of them
     bool *tabled;
 } BlockSweep;
 
@@ -46,23 +47,24 @@ static double level(Complex value) {
 
 static double alpha_at(const BlockSweep *sweep, CurvePoint point) {
     double phi = sweep->delta.discrete ? 2 * sin(point.omega / 2) : point.omega;
-    return phi / (creal(point.value) * sweep->norm);
+    return phi / (creal(point.value) * sweep->delta.norm);
 }
 
 static Complex *periodic_matrix(BlockSweep *sweep, double omega) {
-    Complex weight[TERM_COUNT];
-    for (int term = 0; term < TERM_COUNT; term++)
-        weight[term] =
-            cexp(-I * omega * (sweep->delta.delay[term] - sweep->shorter_delay)) / sweep->norm;
-    return characteristic_combine(&sweep->delta, weight);
+    CharacteristicMatrix *delta = &sweep->delta;
+    for (int i = 0; i < delta->lag_count; i++)
+        delta->weight[i] =
+            cexp(-I * omega * (delta->lags[i].delay - sweep->shortest_delay)) / delta->norm;
+    return characteristic_combine(delta);
 }
 
 // NULL on failure.
 static const Complex *periodic_eigenvalues(BlockSweep *sweep, double omega) {
     CharacteristicMatrix *delta = &sweep->delta;
-    int n = delta->block->size;
-    int64_t index = llround(omega / sweep->spacing), slot = index % sweep->period;
-    bool on_grid = sweep->table && omega == (double)index * sweep->spacing;
+    int n = delta->size;
+    int64_t index = llround(omega / sweep->spacing);
+    int64_t slot = (double)index < sweep->period ? index : index % (int64_t)sweep->period;
+    bool on_grid = slot < LARGEST_TABLE && omega == (double)index * sweep->spacing;
     if (on_grid && sweep->tabled[slot])
         return effort_spend(delta->effort, (60 + 20.0 * n) * n) ? sweep->table + slot * n : NULL;
     if (!characteristic_eigenvalues(delta, periodic_matrix(sweep, omega)))
@@ -74,9 +76,9 @@ static const Complex *periodic_eigenvalues(BlockSweep *sweep, double omega) {
     return delta->eigenvalues;
 }
 
-// Puts the shorter delay back, and divides by φ's direction but not its size, which is 0 at ω = 0.
+// Puts the shortest delay back, and divides by φ's direction but not its size, which is 0 at ω = 0.
 static Complex turn_at(const BlockSweep *sweep, double omega) {
-    double lag = sweep->shorter_delay + (sweep->delta.discrete ? 0.5 : 0);
+    double lag = sweep->shortest_delay + (sweep->delta.discrete ? 0.5 : 0);
     return CMPLX(-sin(omega * lag), -cos(omega * lag));
 }
 
@@ -85,7 +87,7 @@ static double sample(void *context, double omega, Complex *values) {
     const Complex *eigenvalues = periodic_eigenvalues(sweep, omega), turn = turn_at(sweep, omega);
     if (!eigenvalues)
         return NAN;
-    for (int j = 0; j < sweep->delta.block->size; j++)
+    for (int j = 0; j < sweep->delta.size; j++)
         values[j] = turn * eigenvalues[j];
     return (floor(omega / sweep->spacing + 1e-6) + 1) * sweep->spacing;
 }
@@ -105,10 +107,8 @@ static bool matters(void *context, CurvePoint point) {
 
 // No root has |φ| > α·‖B‖.
 static void limit_sweep(BlockSweep *sweep) {
-    Line axis = {0};
-    double reach = ESTIMATE_SLACK * sweep->search->ceiling * sweep->norm;
-    sweep->curves.end =
-        fmin(sweep->curves.end, characteristic_frequency_at(&sweep->delta, &axis, reach));
+    double reach = ESTIMATE_SLACK * sweep->search->ceiling * sweep->delta.norm;
+    sweep->curves.end = fmin(sweep->curves.end, characteristic_frequency_at(&sweep->delta, reach));
 }
 
 static void found(Curves *curves, const Passage *passage) {
@@ -132,24 +132,31 @@ static void found(Curves *curves, const Passage *passage) {
     limit_sweep(sweep);
 }
 
+// Euclid's algorithm, which is exact on doubles. Delays with no common measure give a tiny one.
+static double common_divisor(double a, double b) {
+    return b == 0 ? a : common_divisor(b, fmod(a, b));
+}
+
 static bool sweep_block(Arena *arena, BlockSweep *sweep, int fineness) {
     const CharacteristicMatrix *delta = &sweep->delta;
-    int n = delta->block->size;
+    int n = delta->size;
     if (!delta->discrete && delta->longest_delay == 0)
         return true;
     double longest = fmax(delta->longest_delay, 1);
-    double gap = fabs(delta->delay[TERM_HELD] - delta->delay[TERM_VARIED]);
-    gap = gap > 0 ? gap : longest;
-    sweep->norm = delta->block->norm[TERM_HELD] + delta->block->norm[TERM_VARIED];
-    sweep->shorter_delay = fmin(delta->delay[TERM_HELD], delta->delay[TERM_VARIED]);
-    sweep->period = fineness * (int64_t)ceil(longest / gap);
-    sweep->spacing = 2 * M_PI / (gap * (double)sweep->period);
-    if (sweep->period <= LARGEST_TABLE) {
-        sweep->table = arena_new(arena, Complex, sweep->period * n);
-        sweep->tabled = arena_new(arena, bool, sweep->period);
+    double gap = 0;
+    sweep->shortest_delay = delta->longest_delay;
+    for (int i = 0; i < delta->lag_count; i++) {
+        gap = common_divisor(gap, delta->longest_delay - delta->lags[i].delay);
+        sweep->shortest_delay = fmin(sweep->shortest_delay, delta->lags[i].delay);
     }
+    gap = gap > 0 ? gap : longest;
+    sweep->period = fineness * ceil(longest / gap);
+    sweep->spacing = 2 * M_PI / (gap * sweep->period);
+    size_t slots = (size_t)fmin(sweep->period, LARGEST_TABLE);
+    sweep->table = arena_new(arena, Complex, slots * n);
+    sweep->tabled = arena_new(arena, bool, slots);
     // With an undelayed term the DDE's curves repeat exactly, each time at a larger α.
-    bool repeats = !delta->discrete && sweep->shorter_delay == 0;
+    bool repeats = !delta->discrete && sweep->shortest_delay == 0;
     double end = repeats && sweep->search->stable_when_small ? 2 * M_PI / gap : INFINITY;
     sweep->curves =
         (Curves){n, end, sweep, sample, nearest, level, matters, found, .skips_dips = true};
@@ -216,14 +223,15 @@ static bool examine_small_steps(const Equation *equation, BlockSweep *sweeps, Al
     search->stable_when_small = true;
     for (int i = 0; i < equation->block_count; i++) {
         CharacteristicMatrix *delta = &sweeps[i].delta;
-        double norm = delta->block->norm[TERM_HELD] + delta->block->norm[TERM_VARIED];
-        characteristic_eigenvalues(delta, characteristic_combine(delta, (Complex[]){1, 1}));
-        for (int j = 0; j < delta->block->size; j++) {
-            if (modulus(delta->eigenvalues[j]) <= 1e-14 * norm)
+        double rounding = 1e-14 * delta->line.reach;
+        characteristic_set_frequency(delta, 0);
+        characteristic_eigenvalues(delta, characteristic_combine(delta));
+        for (int j = 0; j < delta->size; j++) {
+            if (modulus(delta->eigenvalues[j]) <= rounding)
                 return false;
-            search->stable_when_small &= creal(delta->eigenvalues[j]) < -1e-14 * norm;
+            search->stable_when_small &= creal(delta->eigenvalues[j]) < -rounding;
         }
-        farthest = fmin(farthest, FARTHEST_DELAY / (norm * (delta->longest_delay + 1)));
+        farthest = fmin(farthest, FARTHEST_DELAY / (delta->norm * (delta->longest_delay + 1)));
     }
     search->ceiling = search->stable_when_small ? INFINITY : fmax(farthest, 4 * equation->alpha);
     return true;

@@ -5,8 +5,9 @@
 
 typedef enum {
     MOMENT_KNOWN,
-    MOMENT_DIVERGES,   // it grows without bound, or past where a run is stopped
-    MOMENT_TOO_COSTLY, // more effort or memory than is allowed
+    MOMENT_DIVERGES,     // it grows without limit, or in a run past the largest double
+    MOMENT_PASSES_BOUND, // in a run, the mean (the noise-free path) passes the loop's bound
+    MOMENT_TOO_COSTLY,   // more effort or memory than is allowed
     MOMENT_NOT_CLOSED, // relative noise that is also correlated: second moments do not determine it
 } MomentOutcome;
 
@@ -26,6 +27,8 @@ typedef struct {
 // For a stable loop. With a decreasing α, noise averages out and only the offset is left.
 Stationary moments_stationary(const LinearLoop *loop, Effort *effort);
 
-// The mean over the steps n > steps/2, transient included. `growth` is an upper bound on the
-// loop's, or NaN: if it is negative, a long run is not followed after it has settled.
+// The mean over the steps n > steps/2, transient included, however large. `growth` is an upper
+// bound on the log growth a step of the rms error, relative noise included, or NaN: if it is
+// negative, a long run is not followed after it has settled. The mean is followed only as far as
+// the mean square is.
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort);

@@ -22,7 +22,7 @@ typedef struct {
 } RootSearch;
 
 static double rounding_in(const CharacteristicMatrix *delta, Complex s) {
-    double scale = delta->alpha * (delta->block->norm[0] + delta->block->norm[1]);
+    double scale = delta->alpha * delta->norm;
     return 32 * DBL_EPSILON * (modulus(s) + scale / (1 + scale * delta->longest_delay));
 }
 
@@ -32,11 +32,9 @@ static double natural_scale(const CharacteristicMatrix *delta, Complex s) {
 }
 
 // The least change to Δ that makes it singular, relative to the size of its terms.
-static double residual(const CharacteristicMatrix *delta, const Line *line,
-                       const Coefficients *at) {
-    size_t entries = (size_t)delta->block->size * delta->block->size;
-    double inverse_norm = sqrt(sum_of_squares((const double *)delta->inverse, 2 * entries));
-    return 1 / (inverse_norm * (modulus(at->phi) + line->reach));
+static double residual(const CharacteristicMatrix *delta) {
+    double inverse_norm = sqrt(complex_square(delta->size, delta->inverse));
+    return 1 / (inverse_norm * (modulus(delta->phi) + delta->line.reach));
 }
 
 static Complex upper_half(const CharacteristicMatrix *delta, Complex s, double error) {
@@ -48,11 +46,11 @@ static bool refine(CharacteristicMatrix *delta, Complex s, RefinedRoot *root) {
     double previous = INFINITY;
     Complex before = s;
     for (int i = 0; i < MAX_CORRECTIONS; i++) {
-        Line line = characteristic_line(delta, creal(s));
-        Coefficients at = characteristic_coefficients(delta, &line, cimag(s));
-        if (!(line.reach + modulus(at.phi) < 1e60))
+        double reach = characteristic_set_line(delta, creal(s));
+        characteristic_set_frequency(delta, cimag(s));
+        if (!(reach + modulus(delta->phi) < 1e60))
             return false;
-        bool singular = characteristic_solve(delta, &at) == 0;
+        bool singular = characteristic_solve(delta) == 0;
         Complex correction = singular ? 0 : contour_correction(delta);
         double size = modulus(correction), rounding = rounding_in(delta, s);
         // A multiple root stops improving long before the last digit.
@@ -60,8 +58,7 @@ static bool refine(CharacteristicMatrix *delta, Complex s, RefinedRoot *root) {
         if (size <= rounding || stalled) {
             root->error = fmax(rounding, 4 * fmin(size, previous));
             root->value = upper_half(delta, stalled ? before : s - correction, root->error);
-            return singular ? delta->effort->left >= 0
-                            : residual(delta, &line, &at) <= LARGEST_RESIDUAL;
+            return singular ? delta->effort->left >= 0 : residual(delta) <= LARGEST_RESIDUAL;
         }
         before = s;
         s -= delta->discrete && size > 1 ? correction / size : correction;
@@ -91,8 +88,8 @@ static double proving_line(const RootSearch *search) {
 
 // A line's length grows exponentially as it moves left, so it may not leap there.
 static double within_reach(const RootSearch *search, double sigma) {
-    double limit = 16 * characteristic_line(search->delta, fmin(search->high, 0)).reach;
-    while (characteristic_line(search->delta, sigma).reach > limit)
+    double limit = 16 * characteristic_set_line(search->delta, fmin(search->high, 0));
+    while (characteristic_set_line(search->delta, sigma) > limit)
         sigma = (sigma + search->high) / 2;
     return sigma;
 }
@@ -143,10 +140,10 @@ static void search_block(RootSearch *search, Complex guess, double floor) {
 // With no delay, the roots come from the eigenvalues of α·ΣB.
 static void solve_undelayed(RootSearch *search) {
     CharacteristicMatrix *delta = search->delta;
-    if (!characteristic_eigenvalues(
-            delta, characteristic_combine(delta, (Complex[]){delta->alpha, delta->alpha})))
+    characteristic_set_frequency(delta, 0);
+    if (!characteristic_eigenvalues(delta, characteristic_combine(delta)))
         return;
-    for (int j = 0; j < delta->block->size; j++) {
+    for (int j = 0; j < delta->size; j++) {
         Complex phi = delta->eigenvalues[j], s = phi;
         if (delta->discrete)
             s = CMPLX(modulus(phi) < 0.5 ? log1p(2 * creal(phi) + squared_modulus(phi)) / 2
@@ -161,7 +158,7 @@ static void solve_undelayed(RootSearch *search) {
 }
 
 static RootSearch begin_search(CharacteristicMatrix *delta) {
-    double reach = 1.01 * characteristic_line(delta, 0).reach;
+    double reach = 1.01 * delta->line.reach;
     return (RootSearch){.delta = delta,
                         .best = {-INFINITY, 0},
                         .low = -INFINITY,

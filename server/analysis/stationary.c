@@ -25,69 +25,75 @@ enum { ADDITIVE, RELATIVE, PART_COUNT };
 typedef struct {
     const Forcing *forcing;
     CharacteristicMatrix delta;
-    Line axis;
     double *response; // Δ⁻¹·L, complex
     double total[PART_COUNT];
-    double half;                 // the width of the latest panel, halved
-    Coefficients offsets[NODES]; // at ω = half · NODE
+    double half; // the width of the latest panel, halved
+    // Each row is φ and then the weights: at ω = ∓half · NODE with α = 1, and at the panel's
+    // middle.
+    Complex *offsets, *middle;
 } Integral;
 
-static double power_of(const Integral *integral, Source source, Complex phi) {
-    size_t rows = 2 * (size_t)integral->forcing->size;
-    double power = sum_of_squares(integral->response + source.first * rows, source.count * rows);
-    double rho = source.correlation;
-    if (rho == 0)
-        return power;
-    return power * (1 - rho * rho) / ((1 - rho) * (1 - rho) + rho * squared_modulus(phi));
+UNROLLED double power_of(const Integral *integral, int n, const Source *source) {
+    size_t rows = 2 * (size_t)n;
+    double power = sum_of_squares(integral->response + source->first * rows, source->count * rows);
+    double rho = source->term->correlation, chord = squared_modulus(integral->delta.phi);
+    return rho == 0 ? power : power * (1 - rho * rho) / ((1 - rho) * (1 - rho) + rho * chord);
 }
 
-UNROLLED void respond(Integral *integral, int n, int width) {
+UNROLLED void respond(Integral *integral, int n, int width, double power[PART_COUNT]) {
+    const Forcing *forcing = integral->forcing;
     memset(integral->response, 0, 2 * (size_t)n * width * sizeof(double));
-    dense_add_product(2 * n, n, width, 1, (double *)integral->delta.inverse,
-                      integral->forcing->noise, integral->response);
+    dense_add_product(2 * n, n, width, 1, (double *)integral->delta.inverse, forcing->noise,
+                      integral->response);
+    for (int i = 0; i < forcing->source_count; i++) {
+        const Source *source = &forcing->sources[i];
+        power[source->is_relative ? RELATIVE : ADDITIVE] += power_of(integral, n, source);
+    }
+}
+
+static void fill_row(CharacteristicMatrix *delta, double omega, double scale, Complex *row) {
+    characteristic_set_frequency(delta, omega);
+    row[0] = delta->phi;
+    for (int i = 0; i < delta->lag_count; i++)
+        row[1 + i] = scale * delta->weight[i];
 }
 
 // Angles add, so a panel needs sines only for its middle, and for its nodes if its width is new.
-static Coefficients at_node(const Integral *integral, const Coefficients *middle, int k) {
-    const Coefficients *offset = &integral->offsets[k / 2];
-    Complex phi = k % 2 ? offset->phi : conj(offset->phi);
-    Coefficients at = {.phi = middle->phi + phi + middle->phi * phi};
-    for (int term = 0; term < TERM_COUNT; term++)
-        at.weight[term] =
-            middle->weight[term] * (k % 2 ? offset->weight[term] : conj(offset->weight[term]));
-    return at;
-}
-
-static void set_width(Integral *integral, double half) {
-    const Line unit = {.weight = {1, 1}};
-    for (int k = 0; half != integral->half && k < NODES; k++)
-        integral->offsets[k] = characteristic_coefficients(&integral->delta, &unit, half * NODE[k]);
+static void set_panel(Integral *integral, double from, double half) {
+    CharacteristicMatrix *delta = &integral->delta;
+    size_t length = 1 + (size_t)delta->lag_count;
+    for (size_t k = 0; half != integral->half && k < NODES; k++) {
+        Complex *row = integral->offsets + 2 * k * length;
+        fill_row(delta, -half * NODE[k], 1 / delta->alpha, row);
+        for (size_t i = 0; i < length; i++)
+            row[length + i] = conj(row[i]);
+    }
     integral->half = half;
+    fill_row(delta, from + half, 1, integral->middle);
 }
 
-static bool evaluate(Integral *integral, Coefficients at, double power[PART_COUNT]) {
-    const Forcing *forcing = integral->forcing;
-    if (characteristic_invert(&integral->delta, &at) == 0)
+static bool evaluate(Integral *integral, size_t node, double power[PART_COUNT]) {
+    CharacteristicMatrix *delta = &integral->delta;
+    const Complex *middle = integral->middle;
+    const Complex *offset = integral->offsets + node * (1 + delta->lag_count);
+    delta->phi = middle[0] + offset[0] + middle[0] * offset[0];
+    for (int i = 0; i < delta->lag_count; i++)
+        delta->weight[i] = middle[1 + i] * offset[1 + i];
+    if (characteristic_invert(delta) == 0)
         return false;
-    if (forcing->size == 2 && forcing->width == 2)
-        respond(integral, 2, 2);
+    if (delta->size == 2 && integral->forcing->width == 2)
+        respond(integral, 2, 2, power);
     else
-        respond(integral, forcing->size, forcing->width);
-    power[ADDITIVE] = power_of(integral, forcing->additive[0], at.phi) +
-                      power_of(integral, forcing->additive[1], at.phi);
-    power[RELATIVE] = power_of(integral, forcing->relative[0], at.phi) +
-                      power_of(integral, forcing->relative[1], at.phi);
+        respond(integral, delta->size, integral->forcing->width, power);
     return true;
 }
 
 static bool add_panel(Integral *integral, double from, double width) {
-    Coefficients middle =
-        characteristic_coefficients(&integral->delta, &integral->axis, from + width / 2);
-    set_width(integral, width / 2);
     double half = width / 2, fine[PART_COUNT] = {0}, coarse[PART_COUNT] = {0};
-    for (int k = 0; k < 2 * NODES - 1; k++) {
-        double power[PART_COUNT];
-        if (!evaluate(integral, at_node(integral, &middle, k), power))
+    set_panel(integral, from, half);
+    for (size_t k = 0; k < 2 * NODES - 1; k++) {
+        double power[PART_COUNT] = {0};
+        if (!evaluate(integral, k, power))
             return false;
         for (int part = 0; part < PART_COUNT; part++) {
             fine[part] += half * KRONROD[k / 2] * power[part];
@@ -106,9 +112,8 @@ static bool add_panel(Integral *integral, double from, double width) {
 // Panels double from the loop's own scale, up to three periods of the longest delay.
 static bool integrate(Integral *integral) {
     double widest = 6 * M_PI / (integral->delta.longest_delay + 8);
-    double width = fmin(widest, integral->axis.reach / 2);
-    double least_cost =
-        M_PI / widest * (2 * NODES - 1) * solver_invert_cost(integral->forcing->size);
+    double width = fmin(widest, integral->delta.line.reach / 2);
+    double least_cost = M_PI / widest * (2 * NODES - 1) * integral->delta.cost;
     if (least_cost > integral->delta.effort->left)
         return false;
     for (double from = 0; from < M_PI;) {
@@ -123,18 +128,22 @@ static bool integrate(Integral *integral) {
 // The mean settles where Σ(B_i·e + bias_i) = 0, at e = α·Δ(0)⁻¹·bias.
 static bool settle_mean(Integral *integral, double *squared_offset, double *squared_theta) {
     const Forcing *forcing = integral->forcing;
-    Coefficients at = characteristic_coefficients(&integral->delta, &integral->axis, 0);
-    if (characteristic_invert(&integral->delta, &at) == 0)
+    CharacteristicMatrix *delta = &integral->delta;
+    characteristic_set_frequency(delta, 0);
+    if (characteristic_invert(delta) == 0)
         return false;
-    int n = forcing->size;
+    int n = delta->size;
     *squared_offset = *squared_theta = 0;
     for (int k = 0; k < n * forcing->columns; k++) {
         double offset = 0;
-        for (int j = 0; j < n; j++)
-            offset += integral->delta.alpha * creal(integral->delta.inverse[j * n + k % n]) *
-                      (forcing->bias[0][k - k % n + j] + forcing->bias[1][k - k % n + j]);
+        for (int i = 0; i < forcing->loop.term_count; i++) {
+            const double *bias = forcing->loop.terms[i].bias;
+            for (int j = 0; bias && j < n; j++)
+                offset += delta->alpha * creal(delta->inverse[j * n + k % n]) * bias[k - k % n + j];
+        }
+        double theta = offset + forcing->noise_origin[k];
         *squared_offset += offset * offset;
-        *squared_theta += (offset + forcing->root[k]) * (offset + forcing->root[k]);
+        *squared_theta += theta * theta;
     }
     return true;
 }
@@ -154,7 +163,7 @@ static Stationary solve(const LinearLoop *loop, Integral *integral) {
     }
     if (forcing->width > 0 && loop->alpha_power == 0 && !integrate(integral))
         return result;
-    double scale = forcing->copies * loop->alpha * loop->alpha / M_PI;
+    double scale = (double)loop->copies * loop->alpha * loop->alpha / M_PI;
     result.feedback = scale * integral->total[RELATIVE];
     // variance = additive + feedback · (|E θ|² + variance)
     double returned = result.feedback > 0 ? result.feedback * squared_theta : 0;
@@ -167,17 +176,13 @@ static Stationary solve(const LinearLoop *loop, Integral *integral) {
 Stationary moments_stationary(const LinearLoop *loop, Effort *effort) {
     Arena arena = {0};
     Forcing forcing = forcing_make(&arena, loop);
-    Block whole = {.size = forcing.size};
-    Equation equation = {.alpha = loop->alpha, .discrete = true};
-    for (int term = 0; term < TERM_COUNT; term++) {
-        whole.matrix[term] = forcing.matrix[term];
-        whole.norm[term] = dense_norm(forcing.size, forcing.matrix[term]);
-        equation.delay[term] = (double)loop->terms[term].delay;
-    }
+    Equation equation = equation_unsplit(&arena, &forcing.loop);
     Integral integral = {.forcing = &forcing,
-                         .delta = characteristic_make(&arena, &equation, &whole, effort)};
-    integral.axis = characteristic_line(&integral.delta, 0);
-    integral.response = arena_doubles(&arena, 2 * (size_t)forcing.size * forcing.width);
+                         .delta = characteristic_make(&arena, &equation, equation.blocks, effort)};
+    size_t length = 1 + (size_t)integral.delta.lag_count;
+    integral.offsets = arena_new(&arena, Complex, 2 * length * NODES);
+    integral.middle = arena_new(&arena, Complex, length);
+    integral.response = arena_doubles(&arena, 2 * (size_t)loop->dimension * forcing.width);
     Stationary result = solve(loop, &integral);
     arena_free(&arena);
     return result;

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "analysis/linear_loop.h"
-#include "base/arena.h"
 
 typedef struct {
     int64_t stride, count; // row k is θ at step k · stride

@@ -2,275 +2,275 @@
 // sum over the response H[n] to one impulse of noise, which takes the same steps as the mean.
 // Anything else needs the full covariance.
 #include "analysis/covariance.h"
-#include "analysis/dense.h"
 #include "analysis/moments.h"
+#include "analysis/recurrence.h"
 #include "base/numbers.h"
 #include "model/scenario.h"
 
+#include <float.h>
 #include <string.h>
 
-static const double MAX_BYTES = 256e6;
-// A run is stopped as diverged at 1e12 times its start.
-static const double DIVERGED_SQUARE = 1e24;
-
 typedef struct {
+    const Forcing *forcing;
     const LinearLoop *loop;
-    Forcing forcing;
-    int width;     // columns in a state: the mean's, then the impulse responses
-    int64_t slots; // of the ring of states
-    double *states;
-    int64_t delay[TERM_COUNT];      // cut to the steps followed, since all history is alike
-    int64_t first_step[TERM_COUNT]; // cut likewise
-    double *echo;                   // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
-    double *squared_thetas;         // E|θ[n]|² by step, for relative noise, or NULL
-    double *energies[TERM_COUNT];   // |H[n]|² of each term's relative noise
-    Covariance *covariance;         // NULL if the impulse response serves
-    bool biased;
-    int64_t half; // the window is the steps after this one
-    double ceiling;
+    // A state has the mean's columns, then the impulse responses. Delays are cut to the steps
+    // followed, since all history is alike.
+    Recurrence recurrence;
+    size_t mean_entries;
+    double *echo;           // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
+    double *squared_thetas; // E|θ|² for relative noise: by step, or by term with `covariance`
+    double **energies;      // |H[n]|² of each source of relative noise
+    Covariance *covariance; // NULL if the impulse response serves
+    int64_t half;           // the window is the steps after this one
+    double harmless;        // a mean square up to this keeps the mean within the bound
 } Transient;
 
-static double *state_at(const Transient *run, int64_t n) {
-    size_t entries = (size_t)run->forcing.size * run->width;
-    return run->states + (size_t)(n & (run->slots - 1)) * entries;
-}
-
-static void advance_state(const Transient *run, int64_t n, double alpha) {
-    const Forcing *forcing = &run->forcing;
-    double *next = state_at(run, n + 1);
-    memcpy(next, state_at(run, n), (size_t)forcing->size * run->width * sizeof *next);
-    for (int term = 0; term < TERM_COUNT; term++) {
-        if (n < run->first_step[term])
-            continue;
-        dense_add_product(forcing->size, forcing->size, run->width, alpha, forcing->matrix[term],
-                          state_at(run, n - run->delay[term]), next);
-        for (int k = 0; k < forcing->size * forcing->columns; k++)
-            next[k] += alpha * forcing->bias[term][k];
-    }
-}
-
-// A term's responses begin at its first step.
-static void strike(const Transient *run, int64_t n) {
-    size_t size = (size_t)run->forcing.size;
-    double *response = state_at(run, n) + size * run->forcing.columns;
-    for (int term = 0; term < TERM_COUNT; term++) {
-        const Source sources[] = {run->forcing.additive[term], run->forcing.relative[term]};
-        for (size_t i = 0; n == run->first_step[term] && i < COUNT_OF(sources); i++)
-            memcpy(response + sources[i].first * size, run->forcing.noise + sources[i].first * size,
-                   sources[i].count * size * sizeof *response);
-    }
-}
-
-// What one more step of noise adds to the variance: ⟨H[n], H[n] + 2·echo⟩.
-static double impulse_energy(const Transient *run, int64_t n) {
-    int size = run->forcing.size;
-    const double *response = state_at(run, n) + size * run->forcing.columns;
-    double energy = 0;
-    for (int i = 0; i < TERM_COUNT; i++) {
-        Source source = run->forcing.additive[i];
-        int first = source.first * size, end = first + source.count * size;
-        energy += sum_of_squares(response + first, end - first);
-        for (int k = first; source.correlation != 0 && k < end; k++) {
-            energy += 2 * response[k] * run->echo[k];
-            run->echo[k] = source.correlation * (run->echo[k] + response[k]);
-        }
-    }
-    return energy;
-}
-
-static double squared_mean_theta(const Transient *run, int64_t n) {
-    const double *mean = state_at(run, n), *root = run->forcing.root;
+// |E θ|² at a step `offset` from the present, for θ = e + origin.
+static double squared_mean(const Transient *run, int64_t offset, const double *origin) {
+    const double *mean = recurrence_state(&run->recurrence, offset);
     double sum = 0;
-    for (int k = 0; k < run->forcing.size * run->forcing.columns; k++)
-        sum += (mean[k] + root[k]) * (mean[k] + root[k]);
+    for (size_t k = 0; k < run->mean_entries; k++)
+        sum += (mean[k] + origin[k]) * (mean[k] + origin[k]);
     return sum;
 }
 
-// What relative noise leaves in θ[n+1], over α²: each step's impulse, at the size that θ had in
-// its request. `variance` is that of θ[n].
-static double relative_energy(const Transient *run, int64_t n, double variance) {
-    size_t size = (size_t)run->forcing.size;
-    const double *response = state_at(run, n) + size * run->forcing.columns;
-    run->squared_thetas[n] = run->forcing.copies * variance + squared_mean_theta(run, n);
-    double energy = 0;
-    for (int term = 0; term < TERM_COUNT; term++) {
-        Source source = run->forcing.relative[term];
-        double *energies = run->energies[term];
-        int64_t lag = run->delay[term] - run->first_step[term];
-        energies[n] = sum_of_squares(response + source.first * size, source.count * size);
-        for (int64_t m = 0; source.count && m <= n; m++)
-            energy += energies[n - m] * run->squared_thetas[max_i64(0, m - lag)];
+// A source's responses begin at its term's first step.
+static void strike(const Transient *run, int64_t n) {
+    const Forcing *forcing = run->forcing;
+    size_t size = (size_t)run->loop->dimension;
+    for (int i = 0; i < forcing->source_count; i++) {
+        const Source *source = &forcing->sources[i];
+        if (n == source->term->first_step)
+            memcpy(recurrence_state(&run->recurrence, 0) + run->mean_entries + source->first * size,
+                   forcing->noise + source->first * size, source->count * size * sizeof(double));
     }
+}
+
+// What relative noise leaves in θ[n+1], over α²: each step's impulse, at the size that θ had in
+// its request.
+static double relative_energy(const Transient *run, int64_t n, const LinearTerm *term,
+                              const double *energies) {
+    int64_t lag = term->delay - term->first_step;
+    double energy = 0;
+    for (int64_t m = 0; m <= n; m++)
+        energy += energies[n - m] * run->squared_thetas[max_i64(0, m - lag)];
     return energy;
 }
 
-static double advance_covariance(const Transient *run, int64_t n, double alpha) {
-    const Forcing *forcing = &run->forcing;
-    double squared_theta[TERM_COUNT];
-    for (int term = 0; term < TERM_COUNT; term++) {
-        int64_t request = n - run->loop->terms[term].delay;
-        squared_theta[term] = forcing->copies * covariance_trace(run->covariance, request) +
-                              squared_mean_theta(run, n - run->delay[term]);
-    }
-    covariance_advance(run->covariance, n, alpha, squared_theta);
-    return covariance_trace(run->covariance, n + 1);
-}
-
 typedef struct {
+    double additive; // the variance that additive noise has left, over α²
     double variance; // of one copy
     double square;   // E|θ − root|² at the latest step
     double sum;      // of those in the window
 } Sums;
 
-// False once the run has diverged.
-UNROLLED bool sum_step(const Transient *run, Sums *sums, int64_t n, double squared_mean) {
-    sums->square = squared_mean + run->forcing.copies * sums->variance;
-    sums->sum += n >= run->half ? sums->square : 0;
-    return sums->square <= run->ceiling;
-}
-
-static bool follow(const Transient *run, int64_t last, Sums *sums) {
-    size_t mean_entries = (size_t)run->forcing.size * run->forcing.columns;
-    double additive = 0;
-    StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
-    for (int64_t n = 0; n < last; n++) {
-        double alpha = step_size(&sizes, n);
-        if (run->covariance) {
-            sums->variance = advance_covariance(run, n, alpha);
-        } else {
-            strike(run, n);
-            double relative = run->squared_thetas ? relative_energy(run, n, sums->variance) : 0;
-            additive += impulse_energy(run, n);
-            sums->variance = alpha * alpha * (additive + relative);
+// One more step of additive noise adds ⟨H[n], H[n] + 2·echo⟩ to the variance.
+static void advance_responses(const Transient *run, Sums *sums, int64_t n, double alpha) {
+    const Forcing *forcing = run->forcing;
+    strike(run, n);
+    if (forcing->has_relative)
+        run->squared_thetas[n] = (double)run->loop->copies * sums->variance +
+                                 squared_mean(run, 0, forcing->noise_origin);
+    const double *response = recurrence_state(&run->recurrence, 0) + run->mean_entries;
+    double relative = 0;
+    for (int i = 0; i < forcing->source_count; i++) {
+        const Source *source = &forcing->sources[i];
+        int size = run->loop->dimension, first = source->first * size;
+        int end = first + source->count * size;
+        double energy = sum_of_squares(response + first, end - first);
+        double rho = source->term->correlation;
+        for (int k = first; rho != 0 && k < end; k++) {
+            energy += 2 * response[k] * run->echo[k];
+            run->echo[k] = rho * (run->echo[k] + response[k]);
         }
-        advance_state(run, n, alpha);
-        if (!sum_step(run, sums, n, sum_of_squares(state_at(run, n + 1), mean_entries)))
-            return false;
+        if (source->is_relative) {
+            run->energies[i][n] = energy;
+            relative += relative_energy(run, n, source->term, run->energies[i]);
+        } else {
+            sums->additive += energy;
+        }
     }
-    return true;
+    sums->variance = alpha * alpha * (sums->additive + relative);
 }
 
-// The same, several times faster, for what a sweep of the paper's Example 3 asks: p = 2, one mean
-// and two responses, a constant α, and white noise with no bias. A column is one vector register.
+static void advance_covariance(const Transient *run, Sums *sums, int64_t n, double alpha) {
+    const LinearLoop *loop = run->loop;
+    for (int i = 0; i < loop->term_count; i++)
+        run->squared_thetas[i] =
+            (double)loop->copies * covariance_trace(run->covariance, n - loop->terms[i].delay) +
+            squared_mean(run, -run->recurrence.terms[i].delay, run->forcing->noise_origin);
+    covariance_advance(run->covariance, n, alpha, run->squared_thetas);
+    sums->variance = covariance_trace(run->covariance, n + 1);
+}
+
+static MomentOutcome judge(const Transient *run, double square) {
+    if (!(sqrt(squared_mean(run, 0, run->forcing->root)) <= run->loop->bound))
+        return MOMENT_PASSES_BOUND;
+    return isfinite(square) ? MOMENT_KNOWN : MOMENT_DIVERGES;
+}
+
+static MomentOutcome follow(Transient *run, int64_t last, Sums *sums) {
+    Recurrence *recurrence = &run->recurrence;
+    size_t bytes = (size_t)recurrence->size * recurrence->width * sizeof(double);
+    StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
+    MomentOutcome outcome = MOMENT_KNOWN;
+    for (int64_t n = 0; n < last && outcome == MOMENT_KNOWN; n++) {
+        double alpha = step_size(&sizes, n);
+        if (run->covariance)
+            advance_covariance(run, sums, n, alpha);
+        else
+            advance_responses(run, sums, n, alpha);
+        double *next = recurrence_state(recurrence, 1);
+        memcpy(next, recurrence_state(recurrence, 0), bytes);
+        recurrence_add(recurrence, n, 0, alpha, next);
+        recurrence_advance(recurrence, 1);
+        sums->square =
+            sum_of_squares(next, run->mean_entries) + (double)run->loop->copies * sums->variance;
+        sums->sum += n >= run->half ? sums->square : 0;
+        if (!(sums->square <= run->harmless))
+            outcome = judge(run, sums->square);
+    }
+    return outcome;
+}
+
+// The same, several times faster, for what a sweep of the paper's Example 3 asks: p = 2, one or two
+// terms, one mean and two responses, a constant α, and white noise with no bias. A column is one
+// vector register.
 typedef double Column __attribute__((vector_size(16), aligned(8), may_alias));
 
-static bool follow_plane(const Transient *run, int64_t last, Sums *result) {
+static bool is_plane(const Transient *run) {
+    const LinearLoop *loop = run->loop;
+    for (int i = 0; i < loop->term_count; i++)
+        if (i >= 2 || loop->terms[i].correlation != 0 || loop->terms[i].first_step > 0)
+            return false;
+    return loop->dimension == 2 && run->recurrence.width == 3 && !run->forcing->has_bias &&
+           !run->forcing->has_relative && !run->covariance;
+}
+
+static MomentOutcome follow_plane(Transient *run, int64_t last, Sums *result) {
     enum { COLUMNS = 3 };
-    const Transient own = *run; // so that stores to the states cannot be taken to change it
-    double alpha = own.loop->alpha;
-    const Column *held = (const Column *)own.forcing.matrix[TERM_HELD];
-    const Column *varied = (const Column *)own.forcing.matrix[TERM_VARIED];
-    const Column gains[] = {alpha * held[0], alpha * held[1], alpha * varied[0], alpha * varied[1]};
+    Recurrence *recurrence = &run->recurrence;
+    const RecurrenceTerm *terms = recurrence->terms, *second = &terms[recurrence->term_count - 1];
+    double alpha = run->loop->alpha, share = second == terms ? 0 : alpha, harmless = run->harmless;
+    const Column *one = (const Column *)terms->matrix, *other = (const Column *)second->matrix;
+    const Column gains[] = {share * one[0], share * one[1], alpha * other[0], alpha * other[1]};
+    int64_t delay = terms->delay, other_delay = second->delay, half = run->half;
     strike(run, 0);
-    Column *ring = (Column *)own.states, now[COLUMNS] = {ring[0], ring[1], ring[2]};
+    Column *ring = (Column *)recurrence->ring, now[COLUMNS] = {ring[0], ring[1], ring[2]};
     Sums sums = *result;
-    for (int64_t n = 0, mask = own.slots - 1; n < last; n++) {
+    MomentOutcome outcome = MOMENT_KNOWN;
+    for (int64_t n = 0, mask = recurrence->slots - 1; n < last; n++) {
         Column energy = now[1] * now[1] + now[2] * now[2],
                *next = ring + ((n + 1) & mask) * COLUMNS;
         sums.variance += alpha * alpha * (energy[0] + energy[1]);
-        held = ring + ((n - own.delay[TERM_HELD]) & mask) * COLUMNS;
-        varied = ring + ((n - own.delay[TERM_VARIED]) & mask) * COLUMNS;
+        one = ring + ((n - delay) & mask) * COLUMNS;
+        other = ring + ((n - other_delay) & mask) * COLUMNS;
         for (int j = 0; j < COLUMNS; j++) {
-            Column recent = own.delay[TERM_HELD] ? held[j] : now[j]; // spares a wait for the store
-            next[j] = now[j] = (now[j] + (gains[2] * varied[j][0] + gains[3] * varied[j][1])) +
+            Column recent = delay ? one[j] : now[j]; // spares a wait for the store
+            next[j] = now[j] = (now[j] + (gains[2] * other[j][0] + gains[3] * other[j][1])) +
                                (gains[0] * recent[0] + gains[1] * recent[1]);
         }
         Column square = now[0] * now[0];
-        if (!sum_step(&own, &sums, n, square[0] + square[1]))
-            return false;
+        sums.square = square[0] + square[1] + sums.variance;
+        sums.sum += n >= half ? sums.square : 0;
+        if (!(sums.square <= harmless)) {
+            recurrence->now = (n + 1) & mask;
+            if ((outcome = judge(run, sums.square)) != MOMENT_KNOWN)
+                break;
+        }
     }
     *result = sums;
-    return true;
-}
-
-static bool is_plane(const Transient *run) {
-    const Forcing *forcing = &run->forcing;
-    return forcing->size == 2 && run->width == 3 && forcing->additive[0].correlation == 0 &&
-           forcing->additive[1].correlation == 0 && !run->biased && !forcing->has_relative &&
-           !run->covariance && !run->first_step[0] && !run->first_step[1];
+    return outcome;
 }
 
 // Steps after `last` are taken to repeat it.
-static Moment average(const Transient *run, int64_t last) {
+static Moment average(Transient *run, int64_t last) {
     Sums sums = {0};
-    bool bounded = is_plane(run) ? follow_plane(run, last, &sums) : follow(run, last, &sums);
+    MomentOutcome outcome =
+        is_plane(run) ? follow_plane(run, last, &sums) : follow(run, last, &sums);
     int64_t steps = run->loop->steps, half = run->half;
     double sum = sums.sum + sums.square * (double)(steps - max_i64(last, half));
-    return bounded ? (Moment){MOMENT_KNOWN, sum / (double)(steps - half)}
-                   : (Moment){MOMENT_DIVERGES, NAN};
+    if (outcome == MOMENT_KNOWN && !isfinite(sum))
+        outcome = MOMENT_DIVERGES;
+    return (Moment){outcome, outcome == MOMENT_KNOWN ? sum / (double)(steps - half) : NAN};
 }
 
 // After this the transient is below rounding error: beside the floor, or below any double.
 static int64_t settling_steps(const Transient *run, double growth) {
     const LinearLoop *loop = run->loop;
-    if (!(growth < 0) || loop->alpha_power > 0 || run->forcing.has_relative)
+    const Forcing *forcing = run->forcing;
+    if (!(growth < 0) || loop->alpha_power > 0)
         return loop->steps;
-    double decay = run->forcing.width > 0 || run->biased ? 80 : 400;
+    bool has_floor =
+        forcing->has_additive || forcing->has_bias ||
+        (forcing->has_relative && sum_of_squares(forcing->noise_origin, run->mean_entries) > 0);
     double lead = (double)(linear_loop_longest_delay(loop) + 1) * loop->dimension;
-    return (int64_t)fmin((double)loop->steps, lead + decay / -growth);
+    return (int64_t)fmin((double)loop->steps, lead + (has_floor ? 80 : 400) / -growth);
 }
 
-static void begin(Arena *arena, Transient *run) {
-    const Forcing *forcing = &run->forcing;
-    size_t entries = (size_t)forcing->size * run->width,
-           mean = (size_t)forcing->size * forcing->columns;
-    run->states = arena_doubles(arena, run->slots * entries);
-    run->echo = arena_doubles(arena, entries);
-    for (int64_t slot = 0; slot < run->slots; slot++)
-        memcpy(state_at(run, slot), forcing->start, mean * sizeof(double));
-    double first =
-        forcing->copies * forcing->size * run->loop->start_variance + squared_mean_theta(run, 0);
-    run->ceiling = DIVERGED_SQUARE * fmax(1, first);
+static void begin(Arena *arena, Transient *run, int64_t slots, int64_t last) {
+    const Forcing *forcing = run->forcing;
+    Recurrence *recurrence = &run->recurrence;
+    recurrence_allocate(arena, recurrence, slots);
+    for (int i = 0; i < recurrence->term_count; i++)
+        recurrence->terms[i].delay = min_i64(recurrence->terms[i].delay, last);
+    for (int64_t slot = 0; slot < slots; slot++)
+        memcpy(recurrence_state(recurrence, slot), forcing->start,
+               run->mean_entries * sizeof(double));
+    run->echo = arena_doubles(arena, (size_t)recurrence->size * forcing->width);
+    double margin = run->loop->bound - sqrt(sum_of_squares(forcing->root, run->mean_entries));
+    run->harmless = fmin(margin * fabs(margin), DBL_MAX);
 }
 
-// Of one step, by the full covariance or by impulse responses.
-static double step_cost(const Transient *run, bool full, int64_t last) {
-    const Forcing *forcing = &run->forcing;
-    int width = forcing->columns + (full ? 0 : forcing->width);
-    double cost = 20 + (TERM_COUNT + 1) * dense_product_cost(forcing->size, forcing->size, width);
-    return cost + (full                    ? covariance_step_cost(run->loop)
-                   : forcing->has_relative ? (double)last
-                                           : 0);
+// Of one step, by the full covariance or by impulse responses. Leaves the state's width to suit.
+static double step_cost(Transient *run, bool full, int64_t last) {
+    const Forcing *forcing = run->forcing;
+    run->recurrence.width = forcing->columns + (full ? 0 : forcing->width);
+    double size = run->loop->dimension;
+    double cost =
+        recurrence_cost(&run->recurrence) + dense_product_cost(size, size, run->recurrence.width);
+    for (int i = 0; !full && i < forcing->source_count; i++)
+        cost += forcing->sources[i].is_relative ? (double)last / 2 : 0;
+    return cost + (full ? covariance_step_cost(run->loop) : 0);
 }
 
-static Moment plan_and_follow(Arena *arena, Transient *run, double growth, Effort *effort) {
-    const LinearLoop *loop = run->loop;
-    const Forcing *forcing = &run->forcing;
-    int64_t last = settling_steps(run, growth);
+static Moment plan_and_follow(Arena *arena, const Forcing *forcing, double growth, Effort *effort) {
+    const LinearLoop *loop = &forcing->loop;
+    Transient run = {.forcing = forcing,
+                     .loop = loop,
+                     .recurrence = recurrence_make(arena, loop, forcing->columns, 0),
+                     .mean_entries = (size_t)loop->dimension * forcing->columns,
+                     .half = loop->steps / 2};
+    int64_t last = settling_steps(&run, growth), slots = 2;
     bool full = loop->start_variance > 0 || (loop->alpha_power > 0 && forcing->width > 0) ||
-                (forcing->has_relative && covariance_bytes(loop) <= MAX_BYTES / 2 &&
-                 step_cost(run, true, last) < step_cost(run, false, last));
-    for (int term = 0; term < TERM_COUNT; term++) {
-        run->delay[term] = min_i64(loop->terms[term].delay, last);
-        run->first_step[term] = min_i64(loop->terms[term].first_step, last);
-    }
-    run->width = forcing->columns + (full ? 0 : forcing->width);
-    for (run->slots = 2; run->slots < min_i64(linear_loop_longest_delay(loop), last) + 2;)
-        run->slots *= 2;
-    double bytes = (double)run->slots * forcing->size * run->width * sizeof(double);
-    if (bytes + (full ? covariance_bytes(loop) : 0) > MAX_BYTES ||
-        !effort_spend(effort, (double)last * step_cost(run, full, last)))
+                (forcing->has_relative && covariance_bytes(loop) <= MAX_ANALYSIS_BYTES / 2 &&
+                 step_cost(&run, true, last) < step_cost(&run, false, last));
+    double cost = (double)last * step_cost(&run, full, last);
+    while (slots < min_i64(linear_loop_longest_delay(loop), last) + 2)
+        slots *= 2;
+    double bytes = recurrence_bytes(&run.recurrence, (double)slots);
+    if (bytes + (full ? covariance_bytes(loop) : 0) > MAX_ANALYSIS_BYTES ||
+        !effort_spend(effort, cost))
         return (Moment){MOMENT_TOO_COSTLY, NAN};
-    begin(arena, run);
+    begin(arena, &run, slots, last);
     if (full) {
-        run->covariance = arena_new(arena, Covariance, 1);
-        *run->covariance = covariance_make(arena, loop);
+        run.covariance = arena_new(arena, Covariance, 1);
+        *run.covariance = covariance_make(arena, loop);
+        run.squared_thetas = arena_doubles(arena, loop->term_count);
     } else if (forcing->has_relative) {
-        run->squared_thetas = arena_doubles(arena, last);
-        for (int term = 0; term < TERM_COUNT; term++)
-            run->energies[term] = arena_doubles(arena, last);
+        run.squared_thetas = arena_doubles(arena, last);
+        run.energies = arena_new(arena, double *, forcing->source_count);
+        for (int i = 0; i < forcing->source_count; i++)
+            run.energies[i] = forcing->sources[i].is_relative ? arena_doubles(arena, last) : NULL;
     }
-    return average(run, last);
+    return average(&run, last);
 }
 
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort) {
     Arena arena = {0};
-    Transient run = {.loop = loop, .forcing = forcing_make(&arena, loop), .half = loop->steps / 2};
-    for (int term = 0; term < TERM_COUNT; term++)
-        run.biased |= sum_of_squares(run.forcing.bias[term],
-                                     (size_t)run.forcing.size * run.forcing.columns) > 0;
-    Moment result = run.forcing.closed ? plan_and_follow(&arena, &run, growth, effort)
-                                       : (Moment){MOMENT_NOT_CLOSED, NAN};
+    Forcing forcing = forcing_make(&arena, loop);
+    Moment result = forcing.closed ? plan_and_follow(&arena, &forcing, growth, effort)
+                                   : (Moment){MOMENT_NOT_CLOSED, NAN};
     arena_free(&arena);
     return result;
 }

@@ -5,9 +5,10 @@
 #include "analysis/roots.h"
 
 enum { MAX_WINDOWS = 1000, MAX_CHECKS = 8, REFERENCE_TRIES = 4, DELAYS_TRIED = 32 };
-static const double MAX_PASSAGES = 2e7;
-static const double DEAREST_CHECK = 1e5; // as a load
 static const double COARSEST = 12, FINEST = 200;
+// Work that only extends or checks an answer has limits of its own, however ample the allowance.
+static const double MAX_PASSAGES = 2e7;   // crossings looked at, in listing the windows
+static const double MAX_CHECK_LOAD = 1e5; // the equation_load of a root count that checks one
 
 double crossing_delay(const Crossing *crossing, double k) {
     return crossing->first_delay + k * 2 * M_PI / crossing->omega;
@@ -118,7 +119,8 @@ static bool count_agrees(const Equation *equation, const Windows *windows, int64
                          double delay, Effort *effort) {
     delay = equation->discrete ? ceil(delay) : delay;
     Equation there = equation_at_delay(*equation, delay);
-    if (!isfinite(delay) || is_on_crossing(windows, delay) || equation_load(&there) > DEAREST_CHECK)
+    if (!isfinite(delay) || is_on_crossing(windows, delay) ||
+        equation_load(&there) > MAX_CHECK_LOAD)
         return true;
     int64_t count = contour_count_unstable(&there, effort);
     return count == COUNT_UNKNOWN ? effort->left >= 0 : count == outset + change_by(windows, delay);
@@ -128,15 +130,16 @@ static bool count_agrees(const Equation *equation, const Windows *windows, int64
 // after it, at the loop's own delay, and where the search ended.
 static bool counts_agree(const Equation *equation, const Windows *windows, int64_t outset,
                          Effort *effort) {
+    double own = equation_delay(equation, equation->varied);
     for (int i = 0; i < windows->count && i < MAX_CHECKS; i++) {
         Window window = windows->windows[i];
-        double inside = isfinite(window.to) ? window.from + 0.9 * (window.to - window.from)
-                                            : window.from + equation->delay[TERM_VARIED];
+        double inside =
+            isfinite(window.to) ? window.from + 0.9 * (window.to - window.from) : window.from + own;
         if (!count_agrees(equation, windows, outset, inside, effort) ||
             !count_agrees(equation, windows, outset, 1.05 * window.to + closeness(0), effort))
             return false;
     }
-    return count_agrees(equation, windows, outset, equation->delay[TERM_VARIED], effort) &&
+    return count_agrees(equation, windows, outset, own, effort) &&
            count_agrees(equation, windows, outset, 0.99 * windows->searched, effort);
 }
 

@@ -8,9 +8,8 @@ bool auto_delay_choose(Scenario *scenario, size_t i, int64_t least, Failure *fai
     *rule = (DelayRule){DELAY_BOUNDED, least, least, rule->use_each};
     Linearisation linearisation;
     int64_t best;
-    int term = (int)(TERM_COUNT - scenario->evaluator_count + i);
     bool ok = linearisation_make(&arena, scenario, NULL, &linearisation, failure) &&
-              linearisation_best_delay(&linearisation, term, least, &best, failure);
+              linearisation_best_delay(&linearisation, (int)i, least, &best, failure);
     if (ok)
         rule->lo = rule->hi = best;
     arena_free(&arena);

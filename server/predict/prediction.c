@@ -68,14 +68,14 @@ static Rightmost judge_constant_step(const Predictor *predictor) {
     put_dde(predictor, roots_rightmost(&dde, rightmost.root, &(Effort){predictor->effort}),
             equation->alpha);
     json_object_set_new(predictor->dde, "tau",
-                        value_number(equation->alpha * equation->delay[TERM_VARIED]));
+                        value_number(equation->alpha * equation_delay(equation, equation->varied)));
     return rightmost;
 }
 
 // As α → 0 so does every τ = α·d, and the undelayed ODE decides.
 static Rightmost judge_decreasing_step(const Predictor *predictor) {
     Equation limit = equation_of_dde(predictor->linearisation->equation);
-    limit.delay[TERM_HELD] = limit.delay[TERM_VARIED] = 0;
+    limit.delays = arena_doubles(predictor->arena, limit.term_count);
     Rightmost rightmost = roots_rightmost(&limit, NAN, &(Effort){predictor->effort});
     put_dde(predictor, rightmost, limit.alpha);
     json_object_set_new(predictor->dde, "tau", value_number(0));
@@ -96,7 +96,14 @@ static const char *reason_for(Moment moment, const char *divergence) {
                "`lagloop simulate`";
     if (moment.outcome == MOMENT_TOO_COSTLY)
         return "it is past predict's limit on work and memory: use `lagloop simulate`";
-    return moment.outcome == MOMENT_DIVERGES ? divergence : NULL;
+    return moment.outcome == MOMENT_KNOWN ? NULL : divergence;
+}
+
+static bool has_relative_noise(const LinearLoop *loop) {
+    bool found = false;
+    for (int i = 0; i < loop->term_count; i++)
+        found |= loop->terms[i].relative_covariance != NULL;
+    return found;
 }
 
 static void put_stationary(const Predictor *predictor, Side side) {
@@ -119,10 +126,10 @@ static void put_stationary(const Predictor *predictor, Side side) {
     }
     put_side(result, "mean_square_stable", side, reason);
     metrics_put(result, "noise_floor", stationary.floor.value, reason);
-    const LinearTerm *terms = predictor->loop->terms;
-    if (terms[TERM_HELD].bias || terms[TERM_VARIED].bias)
-        metrics_put(result, "bias_offset", stationary.offset, reason);
-    if (terms[TERM_HELD].relative_covariance || terms[TERM_VARIED].relative_covariance)
+    for (int i = 0; i < predictor->loop->term_count; i++)
+        if (predictor->loop->terms[i].bias)
+            metrics_put(result, "bias_offset", stationary.offset, reason);
+    if (has_relative_noise(predictor->loop))
         metrics_put(result, "noise_feedback", stationary.feedback, reason);
 }
 
@@ -173,13 +180,12 @@ static void put_varying(const Predictor *predictor, Verdict verdict) {
 
 static void put_delays(const Predictor *predictor, const VaryingDelays *varying) {
     const Linearisation *linearisation = predictor->linearisation;
-    for (int term = 0; term < TERM_COUNT; term++)
-        if (linearisation->plans[term])
-            json_object_set_new(predictor->result, linearisation->plans[term]->model.role,
-                                json_pack("{sI ss* sO*}", "delay",
-                                          (json_int_t)predictor->loop->terms[term].delay, "assumed",
-                                          linearisation->assumptions[term], "played",
-                                          varying->delays[term]));
+    for (int term = 0; term < predictor->loop->term_count; term++)
+        json_object_set_new(predictor->result, linearisation->plans[term]->model.role,
+                            json_pack("{sI ss* sO*}", "delay",
+                                      (json_int_t)predictor->loop->terms[term].delay, "assumed",
+                                      linearisation->assumptions[term], "played",
+                                      varying->delays[term]));
     if (linearisation->refusal)
         json_object_set_new(predictor->result, "refusal", json_string(linearisation->refusal));
 }
@@ -213,7 +219,7 @@ json_t *prediction_make(Arena *arena, const Linearisation *linearisation,
     Rightmost rightmost =
         loop->alpha_power > 0 ? judge_decreasing_step(&predictor) : judge_constant_step(&predictor);
     put_stationary(&predictor, rightmost.side);
-    put_mean_square(&predictor, rightmost.high);
+    put_mean_square(&predictor, has_relative_noise(loop) ? NAN : rightmost.high);
     VaryingDelays varying = {0};
     if (varying_delays_play(arena, linearisation, predictor.effort, &varying))
         put_varying(&predictor, varying.verdict);

@@ -34,8 +34,9 @@ static double known_as_far_as(const Windows *windows) {
 
 // Past the last window and the scenario's own delay, at a round number.
 static double choose_horizon(const DelaySearch *search, const Windows *exact, const Windows *dde) {
-    double farthest = fmax(fmax(last_edge(exact), last_edge(dde)),
-                           search->linearisation->equation.delay[TERM_VARIED]);
+    const Equation *equation = &search->linearisation->equation;
+    double farthest =
+        fmax(fmax(last_edge(exact), last_edge(dde)), equation_delay(equation, equation->varied));
     farthest = fmax(SHORTEST_VIEW, 1.02 * farthest + 1);
     double unit = pow(10, floor(log10(farthest))) / 2;
     double wanted = search->up_to < 0 ? fmin(LONGEST_DELAY, ceil(farthest / unit) * unit)
@@ -163,7 +164,8 @@ static void put_dde(Arena *arena, const DelaySearch *search, json_t *object, Win
 void stable_delays_put(Arena *arena, const DelaySearch *search, json_t *result, json_t *object) {
     Windows exact = find_windows(arena, search, true), dde = find_windows(arena, search, false);
     double horizon = choose_horizon(search, &exact, &dde);
-    const char *role = search->linearisation->plans[TERM_VARIED]->model.role;
+    const char *role =
+        search->linearisation->plans[search->linearisation->equation.varied]->model.role;
     json_object_set_new(result, "varied", json_string(role));
     json_object_set_new(result, "up_to", json_integer((json_int_t)horizon));
     json_object_set_new(result, "beyond", json_string(describe_beyond(&exact, horizon)));

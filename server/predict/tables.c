@@ -27,7 +27,7 @@ static int64_t intervals_for(const Equation *equation) {
 
 // Starts from the root at the delay before, and leaves this one's in its place.
 static double growth_at(Equation equation, double delay, Complex *root, Effort *effort) {
-    equation.delay[TERM_VARIED] = delay;
+    equation.varied_delay = delay;
     Rightmost rightmost = roots_rightmost(&equation, *root, effort);
     *root = rightmost.root;
     return rightmost.accurate ? creal(rightmost.root) : NAN;

@@ -21,10 +21,8 @@ static bool has_backlog(const EvaluatorPlan *plan) {
 static bool may_vary(const Linearisation *linearisation) {
     Nanoseconds tick = linearisation->scenario->tick;
     bool follows_clock = false, is_uneven = false;
-    for (int term = 0; term < TERM_COUNT; term++) {
+    for (int term = 0; term < linearisation->loop.term_count; term++) {
         const EvaluatorPlan *plan = linearisation->plans[term];
-        if (!plan)
-            continue;
         const DelayRule *rule = &plan->delay;
         bool is_free = linearisation->assumptions[term] && rule->kind != DELAY_AUTO;
         if (is_free && rule->kind == DELAY_DRAWN)
@@ -54,7 +52,7 @@ static bool make_stand_in(Arena *arena, const Linearisation *linearisation, Scen
     stand_in->tick = scenario->tick;
     stand_in->evaluator_count = scenario->evaluator_count;
     for (size_t i = 0, count = scenario->evaluator_count; i < count; i++) {
-        const LinearTerm *term = &linearisation->loop.terms[TERM_COUNT - count + i];
+        const LinearTerm *term = &linearisation->loop.terms[i];
         EvaluatorPlan plan = scenario->evaluators[i];
         plan.model = stand_in->evaluators[plan.model.stream].model;
         plan.gain = (Matrix){(size_t)size, 0, dense_from_rows(arena, size, term->matrix)};
@@ -107,15 +105,14 @@ bool varying_delays_play(Arena *arena, const Linearisation *linearisation, doubl
         return false;
     const json_t *played = play(arena, linearisation, effort);
     *result = (VaryingDelays){.verdict = verdict_of(linearisation, played)};
-    for (int term = 0; played && term < TERM_COUNT; term++) {
+    for (int term = 0; played && term < linearisation->loop.term_count; term++) {
         const EvaluatorPlan *plan = linearisation->plans[term];
-        json_t *delay =
-            plan ? json_object_get(json_object_get(played, plan->model.role), "delay") : NULL;
+        json_t *delay = json_object_get(json_object_get(played, plan->model.role), "delay");
         int64_t held = linearisation->loop.terms[term].delay;
         if (delay &&
             (has_backlog(plan) || json_integer_value(json_object_get(delay, "min")) != held ||
              json_integer_value(json_object_get(delay, "max")) != held))
             result->delays[term] = delay;
     }
-    return !played || result->delays[TERM_HELD] || result->delays[TERM_VARIED];
+    return !played || result->delays[0] || result->delays[1];
 }

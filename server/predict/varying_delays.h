@@ -8,7 +8,7 @@
 
 typedef struct {
     Verdict verdict;
-    json_t *delays[TERM_COUNT]; // {min, median, mean, max} of each that varies, or NULL
+    json_t *delays[MAX_EVALUATORS]; // {min, median, mean, max} of each that varies, or NULL
 } VaryingDelays;
 
 // False if the delays stay at those that the linearisation holds. The arena owns the result.

@@ -37,11 +37,10 @@ static void put_table(json_t *theory, const char *name, Table table) {
 // NULL where the start is the same at every step.
 static const double *drawn_history(Arena *arena, const Linearisation *linearisation) {
     const Scenario *scenario = linearisation->scenario;
-    const LinearTerm *terms = linearisation->loop.terms;
     if (scenario->start.vector)
         return NULL;
     size_t p = scenario->problem->dimension;
-    int64_t longest = max_i64(terms[TERM_HELD].delay, terms[TERM_VARIED].delay);
+    int64_t longest = linear_loop_longest_delay(&linearisation->loop);
     double *history = arena_doubles(arena, (size_t)(longest + 1) * p);
     StartSource source = start_open(arena, scenario, (Paths){scenario->seed, 0, 1});
     for (int64_t k = -longest; k <= 0; k++)

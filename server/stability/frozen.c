@@ -9,9 +9,8 @@ static const double WIDEST_TURN = 0.5;
 
 static double fastest_turn(const Equation *equation) {
     double fastest = 0;
-    for (const Block *block = equation->blocks; block < equation->blocks + equation->block_count;
-         block++)
-        fastest = fmax(fastest, block->norm[TERM_HELD] + block->norm[TERM_VARIED]);
+    for (int i = 0; i < equation->block_count; i++)
+        fastest = fmax(fastest, equation->blocks[i].total_norm);
     return equation->alpha * fastest;
 }
 
@@ -34,13 +33,13 @@ static bool judge(const Frozen *frozen, const Equation *equation, Slope *slope) 
         return false;
     slope->rate = include(equation, slope);
     for (size_t i = 0; i < frozen->evaluator_count; i++) {
-        size_t term = TERM_COUNT - frozen->evaluator_count + i;
         double reach = ceil(2 * sqrt(frozen->delays[i].scatter / frozen->delays[i].count));
         if (!(reach * turn <= WIDEST_TURN))
             return false;
         for (int side = -1; reach > 0 && side <= 1; side += 2) {
             Equation shifted = *equation;
-            shifted.delay[term] = fmax(0, shifted.delay[term] + side * reach);
+            shifted.varied = (int)i;
+            shifted.varied_delay = fmax(0, equation->delays[i] + side * reach);
             include(&shifted, slope);
         }
     }
@@ -49,15 +48,19 @@ static bool judge(const Frozen *frozen, const Equation *equation, Slope *slope) 
 
 bool frozen_slope(const Frozen *frozen, Slope *slope) {
     Arena arena = {0};
-    LinearLoop loop = {.dimension = (int)frozen->gains->size, .copies = 1, .alpha = frozen->alpha};
+    LinearLoop loop = {.dimension = (int)frozen->gains->size,
+                       .copies = 1,
+                       .term_count = (int)frozen->evaluator_count,
+                       .terms = arena_new(&arena, LinearTerm, frozen->evaluator_count),
+                       .alpha = frozen->alpha};
     bool ok = loop.dimension <= LARGEST_FROZEN;
     for (size_t i = 0; ok && i < frozen->evaluator_count; i++) {
         ok = frozen->delays[i].count > 0 && frozen->delays[i].mean >= 0 &&
              frozen->delays[i].mean <= LONGEST_DELAY;
-        loop.terms[TERM_COUNT - frozen->evaluator_count + i] = (LinearTerm){
-            .matrix = dense_product_rows(&arena, frozen->gains->size, 1, &frozen->gains[i],
-                                         &frozen->jacobians[i], false),
-            .delay = llround(frozen->delays[i].mean)};
+        loop.terms[i] = (LinearTerm){.matrix = dense_product_rows(&arena, frozen->gains->size, 1,
+                                                                  &frozen->gains[i],
+                                                                  &frozen->jacobians[i], false),
+                                     .delay = llround(frozen->delays[i].mean)};
     }
     if (ok) {
         Equation equation = equation_make(&arena, &loop);

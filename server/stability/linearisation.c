@@ -144,7 +144,7 @@ static void set_terms(Arena *arena, const Root *root, Linearisation *result) {
     bool is_relative_to_theta = false;
     for (size_t i = 0, count = scenario->evaluator_count; i < count; i++) {
         Response response = response_at(arena, result->equilibria.mean_field, root, scenario, i);
-        LinearTerm term = loop->terms[TERM_COUNT - count + i] =
+        LinearTerm term = loop->terms[i] =
             term_of(arena, size, &scenario->evaluators[i].gain, &root->jacobians[i], &response);
         if (overflows(term.covariance, size * size) ||
             overflows(term.relative_covariance, size * size))
@@ -177,8 +177,7 @@ static bool check_load(const Equation *equation, Failure *failure) {
                       "the gains couple %d components, and predict handles %d: " TRY_SIMULATE,
                       equation->largest_block, LARGEST_COUPLING);
     for (int i = 0; i < equation->block_count; i++) {
-        const Block *block = &equation->blocks[i];
-        double norm = block->norm[TERM_HELD] + block->norm[TERM_VARIED];
+        double norm = equation->blocks[i].total_norm;
         if (norm != 0 &&
             !(check_scale("the size of gain · Jacobian", norm, failure) &&
               check_scale("alpha · |gain · Jacobian|", equation->alpha * norm, failure)))
@@ -211,13 +210,11 @@ static bool refuse_every_delay(const Linearisation *linearisation, int64_t least
 bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
                               int64_t *delay, Failure *failure) {
     Arena arena = {0};
-    LinearLoop loop = linearisation->loop;
-    loop.terms[TERM_VARIED] = linearisation->loop.terms[term];
-    loop.terms[TERM_HELD] = linearisation->loop.terms[TERM_COUNT - 1 - term];
     // A decreasing step size outlasts any fixed delay, so the shortest is best.
     *delay = least;
-    if (loop.alpha_power == 0) {
-        Equation equation = equation_make(&arena, &loop);
+    if (linearisation->loop.alpha_power == 0) {
+        Equation equation = linearisation->equation;
+        equation.varied = term;
         Effort effort = {PREDICTION_EFFORT};
         Windows windows = windows_find(&arena, &equation, LONGEST_DELAY, &effort);
         *delay = windows_best_delay(&equation, &windows, least, &effort);
@@ -227,7 +224,15 @@ bool linearisation_best_delay(const Linearisation *linearisation, int term, int6
 }
 
 static bool is_auto(const Linearisation *linearisation, int term) {
-    return linearisation->plans[term] && linearisation->plans[term]->delay.kind == DELAY_AUTO;
+    return linearisation->plans[term]->delay.kind == DELAY_AUTO;
+}
+
+static void set_delay(Arena *arena, Linearisation *result, int term, int64_t delay) {
+    Equation *equation = &result->equation;
+    double *delays = arena_copy(arena, equation->delays, equation->term_count * sizeof *delays);
+    delays[term] = (double)delay;
+    equation->delays = delays;
+    result->loop.terms[term].delay = delay;
 }
 
 // Returns why no delay will do, or NULL.
@@ -235,21 +240,21 @@ static const char *settle_auto_delay(Arena *arena, Linearisation *result, int te
     const EvaluatorPlan *plan = result->plans[term];
     int64_t least = least_auto_delay(plan, result->scenario), best;
     Failure why;
-    result->equation.delay[term] = (double)least;
+    set_delay(arena, result, term, least);
     bool stable = linearisation_best_delay(result, term, least, &best, &why);
     result->assumptions[term] =
         stable ? "the best stable delay at or above its injected latency"
                : "its injected latency, since no delay at or above that is stable";
-    result->loop.terms[term].delay = stable ? best : least;
-    result->equation.delay[term] = (double)result->loop.terms[term].delay;
+    set_delay(arena, result, term, stable ? best : least);
     return stable ? NULL : arena_print(arena, "%s.delay: %s", plan->model.role, why.message);
 }
 
 // As a run does: in order, and each with any later "auto" at its best for the time being.
 static void settle_auto_delays(Arena *arena, Linearisation *result) {
-    if (is_auto(result, TERM_HELD) && is_auto(result, TERM_VARIED))
-        settle_auto_delay(arena, result, TERM_VARIED);
-    for (int term = 0; term < TERM_COUNT && !result->refusal; term++)
+    int count = result->loop.term_count;
+    if (count == 2 && is_auto(result, 0) && is_auto(result, 1))
+        settle_auto_delay(arena, result, 1);
+    for (int term = 0; term < count && !result->refusal; term++)
         if (is_auto(result, term))
             result->refusal = settle_auto_delay(arena, result, term);
 }
@@ -272,7 +277,9 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Equilib
         (Linearisation){.scenario = scenario,
                         .equilibria = equilibria ? *equilibria : equilibria_find(arena, scenario)};
     LinearLoop *loop = &result->loop;
-    *loop = (LinearLoop){.alpha = scenario->alpha.scale,
+    *loop = (LinearLoop){.term_count = (int)count,
+                         .terms = arena_new(arena, LinearTerm, count),
+                         .alpha = scenario->alpha.scale,
                          .alpha_offset = scenario->alpha.offset,
                          .alpha_power = scenario->alpha.power,
                          .steps = scenario->steps};
@@ -286,16 +293,17 @@ bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Equilib
                       "simulate` and `lagloop run` work without one",
                       root.reason);
     loop->root = root.point;
+    double extent = loop->start ? sum_of_squares(loop->start, dimension) : 0;
+    loop->bound = 1e12 * sqrt(fmax(1, extent + (double)dimension * loop->start_variance));
     loop->dimension = (int)size;
     loop->copies = (int64_t)(dimension / size);
     set_terms(arena, &root, result);
-    for (size_t i = 0; i < count; i++) {
-        size_t term = TERM_COUNT - count + i;
-        const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[i];
+    for (size_t term = 0; term < count; term++) {
+        const EvaluatorPlan *plan = result->plans[term] = &scenario->evaluators[term];
         if (!check_entries(loop->terms[term].matrix, size * size, failure))
             return false;
         loop->terms[term].delay =
-            delays ? delays[i] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
+            delays ? delays[term] : assume_delay(arena, plan, scenario, &result->assumptions[term]);
         loop->terms[term].first_step = first_step(scenario, plan, loop->terms[term].delay);
     }
     result->equation = equation_make(arena, loop);

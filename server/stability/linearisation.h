@@ -9,11 +9,11 @@ typedef struct {
     const Scenario *scenario;
     LinearLoop loop;
     Equation equation;
-    const EvaluatorPlan *plans[TERM_COUNT]; // the held one is NULL for a lone evaluator
-    const char *assumptions[TERM_COUNT];    // how a delay that is not fixed was chosen, or NULL
-    const char *no_root;                    // why there is no error to measure, or NULL
-    const char *no_moments;                 // why the noise is more than `loop` can hold, or NULL
-    const char *refusal;                    // why a run would find no delay for "auto", or NULL
+    const EvaluatorPlan *plans[MAX_EVALUATORS]; // of each term
+    const char *assumptions[MAX_EVALUATORS];    // how a delay that is not fixed was chosen, or NULL
+    const char *no_root;                        // why there is no error to measure, or NULL
+    const char *no_moments; // why the noise is more than `loop` can hold, or NULL
+    const char *refusal;    // why a run would find no delay for "auto", or NULL
     Equilibria equilibria;
 } Linearisation;
 

@@ -29,7 +29,7 @@ TEST(mean_squares_include_the_transient) {
 
 TEST(without_noise_the_mean_square_is_the_path) {
     LinearLoop loop = example3(0.05, 160);
-    loop.terms[TERM_HELD].covariance = loop.terms[TERM_VARIED].covariance = NULL;
+    loop.terms[HELD].covariance = loop.terms[VARIED].covariance = NULL;
     loop.steps = 1;
     assert_near(mean_square_of(loop), 9.9625 * 9.9625 + 0.35 * 0.35, 1e-12);
     assert_near(floor_of(loop), 0, 0);
@@ -41,7 +41,27 @@ TEST(a_settled_run_of_any_length_is_at_the_floor) {
     assert_near(moments_over_run(&loop, -0.0017, AMPLE_EFFORT).value, 0.2247491364, 1e-10);
     assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_TOO_COSTLY);
     loop = example1(0.1, 20);
+    loop.steps = 10000;
     assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_DIVERGES);
+}
+
+// With θ[n] = 1 + 2ⁿ, the bound is on θ and not on the error, and noise has no part in it.
+TEST(the_mean_path_is_held_to_the_callers_bound) {
+    LinearLoop loop = loop_of(1, NULL, (double[]){1}, 1, 0);
+    loop.terms[VARIED].covariance = (double[]){1e6};
+    loop.root = (double[]){1};
+    loop.start = (double[]){2};
+    loop.steps = 10;
+    loop.bound = 1025;
+    assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_KNOWN);
+    loop.bound = 1024.5;
+    assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_PASSES_BOUND);
+
+    loop = example3(0.05, 100); // grows by 1.003 a step from 10, so to about 10⁶
+    loop.bound = 1e8;
+    assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_KNOWN);
+    loop.bound = 1e4;
+    assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_PASSES_BOUND);
 }
 
 // θ' = aθ + α·z with AR(1) z has the variance α²σ²(1 + aρ) / ((1 − a²)(1 − aρ)).
@@ -49,7 +69,7 @@ TEST(correlated_noise_has_the_ar2_variance) {
     for (int i = 0; i < 4; i++) {
         double rho = 0.63 * i - 0.9;
         LinearLoop loop = example1(0.1, 0);
-        loop.terms[TERM_VARIED].correlation = rho;
+        loop.terms[VARIED].correlation = rho;
         double expected = 0.005 * (1 + 0.75 * rho) / ((1 - 0.75 * 0.75) * (1 - 0.75 * rho));
         assert_near(floor_of(loop), expected, 1e-11);
         assert_near(mean_square_of(loop), expected, 1e-11);
@@ -62,14 +82,14 @@ TEST(correlated_noise_has_the_ar2_variance) {
 TEST(relative_noise_can_destabilise_the_mean_square_alone) {
     LinearLoop loop = example1(0.1, 0);
     loop.root = (double[]){2};
-    loop.terms[TERM_VARIED].relative_covariance = (double[]){25};
+    loop.terms[VARIED].relative_covariance = (double[]){25};
     assert_near(floor_of(loop), 0.01 * (0.5 + 100) / (1 - 0.5625 - 0.25), 1e-10);
     assert_near(mean_square_of(loop), floor_of(loop), 1e-10);
-    loop.terms[TERM_VARIED].relative_covariance = (double[]){49};
+    loop.terms[VARIED].relative_covariance = (double[]){49};
     Stationary stationary = moments_stationary(&loop, AMPLE_EFFORT);
     assert_near(stationary.feedback, 0.49 / (1 - 0.5625), 1e-10);
     assert_int_equal(stationary.floor.outcome, MOMENT_DIVERGES);
-    loop.terms[TERM_VARIED].correlation = 0.5;
+    loop.terms[VARIED].correlation = 0.5;
     assert_int_equal(moments_stationary(&loop, AMPLE_EFFORT).floor.outcome, MOMENT_NOT_CLOSED);
 }
 
@@ -87,7 +107,7 @@ TEST(copies_add_up_with_their_own_starts_and_biases) {
     for (int k = COPIES - 1; k >= 0; k--) {
         loop.start = start + k;
         loop.root = root + k;
-        loop.terms[TERM_VARIED].bias = bias + k;
+        loop.terms[VARIED].bias = bias + k;
         sum += mean_square_of(loop);
         floor += 0.0447731092 + bias[k] * bias[k] / 6.25;
     }
@@ -99,7 +119,7 @@ TEST(copies_add_up_with_their_own_starts_and_biases) {
 // With α = 1/(n + 1) and f = −θ, θ[n] is the mean of n draws.
 TEST(a_decreasing_step_averages_the_noise) {
     LinearLoop loop = loop_of(1, NULL, (double[]){-1}, 1, 0);
-    loop.terms[TERM_VARIED].covariance = (double[]){1};
+    loop.terms[VARIED].covariance = (double[]){1};
     loop.alpha_offset = loop.alpha_power = 1;
     loop.steps = 4;
     assert_near(mean_square_of(loop), (1.0 / 3 + 1.0 / 4) / 2, 1e-15);
@@ -128,7 +148,7 @@ TEST(the_dde_trajectory_matches_the_method_of_steps) {
 TEST(an_undelayed_trajectory_is_the_exponential) {
     Arena arena = {0};
     LinearLoop loop = example3(0.05, 0);
-    loop.terms[TERM_VARIED].matrix = NULL;
+    loop.terms[VARIED].matrix = NULL;
     Trajectory trajectory = {.stride = 200, .width = 2};
     assert_true(trajectory_solve(&arena, &loop, NULL, &trajectory, AMPLE_EFFORT));
     assert_near(trajectory.rows[2], 10 * exp(-0.75) * cos(10), 1e-7);
@@ -142,6 +162,7 @@ int main(void) {
         cmocka_unit_test(mean_squares_include_the_transient),
         cmocka_unit_test(without_noise_the_mean_square_is_the_path),
         cmocka_unit_test(a_settled_run_of_any_length_is_at_the_floor),
+        cmocka_unit_test(the_mean_path_is_held_to_the_callers_bound),
         cmocka_unit_test(correlated_noise_has_the_ar2_variance),
         cmocka_unit_test(relative_noise_can_destabilise_the_mean_square_alone),
         cmocka_unit_test(copies_add_up_with_their_own_starts_and_biases),

@@ -43,7 +43,7 @@ TEST(example3_has_its_stable_delays) {
     assert_delays(example3(0.01, 0), 0, 334, 695, 893, 1432, 1451);
     assert_delays(example3(0.001, 0), 0, 3395, 6911, 8997, 14257, 14598);
     LinearLoop late_mobile = example3(0.05, 0);
-    late_mobile.terms[TERM_HELD].delay = 1;
+    late_mobile.terms[HELD].delay = 1;
     assert_delays(late_mobile, 0, 54, 150, 164);
 }
 
