@@ -21,6 +21,12 @@ static inline double difference_slope(const double *f, size_t stride, double ste
     return (8 * (f[2 * stride] - f[stride]) - (f[3 * stride] - f[0])) / (12 * step);
 }
 
+// The middle one of the three gaps' slopes, which a jump in one gap does not move.
+static inline double difference_median(const double *f, size_t stride, double step) {
+    double left = f[stride] - f[0], right = f[3 * stride] - f[2 * stride];
+    return fmax(fmin(left, right), fmin(fmax(left, right), (f[2 * stride] - f[stride]) / 2)) / step;
+}
+
 // How far the slopes of the three gaps are from each other. Where f is smooth it is tiny.
 static inline double difference_roughness(const double *f, size_t stride, double step) {
     double middle = (f[2 * stride] - f[stride]) / 2;

@@ -28,3 +28,12 @@ Score mean_field_score(MeanField *mean_field, const double *theta);
 // The Jacobian of the type's `mean`. Its size is 0 where f is not smooth, or not finite.
 Matrix mean_field_jacobian(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                            Arena *arena);
+
+// The randomness of the evaluator's reply near theta, for up to LARGEST_JACOBIAN dimensions.
+// The arena owns it, and it needs neither the mean field nor theta afterwards.
+ReplyNoise mean_field_noise(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
+                            Arena *arena);
+
+// ProblemType.covariance, from mean_field_noise.
+const char *mean_field_covariance(MeanField *mean_field, const EvaluatorModel *model,
+                                  const double *theta, double *covariance, double *scatter);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/matrix.h"
+#include "model/reply_noise.h"
 
 enum { MAX_DIMENSIONS = 10000000 };
 
@@ -51,6 +52,9 @@ struct ProblemType {
     bool runs_program;     // it needs --program, and its evaluators report the loss
     bool settles_off_root; // the mean reply has a root of its own, near the one `error` is from
 
+    // For ROOTS_CONVEX: what to tell a user whose loss has no single minimiser.
+    const char *no_single_root;
+
     // Reads the scenario's `problem` object, or in an evaluator's process what `assign` made.
     Problem *(*read)(Field problem, const Site *site);
 
@@ -79,6 +83,10 @@ struct ProblemType {
     // The Jacobian of `mean`. Without this, differences stand in.
     Matrix (*jacobian)(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                        Arena *arena);
+
+    // The randomness of what `evaluate` gives this evaluator near theta. Without this, it has none.
+    ReplyNoise (*noise)(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
+                        Arena *arena);
 
     // Fills two zeroed [dimension][dimension] matrices and returns NULL, or else says why it
     // cannot. `covariance` is that of what `evaluate` gives. `scatter` is how that grows with the

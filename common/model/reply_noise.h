@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// The most numbers that a description may hold. Noise that needs more counts as coloured.
+enum { LARGEST_REPLY_NOISE = 20000000 };
+
 // How xi and K depend on earlier requests.
 typedef enum {
     NOISE_WHITE,    // not at all
@@ -27,6 +30,7 @@ typedef struct {
 
 typedef struct {
     NoiseMemory memory;
+    const char *reason;       // why it is NOISE_COLOURED; otherwise NULL
     bool multiplies;          // K is not 0
     const double *covariance; // E[xi xi'], or NULL for none; for white and AR(1) noise
 
@@ -36,7 +40,8 @@ typedef struct {
     // The context belongs to the thread that made it.
     void (*add_scatter)(void *context, const double *second, const double *first, double *sum);
     void *context;
-    double cost; // of add_scatter, in multiplications
+    double cost;       // of add_scatter, in multiplications
+    double setup_cost; // the most that all its calls together take beyond that
 
     // For a problem with noise inputs w: E[(dH/dw)(dH/dw)'], through which `relative` noise acts.
     // NULL if `relative` is 0.
@@ -46,3 +51,7 @@ typedef struct {
     const NoiseMove *moves;
     size_t move_count, state_count, initial;
 } ReplyNoise;
+
+static inline ReplyNoise reply_noise_coloured(bool multiplies, const char *reason) {
+    return (ReplyNoise){.memory = NOISE_COLOURED, .reason = reason, .multiplies = multiplies};
+}

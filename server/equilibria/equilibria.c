@@ -91,9 +91,7 @@ static void find_minimiser(Arena *arena, Arena *scratch, const Scenario *scenari
                  : problem->least_curvature > 0 && search_minimise(search, point))
         add_root(arena, equilibria, point, problem->dimension);
     else if (is_small)
-        equilibria->reason =
-            "the loss has no single minimiser: a feature is constant or repeats others (name "
-            "`features` to leave it out), or the classes need `l2` above 0";
+        equilibria->reason = problem->type->no_single_root;
     else
         equilibria->reason = "the problem is too large to solve exactly (in a regression, a larger "
                              "`l2` makes that quicker)";

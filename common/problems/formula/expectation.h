@@ -1,6 +1,7 @@
-// An `expression` problem's mean and covariance over the noise that its formulas take as inputs.
+// An `expression` problem's mean over the noise that its formulas take as inputs.
 #pragma once
 
+#include "formula/average.h"
 #include "formula/formula.h"
 #include "model/mean_field.h"
 
@@ -21,5 +22,31 @@ Compiled compiled_open(Arena *arena, const Problem *problem);
 void expectation_open_mean_field(MeanField *mean_field, Arena *arena);
 void expectation_mean(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                       double *f);
-const char *expectation_covariance(MeanField *mean_field, const EvaluatorModel *model,
-                                   const double *theta, double *covariance, double *scatter);
+
+// The noise components that one or two formulas name.
+typedef struct {
+    size_t indices[MAX_NORMALS], count;
+} Inputs;
+
+typedef struct Shortfall Shortfall;
+
+// The mean field's workspace.
+typedef struct {
+    Compiled compiled;
+    Inputs *inputs; // by formula
+    bool *is_additive;
+    Shortfall *shortfalls;             // by formula and evaluator
+    Average averages[MAX_NORMALS + 1]; // by the count of inputs
+    uint32_t stream;
+    Noise noise;
+    double deviation;
+} Averager;
+
+// Sets x to theta, and takes the evaluator's noise as it is there.
+Averager *averager_at(MeanField *mean_field, const EvaluatorModel *model, const double *theta);
+
+// Sets these components of w from the standard normals z.
+void averager_set_noise(const Averager *averager, const Inputs *inputs, const double *z);
+
+// The mean of formula i, or NaN.
+double averager_mean(Averager *averager, size_t i);

@@ -1,5 +1,6 @@
 #include "formula/expression.h"
 
+#include "formula/covariance.h"
 #include "formula/expectation.h"
 
 #include <math.h>
@@ -86,5 +87,6 @@ const ProblemType EXPRESSION_PROBLEM = {
     .evaluate = expression_evaluate,
     .open_mean_field = expectation_open_mean_field,
     .mean = expectation_mean,
-    .covariance = expectation_covariance,
+    .noise = covariance_noise,
+    .covariance = mean_field_covariance,
 };

@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { LONGEST_FORMULA = 10000, LONGEST_NAME = 16, SHOWN_EACH_SIDE = 35 };
+static const double SMOOTH = 1e-6; // two slopes that differ by more than this part have met a break
 
 // muParser's error codes, which only its C++ header names.
 enum { ENDS_EARLY = 2, BRACKET_OPEN = 11, TOO_MANY_ARGUMENTS = 14, TOO_FEW_ARGUMENTS = 15 };
@@ -209,12 +210,24 @@ double formula_value(Formula formula) {
     return mupEval(formula);
 }
 
-double formula_slope(Formula formula, double *variable) {
-    double x = *variable, step = difference_step(x), values[DIFFERENCE_POINTS];
+// Returns the step.
+static double take_differences(Formula formula, double *variable, double *values) {
+    double x = *variable, step = difference_step(x);
     for (size_t at = 0; at < DIFFERENCE_POINTS; at++) {
         *variable = difference_point(x, step, at);
         values[at] = mupEval(formula);
     }
     *variable = x;
+    return step;
+}
+
+double formula_slope(Formula formula, double *variable) {
+    double values[DIFFERENCE_POINTS], step = take_differences(formula, variable, values);
     return difference_slope(values, 1, step);
+}
+
+double formula_piecewise_slope(Formula formula, double *variable) {
+    double values[DIFFERENCE_POINTS], step = take_differences(formula, variable, values);
+    double slope = difference_slope(values, 1, step), median = difference_median(values, 1, step);
+    return fabs(slope - median) > SMOOTH * fabs(median) ? median : slope;
 }

@@ -33,6 +33,9 @@ double formula_value(Formula formula);
 // The derivative by the variable that lives at `variable`, which is left as it was.
 double formula_slope(Formula formula, double *variable);
 
+// The same, but beside a jump or a corner it is the slope of one of the pieces.
+double formula_piecewise_slope(Formula formula, double *variable);
+
 // Writes up to `most` different indices of the family `prefix` that the text names after the
 // `count` already in `indices`. Returns the new count, which is most + 1 if there are more.
 size_t formula_variables(const char *text, const char *prefix, size_t *indices, size_t count,

@@ -6,8 +6,6 @@
 // Adds the Jacobian of fit_direction on all rows, which is minus the Hessian of the loss.
 void batch_jacobian(Fit *fit, const Rows *rows, const double *theta, double *out);
 
-// Adds the covariance of fit_direction on `batch` rows drawn with replacement.
-void batch_covariance(Fit *fit, const Rows *rows, size_t batch, const double *theta, double *out);
-
-// Sets the scatter of such a batch, as ProblemType.covariance defines it.
-void batch_scatter(Fit *fit, const Rows *rows, size_t batch, const double *theta, double *out);
+// The randomness of fit_direction on `batch` rows drawn with replacement; 0 is all the rows.
+ReplyNoise batch_noise(Arena *arena, Objective objective, const Rows *rows, size_t batch,
+                       const double *theta);

@@ -362,14 +362,10 @@ KERNEL Score fit_score(Fit *fit, const Rows *rows, const double *theta) {
                    objective->loss == LOSS_SQUARED ? NAN : total.accuracy / count};
 }
 
-KERNEL void fit_visit(Fit *fit, const Rows *rows, const double *theta, ResidualVisitor *visit,
-                      void *visitor) {
-    load_weights(fit, rows, theta);
-    for (size_t first = 0; first < rows->count; first += FIT_CHUNK) {
-        choose_rows(fit, *rows, NULL, first, rows->count);
-        score_chunk(fit, *rows);
-        residual_chunk(fit, rows);
-        for (size_t i = 0; i < fit->count; i++)
-            visit(visitor, first + i, fit->scores + i, FIT_CHUNK);
-    }
+KERNEL void fit_residuals(Fit *fit, const Rows *rows, const double *theta, size_t first) {
+    if (!first)
+        load_weights(fit, rows, theta);
+    choose_rows(fit, *rows, NULL, first, rows->count);
+    score_chunk(fit, *rows);
+    residual_chunk(fit, rows);
 }

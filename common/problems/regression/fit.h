@@ -38,7 +38,6 @@ void fit_direction(Fit *fit, const Rows *rows, const double *uniforms, size_t ba
 
 Score fit_score(Fit *fit, const Rows *rows, const double *theta);
 
-// Calls `visit` with each row's residuals: what the outputs should be, less what they are.
-typedef void ResidualVisitor(void *visitor, size_t row, const double *residuals, size_t stride);
-void fit_visit(Fit *fit, const Rows *rows, const double *theta, ResidualVisitor *visit,
-               void *visitor);
+// Makes the rows from `first` on the chunk, and leaves their residuals in `scores`: what the
+// outputs should be, less what they are. Begin with row 0, which is when theta is read.
+void fit_residuals(Fit *fit, const Rows *rows, const double *theta, size_t first);

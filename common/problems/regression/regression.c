@@ -212,14 +212,11 @@ static Matrix regression_jacobian(MeanField *mean_field, const EvaluatorModel *m
     return (Matrix){p, 0, columns};
 }
 
-static const char *regression_covariance(MeanField *mean_field, const EvaluatorModel *model,
-                                         const double *theta, double *covariance, double *scatter) {
+static ReplyNoise regression_noise(MeanField *mean_field, const EvaluatorModel *model,
+                                   const double *theta, Arena *arena) {
     const Share *share = model->share;
-    if (share->batch) {
-        batch_covariance(mean_field->workspace, &share->rows, share->batch, theta, covariance);
-        batch_scatter(mean_field->workspace, &share->rows, share->batch, theta, scatter);
-    }
-    return NULL;
+    return batch_noise(arena, ((const Regression *)mean_field->problem)->objective, &share->rows,
+                       share->batch, theta);
 }
 
 static Score regression_score(MeanField *mean_field, const double *theta) {
@@ -272,6 +269,8 @@ static json_t *regression_weights(const Problem *problem, const double *theta, s
 
 const ProblemType REGRESSION_PROBLEM = {
     .name = "regression",
+    .no_single_root = "the loss has no single minimiser: a feature is constant or repeats others "
+                      "(name `features` to leave it out), or the classes need `l2` above 0",
     .read = regression_read,
     .share_keys = NAMES("batch", "data", "rows"),
     .read_share = regression_read_share,
@@ -281,7 +280,8 @@ const ProblemType REGRESSION_PROBLEM = {
     .open_mean_field = regression_open_mean_field,
     .mean = regression_mean,
     .jacobian = regression_jacobian,
-    .covariance = regression_covariance,
+    .noise = regression_noise,
+    .covariance = mean_field_covariance,
     .score = regression_score,
     .describe = regression_describe,
     .weights = regression_weights,

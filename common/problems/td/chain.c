@@ -93,6 +93,21 @@ Chain chain_read(Field field) {
                      : read_finite(transitions, cost, initial);
 }
 
+Reach chain_reach(Arena *arena, const Chain *chain) {
+    size_t n = chain->states;
+    Reach reach = {1, arena_new(arena, size_t, n), arena_new(arena, size_t, n)};
+    reach.states[0] = chain_index(chain, *chain->initial);
+    for (size_t i = 0; i < n; i++)
+        reach.places[i] = i == reach.states[0] ? 0 : SIZE_MAX;
+    for (size_t at = 0; at < reach.count; at++)
+        for (size_t j = 0; j < n; j++)
+            if (chain->transitions[reach.states[at] * n + j] > 0 && reach.places[j] == SIZE_MAX) {
+                reach.places[j] = reach.count;
+                reach.states[reach.count++] = j;
+            }
+    return reach;
+}
+
 Dynamics dynamics_open(Arena *arena, const Chain *chain) {
     Dynamics dynamics = {.chain = chain,
                          .s = arena_doubles(arena, chain->size),

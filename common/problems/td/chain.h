@@ -34,6 +34,15 @@ static inline size_t chain_index(const Chain *chain, double state) {
     return state >= 0 && state < (double)chain->states ? (size_t)(int32_t)state : 0;
 }
 
+// The states that a finite chain can come to, with `initial` first.
+typedef struct {
+    size_t count;
+    size_t *states;
+    size_t *places; // of each state in that list, or SIZE_MAX
+} Reach;
+
+Reach chain_reach(Arena *arena, const Chain *chain);
+
 // A continuous chain's formulas, compiled for one thread.
 typedef struct {
     const Chain *chain;

@@ -3,6 +3,7 @@
 #include "model/lanes.h"
 #include "td/approximator.h"
 #include "td/lattice.h"
+#include "td/moves.h"
 
 #include <math.h>
 #include <string.h>
@@ -191,6 +192,18 @@ static void td_mean(MeanField *mean_field, const EvaluatorModel *model, const do
     }
 }
 
+static ReplyNoise td_noise(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
+                           Arena *arena) {
+    (void)model;
+    const Td *td = (const Td *)mean_field->problem;
+    if (td->discount * td->lambda != 0)
+        return reply_noise_coloured(true, "the trace correlates TD's noise: use simulate");
+    if (!td->chain.states || td->problem.root_kind != ROOTS_CONVEX)
+        return reply_noise_coloured(true, "TD's noise is worked out only for a finite chain with "
+                                          "linear features: use simulate");
+    return moves_noise(arena, &td->approximator, td->discount, theta);
+}
+
 static const char *td_covariance(MeanField *mean_field, const EvaluatorModel *model,
                                  const double *theta, double *covariance, double *scatter) {
     (void)mean_field, (void)model, (void)theta, (void)covariance, (void)scatter;
@@ -209,11 +222,14 @@ static Score td_score(MeanField *mean_field, const double *theta) {
 const ProblemType TD_PROBLEM = {
     .name = "td",
     .settles_off_root = true,
+    .no_single_root = "J* has no single minimiser: on the states that the chain keeps visiting, a "
+                      "column of `features` is 0 or is made of others, so leave it out",
     .read = td_read,
     .open = td_open,
     .evaluate = td_evaluate,
     .open_mean_field = td_open_mean_field,
     .mean = td_mean,
+    .noise = td_noise,
     .covariance = td_covariance,
     .score = td_score,
 };

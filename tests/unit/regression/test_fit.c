@@ -95,7 +95,9 @@ TEST(single_rows_have_the_mean_and_the_covariance_that_are_claimed) {
     FOR_EACH_TRIAL(t) {
         double *f = direction(&t, NULL, 0), *left = arena_doubles(&t.arena, t.p * t.p);
         double *mean = arena_doubles(&t.arena, t.p), count = (double)t.rows.count;
-        batch_covariance(t.fit, &t.rows, 5, t.theta, left);
+        ReplyNoise noise = batch_noise(&t.arena, t.objective, &t.rows, 5, t.theta);
+        if (noise.covariance)
+            memcpy(left, noise.covariance, t.p * t.p * sizeof *left);
         for (size_t row = 0; row < t.rows.count; row++) {
             const double *y = direction(&t, &(double){((double)row + 0.5) / count}, 1);
             for (size_t i = 0; i < t.p; i++) {
@@ -107,6 +109,47 @@ TEST(single_rows_have_the_mean_and_the_covariance_that_are_claimed) {
         for (size_t i = 0; i < t.p * t.p; i++) {
             assert_near(mean[i % t.p], f[i % t.p], 1e-12);
             assert_near(left[i], 0, 1e-11);
+        }
+    }
+}
+
+// K e, for a batch of this one row.
+static double *row_pull(Trial *t, size_t row, const double *jacobian, const double *e) {
+    const Rows one = rows_slice(t->rows, row, 1);
+    double *own = arena_doubles(&t->arena, t->p * t->p), *pull = arena_doubles(&t->arena, t->p);
+    batch_jacobian(t->fit, &one, t->theta, own);
+    for (size_t at = 0; at < t->p * t->p; at++)
+        pull[at % t->p] += (own[at] - jacobian[at]) * e[at / t->p];
+    return pull;
+}
+
+// Enough calls are made to reach the table, where there is one.
+TEST(the_scatter_is_the_mean_over_single_rows) {
+    Trial t;
+    FOR_EACH_TRIAL(t) {
+        size_t p = t.p;
+        double *f = direction(&t, NULL, 0), *jacobian = arena_doubles(&t.arena, p * p);
+        double *e = draw_vector(&t, p, -1, 1), *second = arena_doubles(&t.arena, p * p);
+        double *expected = arena_doubles(&t.arena, p * p), count = (double)t.rows.count;
+        batch_jacobian(t.fit, &t.rows, t.theta, jacobian);
+        for (size_t row = 0; row < t.rows.count; row++) {
+            const double *y = direction(&t, &(double){((double)row + 0.5) / count}, 1);
+            const double *pull = row_pull(&t, row, jacobian, e);
+            for (size_t i = 0; i < p; i++)
+                for (size_t j = 0; j < p; j++) {
+                    second[i * p + j] = e[i] * e[j];
+                    expected[i * p + j] +=
+                        (pull[i] * pull[j] + pull[i] * (y[j] - f[j]) + (y[i] - f[i]) * pull[j]) /
+                        count / 5;
+                }
+        }
+        ReplyNoise noise = batch_noise(&t.arena, t.objective, &t.rows, 5, t.theta);
+        assert_int_equal(noise.multiplies, t.rows.count > 1);
+        for (size_t call = 0; noise.multiplies && call < (p < 12 ? 50 : 2); call++) {
+            double *sum = arena_doubles(&t.arena, p * p);
+            noise.add_scatter(noise.context, second, e, sum);
+            for (size_t at = 0; at < p * p; at++)
+                assert_near(sum[at], expected[at], 1e-11);
         }
     }
 }
@@ -151,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_direction_and_its_jacobian_match_finite_differences),
         cmocka_unit_test(single_rows_have_the_mean_and_the_covariance_that_are_claimed),
+        cmocka_unit_test(the_scatter_is_the_mean_over_single_rows),
         cmocka_unit_test(a_lane_has_the_same_bits_alone_as_in_company),
         cmocka_unit_test(huge_weights_give_a_finite_loss_and_direction),
     };
