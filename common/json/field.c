@@ -163,6 +163,13 @@ Nanoseconds field_duration(Field field, Nanoseconds low, Nanoseconds high) {
     return low;
 }
 
+bool field_is_range(Field field) {
+    if (json_array_size(field.json) != 2 ||
+        field_real(field_at(field, 0)) > field_real(field_at(field, 1)))
+        field_want(field, "[low, high], the lower first");
+    return field_ok(field);
+}
+
 // Builds an element's path only to refuse it, since arrays can be long.
 static void read_numbers(Field array, size_t length, double *numbers) {
     for (size_t i = 0; i < length && field_ok(array); i++) {

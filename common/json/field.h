@@ -47,6 +47,9 @@ const char *field_text(Field field);
 int field_choice(Field field, const char *const names[]);
 Nanoseconds field_duration(Field field, Nanoseconds low, Nanoseconds high);
 
+// Checks that the field is two numbers, the lower first.
+bool field_is_range(Field field);
+
 // An array of `length` numbers, or one number that stands for each of them.
 double *field_vector(Field field, size_t length);
 

@@ -19,6 +19,13 @@ enum { LANE_MULTIPLE = 8 };
 // Calls a part whose last argument is the count of lanes. Built for just one, it has no loops.
 #define FOR_LANES(lanes, part, ...) ((lanes) == 1 ? part(__VA_ARGS__, 1) : part(__VA_ARGS__, lanes))
 
+// Copies one lane of an array of [rows][lanes] to another.
+#define COPY_LANE(array, rows, lanes, from, to)                                                    \
+    do {                                                                                           \
+        for (size_t row_ = 0, end_ = (rows) * (lanes); row_ < end_; row_ += (lanes))               \
+            (array)[row_ + (to)] = (array)[row_ + (from)];                                         \
+    } while (0)
+
 // Four doubles, at any address. It has that width on every processor, so sums keep their order.
 enum { QUAD = 4 };
 typedef double Quad __attribute__((vector_size(8 * QUAD), aligned(8), may_alias));

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "model/evaluator.h"
+#include "model/markov.h"
 
 #include <math.h>
 
-enum { MAX_EVALUATORS = 2, LONGEST_DELAY = 10000000 };
+enum { MAX_EVALUATORS = 2, LONGEST_DELAY = 10000000, MAX_DELAY_STATES = 1000 };
+enum { NO_REPLY = -1 }; // in place of a delay
 
 // alpha[n] = scale / (n + offset)^power. A constant has power 0.
 typedef struct {
@@ -28,15 +30,26 @@ typedef struct {
 
 typedef enum {
     DELAY_BOUNDED,  // the newest reply between lo and hi steps old; lo == hi is a fixed delay
-    DELAY_DRAWN,    // exactly reply n - d, with d drawn from lo to hi for each step
+    DELAY_DRAWN,    // exactly reply n - d[n], or with `each` reply k at step k + d[k]
     DELAY_MEASURED, // becomes bounded once the round trip is known
     DELAY_AUTO,     // becomes fixed once the round trip is known
 } DelayKind;
 
+// What a drawn delay is drawn from. Values that it never takes are left out.
+typedef struct {
+    size_t count;
+    const int64_t *delays;
+    bool has_null;
+    const double *chances;          // the stationary law, or NULL for a cycle
+    const double *transitions;      // [from][to], or NULL if each draw is independent
+    const AliasCell *cells, *moves; // to draw from those two
+} DelayValues;
+
 typedef struct {
     DelayKind kind;
     int64_t lo, hi;
-    bool use_each; // every reply once, in place of the newest
+    bool use_each;             // every reply once, in place of the newest
+    const DelayValues *values; // if it is drawn, and not uniformly from lo to hi
 } DelayRule;
 
 typedef enum { JITTER_UNIFORM, JITTER_NORMAL, JITTER_PARETO, JITTER_PARETO_NORMAL } JitterShape;
@@ -52,6 +65,7 @@ typedef struct {
     const Nanoseconds *trace;
     size_t trace_length;
     Nanoseconds interval; // how long each value of the trace holds; 0 for one request
+    bool starts_in_turn;  // path j starts the trace at place j, and not at a drawn one
 } Latency;
 
 typedef struct {
@@ -81,7 +95,12 @@ static inline bool delay_lacks_bounds(const DelayRule *rule) {
 }
 
 static inline bool delay_is_fixed(const DelayRule *rule) {
-    return !delay_lacks_bounds(rule) && rule->lo == rule->hi;
+    return !delay_lacks_bounds(rule) && rule->lo == rule->hi &&
+           !(rule->values && rule->values->has_null);
+}
+
+static inline bool delay_is_cycle(const DelayRule *rule) {
+    return rule->values && !rule->values->chances;
 }
 
 static inline bool delay_follows_clock(const DelayRule *rule) {
@@ -93,6 +112,11 @@ static inline bool scenario_follows_clock(const Scenario *scenario) {
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         any |= delay_follows_clock(&scenario->evaluators[i].delay);
     return any;
+}
+
+// The rule that a "measured" or "auto" one becomes.
+static inline DelayRule delay_bounded(const DelayRule *rule, int64_t lo, int64_t hi) {
+    return (DelayRule){.kind = DELAY_BOUNDED, .lo = lo, .hi = hi, .use_each = rule->use_each};
 }
 
 // Requests from this one up to 0 go out before step 0.

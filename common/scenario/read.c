@@ -1,6 +1,7 @@
 #include "scenario/read.h"
 
 #include "data/dataset.h"
+#include "scenario/delay.h"
 #include "scenario/file.h"
 #include "scenario/latency.h"
 #include "scenario/problem_types.h"
@@ -51,13 +52,6 @@ static StepSize read_alpha(Field field) {
     return alpha;
 }
 
-static bool is_range(Field field) {
-    if (json_array_size(field.json) != 2 ||
-        field_real(field_at(field, 0)) > field_real(field_at(field, 1)))
-        field_want(field, "[low, high], the lower first");
-    return field_ok(field);
-}
-
 static const double *read_start_file(Field field, size_t p, json_t *hashes) {
     File file;
     if (!file_read_named(field, "file", MAX_DIMENSIONS * sizeof(double), hashes, &file))
@@ -91,45 +85,9 @@ static Start read_start(Field field, size_t p, json_t *hashes) {
     Field range = field_get(field, "uniform");
     if (!range.json)
         return (Start){.vector = read_start_file(field, p, hashes)};
-    is_range(range);
+    field_is_range(range);
     const double *ends = read_start_vector(range, 2);
     return (Start){.low = ends[0], .high = ends[1]};
-}
-
-static DelayRule read_bounds(Field field, DelayKind kind) {
-    DelayRule rule = {.kind = kind};
-    if (is_range(field)) {
-        rule.lo = field_integer(field_at(field, 0), 0, LONGEST_DELAY);
-        rule.hi = field_integer(field_at(field, 1), 0, LONGEST_DELAY);
-    }
-    return rule;
-}
-
-static DelayRule read_delay(Field evaluator, bool has_tick) {
-    Field field = field_or(evaluator, "delay", json_integer(0));
-    const char *text = json_string_value(field.json);
-    DelayRule rule = {0};
-    Nanoseconds duration;
-    if (text && text_take_duration(&text, &duration)) {
-        field_want(field, "a count of steps; a time belongs in `latency`");
-    } else if (text) {
-        rule.kind = field_choice(field, NAMES("measured", "auto")) ? DELAY_AUTO : DELAY_MEASURED;
-    } else if (json_is_array(field.json)) {
-        rule = read_bounds(field, DELAY_BOUNDED);
-    } else if (json_is_object(field.json)) {
-        field_keys(field, NAMES("uniform"));
-        rule = read_bounds(field_get(field, "uniform"), DELAY_DRAWN);
-    } else {
-        rule.lo = rule.hi = field_integer(field, 0, LONGEST_DELAY);
-    }
-    if (!has_tick && delay_follows_clock(&rule))
-        field_refuse(field, "follows the clock, so it needs a tick: add \"tick\": \"1ms\"");
-
-    Field use = field_or(evaluator, "use", json_string("latest"));
-    rule.use_each = field_choice(use, NAMES("latest", "each"));
-    if (rule.use_each && rule.kind == DELAY_DRAWN)
-        field_refuse(use, "a uniform delay uses exactly one reply a step: remove `use`");
-    return rule;
 }
 
 // Checks the keys against `own` and those that the problem's type adds.
@@ -164,7 +122,7 @@ static void read_evaluator(Field field, const char *role, const Site *site, Scen
                               scenario->problem))
         return;
     EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count++];
-    plan->delay = read_delay(field, scenario->tick > 0);
+    plan->delay = delay_read(field, scenario->tick > 0);
     plan->gain =
         matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
     plan->model = read_model(field, scenario->problem, role, site, scenario->timeout);

@@ -1,8 +1,8 @@
 #include "coordinator/progress.h"
 
 #include "base/machine.h"
-#include "loop/delay.h"
 #include "loop/start.h"
+#include "statistics/delay_stats.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
         .trips = arena_new(arena, Trip, (size_t)feed->mask + 1),
         .latency = plan->latency.delay,
         .injector = injector_open(arena, plan, injector_table(arena, &plan->latency), path),
-        .delay_draws = delay_draws_open(arena, plan, path),
+        .draws = draws_open(arena, plan, path),
         .snapshot = arena_doubles(arena, capacity),
         .snapshot_capacity = (int64_t)capacity,
         .delays = histogram_open(arena),
@@ -42,8 +42,8 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
 
 static void draw_delays(Progress *progress, const Scenario *scenario) {
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        delay_draw(&scenario->evaluators[i].delay, &progress->ledgers[i].delay_draws,
-                   progress->schedule.n, progress->schedule.feeds[i].delays);
+        draws_pick(&progress->ledgers[i].draws, progress->schedule.n,
+                   progress->schedule.feeds[i].awaited);
 }
 
 Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equilibria) {
@@ -100,8 +100,7 @@ Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now
         histogram_add(&progress->lateness, step.punctuality.lateness, 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         progress->ledgers[i].waits += step.punctuality.waited[i];
-        if (step.picks[i].count)
-            histogram_add(&progress->ledgers[i].delays, step.picks[i].delay, 1);
+        delay_stats_add(&progress->ledgers[i].delays, step.picks[i], 1);
     }
     draw_delays(progress, scenario);
     return step;
@@ -115,7 +114,7 @@ bool progress_is_complete(const Progress *progress) {
     return progress->iterate.n == progress->errors.steps || progress_has_diverged(progress);
 }
 
-static void archive_ledger(Ledger *ledger, const Feed *feed, Archive *archive) {
+static void archive_ledger(Ledger *ledger, const Feed *feed, int64_t n, Archive *archive) {
     size_t trip_numbers = ((size_t)feed->mask + 1) * sizeof(Trip) / sizeof(Nanoseconds);
     archive->integers(archive, "ledger.trips", (int64_t *)ledger->trips, trip_numbers, 0,
                       LARGEST_KEPT);
@@ -124,6 +123,7 @@ static void archive_ledger(Ledger *ledger, const Feed *feed, Archive *archive) {
     archive_count(archive, "ledger.waits", &ledger->waits);
     archive_count(archive, "ledger.latency", &ledger->latency);
     injector_archive(&ledger->injector, archive);
+    draws_archive(&ledger->draws, n, archive);
     archive_integer(archive, "ledger.snapshot_size", &ledger->snapshot_size, 0,
                     ledger->snapshot_capacity);
     archive->reals(archive, "ledger.snapshot", ledger->snapshot, (size_t)ledger->snapshot_size);
@@ -141,7 +141,7 @@ void progress_archive(Progress *progress, const Scenario *scenario, Archive *arc
     shadows_archive(&progress->shadows, n, archive);
     histogram_archive(&progress->lateness, archive);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        archive_ledger(&progress->ledgers[i], &progress->schedule.feeds[i], archive);
+        archive_ledger(&progress->ledgers[i], &progress->schedule.feeds[i], n, archive);
 }
 
 // Theta does not depend on the roots, so only the figures are lost if the search finds others now.
@@ -162,6 +162,8 @@ Progress *progress_restore(Arena *arena, const Scenario *scenario, Equilibria eq
     if (!checkpoint_check_restored(checkpoint, telemetry_bytes, failure))
         return NULL;
     error_stats_measure(&progress->errors, iterate_theta(&progress->iterate));
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        draws_rewind(&progress->ledgers[i].draws, progress->iterate.n);
     draw_delays(progress, scenario);
     return progress;
 }

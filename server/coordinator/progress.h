@@ -1,6 +1,7 @@
 // Making, stepping and saving a run's pure state.
 #pragma once
 
+#include "loop/draws.h"
 #include "loop/injector.h"
 #include "results/checkpoint.h"
 #include "results/record.h"
@@ -16,7 +17,7 @@ typedef struct {
     double *losses;      // the same, if the evaluators report the loss
     Nanoseconds latency; // its latency.delay, which steering may have changed
     Injector injector;
-    Random delay_draws;
+    DelayDraws draws;
     double *snapshot;
     int64_t snapshot_size, snapshot_capacity;
     Histogram delays, times[TIME_KINDS];

@@ -26,7 +26,7 @@ static bool is_score_due(const Run *run) {
 void run_log_step(Run *run, const Pick *picks) {
     const Progress *progress = run->progress;
     const Iterate *iterate = &progress->iterate;
-    StepRecord *record = telemetry_add_step(run->telemetry);
+    StepRecord *record = telemetry_add_step(run->telemetry, picks);
     record->n = iterate->n;
     record->time = progress->schedule.stepped[0];
     record->norm = sqrt(progress->errors.norm[0]);
@@ -38,7 +38,6 @@ void run_log_step(Run *run, const Pick *picks) {
         memcpy(record->theta, iterate_theta(iterate), iterate->dimension * sizeof(double));
     for (size_t i = 0; picks && i < iterate->evaluator_count; i++) {
         int64_t k = iterate->n - 1 - picks[i].delay;
-        record->picks[i] = picks[i];
         record->trips[i] = progress->ledgers[i].trips[k & progress->schedule.feeds[i].mask];
     }
 }

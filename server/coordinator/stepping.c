@@ -5,8 +5,6 @@
 #include "coordinator/run_log.h"
 #include "net/spinner.h"
 
-#include <string.h>
-
 // Signals, heartbeats and the link that nobody waits on get their turn this often.
 #define LONGEST_UNPOLLED MILLISECOND
 #define QUICK_ROUND_TRIP (200 * MICROSECOND)
@@ -29,13 +27,15 @@ static void make_step(Run *run, Nanoseconds now) {
     Step step = progress_step(progress, scenario, now);
     if (kick != 0)
         run_log_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
-    // A replay needs every change of delay.
-    size_t picks_size = scenario->evaluator_count * sizeof(Pick);
-    if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
-        memcmp(step.picks, progress->last_picks, picks_size) != 0) {
-        run_log_step(run, step.picks);
-        memcpy(progress->last_picks, step.picks, picks_size);
+    bool is_logged =
+        progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        is_logged |=
+            !pick_repeats(step.picks[i], progress->last_picks[i]); // a replay needs them all
+        progress->last_picks[i] = step.picks[i];
     }
+    if (is_logged)
+        run_log_step(run, step.picks);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (step.punctuality.waited[i] && !progress->schedule.feeds[i].is_exact)
             report_stall(run, i);

@@ -2,6 +2,7 @@
 
 #include "loop/timeline.h"
 #include "stability/shadows.h"
+#include "statistics/delay_stats.h"
 
 enum { LARGEST_TO_GO_ON = 32, MAX_STEPS_TO_GO_ON = 1 << 15 };
 
@@ -34,8 +35,7 @@ static void count_delays(PathBlock *block, size_t i) {
     size_t distinct = timeline->by_lane ? block->used : 1;
     int64_t times = timeline->by_lane ? 1 : (int64_t)block->used;
     for (size_t lane = 0; lane < distinct; lane++)
-        if (picks[lane].count)
-            histogram_add(&delays, picks[lane].delay, times);
+        delay_stats_add(&delays, picks[lane], times);
     block->delays[i] = delays;
 }
 

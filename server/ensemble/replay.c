@@ -20,6 +20,7 @@ typedef struct {
     Equilibria equilibria;
     Local local;
     Pick picks[MAX_EVALUATORS]; // of the last record; they hold until the next
+    bool has_list;              // one of them has, and has been used
     json_int_t records;
     json_t *difference;
 } Replay;
@@ -46,9 +47,18 @@ static bool refuse_line(const Replay *replay, const char *fault, Failure *failur
     return lines_refuse(replay->recording->lines, fault, failure);
 }
 
+// A list is gone once the next record is read, and a run logs the step after one.
+static bool step(Replay *replay, Failure *failure) {
+    if (replay->has_list)
+        return refuse_line(replay, "the record of an earlier step is missing", failure);
+    for (size_t i = 0; i < replay->scenario.evaluator_count; i++)
+        replay->has_list |= replay->picks[i].list != NULL;
+    return local_step(&replay->local, replay->picks, false, failure);
+}
+
 static bool step_to(Replay *replay, int64_t n, Failure *failure) {
     while (replay->local.iterate.n < n)
-        if (!local_step(&replay->local, replay->picks, false, failure))
+        if (!step(replay, failure))
             return false;
     return true;
 }
@@ -69,6 +79,7 @@ static bool take_step(Replay *replay, const StepRecord *record, Failure *failure
     if (!check_order(replay, n, replay->local.iterate.n + (replay->records > 0), failure) ||
         !step_to(replay, n - 1, failure))
         return false;
+    replay->has_list = false;
     for (size_t i = 0; n && i < replay->scenario.evaluator_count; i++) {
         replay->picks[i] = record->picks[i];
         if (!record_pick_fits(record->picks[i], &replay->scenario.evaluators[i].delay))

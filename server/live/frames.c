@@ -69,8 +69,8 @@ static void take_bounds(Scenario *scenario, const json_t *bounds) {
         DelayRule *rule = &scenario->evaluators[i].delay;
         const json_t *pair = json_object_get(bounds, scenario->evaluators[i].model.role);
         if (delay_lacks_bounds(rule))
-            *rule = (DelayRule){DELAY_BOUNDED, json_integer_value(json_array_get(pair, 0)),
-                                json_integer_value(json_array_get(pair, 1)), rule->use_each};
+            *rule = delay_bounded(rule, json_integer_value(json_array_get(pair, 0)),
+                                  json_integer_value(json_array_get(pair, 1)));
     }
 }
 

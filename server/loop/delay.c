@@ -4,17 +4,15 @@
 
 enum { MIN_MEASURED_BOUND = 100 };
 
-Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
-    return random_open(arena,
-                       (RandomStream){paths, plan->model.stream, RANDOM_DELAY, RANDOM_UNIFORM}, 1);
-}
-
-void delay_draw(const DelayRule *rule, Random *draws, int64_t n, int64_t *restrict delays) {
-    if (rule->kind != DELAY_DRAWN)
-        return;
-    const double *uniform = random_draw(draws, n);
-    for (size_t lane = 0; lane < draws->stream.paths.lanes; lane++)
-        delays[lane] = rule->lo + (int32_t)(uniform[lane] * (double)(rule->hi - rule->lo + 1));
+double delay_reply_share(const DelayRule *rule) {
+    const DelayValues *values = rule->values;
+    if (!values || !values->has_null)
+        return 1;
+    double share = 0;
+    for (size_t i = 0; i < values->count; i++)
+        if (values->delays[i] != NO_REPLY)
+            share += values->chances ? values->chances[i] : 1 / (double)values->count;
+    return share;
 }
 
 static bool bound(Scenario *scenario, size_t i, Nanoseconds probed, DelayChooser *choose,
@@ -31,7 +29,7 @@ static bool bound(Scenario *scenario, size_t i, Nanoseconds probed, DelayChooser
             seconds_from(longest), LONGEST_DELAY);
     if (plan->delay.kind == DELAY_AUTO)
         return choose(scenario, i, longest / tick, failure);
-    plan->delay = (DelayRule){DELAY_BOUNDED, 0, hi, plan->delay.use_each};
+    plan->delay = delay_bounded(&plan->delay, 0, hi);
     return true;
 }
 

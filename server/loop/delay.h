@@ -1,13 +1,10 @@
-// Where a delay's numbers come from when the scenario does not fix them.
+// What follows from a delay's rule: how often it replies, and its bounds if none are given.
 #pragma once
 
 #include "model/scenario.h"
 
-// {"uniform": [lo, hi]}: the draws for one evaluator, with the step as the request.
-Random delay_draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths);
-
-// Sets delays[lane] for step n, if the rule draws them.
-void delay_draw(const DelayRule *rule, Random *draws, int64_t n, int64_t *delays);
+// The share of draws that bring a reply: 1 less the chance of null.
+double delay_reply_share(const DelayRule *rule);
 
 // For "auto": sets evaluator i's delay to a fixed one of at least `least` steps.
 typedef bool DelayChooser(Scenario *scenario, size_t i, int64_t least, Failure *failure);

@@ -4,8 +4,6 @@
 
 #include "model/scenario.h"
 
-enum { NO_REPLY = -1 }; // in place of a delay
-
 typedef enum {
     LAW_FIXED,       // one state
     LAW_INDEPENDENT, // a fresh draw from `chances` each time

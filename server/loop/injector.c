@@ -45,8 +45,19 @@ Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanosecond
                          .offsets = arena_new(arena, size_t, paths.lanes)};
     const double *uniform = random_draw(&injector.random, 0);
     for (size_t lane = paths.first ? 0 : 1; lane < paths.lanes; lane++)
-        injector.offsets[lane] = (size_t)(uniform[lane] * (double)plan->latency.trace_length);
+        injector.offsets[lane] = plan->latency.starts_in_turn
+                                     ? paths.first + lane
+                                     : (size_t)(uniform[lane] * (double)plan->latency.trace_length);
     return injector;
+}
+
+// It never falls as the quantile rises.
+static inline Nanoseconds latency_at(const Latency *latency, const Nanoseconds *table,
+                                     int64_t quantile) {
+    Nanoseconds jitter =
+        table ? table[quantile >> (JITTER_BITS - TABLE_BITS)]
+              : (latency->jitter * (2 * quantile + 1) >> JITTER_BITS) - latency->jitter;
+    return max_i64(0, latency->delay + jitter);
 }
 
 // One draw's high bits pick the quantile, and its low bits decide whether to repeat the last.
@@ -61,11 +72,8 @@ static void draw_jitter(Injector *injector, int64_t k, size_t lanes, Nanoseconds
         int64_t bits = (int64_t)(uniform[lane] * 0x1p32);
         int64_t quantile =
             (bits & ((1 << REPEAT_BITS) - 1)) < repeat ? quantiles[lane] : bits >> REPEAT_BITS;
-        Nanoseconds jitter =
-            table ? table[quantile >> (JITTER_BITS - TABLE_BITS)]
-                  : (latency.jitter * (2 * quantile + 1) >> JITTER_BITS) - latency.jitter;
         quantiles[lane] = quantile;
-        added[lane] = max_i64(0, latency.delay + jitter);
+        added[lane] = latency_at(&latency, table, quantile);
     }
 }
 
@@ -86,8 +94,36 @@ void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanos
     }
 }
 
+void injector_copy_lane(Injector *injector, size_t from, size_t to) {
+    injector->quantiles[to] = injector->quantiles[from];
+    injector->offsets[to] = injector->offsets[from];
+}
+
 void injector_archive(Injector *injector, Archive *archive) {
     archive_integer(archive, "injector.quantile", injector->quantiles, 0, (1 << JITTER_BITS) - 1);
+}
+
+double latency_chance_under(const Latency *latency, const Nanoseconds *table, Nanoseconds time) {
+    int64_t low = 0, high = 1 << JITTER_BITS;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (latency_at(latency, table, middle) < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (double)low / (1 << JITTER_BITS);
+}
+
+LatencyRange latency_range(const Latency *latency, const Nanoseconds *table) {
+    if (!latency->trace)
+        return (LatencyRange){latency_at(latency, table, 0),
+                              latency_at(latency, table, (1 << JITTER_BITS) - 1)};
+    LatencyRange range = {NEVER, 0};
+    for (size_t i = 0; i < latency->trace_length; i++)
+        range = (LatencyRange){min_i64(range.least, latency->trace[i]),
+                               max_i64(range.most, latency->trace[i])};
+    return range;
 }
 
 Nanoseconds latency_longest(const Latency *latency) {

@@ -1,6 +1,6 @@
 // The latency to add to each round trip. As in netem, jitter is uniform, or comes from a table of
 // quantiles with deviation 1 that is cut off at 4, and the total is never negative.
-// Path 0 plays a trace from its top, and every other path from a place drawn for it.
+// Path 0 plays a trace from its top, and every other path from a place drawn for it, or in turn.
 // With probability `correlation` a request repeats the jitter of the one before. That gives this
 // correlation between neighbours and leaves the distribution as it is.
 #pragma once
@@ -28,8 +28,20 @@ Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanosecond
 // added[lane] for request k, which went out at sent[lane]. Call for each request in order.
 void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanoseconds *added);
 
+void injector_copy_lane(Injector *injector, size_t from, size_t to);
 void injector_archive(Injector *injector, Archive *archive);
 
+// The chance that a request's latency is under `time`, if it has no trace.
+double latency_chance_under(const Latency *latency, const Nanoseconds *table, Nanoseconds time);
+
+// The least and the most that is ever added as the latency stands.
+typedef struct {
+    Nanoseconds least, most;
+} LatencyRange;
+
+LatencyRange latency_range(const Latency *latency, const Nanoseconds *table);
+
+// A bound that needs no table, and allows for steering.
 Nanoseconds latency_longest(const Latency *latency);
 bool latency_is_steady(const Latency *latency);
 

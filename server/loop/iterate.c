@@ -1,6 +1,6 @@
 #include "loop/iterate.h"
 
-#include <string.h>
+#include "model/lanes.h"
 
 int64_t iterate_reach(const Scenario *scenario) {
     int64_t reach = 0;
@@ -44,8 +44,8 @@ Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, s
 static void sum_lane(const Ring *ring, Pick pick, size_t lane, size_t lanes, double *restrict sum) {
     for (size_t at = lane; at < ring->width; at += lanes)
         sum[at] = 0;
-    for (int64_t age = pick.delay + pick.count - 1; age >= pick.delay; age--) {
-        const double *y = ring_back(ring, age);
+    for (int32_t j = pick.count; j--;) {
+        const double *y = ring_back(ring, pick_delay(pick, j));
         for (size_t at = lane; at < ring->width; at += lanes)
             sum[at] += y[at];
     }
@@ -55,7 +55,7 @@ static void sum_lane(const Ring *ring, Pick pick, size_t lane, size_t lanes, dou
 static const double *gather(Iterate *iterate, size_t i, const Pick *picks, size_t stride) {
     const Ring ring = iterate->replies[i];
     size_t lanes = iterate->lanes, alike = stride ? 1 : lanes;
-    while (alike < lanes && memcmp(&picks[alike], picks, sizeof *picks) == 0)
+    while (alike < lanes && pick_repeats(picks[alike], *picks))
         alike++;
     if (alike == lanes && picks->count == 1)
         return ring_back(&ring, picks->delay);
@@ -94,6 +94,16 @@ void iterate_step(Iterate *iterate, const Pick *picks) {
 
 void iterate_step_lanes(Iterate *iterate, const Pick *picks) {
     step(iterate, picks, 1);
+}
+
+static void copy_ring_lane(Ring *ring, size_t lanes, size_t from, size_t to) {
+    COPY_LANE(ring->values, ring->width / lanes * (size_t)ring->depth, lanes, from, to);
+}
+
+void iterate_copy_lane(Iterate *iterate, size_t from, size_t to) {
+    copy_ring_lane(&iterate->theta, iterate->lanes, from, to);
+    for (size_t i = 0; i < iterate->evaluator_count; i++)
+        copy_ring_lane(&iterate->replies[i], iterate->lanes, from, to);
 }
 
 static void archive_ring(Ring *ring, int64_t n, Archive *archive, const char *name) {

@@ -37,6 +37,9 @@ void iterate_step(Iterate *iterate, const Pick *picks);
 // The same with picks[evaluator][lane].
 void iterate_step_lanes(Iterate *iterate, const Pick *picks);
 
+// Gives lane `to` the theta and the replies of lane `from`.
+void iterate_copy_lane(Iterate *iterate, size_t from, size_t to);
+
 void iterate_archive(Iterate *iterate, int64_t n, Archive *archive);
 
 static inline int64_t ring_slot(const Ring *ring, int64_t age) {

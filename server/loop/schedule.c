@@ -16,11 +16,14 @@ static Feed open_feed(Arena *arena, const DelayRule *rule, size_t lanes) {
     size_t slots = 2;
     while ((int64_t)slots <= rule->hi)
         slots *= 2;
+    Pick *awaited = arena_new(arena, Pick, lanes);
+    for (size_t lane = 0; lane < lanes; lane++)
+        awaited[lane] = pick_one(rule->hi);
     return (Feed){.lo = rule->lo,
                   .hi = rule->hi,
                   .use_each = rule->use_each,
                   .is_exact = !delay_follows_clock(rule),
-                  .delays = filled(arena, lanes, rule->hi),
+                  .awaited = awaited,
                   .first = first,
                   .unanswered = first,
                   .unseen = filled(arena, lanes, first),
@@ -60,7 +63,7 @@ KERNEL const Nanoseconds *schedule_answer(Schedule *schedule, size_t i, const Na
 }
 
 KERNEL_PART Nanoseconds needed_at(const Feed *feed, int64_t n, size_t lane, size_t lanes) {
-    int64_t k = n - feed->delays[lane];
+    int64_t k = n - feed->awaited[lane].delay;
     if (k >= feed->unanswered)
         return NEVER;
     return k < feed->first ? 0 : arrivals_of(feed, k, lanes)[lane];
@@ -86,7 +89,7 @@ KERNEL void schedule_ready_at(const Schedule *schedule, Nanoseconds *ready) {
 static Nanoseconds early_due(const Schedule *schedule, size_t lane) {
     Nanoseconds due = schedule->due[lane];
     for (size_t i = 0; i < schedule->feed_count; i++)
-        if (schedule->n < schedule->feeds[i].delays[lane])
+        if (schedule->n < schedule->feeds[i].awaited[lane].delay)
             due = max_i64(due, schedule_needed_at(schedule, i, lane));
     return due;
 }
@@ -117,7 +120,7 @@ KERNEL_PART void pick(const Feed feed, int64_t n, const Nanoseconds *due, size_t
                       Pick *picks) {
     if (feed.is_exact) {
         for (size_t lane = 0; lane < lanes; lane++)
-            picks[lane] = (Pick){(int32_t)feed.delays[lane], 1};
+            picks[lane] = feed.awaited[lane];
         return;
     }
     int64_t end = min_i64(feed.unanswered, n - feed.lo + 1);
@@ -126,7 +129,7 @@ KERNEL_PART void pick(const Feed feed, int64_t n, const Nanoseconds *due, size_t
                                     due[lane], lane, lanes);
         int64_t count = feed.use_each ? unseen - feed.unseen[lane] : unseen > feed.first;
         feed.unseen[lane] = unseen;
-        picks[lane] = (Pick){count ? (int32_t)(n + 1 - unseen) : 0, (int32_t)count};
+        picks[lane] = (Pick){count ? (int32_t)(n + 1 - unseen) : 0, (int32_t)count, NULL};
     }
 }
 
@@ -148,6 +151,15 @@ KERNEL_PART void step(Schedule *schedule, const Nanoseconds *now, Pick *picks, s
 
 KERNEL void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks) {
     FOR_LANES(schedule->lanes, step, schedule, now, picks);
+}
+
+void schedule_copy_lane(Schedule *schedule, size_t from, size_t to) {
+    schedule->due[to] = schedule->due[from];
+    schedule->stepped[to] = schedule->stepped[from];
+    for (Feed *feed = schedule->feeds; feed < schedule->feeds + schedule->feed_count; feed++) {
+        feed->unseen[to] = feed->unseen[from];
+        COPY_LANE(feed->arrivals, (size_t)feed->mask + 1, schedule->lanes, from, to);
+    }
 }
 
 void schedule_archive(Schedule *schedule, int64_t n, Archive *archive) {

@@ -11,21 +11,16 @@
 #pragma once
 
 #include "base/archive.h"
-#include "model/scenario.h"
+#include "loop/pick.h"
 
 #define LATENESS_THAT_RESETS (250 * MILLISECOND)
-
-// Step n uses `count` replies in a row, of which the newest is n - delay.
-typedef struct {
-    int32_t delay, count;
-} Pick;
 
 // One evaluator's replies. Arrays are [lanes].
 typedef struct {
     int64_t lo, hi;
     bool use_each;
-    bool is_exact;             // the delay does not follow the clock
-    int64_t *delays;           // the longest for this step: hi, unless the caller draws others
+    bool is_exact; // the delay does not follow the clock, so `awaited` is the pick
+    Pick *awaited; // step n waits for reply n - delay: hi, unless the caller draws another
     int64_t first, unanswered; // request numbers
     int64_t *unseen;           // the first reply that no step has seen
     Nanoseconds *arrivals;     // [request & mask][lanes]
@@ -69,6 +64,8 @@ Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now);
 
 // Makes step n at now[lane], which is not before it is ready, and sets picks[feed][lane].
 void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks);
+
+void schedule_copy_lane(Schedule *schedule, size_t from, size_t to);
 
 // For one lane. Each part of a run is at the same step n, which the checkpoint holds once.
 void schedule_archive(Schedule *schedule, int64_t n, Archive *archive);

@@ -1,7 +1,5 @@
 #include "loop/timeline.h"
 
-#include "loop/delay.h"
-
 // An exact delay's latency changes no number by itself, but it can hold the other's steps up.
 static bool latency_matters(const Scenario *scenario, size_t i) {
     return scenario_follows_clock(scenario) &&
@@ -12,10 +10,14 @@ static bool is_timed(const Scenario *scenario, size_t i) {
     return !delay_is_fixed(&scenario->evaluators[i].delay) || latency_matters(scenario, i);
 }
 
+static bool is_random(const DelayRule *rule) {
+    return rule->kind == DELAY_DRAWN && !delay_is_fixed(rule) && !delay_is_cycle(rule);
+}
+
 bool timeline_differs_by_lane(const Scenario *scenario) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        if ((plan->delay.kind == DELAY_DRAWN && !delay_is_fixed(&plan->delay)) ||
+        if (is_random(&plan->delay) ||
             (latency_matters(scenario, i) && !latency_is_steady(&plan->latency)))
             return true;
     }
@@ -39,7 +41,7 @@ Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds
                          .now = arena_new(arena, Nanoseconds, lanes),
                          .added = arena_new(arena, Nanoseconds, lanes)};
     for (size_t at = 0; at < end * lanes; at++)
-        timeline.picks[at] = (Pick){(int32_t)scenario->evaluators[at / lanes].delay.hi, 1};
+        timeline.picks[at] = pick_one(scenario->evaluators[at / lanes].delay.hi);
     while (first < end && !is_timed(scenario, first))
         first++;
     while (end > first && !is_timed(scenario, end - 1))
@@ -49,7 +51,7 @@ Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds
         const EvaluatorPlan *plan = &scenario->evaluators[first + feed];
         timed.evaluators[feed] = *plan;
         timeline.injectors[feed] = injector_open(arena, plan, tables[first + feed], paths);
-        timeline.draws[feed] = delay_draws_open(arena, plan, paths);
+        timeline.draws[feed] = draws_open(arena, plan, paths);
     }
     timeline.first_timed = first;
     timeline.schedule = schedule_open(arena, &timed, lanes);
@@ -65,10 +67,20 @@ void timeline_step(Timeline *timeline) {
         return;
     for (size_t feed = 0; feed < schedule->feed_count; feed++) {
         send(timeline, feed, schedule->n);
-        delay_draw(&timeline->scenario->evaluators[timeline->first_timed + feed].delay,
-                   &timeline->draws[feed], schedule->n, schedule->feeds[feed].delays);
+        draws_pick(&timeline->draws[feed], schedule->n, schedule->feeds[feed].awaited);
     }
     schedule_ready_at(schedule, timeline->now);
     schedule_step(schedule, timeline->now,
                   timeline->picks + timeline->first_timed * timeline->lanes);
+}
+
+void timeline_copy_lane(Timeline *timeline, size_t from, size_t to) {
+    if (!timeline->by_lane)
+        return;
+    timeline->now[to] = timeline->now[from];
+    schedule_copy_lane(&timeline->schedule, from, to);
+    for (size_t feed = 0; feed < timeline->schedule.feed_count; feed++) {
+        injector_copy_lane(&timeline->injectors[feed], from, to);
+        draws_copy_lane(&timeline->draws[feed], from, to);
+    }
 }

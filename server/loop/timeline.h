@@ -2,6 +2,7 @@
 // trip takes its injected latency.
 #pragma once
 
+#include "loop/draws.h"
 #include "loop/injector.h"
 #include "loop/schedule.h"
 
@@ -15,7 +16,7 @@ typedef struct {
     size_t first_timed;
     Schedule schedule;
     Injector injectors[MAX_EVALUATORS];
-    Random draws[MAX_EVALUATORS];
+    DelayDraws draws[MAX_EVALUATORS];
     Nanoseconds *now, *added; // [lanes]
 } Timeline;
 
@@ -27,6 +28,9 @@ Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds
 
 // Works out the picks of the next step.
 void timeline_step(Timeline *timeline);
+
+// Gives lane `to` the past of lane `from`, for the steps to come. Its random numbers stay its own.
+void timeline_copy_lane(Timeline *timeline, size_t from, size_t to);
 
 static inline Pick timeline_pick(const Timeline *timeline, size_t evaluator, size_t lane) {
     return timeline->picks[evaluator * timeline->lanes + (timeline->by_lane ? lane : 0)];

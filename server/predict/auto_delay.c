@@ -5,7 +5,7 @@
 bool auto_delay_choose(Scenario *scenario, size_t i, int64_t least, Failure *failure) {
     Arena arena = {0};
     DelayRule *rule = &scenario->evaluators[i].delay;
-    *rule = (DelayRule){DELAY_BOUNDED, least, least, rule->use_each};
+    *rule = delay_bounded(rule, least, least);
     Linearisation linearisation;
     int64_t best;
     bool ok = linearisation_make(&arena, scenario, NULL, &linearisation, failure) &&

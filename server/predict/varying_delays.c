@@ -57,7 +57,7 @@ static bool make_stand_in(Arena *arena, const Linearisation *linearisation, Scen
         plan.model = stand_in->evaluators[plan.model.stream].model;
         plan.gain = (Matrix){(size_t)size, 0, dense_from_rows(arena, size, term->matrix)};
         if (plan.delay.kind == DELAY_AUTO)
-            plan.delay = (DelayRule){DELAY_BOUNDED, term->delay, term->delay, plan.delay.use_each};
+            plan.delay = delay_bounded(&plan.delay, term->delay, term->delay);
         stand_in->evaluators[i] = plan;
     }
     return delay_bound_all(stand_in, (Nanoseconds[MAX_EVALUATORS]){0}, NULL, failure);

@@ -86,7 +86,7 @@ static bool follow_paths(Arena *arena, const Scenario *scenario, size_t count, d
         if (!delay_is_fixed(&scenario->evaluators[i].delay))
             return refuse(failure,
                           "--set: the paper's paths have fixed delays: leave `delay` alone");
-        picks[i] = (Pick){(int32_t)scenario->evaluators[i].delay.hi, 1};
+        picks[i] = pick_one(scenario->evaluators[i].delay.hi);
     }
     if (!machine_check_memory(local_bytes(scenario, paths.lanes), scenario->name, failure) ||
         !local_open(arena, scenario, &equilibria, paths, &local, failure))

@@ -7,8 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_NUMBER = 32 };
+enum { LONGEST_NUMBER = 32, LONGEST_LISTED = sizeof "10000000," - 1 };
+enum { OWN_FIELDS = 8, EVALUATOR_FIELDS = 7, LONGEST_FIELD = LONGEST_NUMBER + 16 }; // with its key
 static const char OPENING[] = "{\"type\":\"step\",\"n\":";
+
+size_t record_list_capacity(const Scenario *scenario) {
+    size_t capacity = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        capacity += pick_list_capacity(&scenario->evaluators[i].delay);
+    return capacity;
+}
+
+size_t record_longest_line(const Scenario *scenario) {
+    size_t bytes = (size_t)(OWN_FIELDS + LARGEST_LOGGED_THETA) * LONGEST_FIELD;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        bytes += EVALUATOR_FIELDS * (strlen(scenario->evaluators[i].model.role) + LONGEST_FIELD);
+    return bytes + record_list_capacity(scenario) * LONGEST_LISTED;
+}
 
 static char *put_digits(char *at, int64_t value, int least_digits) {
     char digits[LONGEST_NUMBER];
@@ -48,6 +63,12 @@ static char *put_evaluator(char *at, const EvaluatorPlan *plan, Pick pick, const
     at = pick.count ? put_digits(at, pick.delay, 1) : stpcpy(at, "null");
     if (plan->delay.use_each)
         at = put_digits(put_key(at, role, "_count"), pick.count, 1);
+    if (pick.list) {
+        at = put_key(at, role, "_delays");
+        for (int32_t j = 0; j < pick.count; j++)
+            at = put_digits(stpcpy(at, j ? "," : "["), pick.list[j], 1);
+        *at++ = ']';
+    }
     for (size_t j = 0; j < COUNT_OF(times); j++) {
         at = put_key(at, role, TIME_NAMES[j]);
         at = pick.count ? put_seconds(at, max_i64(times[j], 0)) : stpcpy(at, "null");
@@ -115,30 +136,68 @@ static bool skip_field(const char **at) {
     return true;
 }
 
-static bool take_evaluator_field(const char **at, Pick *pick, Trip *trip) {
-    if (take_word(at, "_delay\":")) {
+// What has been read of a line.
+typedef struct {
+    const char *const *roles;
+    StepRecord *record;
+    int32_t *unused; // room for lists
+    size_t listed[MAX_EVALUATORS];
+} Parse;
+
+static bool take_delay(const char **at, Pick *pick) {
+    double delay = take_real(at);
+    if (!is_count(delay, LONGEST_DELAY))
+        return isnan(delay);
+    pick->delay = (int32_t)delay;
+    pick->count = pick->count ? pick->count : 1;
+    return true;
+}
+
+static bool take_count(const char **at, Pick *pick) {
+    double count = take_real(at);
+    pick->count = is_count(count, LONGEST_DELAY + 1) ? (int32_t)count : 0;
+    return pick->count == count;
+}
+
+static bool take_list(const char **at, Parse *parse, size_t i) {
+    int32_t *list = parse->unused;
+    size_t count = 0;
+    while (take_word(at, count ? "," : "[")) {
         double delay = take_real(at);
-        if (is_count(delay, LONGEST_DELAY))
-            *pick = (Pick){(int32_t)delay, pick->count ? pick->count : 1};
-        return is_count(delay, LONGEST_DELAY) || isnan(delay);
+        if (!is_count(delay, LONGEST_DELAY) || (count && delay <= list[count - 1]))
+            return false;
+        list[count++] = (int32_t)delay;
     }
-    if (take_word(at, "_count\":")) {
-        double count = take_real(at);
-        pick->count = is_count(count, LONGEST_DELAY + 1) ? (int32_t)count : 0;
-        return pick->count == count;
-    }
-    if (!take_word(at, "_rtt\":"))
-        return skip_field(at);
+    parse->record->picks[i].list = list;
+    parse->listed[i] = count;
+    parse->unused += count;
+    return count && take_word(at, "]");
+}
+
+static bool take_rtt(const char **at, Trip *trip) {
     double seconds = take_real(at);
     trip->rtt = seconds >= 0 && seconds < 1e9 ? llround(seconds * 1e9) : 0;
     return true;
 }
 
 // `at` is just inside a key's quotes. False if the value is none that a run can have.
-static bool take_field(const char **at, const char *const roles[], StepRecord *record) {
-    for (size_t i = 0; roles[i]; i++)
-        if (take_word(at, roles[i]))
-            return take_evaluator_field(at, &record->picks[i], &record->trips[i]);
+static bool take_field(const char **at, Parse *parse) {
+    StepRecord *record = parse->record;
+    // One name may begin another, so only a whole key counts.
+    for (size_t i = 0; parse->roles[i]; i++) {
+        const char *key = *at;
+        if (!take_word(at, parse->roles[i]))
+            continue;
+        if (take_word(at, "_delay\":"))
+            return take_delay(at, &record->picks[i]);
+        if (take_word(at, "_count\":"))
+            return take_count(at, &record->picks[i]);
+        if (take_word(at, "_delays\":"))
+            return take_list(at, parse, i);
+        if (take_word(at, "_rtt\":"))
+            return take_rtt(at, &record->trips[i]);
+        *at = key;
+    }
     if (take_word(at, "norm\":")) {
         record->norm = take_real(at);
     } else if (take_word(at, "error\":")) {
@@ -158,7 +217,27 @@ static bool take_field(const char **at, const char *const roles[], StepRecord *r
     return true;
 }
 
-bool record_parse(const char *line, const char *const roles[], StepRecord *record) {
+static bool lists_agree(const Parse *parse) {
+    for (size_t i = 0; parse->roles[i]; i++) {
+        Pick pick = parse->record->picks[i];
+        if (pick.list && (parse->listed[i] != (size_t)pick.count || pick.list[0] != pick.delay))
+            return false;
+    }
+    return true;
+}
+
+// A listed delay takes two bytes of the line, or more.
+static int32_t *room_for(const char *line, RecordLists *lists) {
+    size_t most = strlen(line) / 2;
+    if (most > lists->capacity) {
+        lists->capacity = 2 * most;
+        lists->delays = memory_resize(lists->delays, lists->capacity, sizeof *lists->delays);
+    }
+    return lists->delays;
+}
+
+bool record_parse(const char *line, const char *const roles[], RecordLists *lists,
+                  StepRecord *record) {
     const char *at = line;
     double n = take_word(&at, OPENING) ? take_real(&at) : NAN;
     if (!is_count(n, LARGEST_KEPT))
@@ -166,13 +245,14 @@ bool record_parse(const char *line, const char *const roles[], StepRecord *recor
     *record = (StepRecord){.n = (int64_t)n, .norm = NAN, .error = NAN, .score = {NAN, NAN}};
     for (size_t j = 0; j < LARGEST_LOGGED_THETA; j++)
         record->theta[j] = NAN;
+    Parse parse = {.roles = roles, .record = record, .unused = room_for(line, lists)};
     while (take_word(&at, ",\""))
-        if (!take_field(&at, roles, record))
+        if (!take_field(&at, &parse))
             return false;
-    return take_word(&at, "}") && !at[strspn(at, "\r\n")];
+    return take_word(&at, "}") && !at[strspn(at, "\r\n")] && lists_agree(&parse);
 }
 
 bool record_pick_fits(Pick pick, const DelayRule *rule) {
-    return !pick.count || (pick.delay >= rule->lo && pick.count - 1 <= rule->hi - pick.delay &&
+    return !pick.count || (pick.delay >= rule->lo && pick_delay(pick, pick.count - 1) <= rule->hi &&
                            (rule->use_each || pick.count == 1));
 }

@@ -3,14 +3,15 @@
 
 #include "loop/schedule.h"
 
-enum { TELEMETRY_FORMAT = 1, LARGEST_LOGGED_THETA = 16, LONGEST_STEP_LINE = 2048 };
+enum { TELEMETRY_FORMAT = 1, LARGEST_LOGGED_THETA = 16 };
 
 // One request's round trip = the network's part + compute + injected.
 typedef struct {
     Nanoseconds sent, rtt, compute, injected;
 } Trip;
 
-// theta[n], and what the update that made it used. Record 0 has no picks.
+// theta[n], and what the update that made it used. Record 0 has no picks. A pick's list lasts
+// until the next record, which is always that of the next step.
 typedef struct {
     int64_t n;
     Nanoseconds time;
@@ -33,14 +34,27 @@ static inline Nanoseconds trip_network(const Trip *trip) {
     return trip->rtt - trip->compute - trip->injected;
 }
 
+// The most delays that one record's picks can list.
+size_t record_list_capacity(const Scenario *scenario);
+
+// The bytes that record_print may need.
+size_t record_longest_line(const Scenario *scenario);
+
 // Writes one line of JSON and returns its end. Step records come by the million and hold no text,
 // so they alone are printed directly, several times faster than through a tree of values.
 char *record_print(const StepRecord *record, const Scenario *scenario, char *line);
 
+// Room for the lists of a record that is read. Start it zeroed, and free `delays` at the end.
+typedef struct {
+    int32_t *delays;
+    size_t capacity;
+} RecordLists;
+
 // Reads a line as record_print wrote it, for the same reason; `roles` ends with NULL. It fills in
 // all but the time and the parts of a round trip, with NaN for numbers that are absent. False for
 // any other line.
-bool record_parse(const char *line, const char *const roles[], StepRecord *record);
+bool record_parse(const char *line, const char *const roles[], RecordLists *lists,
+                  StepRecord *record);
 
 // Whether a pick that was read back is one that the rule allows.
 bool record_pick_fits(Pick pick, const DelayRule *rule);

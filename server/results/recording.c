@@ -57,18 +57,26 @@ bool record_is_event(const json_t *record, const char *event) {
     return record_is(record, "event") && has_text(record, "event", event);
 }
 
+static bool is_list_key(const Recording *recording, const char *key) {
+    for (const char *const *role = recording->roles; *role; role++)
+        if (strncmp(key, *role, strlen(*role)) == 0 && strcmp(key + strlen(*role), "_delays") == 0)
+            return true;
+    return false;
+}
+
 // A step that another program has laid out afresh, or added to, is put back as lagloop writes it.
-static bool parse_foreign_step(json_t *record, const char *const roles[], StepRecord *step) {
+static bool parse_foreign_step(Recording *recording, json_t *record) {
     Arena arena = {0};
     json_t *plain = value_owned(&arena, json_pack("{sn sn}", "type", "n")), *value;
     const char *key;
     json_object_foreach(record, key, value) {
         bool is_plain = json_is_number(value) || json_is_null(value) ||
-                        text_find(key, NAMES("type", "theta")) >= 0;
+                        text_find(key, NAMES("type", "theta")) >= 0 || is_list_key(recording, key);
         if (!strpbrk(key, ",}"))
             json_object_set(plain, key, is_plain ? value : json_true());
     }
-    bool ok = record_parse(value_print(&arena, plain), roles, step);
+    bool ok = record_parse(value_print(&arena, plain), recording->roles, &recording->lists,
+                           &recording->step);
     arena_free(&arena);
     return ok;
 }
@@ -77,7 +85,7 @@ bool recording_next(Recording *recording, Failure *failure) {
     json_decref(recording->record);
     recording->record = NULL;
     const char *text = lines_next(recording->lines, failure);
-    if (!text || record_parse(text, recording->roles, &recording->step))
+    if (!text || record_parse(text, recording->roles, &recording->lists, &recording->step))
         return text;
     json_error_t error;
     json_t *record = json_loads(text, 0, &error);
@@ -86,7 +94,7 @@ bool recording_next(Recording *recording, Failure *failure) {
                lines_refuse(recording->lines, error.text, failure);
     if (!record_is(record, "step"))
         return (recording->record = record);
-    bool ok = parse_foreign_step(record, recording->roles, &recording->step);
+    bool ok = parse_foreign_step(recording, record);
     json_decref(record);
     return ok || lines_refuse(recording->lines, "has a value that no step can have", failure);
 }
@@ -105,6 +113,7 @@ static void close_recording(void *resource) {
     Recording *recording = resource;
     json_decref(recording->record);
     json_decref(recording->start);
+    free(recording->lists.delays);
 }
 
 static bool read_start(Recording *recording, Failure *failure) {

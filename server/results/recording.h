@@ -12,6 +12,7 @@ typedef struct {
     const char *roles[MAX_EVALUATORS + 1];
     json_t *record; // the last one read, or NULL if that is `step`
     StepRecord step;
+    RecordLists lists;
 } Recording;
 
 // The record that opens the telemetry. The scenario's delays must have their bounds.

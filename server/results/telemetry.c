@@ -12,6 +12,7 @@
 
 // A batch takes so little time that a polling loop does not mistake this thread for a busy process.
 enum { BATCH = 128, QUEUE_LENGTH = 32 * BATCH, TEXT_SIZE = 1 << 16 };
+enum { SPARE_DELAYS = 1 << 16 };
 
 // A step, unless one of the pointers is set.
 typedef struct {
@@ -26,7 +27,9 @@ struct Telemetry {
     RecordSink sink;
     Entry *entries;
     pthread_t thread;
-    size_t added; // the caller's own
+    size_t added;   // this group is the caller's own
+    int32_t *lists; // of the picks in the queue
+    size_t listed;
 
     pthread_mutex_t lock; // guards this group
     pthread_cond_t changed;
@@ -96,8 +99,7 @@ static void tell_sink(const RecordSink *sink, const Entry *entry) {
 
 static void write_entry(Telemetry *telemetry, const Entry *entry) {
     tell_sink(&telemetry->sink, entry);
-    if (entry->record || entry->checkpoint ||
-        telemetry->text_end + LONGEST_STEP_LINE > telemetry->text + TEXT_SIZE)
+    if (entry->record || entry->checkpoint || telemetry->text_end > telemetry->text + TEXT_SIZE)
         write_text(telemetry);
     if (entry->record) {
         Arena arena = {0};
@@ -154,15 +156,17 @@ static bool cut_at(int fd, uint64_t offset, const char *folder, Failure *failure
 Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
                           const Scenario *scenario, RecordSink sink, Failure *failure) {
     Telemetry *telemetry = arena_new(arena, Telemetry, 1);
-    *telemetry = (Telemetry){.folder = folder,
-                             .scenario = scenario,
-                             .sink = sink,
-                             .entries = arena_new(arena, Entry, QUEUE_LENGTH),
-                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .changed = PTHREAD_COND_INITIALIZER,
-                             .fd = fd,
-                             .offset = offset,
-                             .text = arena_new(arena, char, TEXT_SIZE)};
+    *telemetry = (Telemetry){
+        .folder = folder,
+        .scenario = scenario,
+        .sink = sink,
+        .entries = arena_new(arena, Entry, QUEUE_LENGTH),
+        .lists = arena_new(arena, int32_t, SPARE_DELAYS + record_list_capacity(scenario)),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .fd = fd,
+        .offset = offset,
+        .text = arena_new(arena, char, TEXT_SIZE + record_longest_line(scenario))};
     telemetry->text_end = telemetry->text;
     if (cut_at(fd, offset, folder, failure) &&
         (pthread_create(&telemetry->thread, NULL, write_entries, telemetry) == 0 ||
@@ -192,8 +196,24 @@ static Entry *add_entry(Telemetry *telemetry, json_t *record, Checkpoint *checkp
     return entry;
 }
 
-StepRecord *telemetry_add_step(Telemetry *telemetry) {
-    return &add_entry(telemetry, NULL, NULL)->step;
+static Pick keep_pick(Telemetry *telemetry, Pick pick) {
+    if (pick.list) {
+        pick.list = memcpy(telemetry->lists + telemetry->listed, pick.list,
+                           (size_t)pick.count * sizeof *pick.list);
+        telemetry->listed += (size_t)pick.count;
+    }
+    return pick;
+}
+
+StepRecord *telemetry_add_step(Telemetry *telemetry, const Pick *picks) {
+    if (telemetry->listed > SPARE_DELAYS) {
+        publish(telemetry, 0);
+        telemetry->listed = 0;
+    }
+    StepRecord *record = &add_entry(telemetry, NULL, NULL)->step;
+    for (size_t i = 0; picks && i < telemetry->scenario->evaluator_count; i++)
+        record->picks[i] = keep_pick(telemetry, picks[i]);
+    return record;
 }
 
 void telemetry_add(Telemetry *telemetry, json_t *record) {

@@ -16,8 +16,9 @@ int telemetry_lock(const char *folder, bool create, Failure *failure);
 Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
                           const Scenario *scenario, RecordSink sink, Failure *failure);
 
-// The next record, for the caller to fill in before its next call.
-StepRecord *telemetry_add_step(Telemetry *telemetry);
+// The next record, with a copy of picks[evaluator] unless that is NULL. The caller fills in the
+// rest before its next call.
+StepRecord *telemetry_add_step(Telemetry *telemetry, const Pick *picks);
 
 // These take their argument over. A checkpoint is written after everything added before it.
 void telemetry_add(Telemetry *telemetry, json_t *record);

@@ -44,7 +44,7 @@ Growth growth_open(Arena *arena, const Scenario *scenario, const Matrix *jacobia
         growth.jacobians[i] = (Matrix){p, jacobians[i].scale, jacobians[i].columns};
         growth.gains[i] = (Matrix){p, plan->gain.scale, plan->gain.columns};
         growth.shadow.gains[i] = (Matrix){.size = p, .scale = 1};
-        growth.fixed_picks[i] = (Pick){(int32_t)plan->delay.hi, 1};
+        growth.fixed_picks[i] = pick_one(plan->delay.hi);
         growth.is_time_invariant &= delay_is_fixed(&plan->delay);
     }
     double step_cost = STEP_OVERHEAD + 2 * (double)p * (double)p;

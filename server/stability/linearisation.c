@@ -78,11 +78,28 @@ static int64_t least_auto_delay(const EvaluatorPlan *plan, const Scenario *scena
     return latency_longest(&plan->latency) / scenario->tick;
 }
 
+static double mean_of_values(const DelayValues *values) {
+    double sum = 0, total = 0;
+    for (size_t i = 0; i < values->count; i++) {
+        double weight = values->delays[i] == NO_REPLY ? 0
+                        : values->chances             ? values->chances[i]
+                                                      : 1;
+        sum += weight * (double)values->delays[i];
+        total += weight;
+    }
+    return sum / total;
+}
+
 static int64_t assume_delay(Arena *arena, const EvaluatorPlan *plan, const Scenario *scenario,
                             const char **assumption) {
     const DelayRule *rule = &plan->delay;
     if (delay_is_fixed(rule))
         return rule->lo;
+    if (rule->values) {
+        *assumption = rule->values->has_null ? "the mean of its values, as if none were null"
+                                             : "the mean of its values";
+        return llround(mean_of_values(rule->values));
+    }
     if (rule->kind == DELAY_DRAWN) {
         *assumption = arena_print(arena, "the mean of %" PRId64 " to %" PRId64, rule->lo, rule->hi);
         return (rule->lo + rule->hi + 1) / 2;

@@ -1,7 +1,7 @@
 #include "web/digest.h"
 
 #include "results/recording.h"
-#include "statistics/histogram.h"
+#include "statistics/delay_stats.h"
 #include "web/decimator.h"
 #include "web/page.h"
 
@@ -47,23 +47,24 @@ Digest *digest_open(Arena *arena, DigestShape shape) {
     return digest;
 }
 
-// A change of delay is always logged, so the steps that were not had the last record's.
+// A change of delay is always logged, as is the step after a list, so the steps that were not had
+// the last record's.
 static void take_traffic(Digest *digest, const StepRecord *record, size_t i) {
     Traffic *traffic = &digest->traffic[i];
     Pick before = traffic->pick, pick = traffic->pick = record->picks[i];
     Nanoseconds rtt = max_i64(record->trips[i].rtt, 0);
-    int64_t unlogged = before.count ? record->n - digest->n - 1 : 0;
+    int64_t unlogged = before.count && !before.list ? record->n - digest->n - 1 : 0;
     double n = (double)record->n;
     if (unlogged > 0)
         decimator_add(&traffic->delay, (Sample){n - 1, before.delay, 0});
     if (unlogged > 0 && digest->shape.has_histograms)
-        histogram_add(&traffic->delays, before.delay, unlogged);
+        delay_stats_add(&traffic->delays, before, unlogged);
     if (!pick.count)
         return;
     decimator_add(&traffic->delay, (Sample){n, pick.delay, 0});
     decimator_add(&traffic->rtt, (Sample){n, seconds_from(rtt), 0});
     if (digest->shape.has_histograms) {
-        histogram_add(&traffic->delays, pick.delay, 1);
+        delay_stats_add(&traffic->delays, pick, 1);
         histogram_add(&traffic->rtts, rtt, 1);
     }
 }

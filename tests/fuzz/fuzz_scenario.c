@@ -11,7 +11,7 @@ static void take_steps(Arena *arena, const Scenario *scenario) {
     Equilibria none = {0};
     Local local;
     Failure failure = {0};
-    Pick picks[MAX_EVALUATORS] = {{0, 1}, {0, 1}};
+    Pick picks[MAX_EVALUATORS] = {pick_one(0), pick_one(0)};
     bool ok = local_open(arena, scenario, &none, (Paths){scenario->seed, 0, 1}, &local, &failure);
     while (fuzz_check(ok, &failure) && local.iterate.n < min_i64(scenario->steps, 3))
         ok = local_step(&local, picks, false, &failure);

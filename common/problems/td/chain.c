@@ -2,40 +2,6 @@
 
 #include "model/lanes.h"
 
-#include <math.h>
-
-static const double ROW_SUM_TOLERANCE = 2e-3; // lets 0.333 stand for a third
-
-static void normalise_row(Field field, double *row, size_t states) {
-    double total = 0;
-    for (size_t j = 0; j < states; j++) {
-        if (row[j] < 0)
-            field_want(field_at(field, j), "a probability, 0 or more");
-        total += row[j];
-    }
-    if (!(fabs(total - 1) <= ROW_SUM_TOLERANCE))
-        field_refuse(field, "adds up to %g: give the chances of each next state, which add up to 1",
-                     total);
-    for (size_t j = 0; j < states; j++)
-        row[j] /= total;
-}
-
-// Vose's construction. `order` holds the short cells from its front and the others from its back.
-static void build_cells(const double *row, size_t states, AliasCell *cells, uint32_t *order) {
-    size_t shorts = 0, talls = states;
-    for (uint32_t j = 0; j < states; j++) {
-        cells[j] = (AliasCell){row[j] * (double)states, j};
-        order[cells[j].keep < 1 ? shorts++ : --talls] = j;
-    }
-    while (shorts && talls < states) {
-        AliasCell *low = &cells[order[--shorts]], *high = &cells[order[talls]];
-        low->other = order[talls];
-        high->keep -= 1 - low->keep;
-        if (high->keep < 1)
-            order[shorts++] = order[talls++];
-    }
-}
-
 static const double *read_costs(Field field, size_t states) {
     if (json_is_array(json_array_get(field.json, 0)))
         return field_table(field, states, states);
@@ -51,22 +17,16 @@ static Chain read_finite(Field field, Field cost, Field initial) {
     size_t states = json_array_size(field.json);
     if (states > MAX_STATES)
         field_refuse(field, "has %zu states, over the limit of %d", states, MAX_STATES);
-    double *transitions = field_table(field, states, states);
+    double *transitions = markov_read(field, states);
     if (!transitions)
         return (Chain){0};
-    AliasCell *cells = arena_new(arena, AliasCell, states * states);
-    uint32_t *order = arena_new(arena, uint32_t, states);
-    for (size_t i = 0; i < states && field_ok(field); i++) {
-        normalise_row(field_at(field, i), transitions + i * states, states);
-        build_cells(transitions + i * states, states, cells + i * states, order);
-    }
     double first = (double)field_integer(initial, 0, (int64_t)states - 1);
     return (Chain){.states = states,
                    .size = 1,
                    .initial = arena_copy(arena, &first, sizeof first),
                    .transitions = transitions,
                    .costs = read_costs(cost, states),
-                   .cells = cells};
+                   .cells = alias_build(arena, transitions, states, states)};
 }
 
 static Chain read_continuous(Field next, Field cost, Field initial) {
@@ -135,15 +95,11 @@ Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evalu
                     chain->states ? (Dynamics){0} : dynamics_open(arena, chain)};
 }
 
-// One uniform number picks the cell with its whole part, and the side with its fraction.
 KERNEL static void move_finite(const Chain chain, const double *uniforms, size_t lanes,
                                double *restrict state, double *restrict cost) {
     for (size_t lane = 0; lane < lanes; lane++) {
         size_t row = chain_index(&chain, state[lane]) * chain.states;
-        double place = uniforms[lane] * (double)chain.states;
-        uint32_t own = (uint32_t)(int32_t)place;
-        AliasCell cell = chain.cells[row + own];
-        uint32_t next = cell.other ^ ((cell.other ^ own) & -(uint32_t)(place - own < cell.keep));
+        uint32_t next = alias_draw(chain.cells + row, chain.states, uniforms[lane]);
         state[lane] = next;
         cost[lane] = chain.costs[row + next];
     }

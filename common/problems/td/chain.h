@@ -3,16 +3,10 @@
 #pragma once
 
 #include "formula/formula.h"
+#include "model/markov.h"
 #include "model/random.h"
 
 enum { MAX_STATES = 2000 };
-
-// Walker's alias method: a move picks a cell at random, and goes to the cell's own state with the
-// chance `keep`, or else to `other`.
-typedef struct {
-    double keep;
-    uint32_t other;
-} AliasCell;
 
 typedef struct {
     size_t states; // 0 if the state is continuous

@@ -9,7 +9,7 @@ typedef struct {
 } Sample;
 
 static Injector open_for(Arena *arena, Latency latency, int64_t delay) {
-    EvaluatorPlan plan = {.latency = latency, .delay = {DELAY_BOUNDED, delay, delay, false}};
+    EvaluatorPlan plan = {.latency = latency, .delay = {.lo = delay, .hi = delay}};
     return injector_open(arena, &plan, injector_table(arena, &latency), (Paths){7, 0, 1});
 }
 

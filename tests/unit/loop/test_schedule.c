@@ -44,8 +44,7 @@ TEST(a_steady_round_trip_gives_its_floor_in_ticks) {
                  {30 * MILLISECOND, 30}};
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Arena arena = {0};
-        Schedule schedule =
-            open_one(&arena, MILLISECOND, (DelayRule){DELAY_BOUNDED, 0, 100, false});
+        Schedule schedule = open_one(&arena, MILLISECOND, (DelayRule){.hi = 100});
         for (int64_t n = 0; n < 200; n++) {
             Pick pick = step_with(&schedule, CASES[i].round_trip).picks[0];
             assert_int_equal(pick.count, n >= CASES[i].delay);
@@ -59,8 +58,7 @@ TEST(a_steady_round_trip_gives_its_floor_in_ticks) {
 TEST(a_round_trip_within_the_bounds_settles_at_its_floor_whatever_the_first_wait) {
     for (int64_t lo = 0; lo <= 30; lo += 5) {
         Arena arena = {0};
-        Schedule schedule =
-            open_one(&arena, MILLISECOND, (DelayRule){DELAY_BOUNDED, lo, 35, false});
+        Schedule schedule = open_one(&arena, MILLISECOND, (DelayRule){.lo = lo, .hi = 35});
         for (int64_t n = 0; n < 200; n++) {
             Step step = step_with(&schedule, 32 * MILLISECOND);
             assert_int_equal(step.punctuality.lateness, 0);
@@ -73,7 +71,7 @@ TEST(a_round_trip_within_the_bounds_settles_at_its_floor_whatever_the_first_wait
 TEST(only_lateness_over_250_ms_resets_the_clock) {
     for (Nanoseconds over = 0; over <= 1; over++) {
         Arena arena = {0};
-        Schedule schedule = open_one(&arena, MILLISECOND, (DelayRule){DELAY_BOUNDED, 0, 0, false});
+        Schedule schedule = open_one(&arena, MILLISECOND, (DelayRule){0});
         Punctuality late = step_with(&schedule, 251 * MILLISECOND + over).punctuality;
         assert_int_equal(late.lateness, 250 * MILLISECOND + over);
         assert_int_equal(late.resets_clock, over);
@@ -158,7 +156,7 @@ static void step_and_check(World *world) {
         drawn[i] =
             rule->kind == DELAY_DRAWN ? draw_integer(&world->seed, rule->lo, rule->hi) : rule->hi;
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the schedule is open by now
-        schedule->feeds[i].delays[0] = drawn[i];
+        schedule->feeds[i].awaited[0] = pick_one(drawn[i]);
     }
     for (;;) {
         Nanoseconds next = min_i64(deliver(world, 0), deliver(world, 1));
@@ -195,9 +193,9 @@ static DelayRule draw_rule(World *world) {
     int64_t lo = draw_integer(&world->seed, 0, 1) * draw_integer(&world->seed, 0, MAX_DELAY / 2);
     int64_t hi = draw_integer(&world->seed, lo, MAX_DELAY), kind = draw_integer(&world->seed, 0, 3);
     if (kind == 0)
-        return (DelayRule){DELAY_DRAWN, lo, hi, false};
+        return (DelayRule){.kind = DELAY_DRAWN, .lo = lo, .hi = hi};
     return (DelayRule){DELAY_BOUNDED, kind == 1 || !world->tick ? hi : lo, hi,
-                       draw_integer(&world->seed, 0, 1)};
+                       draw_integer(&world->seed, 0, 1), NULL};
 }
 
 TEST(the_rule_holds_through_stalls_of_each_process) {

@@ -1,0 +1,126 @@
+#include "model/markov.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static const double ROW_SUM_TOLERANCE = 2e-3; // lets 0.333 stand for a third
+
+static void normalise_row(Field field, double *row, size_t states) {
+    double total = 0;
+    for (size_t j = 0; j < states; j++) {
+        if (row[j] < 0)
+            field_want(field_at(field, j), "a probability, 0 or more");
+        total += row[j];
+    }
+    if (!(fabs(total - 1) <= ROW_SUM_TOLERANCE))
+        field_refuse(field, "adds up to %g: give the chances of each next state, which add up to 1",
+                     total);
+    for (size_t j = 0; j < states; j++)
+        row[j] /= total;
+}
+
+double *markov_read(Field field, size_t states) {
+    double *transitions = field_table(field, states, states);
+    for (size_t i = 0; transitions && i < states && field_ok(field); i++)
+        normalise_row(field_at(field, i), transitions + i * states, states);
+    return field_ok(field) ? transitions : NULL;
+}
+
+typedef struct {
+    const double *transitions;
+    size_t states;
+    size_t *stack;
+} Graph;
+
+// Adds to `marked` the states that `start` leads to, or those that lead to it.
+static void mark_reach(const Graph *graph, size_t start, bool forwards, bool *marked) {
+    size_t n = graph->states, depth = 0;
+    marked[graph->stack[depth++] = start] = true;
+    while (depth) {
+        size_t i = graph->stack[--depth];
+        for (size_t j = 0; j < n; j++)
+            if (!marked[j] && graph->transitions[forwards ? i * n + j : j * n + i] > 0)
+                marked[graph->stack[depth++] = j] = true;
+    }
+}
+
+// As in Kosaraju's algorithm, the last search backwards starts in a closed class.
+size_t markov_find_recurrent(const double *transitions, size_t states, bool *is_recurrent) {
+    Arena scratch = {0};
+    Graph graph = {transitions, states, arena_new(&scratch, size_t, states)};
+    bool *is_seen = arena_new(&scratch, bool, states),
+         *leads_in = arena_new(&scratch, bool, states);
+    size_t recurrent = 0, outsider = 0;
+    for (size_t i = 0; i < states; i++)
+        if (!is_seen[i])
+            mark_reach(&graph, recurrent = i, false, is_seen);
+    memset(is_recurrent, 0, states * sizeof *is_recurrent);
+    mark_reach(&graph, recurrent, true, is_recurrent);
+    mark_reach(&graph, recurrent, false, leads_in);
+    while (outsider < states && leads_in[outsider])
+        outsider++;
+    arena_free(&scratch);
+    return outsider;
+}
+
+// Takes state k out of the chain on 0 to k, and returns its chance of moving to a lower one.
+static double eliminate(double *transitions, size_t states, size_t k) {
+    double *restrict leaving = transitions + k * states, outflow = DBL_TRUE_MIN;
+    for (size_t j = 0; j < k; j++)
+        outflow += leaving[j];
+    for (size_t j = 0; j < k; j++)
+        leaving[j] /= outflow;
+    for (size_t i = 0; i < k; i++) {
+        double *restrict row = transitions + i * states, entering = row[k];
+        for (size_t j = 0; j < k; j++)
+            row[j] += entering * leaving[j];
+    }
+    return outflow;
+}
+
+// Grassmann, Taksar and Heyman's elimination. It never subtracts, so small chances keep their
+// digits. The law is normalised as it grows, since the ratio of two chances can overflow.
+double *markov_stationary(Arena *arena, const double *transitions, size_t states) {
+    Arena scratch = {0};
+    double *reduced = arena_copy(&scratch, transitions, states * states * sizeof(double));
+    double *outflows = arena_doubles(&scratch, states), *chances = arena_doubles(arena, states);
+    for (size_t k = states - 1; k > 0; k--)
+        outflows[k] = eliminate(reduced, states, k);
+    chances[0] = 1;
+    for (size_t k = 1; k < states; k++) {
+        double inflow = 0;
+        for (size_t i = 0; i < k; i++)
+            inflow += chances[i] * reduced[i * states + k];
+        double flow = inflow + outflows[k];
+        for (size_t i = 0; i < k; i++)
+            chances[i] = fmax(chances[i] * (outflows[k] / flow), DBL_MIN);
+        chances[k] = fmax(inflow / flow, DBL_MIN);
+    }
+    arena_free(&scratch);
+    return chances;
+}
+
+// Vose's construction. `order` holds the short cells from its front and the others from its back.
+static void build_cells(const double *row, size_t states, AliasCell *cells, uint32_t *order) {
+    size_t shorts = 0, talls = states;
+    for (uint32_t j = 0; j < states; j++) {
+        cells[j] = (AliasCell){row[j] * (double)states, j};
+        order[cells[j].keep < 1 ? shorts++ : --talls] = j;
+    }
+    while (shorts && talls < states) {
+        AliasCell *low = &cells[order[--shorts]], *high = &cells[order[talls]];
+        low->other = order[talls];
+        high->keep -= 1 - low->keep;
+        if (high->keep < 1)
+            order[shorts++] = order[talls++];
+    }
+}
+
+const AliasCell *alias_build(Arena *arena, const double *chances, size_t rows, size_t states) {
+    AliasCell *cells = arena_new(arena, AliasCell, rows * states);
+    uint32_t *order = arena_new(arena, uint32_t, states);
+    for (size_t i = 0; i < rows; i++)
+        build_cells(chances + i * states, states, cells + i * states, order);
+    return cells;
+}
