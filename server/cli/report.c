@@ -29,6 +29,8 @@ static bool report(Arena *arena, const Options *options, Failure *failure) {
         show_row(show_text(entry, "kind"), "%s", show_text(entry, "folder"));
         if (json_object_get(entry, "missing"))
             show_row("", "%s", show_text(entry, "missing"));
+        if (json_object_get(entry, "outdated"))
+            show_row("", "%s", show_text(entry, "outdated"));
     }
     return true;
 }

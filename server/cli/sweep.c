@@ -98,6 +98,7 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
         .run = options_for_run(options, NULL, watcher),
         .command = options->command,
         .progress = progress_line_count,
+        .notice = watcher.notice,
         .context = &progress};
     if (!read_method(arena, options, &settings, failure) ||
         !check_listen(options->placement.listen, failure) ||

@@ -123,9 +123,10 @@ json_t *report_write(Arena *arena, const ReportOptions *options, Failure *failur
             return NULL;
         add_result(page, result, source->name);
         json_array_append_new(listed,
-                              json_pack("{sO so sO*}", "kind", json_object_get(result, "kind"),
+                              json_pack("{sO so sO* sO*}", "kind", json_object_get(result, "kind"),
                                         "folder", value_text(source->folder), "missing",
-                                        json_object_get(result, "missing")));
+                                        json_object_get(result, "missing"), "outdated",
+                                        json_object_get(result, "outdated")));
     }
     if (!folder_make(options->into, failure) || !page_write(options->into, page, failure))
         return NULL;

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "report/kinds.h"
+#include "results/sweep_revision.h"
 #include "results/sweep_writer.h"
 #include "sweep/survey.h"
 #include "web/page.h"
@@ -122,6 +123,10 @@ static json_t *result_of(Arena *arena, const Reading *reading, const SweepFolder
     json_t *result = result_new(reading, "sweep", plan, SWEEP_PLAN_FILE, json_array());
     json_object_set(result, "summary", survey_describe(arena, &survey));
     json_object_set_new(result, "missing", json_string(sweep_folder_missing(arena, folder)));
+    if (sweep_revision(plan) < RESULTS_REVISION)
+        json_object_set_new(result, "outdated",
+                            json_string("an earlier lagloop judged these cells, by other rules: "
+                                        "the sweep's command computes them again"));
     json_object_set_new(result, "sweep",
                         json_pack("{sO? sO? so so}", "with", json_object_get(plan, "with"),
                                   "command", json_object_get(plan, "command"), "axes",

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,8 +48,7 @@ static int is_rows_file(const struct dirent *entry) {
     return shard_of_file(entry->d_name, &(Shard){0});
 }
 
-// In the order of their names, ending with NULL.
-static const char **list_rows_files(Arena *arena, const char *path) {
+const char **sweep_folder_rows_files(Arena *arena, const char *path) {
     struct dirent **entries = NULL;
     size_t count = (size_t)max_i64(0, scandir(path, &entries, is_rows_file, alphasort));
     arena_defer(arena, free, entries);
@@ -60,11 +60,13 @@ static const char **list_rows_files(Arena *arena, const char *path) {
     return names;
 }
 
-bool sweep_folder_has_rows(const char *path) {
-    Arena arena = {0};
-    bool has_rows = *list_rows_files(&arena, path);
-    arena_free(&arena);
-    return has_rows;
+bool sweep_folder_lock_rows(int fd, const char *path, Failure *failure) {
+    struct stat status;
+    bool is_taken = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // A file with no name was replaced by the process that had the lock.
+    return (!is_taken && fstat(fd, &status) == 0 && status.st_nlink > 0) ||
+           refuse(failure, "%s: is in use by a sweep that is still going: wait for it, or stop it",
+                  path);
 }
 
 static bool grid_matches_cells(const json_t *plan) {
@@ -89,7 +91,7 @@ json_t *sweep_folder_plan(Arena *arena, const char *path, Failure *failure) {
     else if (format > SWEEP_FORMAT)
         refuse(failure, "%s: has format %lld, and this lagloop reads %d: install a newer one", file,
                format, SWEEP_FORMAT);
-    else if (format != SWEEP_FORMAT || !grid_matches_cells(plan))
+    else if (format < 1 || !grid_matches_cells(plan))
         refuse(failure, "%s: `format`, `vary` or `cells` is damaged: restore the file", file);
     else
         return plan;
@@ -164,7 +166,7 @@ SweepFolder *sweep_folder_open(Arena *arena, const char *path, Shard shard, Fail
         return NULL;
     folder->cells = (size_t)json_integer_value(json_object_get(folder->plan, "cells"));
     folder->lines = arena_new(arena, SweepLine, folder->cells);
-    for (const char **name = list_rows_files(arena, path); *name; name++) {
+    for (const char **name = sweep_folder_rows_files(arena, path); *name; name++) {
         Shard its;
         shard_of_file(*name, &its);
         folder->shard_count = max_size(folder->shard_count, its.count);

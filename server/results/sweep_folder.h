@@ -1,10 +1,12 @@
 // Reads a sweep's folder: its plan, and the rows of all its shards as one table.
 //
 // The plan, sweep.json:
-//   {type: "sweep", format, version, name, command, with, options, scenario, files, cells,
+//   {type: "sweep", format, revision, version, name, command, with, options, scenario, files,
+//   cells,
 //    vary: [{key, values}]}
 // `scenario` is the document before any key is varied. Cells count through `vary` with the last key
-// changing fastest, and shard I of N has the cells I, I + N, I + 2N and so on.
+// changing fastest, and shard I of N has the cells I, I + N, I + 2N and so on. Format 1 has no
+// `revision`.
 #pragma once
 
 #include "json/value.h"
@@ -14,7 +16,7 @@
 #define SWEEP_CSV_FILE "sweep.csv"
 #define SWEEP_CELLS_FOLDER "cells" // holds a folder for each cell that writes files
 
-enum { SWEEP_FORMAT = 1, MAX_SWEEP_CELLS = 10000000, MAX_SHARDS = 10000 };
+enum { SWEEP_FORMAT = 2, MAX_SWEEP_CELLS = 10000000, MAX_SHARDS = 10000 };
 
 // A count of 0 stands for the whole sweep.
 typedef struct {
@@ -57,5 +59,8 @@ bool sweep_folder_each(const SweepFolder *folder, SweepVisitor *visit, void *con
 // "2 of 40 cells are missing, in shards 1, 3 of 8", or NULL if none is.
 const char *sweep_folder_missing(Arena *arena, const SweepFolder *folder);
 
-// Whether any file of rows is there.
-bool sweep_folder_has_rows(const char *path);
+// The names of the files of rows, in order and ending with NULL.
+const char **sweep_folder_rows_files(Arena *arena, const char *path);
+
+// Locks one of them until it is closed, or refuses if another process is writing it.
+bool sweep_folder_lock_rows(int fd, const char *path, Failure *failure);

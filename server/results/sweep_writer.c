@@ -3,22 +3,27 @@
 #include "base/text.h"
 #include "results/folder.h"
 #include "results/sweep_csv.h"
+#include "results/sweep_revision.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-// What the rows depend on, and how to name a change in it.
+// What the rows depend on, and how to name a change in it. Built-in scenarios and options gain keys
+// from release to release, so a sweep of an earlier revision, whose rows are not used, is known
+// without them.
 static const struct {
     const char *key, *label;
+    bool in_this_revision, in_an_earlier_one;
 } IDENTITY[] = {
-    {"with", "--with"},           {"vary", "--vary"},
-    {"options", "the option --"}, {"scenario", "the scenario's "},
-    {"files", "the file "},
+    {"with", "--with", true, true},
+    {"vary", "--vary", true, true},
+    {"name", "its scenario", false, true},
+    {"options", "the option --", true, false},
+    {"scenario", "the scenario's ", true, false},
+    {"files", "the file ", true, true},
 };
 
 static const char *first_difference(Arena *arena, json_t *stored, json_t *wanted);
@@ -52,7 +57,15 @@ static const char *first_difference(Arena *arena, json_t *stored, json_t *wanted
 
 static bool check_same(Arena *arena, const char *folder, const json_t *stored, const json_t *plan,
                        Failure *failure) {
+    if (sweep_revision(stored) > RESULTS_REVISION)
+        return refuse(failure,
+                      "%s: holds a sweep by a newer lagloop, which judges cells by other rules: "
+                      "install that one, or give -o another folder",
+                      folder);
+    bool is_earlier = sweep_revision(stored) < RESULTS_REVISION;
     for (size_t i = 0; i < COUNT_OF(IDENTITY); i++) {
+        if (!(is_earlier ? IDENTITY[i].in_an_earlier_one : IDENTITY[i].in_this_revision))
+            continue;
         const char *path = first_difference(arena, json_object_get(stored, IDENTITY[i].key),
                                             json_object_get(plan, IDENTITY[i].key));
         if (path)
@@ -80,21 +93,29 @@ static bool store_plan(Arena *arena, const char *folder, const json_t *plan, con
     return ok;
 }
 
-const json_t *sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *failure) {
+bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, const char **earlier,
+                 Failure *failure) {
     const char *path = arena_print(arena, "%s/" SWEEP_PLAN_FILE, folder);
     // Before the look for the plan, which another shard writes before any of these.
     bool is_unused =
         folder_check_unused(folder,
                             NAMES(SWEEP_CSV_FILE, SWEEP_CELLS_FOLDER, TELEMETRY_FILE, REPORT_FILE),
                             failure) &&
-        (!sweep_folder_has_rows(folder) ||
+        (!*sweep_folder_rows_files(arena, folder) ||
          refuse(failure, "%s: holds rows but no " SWEEP_PLAN_FILE ": give -o another folder",
                 folder));
     if (access(path, F_OK) != 0 && !(is_unused && folder_make(folder, failure) &&
                                      store_plan(arena, folder, plan, path, failure)))
-        return NULL;
-    const json_t *stored = sweep_folder_plan(arena, folder, failure);
-    return stored && check_same(arena, folder, stored, plan, failure) ? stored : NULL;
+        return false;
+    for (;;) {
+        const json_t *stored = sweep_folder_plan(arena, folder, failure);
+        if (!stored || !check_same(arena, folder, stored, plan, failure))
+            return false;
+        if (sweep_revision(stored) == RESULTS_REVISION)
+            return true;
+        if (!(*earlier = sweep_set_aside(arena, folder, stored, plan, failure)))
+            return false;
+    }
 }
 
 static void close_writer(void *writer) {
@@ -125,17 +146,10 @@ SweepWriter *sweep_writer_open(Arena *arena, const char *folder, Shard shard, Fa
         return NULL;
     }
     arena_defer(arena, close_writer, writer);
-    struct stat status = {0};
-    bool is_taken = flock(writer->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    // A file with no name was replaced by the process that had the lock.
-    if (is_taken || fstat(writer->fd, &status) != 0 || status.st_nlink == 0)
-        refuse(failure, "%s: is in use by a sweep that is still going: wait for it, or stop it",
-               writer->path);
-    else if (!cut_torn_row(writer->fd, status.st_size))
-        fail(failure, "%s: %s", writer->path, strerror(errno));
-    else
-        return writer;
-    return NULL;
+    bool ok = sweep_folder_lock_rows(writer->fd, writer->path, failure) &&
+              (cut_torn_row(writer->fd, lseek(writer->fd, 0, SEEK_END)) ||
+               fail(failure, "%s: %s", writer->path, strerror(errno)));
+    return ok ? writer : NULL;
 }
 
 bool sweep_writer_add(SweepWriter *writer, const char *line, Failure *failure) {

@@ -9,8 +9,9 @@ typedef struct {
 } SweepWriter;
 
 // Makes the folder and stores the plan. If it holds one already, refuses unless the two ask for
-// the same rows. Returns the plan that stands, or NULL.
-const json_t *sweep_claim(Arena *arena, const char *folder, const json_t *plan, Failure *failure);
+// the same rows. Rows of an earlier revision are set aside, and `earlier` is then their folder.
+bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, const char **earlier,
+                 Failure *failure);
 
 // Opens the shard's file to add to it, and holds its lock until the arena is freed.
 SweepWriter *sweep_writer_open(Arena *arena, const char *folder, Shard shard, Failure *failure);

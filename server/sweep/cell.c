@@ -65,20 +65,6 @@ bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure
     return false;
 }
 
-bool cells_outlast_versions(const Cells *cells) {
-    bool all = true;
-    for (size_t cell = 0; all && cell < cells->options->grid.cells; cell++) {
-        Arena arena = {0};
-        Scenario scenario;
-        if (read_cell(&arena, cells, cell, &scenario, &(Failure){0}))
-            for (size_t i = 0; i < scenario.evaluator_count; i++)
-                all &= delay_is_fixed(&scenario.evaluators[i].delay) &&
-                       !scenario.problem->noise_inputs;
-        arena_free(&arena);
-    }
-    return all;
-}
-
 static const char *folder_of(Arena *arena, const Cells *cells, size_t cell) {
     return arena_print(arena, "%s/" SWEEP_CELLS_FOLDER "/%zu", cells->options->folder, cell);
 }

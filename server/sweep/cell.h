@@ -16,10 +16,6 @@ typedef struct {
 // Refuses a sweep in which no cell seems to be a valid scenario, as with a misspelt key.
 bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure *failure);
 
-// Whether every version of lagloop gives these cells the same figures, as it must where delays are
-// fixed and noise is added.
-bool cells_outlast_versions(const Cells *cells);
-
 // {cell, the varied keys, and the method's result or `failure`}, which the arena owns. NULL if the
 // whole sweep must stop.
 json_t *cell_compute(Arena *arena, const Cells *cells, size_t cell, bool is_last, Failure *failure);

@@ -2,6 +2,7 @@
 
 #include "base/thread_pool.h"
 #include "results/sweep_csv.h"
+#include "results/sweep_revision.h"
 #include "results/sweep_writer.h"
 #include "sweep/cell.h"
 
@@ -109,30 +110,26 @@ static json_t *plan_of(Arena *arena, const Cells *cells) {
     const SweepOptions *options = cells->options;
     return value_owned(
         arena,
-        json_pack("{ss si ss so so ss sO sO sO sI so}", "type", "sweep", "format", SWEEP_FORMAT,
-                  "version", LAGLOOP_VERSION, "name", value_text(options->source.name), "command",
-                  value_text(options->command), "with", SWEEP_METHODS[options->method], "options",
-                  options->settings, "scenario", cells->base, "files", cells->files, "cells",
-                  (json_int_t)options->grid.cells, "vary", grid_describe(&options->grid)));
-}
-
-static bool check_version(const Sweep *sweep, const json_t *plan, Failure *failure) {
-    const char *version = json_string_value(json_object_get(plan, "version"));
-    return (version && strcmp(version, LAGLOOP_VERSION) == 0) ||
-           cells_outlast_versions(&sweep->cells) ||
-           refuse(failure,
-                  "%s: holds a sweep by another version of lagloop, whose figures may differ where "
-                  "delays vary or formulas take noise: give -o another folder. `lagloop report` "
-                  "still opens this one",
-                  sweep->options->folder);
+        json_pack("{ss si si ss so so ss sO sO sO sI so}", "type", "sweep", "format", SWEEP_FORMAT,
+                  "revision", RESULTS_REVISION, "version", LAGLOOP_VERSION, "name",
+                  value_text(options->source.name), "command", value_text(options->command), "with",
+                  SWEEP_METHODS[options->method], "options", options->settings, "scenario",
+                  cells->base, "files", cells->files, "cells", (json_int_t)options->grid.cells,
+                  "vary", grid_describe(&options->grid)));
 }
 
 static bool open_folder(Arena *arena, Sweep *sweep, Failure *failure) {
     const SweepOptions *options = sweep->options;
-    const json_t *plan =
-        sweep_claim(arena, options->folder, plan_of(arena, &sweep->cells), failure);
-    if (!plan || !check_version(sweep, plan, failure))
+    const char *earlier = NULL;
+    if (!sweep_claim(arena, options->folder, plan_of(arena, &sweep->cells), &earlier, failure))
         return false;
+    if (earlier)
+        options->notice(
+            options->context,
+            arena_print(arena,
+                        "an earlier lagloop began this sweep, and judged cells by other "
+                        "rules: all are computed again, and its results are kept in %s",
+                        earlier));
     sweep->writer = sweep_writer_open(arena, options->folder, options->shard, failure);
     if (sweep->writer)
         sweep->stored = sweep_folder_open(arena, options->folder, options->shard, failure);

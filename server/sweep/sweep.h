@@ -28,6 +28,7 @@ typedef struct {
     const char *command; // that repeats the sweep
 
     void (*progress)(void *context, size_t done, size_t all); // of the cells that have to be done
+    void (*notice)(void *context, const char *text);
     void *context;
 } SweepOptions;
 

@@ -6,13 +6,14 @@ import pytest
 from harness import ROOT, RunFolder
 
 STORED = ROOT / "tests/system/stored"
+RUNS = sorted(str(run.relative_to(STORED)) for run in STORED.glob("format-*/*"))
 
 
 def copy_of(lab, path):
     return RunFolder(shutil.copytree(STORED / path, lab.folder / "copy"))
 
 
-@pytest.mark.parametrize("path", sorted(str(run.relative_to(STORED)) for run in STORED.glob("*/*")))
+@pytest.mark.parametrize("path", RUNS)
 def test_a_stored_run_replays_and_has_a_report(lab, path):
     run = copy_of(lab, path)
     assert lab.json("replay", run.path)["identical"]

@@ -172,22 +172,21 @@ def test_a_bad_cell_is_a_row_and_the_rest_go_on(lab):
     assert sweep(lab, "example1", *vary("alpha=-1,0.1,fast"))[1] == rows
 
 
-def begun_by_another_version(lab, *axes):
-    grid = ["example1", *vary(*axes), "--with", "predict"]
+def begun_by(lab, **release):
+    grid = ["example1", *vary('cloud.delay=1:3,{"uniform":[1,9]}')]
     lab.call("sweep", *grid, "--shard", "0/2", "-o", "out")
     plan = json.loads((lab.folder / "out/sweep.json").read_text())
-    lab.write("out/sweep.json", {**plan, "version": "0.1.0"})
+    lab.write("out/sweep.json", {**plan, **release})
     return grid
 
 
-def test_a_sweep_that_another_version_began_goes_on(lab):
-    summary, rows = sweep(lab, *begun_by_another_version(lab, "cloud.delay=1:4"))
+def test_a_sweep_goes_on_under_another_version_with_the_same_revision(lab):
+    summary, rows = sweep(lab, *begun_by(lab, version="9.0.0"))
     assert (summary["skipped"], len(rows)) == (2, 4)
 
 
-def test_two_versions_do_not_mix_their_figures_for_delays_that_vary(lab):
-    grid = begun_by_another_version(lab, 'cloud.delay=1,2,{"uniform":[1,9]}')
-    assert "another version" in lab.refusal("sweep", *grid, "-o", "out")
+def test_a_sweep_of_a_later_revision_is_reported_but_not_added_to(lab):
+    assert "newer lagloop" in lab.refusal("sweep", *begun_by(lab, revision=99), "-o", "out")
     lab.call("report", "out", "-o", "page")
 
 
