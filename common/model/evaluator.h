@@ -10,8 +10,10 @@ struct EvaluatorModel {
     const char *data;    // the file that its rows came from, or NULL
     uint64_t rows_hash;  // tells whether two evaluators have the same rows; 0 with none
     bool has_other_rows; // rows_hash is of rows that a remote evaluator has, and this process lacks
+    bool names_data;     // the scenario names its file, so that no other rows will do
     const char *program; // --program, or NULL
     Nanoseconds patience; // how long that may take over a reply
+    bool passes_nan;      // its NaN is a reply like any other, as in a replay
     Noise noise;
     const char *role; // "mobile" or "cloud"
     uint32_t stream;  // the evaluator in its random numbers: 0 mobile, 1 cloud

@@ -42,12 +42,21 @@ static bool take_rows(Peer *peer, uint64_t rows_hash) {
     evaluator_note_rows(&noted, rows_hash);
     if (noted.rows_hash == model->rows_hash)
         return true;
-    if (!run->telemetry && !run->is_resumed) {
+    Failure why;
+    if (run->telemetry || run->is_resumed) {
+        refuse(&why, "has other rows than when the run began: start it with the same --data");
+    } else if (peer->child) {
+        refuse(&why, "read other rows from %s than lagloop did: name a file that stays the same",
+               model->data);
+    } else if (model->names_data) {
+        refuse(&why,
+               "has other rows than %s.data, %s: give its --data a copy of that file, or leave "
+               "%s.data out if its rows are private",
+               model->role, model->data, model->role);
+    } else {
         *model = noted;
         return true;
     }
-    Failure why;
-    refuse(&why, "has other rows than when the run began: start it with the same --data");
     stop_for(peer, why);
     return false;
 }

@@ -156,6 +156,15 @@ def test_a_remote_evaluator_uses_only_the_file_on_its_own_command_line(lab, hous
     assert "cannot recompute" in lab.refusal("replay", named.path)
 
 
+def test_an_evaluator_must_have_the_rows_that_the_scenario_names(lab, houses):
+    path = scenario(lab, table(lab, "all.csv", houses), "squared")
+    _, address = lab.evaluator("cloud", "--data", table(lab, "own.csv", houses[1:51]))
+    for named in "all.csv", table(lab, "named.csv", houses[:50]):
+        message = lab.refusal("run", path, *sets(f"cloud.data={named}"), "--cloud", address)
+        assert f"cloud evaluator at {address}: has other rows than cloud.data" in message
+    assert not (lab.folder / "runs").exists()
+
+
 def test_a_run_does_not_go_on_with_other_rows(lab, houses):
     path = scenario(lab, table(lab, "all.csv", houses), "squared", tick="1ms", steps=100000)
     _, address = lab.evaluator("cloud", "--data", table(lab, "own.csv", houses[:50]))

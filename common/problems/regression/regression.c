@@ -137,6 +137,7 @@ static void regression_read_share(Field field, const Site *site, EvaluatorModel 
         return;
     Field data = field_get(field, "data");
     model->data = choose_path(data, site, regression);
+    model->names_data = data.json;
     Dataset own = regression->data;
     if ((!regression->path || strcmp(model->data, regression->path) != 0) &&
         !read_data(data, model->data, &regression->request, site, &own))
