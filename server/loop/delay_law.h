@@ -7,7 +7,7 @@
 typedef enum {
     LAW_FIXED,       // one state
     LAW_INDEPENDENT, // a fresh draw from `chances` each time
-    LAW_MARKOV,      // a chain with `transitions`; a cycle is one
+    LAW_MARKOV,      // a chain with `transitions`; a cycle is one, or if it is long a trace
     LAW_TRACE,       // not random but for where a path starts, and repeating after `period` steps
     LAW_OTHER,       // only the schedule can tell: `reason` says why
 } LawKind;
@@ -23,7 +23,7 @@ typedef struct {
     LawKind kind;
     ReplyUse use;
     size_t states;             // 0 for a trace and for LAW_OTHER
-    const int64_t *delays;     // [states]
+    const int64_t *delays;     // [states]; a drawn one may be NO_REPLY
     const double *chances;     // [states]: the stationary law, each above 0
     const double *transitions; // [from][to], for LAW_MARKOV
 
@@ -38,5 +38,7 @@ typedef struct {
 } DelayLaw;
 
 // One law for each evaluator. They are independent of each other, unless all that follow the clock
-// are LAW_OTHER. The scenario's delays must have their bounds.
+// are LAW_OTHER. But cycles keep in phase, so take their joint law from `initial`. Ages that have
+// a chance under 1e-13 in all count as the next older. The scenario's delays must have their
+// bounds.
 const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario);
