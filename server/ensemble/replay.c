@@ -137,7 +137,8 @@ static bool read_scenario(Replay *replay, Failure *failure) {
         return false;
     scenario_use_program(scenario, replay->program);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const EvaluatorModel *model = &scenario->evaluators[i].model;
+        EvaluatorModel *model = &scenario->evaluators[i].model;
+        model->passes_nan = true; // what the run made of one is on record
         if (model->has_other_rows)
             return refuse(failure,
                           "the %s evaluator had rows of its own, which never left it: for a run "

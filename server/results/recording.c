@@ -35,13 +35,15 @@ json_t *recording_start_record(const Scenario *scenario) {
             bounds, plan->model.role,
             json_pack("[II]", (json_int_t)plan->delay.lo, (json_int_t)plan->delay.hi));
     }
+    const char *program =
+        scenario->problem->type->runs_program ? scenario->evaluators->model.program : NULL;
     // Copies, because another thread prints and frees the record.
-    return json_pack("{ss si ss so so so so sb so* so*}", "type", "start", "format",
-                     TELEMETRY_FORMAT, "version", LAGLOOP_VERSION, "name",
-                     value_text(scenario->name), "scenario", json_deep_copy(scenario->json),
-                     "files", json_deep_copy(scenario->files), "bounds", bounds, "netem",
-                     scenario->evaluators[0].latency.is_real, "data", metrics_of_data(scenario),
-                     "rows_hash", rows_hashes(scenario));
+    return json_pack(
+        "{ss si ss so so so so sb so* so* so*}", "type", "start", "format", TELEMETRY_FORMAT,
+        "version", LAGLOOP_VERSION, "name", value_text(scenario->name), "scenario",
+        json_deep_copy(scenario->json), "files", json_deep_copy(scenario->files), "bounds", bounds,
+        "netem", scenario->evaluators[0].latency.is_real, "data", metrics_of_data(scenario),
+        "rows_hash", rows_hashes(scenario), "program", program ? value_text(program) : NULL);
 }
 
 static bool has_text(const json_t *record, const char *key, const char *text) {

@@ -2,7 +2,7 @@
 import sys
 
 import pytest
-from harness import ROOT, is_running, sets, wait_until
+from harness import ROOT, RunFolder, is_running, sets, wait_until
 
 SCENARIO = {"problem": {"type": "program", "dimension": 2}, "alpha": 0.5, "steps": 10}
 PRELUDE = """import os, struct, sys, time
@@ -35,6 +35,7 @@ for k, x, y in requests():
 """
     end = lab.json("run", *program(lab, body), "-o", "run")
     assert end["theta"] == [0.5 * sum(range(-2, 8)), 5] and end["loss"] == 107
+    assert RunFolder(lab.folder / "run").records("start")[0]["program"] == program(lab, body)[2]
     lab.call("simulate", *program(lab, body), "--paths", 2, "--threads", 1)
     assert (lab.folder / "seen").read_text() == "cloud 77 0 2\n" * 2 + "cloud 77 1 2\n"
 
@@ -54,6 +55,23 @@ def test_a_faulty_program_gets_a_clear_error(lab, command, words):
     timeout = sets("timeout=1s") if "gave no" in words or "only" in words else ()
     _, errors = lab.call(*command, *program(lab, FAULTS[words]), *timeout, status=1)
     assert words in errors and "the cloud evaluator" in errors and "own.py" in errors
+
+
+@pytest.mark.parametrize("command", [("run",), ("simulate", "--paths", 2)])
+def test_a_nan_for_a_moderate_theta_is_the_programs_fault(lab, command):
+    body = "for k, x, y in requests():\n reply(1, float('nan') if k == 4 else 1, 0)"
+    _, errors = lab.call(*command, *program(lab, body), "-o", "out", status=1)
+    assert all(words in errors for words in ("cloud evaluator", "request 4", "NaN in component 1"))
+    if "run" in command:
+        assert RunFolder(lab.folder / "out").end["outcome"] == "failed"
+        assert lab.json("replay", "out", *program(lab, body)[1:])["identical"]
+
+
+@pytest.mark.parametrize("f", ["9 * x if abs(x) < 1e8 else float('nan')", "float('inf')"])
+def test_an_overflow_in_a_loop_that_diverges_is_a_result(lab, f):
+    command = *program(lab, f"for k, x, y in requests():\n reply({f}, 0, 0)"), "--set", "start=1"
+    assert lab.json("run", *command, *sets("steps=200"))["outcome"] == "diverged"
+    assert lab.json("simulate", *command, *sets("steps=200"), "--paths", 2)["diverged"] == 2
 
 
 def test_a_command_comes_only_from_the_command_line(lab):
@@ -79,5 +97,8 @@ def test_a_hung_program_does_not_outlive_a_killed_lagloop(lab):
 
 def test_a_request_longer_than_a_pipe_can_be_answered_piece_by_piece(lab):
     path, *_ = program(lab, "")
-    run = lab.run(path, "problem.dimension=50000", "start=1", options=("--program", "cat"))
+    undelayed = "cloud.delay=0"  # cat takes k for a number of f, and a negative k reads as NaN
+    run = lab.run(
+        path, "problem.dimension=50000", "start=1", undelayed, options=("--program", "cat")
+    )
     assert run.theta[-1] > 1 and len(run.theta) == 50000

@@ -4,9 +4,13 @@
 #include "program/process.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers go down the pipe as they are");
+
+// Past this, a NaN is put down to an overflow in a loop that diverges.
+static const double LARGEST_MODERATE_THETA = 1e6;
 
 typedef struct {
     Process **processes;     // [lanes]
@@ -49,6 +53,24 @@ static bool program_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
     return true;
 }
 
+static bool check_reply(const double *theta, const double *y, size_t p, Failure *failure) {
+    size_t first_nan = 0;
+    while (first_nan < p && !isnan(y[first_nan]))
+        first_nan++;
+    if (first_nan == p)
+        return true;
+    double largest = 0;
+    for (size_t j = 0; j < p; j++) {
+        if (!(fabs(theta[j]) <= LARGEST_MODERATE_THETA))
+            return true;
+        largest = fmax(largest, fabs(theta[j]));
+    }
+    return fail(failure,
+                "replied NaN in component %zu, though no component of theta is over %.3g in size: "
+                "correct the program, or keep theta where f is defined with `start` and `alpha`",
+                first_nan, largest);
+}
+
 static bool program_evaluate(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                              Failure *failure) {
     const Pipes *pipes = evaluator->workspace;
@@ -59,7 +81,9 @@ static bool program_evaluate(Evaluator *evaluator, int64_t k, const double *thet
         for (size_t j = 0; j < p; j++)
             pipes->request[1 + j] = theta[j * lanes + lane];
         if (!process_exchange(pipes->processes[lane], pipes->request, size, pipes->reply, size,
-                              evaluator->model->patience, failure))
+                              evaluator->model->patience, failure) ||
+            !(evaluator->model->passes_nan ||
+              check_reply(pipes->request + 1, pipes->reply, p, failure)))
             return failure_wrap(failure, "the program \"%.200s\", at request %" PRId64,
                                 evaluator->model->program, k);
         for (size_t j = 0; j < p; j++)
