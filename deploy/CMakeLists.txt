@@ -52,7 +52,6 @@ set(CPACK_DEBIAN_MOBILE_PACKAGE_NAME lagloop-mobile)
 set(CPACK_DEBIAN_MOBILE_DESCRIPTION "The evaluator for a small device, alone.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME lagloop)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION "The coordinator, its tools and the cloud's evaluator.")
-# dpkg-shlibdeps would settle for a slow BLAS, and cannot see the library that --live loads.
-set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS
-    "lagloop-mobile (= ${PROJECT_VERSION}), libopenblas0-serial, libmicrohttpd12")
+# dpkg-shlibdeps would settle for a slow BLAS.
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "lagloop-mobile (= ${PROJECT_VERSION}), libopenblas0-serial")
 include(CPack)

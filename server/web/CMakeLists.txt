@@ -1,7 +1,5 @@
-lagloop_module(web results PkgConfig::libcrypto Threads::Threads ${CMAKE_DL_LIBS})
-# Its header alone: see microhttpd.h.
 lagloop_package(libmicrohttpd)
-target_include_directories(web PRIVATE ${libmicrohttpd_INCLUDE_DIRS})
+lagloop_module(web results PkgConfig::libcrypto PkgConfig::libmicrohttpd Threads::Threads)
 
 set(LAGLOOP_PLOTLY "" CACHE FILEPATH "plotly-cartesian.min.js, in place of the one that npm fetches")
 if(LAGLOOP_PLOTLY)

@@ -1,12 +1,12 @@
 #include "web/server.h"
 
 #include "base/text.h"
-#include "web/microhttpd.h"
 #include "web/page.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <math.h>
+#include <microhttpd.h>
 #include <openssl/crypto.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,6 @@ enum { TOKEN_LENGTH = 32, MAX_CONNECTIONS = 64, IDLE_SECONDS = 30, STREAM_BLOCK 
 
 struct Server {
     Website site;
-    Microhttpd mhd;
     struct MHD_Daemon *daemon;
     char *html;
     size_t html_size;
@@ -30,12 +29,11 @@ typedef struct {
 } Request;
 
 static const char *look_up(Request request, enum MHD_ValueKind kind, const char *name) {
-    return request.server->mhd.lookup_connection_value(request.connection, kind, name);
+    return MHD_lookup_connection_value(request.connection, kind, name);
 }
 
 static enum MHD_Result respond(Request request, unsigned status, const char *type,
                                struct MHD_Response *response) {
-    const Microhttpd *mhd = &request.server->mhd;
     const char *const headers[][2] = {{"Content-Type", type},
                                       {"Cache-Control", "no-store"},
                                       {"Referrer-Policy", "same-origin"},
@@ -44,16 +42,16 @@ static enum MHD_Result respond(Request request, unsigned status, const char *typ
     if (!response)
         return MHD_NO;
     for (size_t i = 0; i < COUNT_OF(headers); i++)
-        mhd->add_response_header(response, headers[i][0], headers[i][1]);
-    enum MHD_Result result = mhd->queue_response(request.connection, status, response);
-    mhd->destroy_response(response);
+        MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    enum MHD_Result result = MHD_queue_response(request.connection, status, response);
+    MHD_destroy_response(response);
     return result;
 }
 
 static enum MHD_Result respond_with_text(Request request, unsigned status, const char *text) {
-    return respond(request, status, "text/plain; charset=utf-8",
-                   request.server->mhd.create_response_from_buffer(strlen(text), (char *)text,
-                                                                   MHD_RESPMEM_MUST_COPY));
+    return respond(
+        request, status, "text/plain; charset=utf-8",
+        MHD_create_response_from_buffer(strlen(text), (char *)text, MHD_RESPMEM_MUST_COPY));
 }
 
 // The host is checked because another site can point a name of its own at 127.0.0.1.
@@ -87,11 +85,11 @@ static enum MHD_Result get(Request request, const char *path) {
     const Server *server = request.server;
     if (strcmp(path, "/") == 0)
         return respond(request, MHD_HTTP_OK, "text/html; charset=utf-8",
-                       server->mhd.create_response_from_buffer(server->html_size, server->html,
-                                                               MHD_RESPMEM_PERSISTENT));
+                       MHD_create_response_from_buffer(server->html_size, server->html,
+                                                       MHD_RESPMEM_PERSISTENT));
     if (strcmp(path, "/events") == 0)
         return respond(request, MHD_HTTP_OK, "text/event-stream",
-                       server->mhd.create_response_from_callback(
+                       MHD_create_response_from_callback(
                            MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_events,
                            broadcast_join(server->site.broadcast), leave_events));
     return respond_with_text(request, MHD_HTTP_NOT_FOUND, "There is no such page.");
@@ -166,19 +164,18 @@ static int listen_on_loopback(Arena *arena, Server *server, Failure *failure) {
 static void stop(void *resource) {
     Server *server = resource;
     broadcast_end(server->site.broadcast);
-    server->mhd.stop_daemon(server->daemon);
+    MHD_stop_daemon(server->daemon);
 }
 
 Server *server_open(Arena *arena, Website site, Failure *failure) {
     Server *server = arena_new(arena, Server, 1);
     server->site = site;
-    if (!microhttpd_load(&server->mhd, failure) || !make_token(server, failure) ||
-        !print_page(arena, server, failure))
+    if (!make_token(server, failure) || !print_page(arena, server, failure))
         return NULL;
     int fd = listen_on_loopback(arena, server, failure);
     if (fd < 0)
         return NULL;
-    server->daemon = server->mhd.start_daemon(
+    server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
         MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
