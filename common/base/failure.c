@@ -1,5 +1,7 @@
 #include "base/failure.h"
 
+#include "base/utf8.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -16,6 +18,7 @@ void failure_set(Failure *failure, Status status, const char *format, ...) {
     vsnprintf(failure->message, sizeof failure->message, format, arguments);
     va_end(arguments);
     blank_control_characters(failure->message);
+    utf8_mend(failure->message); // a quotation's precision counts bytes, as the buffer does
     failure->status = status;
 }
 

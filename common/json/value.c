@@ -1,5 +1,7 @@
 #include "json/value.h"
 
+#include "base/utf8.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,11 +26,9 @@ json_t *value_text(const char *text) {
     if (value)
         return value;
     Arena arena = {0};
-    char *ascii = arena_print(&arena, "%s", text);
-    for (char *at = ascii; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    value = json_string(ascii);
+    char *mended = arena_print(&arena, "%s", text);
+    utf8_mend(mended);
+    value = json_string(mended);
     arena_free(&arena);
     return value;
 }

@@ -1,5 +1,6 @@
 #include "coordinator/run_log.h"
 
+#include "base/utf8.h"
 #include "coordinator/progress.h"
 
 #include <math.h>
@@ -79,6 +80,7 @@ void run_log_notice(Run *run, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    utf8_mend(text);
     if (watcher->notice)
         watcher->notice(watcher->context, text);
 }
