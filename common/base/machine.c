@@ -1,17 +1,30 @@
 #include "base/machine.h"
 
+#include "base/cgroup.h"
+
 #include <malloc.h>
 #include <math.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
-double machine_memory(void) {
+// Found once, since every cell of a sweep asks.
+static double usable_memory;
+
+static void find_memory(void) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &limit);
-    return fmin((double)limit.rlim_cur,
-                (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    usable_memory = fmin(fmin(installed, (double)limit.rlim_cur),
+                         cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup"));
+}
+
+double machine_memory(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_memory);
+    return usable_memory;
 }
 
 bool machine_check_memory(double bytes, const char *scenario_name, Failure *failure) {
