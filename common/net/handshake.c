@@ -12,6 +12,9 @@ Lagloop__Hello handshake_make(const Identity *identity) {
     hello.wanted = (char **)identity->peer_roles;
     while (hello.wanted[hello.n_wanted])
         hello.n_wanted++;
+    // The list only improves the other side's message, since this side judges its role anyway.
+    if (lagloop__message__get_packed_size(MESSAGE(HELLO, hello, &hello)) > LARGEST_HELLO)
+        hello.n_wanted = 0;
     return hello;
 }
 

@@ -10,8 +10,8 @@ enum { PROTOCOL_VERSION = 1 };
 
 typedef struct {
     const char *role;
-    const char *peer_roles[3]; // ends with NULL
-    SSL_CTX *key;              // or NULL
+    const char *const *peer_roles; // ends with NULL
+    SSL_CTX *key;                  // or NULL
 } Identity;
 
 Lagloop__Hello handshake_make(const Identity *identity);

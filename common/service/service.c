@@ -1,5 +1,6 @@
 #include "service/service.h"
 
+#include "base/text.h"
 #include "net/dialler.h"
 #include "net/key.h"
 #include "net/listener.h"
@@ -130,11 +131,11 @@ static void serve(Service *service) {
 }
 
 int service_run(const ServiceOptions *options) {
-    Service service = {.options = options, .identity = {options->role, {COORDINATOR_ROLE}, NULL}};
+    Service service = {.options = options,
+                       .identity = {options->role, NAMES(COORDINATOR_ROLE), NULL}};
     service.host = (SessionHost){options->role, options->data,    options->program,
                                  &service,      on_more_expected, on_session_ended};
     Failure failure;
-    signal(SIGPIPE, SIG_IGN);
     uv_loop_init(&service.loop);
     if (start(&service, &failure)) {
         serve(&service);

@@ -17,16 +17,23 @@ static void on_child_exit(uv_process_t *process, int64_t status, int signal) {
     close_handles(process->data);
 }
 
+static char **arguments_for(Arena *arena, char *program, const EvaluatorModel *model) {
+    const struct {
+        const char *name, *value;
+    } options[] = {{"socket", "3"}, {"data", model->data}, {"program", model->program}};
+    char **arguments = arena_new(arena, char *, 1 + COUNT_OF(options) + 1), **next = arguments;
+    *next++ = program;
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (options[i].value)
+            *next++ = arena_print(arena, "--%s=%s", options[i].name, options[i].value);
+    return arguments;
+}
+
 Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, int socket,
                    Failure *failure) {
     char self[PATH_MAX] = "";
     uv_exepath(self, &(size_t){sizeof self});
     char *program = arena_print(arena, "%s/lagloop-%s", dirname(self), model->role);
-    char *arguments[] = {program, "--socket=3", NULL, NULL, NULL}, **more = arguments + 2;
-    if (model->data)
-        *more++ = arena_print(arena, "--data=%s", model->data);
-    if (model->program)
-        *more = arena_print(arena, "--program=%s", model->program);
     uv_stdio_container_t descriptors[] = {{.flags = UV_IGNORE},
                                           {.flags = UV_IGNORE},
                                           {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
@@ -34,7 +41,7 @@ Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, i
     uv_process_options_t options = {
         .exit_cb = on_child_exit,
         .file = program,
-        .args = arguments,
+        .args = arguments_for(arena, program, model),
         .flags = UV_PROCESS_DETACHED, // so that Ctrl-C reaches only the coordinator
         .stdio_count = 4,
         .stdio = descriptors,

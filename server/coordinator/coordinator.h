@@ -11,7 +11,7 @@
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
 typedef struct {
-    const char *addresses[MAX_EVALUATORS]; // of listening evaluators, by EvaluatorModel.stream
+    const char *addresses[MAX_EVALUATORS]; // HOST:PORT or "local", by EvaluatorModel.stream
     const char *listen;                    // where to await all the others
     const char *key;
     bool netem;            // start them behind real netem, in place of injected latency

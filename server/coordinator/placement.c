@@ -12,6 +12,11 @@
 // A link that has been silent for this long may be the dead remains of the one that now dials in.
 enum { BEATS_BEFORE_REPLACEMENT = 10 };
 
+bool placement_is_local(const Placement *placement, size_t stream) {
+    const char *address = placement->addresses[stream];
+    return address ? strcmp(address, "local") == 0 : !placement->listen;
+}
+
 static bool start_here(Peer *peer, Failure *failure) {
     Run *run = peer->run;
     int ends[2];
@@ -76,7 +81,7 @@ static bool listen_for_rest(Run *run, const char *text, Failure *failure) {
     static const LinkEvents EVENTS = {.opened = on_caller, .lost = on_caller_refused};
     Address address;
     if (!run->identity.peer_roles[0])
-        return refuse(failure, "--listen: every evaluator has an address already: leave it out");
+        return refuse(failure, "--listen: every evaluator has a place already: leave it out");
     if (!address_parse(run->arena, text, run->identity.key, &address, failure))
         return failure_wrap(failure, "--listen");
     run->listener =
@@ -99,23 +104,26 @@ static bool check_named_exist(const Run *run, Failure *failure) {
 
 bool placement_open(Run *run, Failure *failure) {
     const Placement *placement = &run->options->placement;
-    run->identity = (Identity){.role = COORDINATOR_ROLE};
+    const char **awaited = arena_new(run->arena, const char *, run->scenario->evaluator_count + 1);
+    run->identity = (Identity){.role = COORDINATOR_ROLE, .peer_roles = awaited};
     if (!check_named_exist(run, failure) ||
         (placement->key && !(run->identity.key = key_load(run->arena, placement->key, failure))))
         return false;
-    const char **awaited = run->identity.peer_roles;
     for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &run->scenario->evaluators[i];
         const char *address = placement->addresses[plan->model.stream];
+        const char **own_role = arena_new(run->arena, const char *, 2);
+        *own_role = plan->model.role;
         Peer *peer = &run->peers[i];
         *peer = (Peer){.run = run,
                        .index = i,
                        .plan = plan,
-                       .identity = {COORDINATOR_ROLE, {plan->model.role}, run->identity.key},
+                       .identity = {COORDINATOR_ROLE, own_role, run->identity.key},
                        .place = ""};
-        if (!address && placement->listen)
+        bool is_local = placement_is_local(placement, plan->model.stream);
+        if (!address && !is_local)
             *awaited++ = plan->model.role;
-        else if (address ? !dial(peer, address, failure) : !start_here(peer, failure))
+        else if (is_local ? !start_here(peer, failure) : !dial(peer, address, failure))
             return false;
     }
     return !placement->listen || listen_for_rest(run, placement->listen, failure);
@@ -131,12 +139,12 @@ json_t *placement_remote_roles(const Run *run) {
 
 bool placement_check_resumed(const Run *run, const json_t *remote_roles, Failure *failure) {
     const Placement *placement = &run->options->placement;
-    for (size_t i = 0; !placement->listen && i < run->scenario->evaluator_count; i++) {
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &run->scenario->evaluators[i];
         for (size_t j = 0; j < json_array_size(remote_roles); j++) {
             const char *role = json_string_value(json_array_get(remote_roles, j));
             if (role && strcmp(role, plan->model.role) == 0 && delay_follows_clock(&plan->delay) &&
-                !placement->addresses[plan->model.stream])
+                placement_is_local(placement, plan->model.stream))
                 return refuse(failure,
                               "%s: its %s evaluator ran elsewhere, and one started here would have "
                               "other delays: give --%s HOST:PORT or --listen HOST:PORT",

@@ -3,6 +3,9 @@
 
 #include "coordinator/run.h"
 
+// Whether the evaluator of this stream is started here.
+bool placement_is_local(const Placement *placement, size_t stream);
+
 bool placement_open(Run *run, Failure *failure);
 
 // The roles of the evaluators that were not started here, as a new list.

@@ -1,10 +1,11 @@
 #include "coordinator/shaping.h"
 
+#include "coordinator/placement.h"
 #include "netem/words.h"
 
 static bool is_all_here(const Placement *placement) {
     for (size_t stream = 0; stream < MAX_EVALUATORS; stream++)
-        if (placement->addresses[stream])
+        if (!placement_is_local(placement, stream))
             return false;
     return !placement->listen;
 }

@@ -45,7 +45,8 @@ static bool asks_for_little(const uint8_t *bytes, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    static const Identity IDENTITY = {"cloud", {COORDINATOR_ROLE}, NULL};
+    static const char *const ROLES[] = {COORDINATOR_ROLE, NULL};
+    static const Identity IDENTITY = {"cloud", ROLES, NULL};
     static const LinkEvents EVENTS = {.opened = on_opened, .lost = on_lost};
     int ends[2];
     uv_loop_t loop;

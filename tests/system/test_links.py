@@ -62,6 +62,16 @@ def test_either_side_may_dial_and_start_first(lab, key, encrypted):
 
 
 @pytest.mark.parametrize("encrypted", [False, True])
+def test_a_device_dials_in_beside_a_local_cloud(lab, key, encrypted):
+    key = key if encrypted else ()
+    process, run, address = start_listening(lab, options=("--cloud", "local", *key))
+    assert 'not "cloud"' in lab.finish(dial(lab, "cloud", address, *key), status=2)[1]
+    lab.finish(dial(lab, "mobile", address, *key))
+    lab.finish(process)
+    assert run.records("start")[0]["remote"] == ["mobile"] and run.bits == lab.run(*SHORT).bits
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
 def test_long_vectors_cross_a_link_whole(lab, key, encrypted):
     key = key if encrypted else ()
     _, address = lab.evaluator("cloud", *key)
