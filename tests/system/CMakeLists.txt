@@ -10,4 +10,4 @@ foreach(file ${tests})
 endforeach()
 
 # Their delays come from the clock, so other tests must not crowd them out.
-set_tests_properties(system.demo system.hosts PROPERTIES RUN_SERIAL ON)
+set_tests_properties(system.clock system.demo system.hosts PROPERTIES RUN_SERIAL ON)

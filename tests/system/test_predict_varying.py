@@ -66,8 +66,6 @@ def test_the_wait_for_a_fixed_delays_first_reply_leaves_the_other_delay_alone(la
     simulated = lab.json("simulate", "example3", "--paths", 1, *sets(*overrides))
     assert simulated["theta"] == lab.json("simulate", "example3", "--paths", 1)["theta"]
     assert example3(lab, *overrides)["noise_floor"] == pytest.approx(0.2247491364, abs=1e-10)
-    slow = ("tick=10ms", "steps=40", "cloud.delay=20", "cloud.latency=150ms")
-    assert lab.run("example3", "mobile.delay=measured", *slow).end["mobile"]["delay"]["median"] == 0
 
 
 @pytest.mark.parametrize("latency", ["1500us", "2ms", "3ms", "7500us"])

@@ -18,7 +18,6 @@ IN_ORDER = " rate 100gbit"
 
 # The guest's clock counts instructions, so a busy host cannot make it late.
 OWN_CLOCK = "-icount shift=0,sleep=off"
-LIVE_PAGE_LIBRARY = Path("/usr/lib/x86_64-linux-gnu/libmicrohttpd.so.12")
 
 
 class Guest:
@@ -40,8 +39,6 @@ def guest(tmp_path_factory):
     programs, out = tmp_path_factory.mktemp("programs"), tmp_path_factory.mktemp("out")
     for program in BIN.glob("lagloop*"):
         shutil.copy(program, programs)
-    shutil.copy(LIVE_PAGE_LIBRARY, programs)
-    (programs / LIVE_PAGE_LIBRARY.name).chmod(0o755)  # so that what it needs is copied in too
     programs.chmod(0o755)
     command = [
         ROOT / "tests/netem-guest.sh",
@@ -94,7 +91,9 @@ def test_real_and_injected_latency_agree(guest, latency, stable):
 
 def test_jitter_that_reorders_makes_tcp_send_in_bunches(guest):
     reordered, in_order = (guest.json(f"real {WIDE_JITTER}{end}") for end in ("", IN_ORDER))
-    print_row(WIDE_JITTER + ", reordered", guest.json(f"injected {WIDE_JITTER}"), reordered)
+    injected = guest.json(f"injected {WIDE_JITTER}")
+    print_row(WIDE_JITTER + ", reordered", injected, reordered)
+    assert mean_delay(reordered) > mean_delay(injected) and reordered["cloud"]["waits"] == 0
     assert reordered["cloud"]["netem"]["packets"] < in_order["cloud"]["netem"]["packets"]
 
 
