@@ -1,3 +1,4 @@
+#include "base/startup.h"
 #include "data/dataset.h"
 #include "service/service.h"
 
@@ -71,6 +72,7 @@ int service_main(const char *role, int argc, char **argv) {
                "  lagloop run example3 --cloud HOST:7000 --key lab.key",
     };
     ServiceOptions options = {.role = role, .socket = -1};
+    startup_prepare();
     argp_program_version = "lagloop " LAGLOOP_VERSION;
     argp_err_exit_status = STATUS_BAD_INPUT;
     argp_parse(&PARSER, argc, argv, 0, NULL, &options);

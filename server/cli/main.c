@@ -1,8 +1,8 @@
+#include "base/startup.h"
 #include "cli/command.h"
 
 #include <argp.h>
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #define LIST_COMMAND(name) &(name),
@@ -33,11 +33,9 @@ static bool run_command(Arena *arena, int argc, char **argv, Failure *failure) {
 }
 
 int main(int argc, char **argv) {
+    startup_prepare();
     argp_program_version = "lagloop " LAGLOOP_VERSION;
     argp_err_exit_status = STATUS_BAD_INPUT;
-    // Each of these becomes an error from the write, which can be reported.
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
         print_help(stderr);
         return STATUS_BAD_INPUT;

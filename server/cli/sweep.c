@@ -2,10 +2,10 @@
 
 #include "base/machine.h"
 #include "cli/command.h"
-#include "cli/interrupt.h"
 #include "cli/progress_line.h"
 #include "cli/show.h"
 #include "cli/show_sweep.h"
+#include "coordinator/interrupt.h"
 #include "report/report.h"
 #include "results/folder.h"
 

@@ -2,6 +2,7 @@
 
 #include "coordinator/end_record.h"
 #include "coordinator/exchange.h"
+#include "coordinator/interrupt.h"
 #include "coordinator/peer.h"
 #include "coordinator/placement.h"
 #include "coordinator/run_log.h"
@@ -23,12 +24,20 @@ typedef struct {
     bool has_first_step;
 } Continuation;
 
-static void on_signal(uv_signal_t *handle, int signal) {
-    (void)signal;
-    Failure why;
-    failure_set(&why, STATUS_INTERRUPTED, "interrupted");
-    run_stop(handle->data, &why);
+static void on_interruption(uv_poll_t *handle, int status, int events) {
+    (void)status, (void)events;
+    interrupt_check(&((Run *)handle->data)->failure);
     uv_stop(handle->loop);
+}
+
+static bool watch_for_interruption(Run *run) {
+    int fd = interrupt_hold(&run->state, &run->failure);
+    if (fd < 0)
+        return false;
+    uv_poll_init(&run->loop, &run->interruption, fd);
+    run->interruption.data = run;
+    uv_poll_start(&run->interruption, UV_READABLE, on_interruption);
+    return true;
 }
 
 static void on_beat(uv_timer_t *timer) {
@@ -51,35 +60,22 @@ static void on_beat(uv_timer_t *timer) {
 }
 
 static bool open_handles(Run *run) {
-    static const int SIGNALS[COUNT_OF(run->signals)] = {SIGINT, SIGTERM, SIGHUP};
     uint64_t beat = (uint64_t)(run_beat(run) / MILLISECOND);
-    sigset_t caught;
-    sigemptyset(&caught);
     uv_loop_init(&run->loop);
     uv_timer_init(&run->loop, &run->heartbeat);
     run->heartbeat.data = run;
     uv_timer_start(&run->heartbeat, on_beat, beat, beat);
-    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
-        struct sigaction before;
-        sigaddset(&caught, SIGNALS[i]);
-        sigaction(SIGNALS[i], NULL, &before);
-        uv_signal_init(&run->loop, &run->signals[i]);
-        run->signals[i].data = run;
-        if (SIGNALS[i] != SIGHUP || before.sa_handler != SIG_IGN) // as under nohup
-            uv_signal_start(&run->signals[i], on_signal, SIGNALS[i]);
-    }
-    pthread_sigmask(SIG_UNBLOCK, &caught, &run->callers_mask); // as a sweep has them blocked
-    return deadline_timer_open(&run->timer, &run->loop, &run->failure) &&
+    return watch_for_interruption(run) &&
+           deadline_timer_open(&run->timer, &run->loop, &run->failure) &&
            placement_open(run, &run->failure);
 }
 
 static void close_handles(Run *run) {
     placement_close(run, !run_goes_on(run));
-    pthread_sigmask(SIG_SETMASK, &run->callers_mask, NULL);
     deadline_timer_close(&run->timer);
     uv_close((uv_handle_t *)&run->heartbeat, NULL);
-    for (size_t i = 0; i < COUNT_OF(run->signals); i++)
-        uv_close((uv_handle_t *)&run->signals[i], NULL);
+    if (run->interruption.data)
+        uv_close((uv_handle_t *)&run->interruption, NULL);
     while (uv_run(&run->loop, UV_RUN_DEFAULT))
         continue;
     uv_loop_close(&run->loop);
@@ -197,9 +193,12 @@ static json_t *finish(Run *run) {
 static bool conduct(Run *run, Equilibria equilibria, Continuation from, RunResult *result,
                     Failure *failure) {
     scenario_use_program(run->scenario, run->options->program);
-    if (open_handles(run) && (run->progress || set_up_new_run(run, equilibria)) &&
-        await_all(run, is_ready) && begin(run, &from)) {
+    bool has_begun = open_handles(run) && (run->progress || set_up_new_run(run, equilibria)) &&
+                     await_all(run, is_ready) && begin(run, &from);
+    if (has_begun)
         stepping_run(run);
+    interrupt_check(&run->failure); // the same signal may have ended an evaluator first
+    if (has_begun) {
         result->end = finish(run);
         result->equilibria = arena_copy(run->arena, &run->progress->equilibria, sizeof(Equilibria));
     }

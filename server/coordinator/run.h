@@ -41,8 +41,7 @@ struct Run {
     uv_loop_t loop;
     DeadlineTimer timer;
     uv_timer_t heartbeat;
-    uv_signal_t signals[3];
-    sigset_t callers_mask;
+    uv_poll_t interruption;
     Identity identity;
     Listener *listener;
     Peer peers[MAX_EVALUATORS];

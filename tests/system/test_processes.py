@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BIN, children_of, is_running, wait_until
+from relay import free_address
 
 ENDLESS = ("example3", "tick=1ms", "steps=1e6")
 
@@ -34,6 +35,59 @@ def test_ctrl_c_ends_the_files_cleanly(lab, stop):
     output, _ = lab.finish(process, status=130)
     assert "lagloop resume" in output and not any(map(is_running, children.values()))
     assert_whole(lab, run, "interrupted")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_ends_the_evaluators_too_is_an_interruption(lab, stop):
+    """As from Slurm or systemd, or to the group before an evaluator has left it."""
+    process, run, children = start_endless(lab)
+    process.send_signal(signal.SIGSTOP)
+    for pid in children.values():
+        os.kill(pid, stop)
+    wait_until(lambda: not any(map(is_running, children.values())), "the evaluators to end")
+    process.send_signal(stop)
+    process.send_signal(signal.SIGCONT)
+    lab.finish(process, status=130)
+    assert_whole(lab, run, "interrupted")
+
+
+def test_sigterm_to_the_group_as_the_evaluators_start_is_an_interruption(lab):
+    for _ in range(20):
+        process, _ = lab.start_run(*ENDLESS, start_new_session=True)
+        while not children_of(process.pid):
+            assert process.poll() is None
+        os.killpg(process.pid, signal.SIGTERM)
+        lab.finish(process, status=130)
+
+
+def test_more_signals_do_not_cost_an_interrupted_run_its_report(lab):
+    process, run, _ = start_endless(lab)
+    while process.poll() is None:
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.0002)
+    lab.finish(process, status=130)
+    assert (run.path / "report.html").read_text().rstrip().endswith("</html>")
+
+
+def test_a_run_under_nohup_outlasts_a_hang_up(lab):
+    process, run, _ = start_endless(lab, "steps=500", prefix=["nohup"])
+    process.send_signal(signal.SIGHUP)
+    lab.finish(process)
+    assert run.end["outcome"] == "finished"
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_standard_streams_may_be_closed(lab, closed):
+    shell, short = ["sh", "-c", f'exec "$@" {closed}', "sh"], ("example3", "steps=50")
+    address = free_address()
+    cloud = lab.start("--connect", address, program="lagloop-cloud", prefix=shell)
+    process, run = lab.start_run(
+        *short, options=("--listen", address, "--mobile", "local"), prefix=shell
+    )
+    lab.finish(process)
+    lab.finish(cloud)
+    assert_whole(lab, run, "finished")
+    assert run.bits == lab.run(*short).bits
 
 
 def test_a_killed_run_leaves_no_process_even_a_stopped_one(lab):
