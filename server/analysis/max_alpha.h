@@ -1,5 +1,4 @@
 // The end of the first stable interval of a constant step size, with the delays in steps held.
-// A root is at iω when 1/α is an eigenvalue of Σ_i B_i·exp(−iω·d_i) / φ(iω).
 #pragma once
 
 #include "analysis/equation.h"
