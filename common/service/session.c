@@ -57,6 +57,29 @@ static void watch_silence(Session *session, uint64_t milliseconds) {
         uv_timer_start(&session->silence, check_silence, period, period);
 }
 
+static bool restore_state(Session *session, const double *state, size_t count, Failure *failure) {
+    if (count && count != evaluator_state_size(&session->model))
+        return fail(failure, "the set-up's snapshot does not fit its problem");
+    if (count)
+        memcpy(session->evaluator->state, state, count * sizeof(double));
+    return true;
+}
+
+static bool answer_again(Session *session, const Lagloop__Recall *recall, Lagloop__Replies *reply,
+                         Failure *failure) {
+    Evaluator *evaluator = session->evaluator;
+    if (recall->n_theta != evaluator->problem->dimension ||
+        recall->request < evaluator->first_request || recall->request > FARTHEST_REQUEST)
+        return fail(failure, "the request to recall does not fit the set-up");
+    reply->first = recall->request;
+    reply->n_y = recall->n_theta;
+    reply->y = session->replies;
+    reply->n_loss = evaluator->loss != NULL;
+    reply->loss = evaluator->loss;
+    return restore_state(session, recall->state, recall->n_state, failure) &&
+           evaluator_answer(evaluator, recall->request, recall->theta, reply->y, failure);
+}
+
 static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failure *failure) {
     Arena *arena = &session->arena;
     json_t *assignment = value_parse(arena, setup->assignment, failure);
@@ -64,16 +87,13 @@ static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failur
                                                  session->host->data, &session->model, failure))
         return false;
     session->model.program = session->host->program;
-    size_t p = session->model.problem->dimension,
-           state_size = evaluator_state_size(&session->model);
-    if (p != setup->dimension || (setup->n_state && setup->n_state != state_size))
-        return fail(failure, "the set-up's dimension or snapshot does not fit its problem");
+    size_t p = session->model.problem->dimension;
+    if (p != setup->dimension)
+        return fail(failure, "the set-up's dimension does not fit its problem");
     session->evaluator = evaluator_open(arena, &session->model, (Paths){setup->seed, 0, 1},
                                         setup->first_request, failure);
     if (!session->evaluator)
         return false;
-    if (setup->n_state)
-        memcpy(session->evaluator->state, setup->state, state_size * sizeof(double));
     session->reply_capacity = max_size(REPLY_NUMBERS / p, 1);
     session->replies = arena_doubles(arena, session->reply_capacity * p);
     session->losses = arena_doubles(arena, session->reply_capacity);
@@ -88,13 +108,17 @@ static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failu
     if (strcmp(setup->role, session->host->role) != 0)
         return refuse(failure, "this evaluator has the role \"%s\", not \"%.20s\"",
                       session->host->role, setup->role);
-    if (!open_evaluator(session, setup, failure))
+    Lagloop__Replies recalled = LAGLOOP__REPLIES__INIT;
+    if (!open_evaluator(session, setup, failure) ||
+        (setup->recall && !answer_again(session, setup->recall, &recalled, failure)) ||
+        !restore_state(session, setup->state, setup->n_state, failure))
         return false;
     session->next_request = session->last_waited_for = setup->next_request;
     session->is_unpaced = setup->unpaced;
     watch_silence(session, (setup->silence_ns + MILLISECOND - 1) / MILLISECOND);
     Lagloop__Ready ready = LAGLOOP__READY__INIT;
     ready.rows_hash = session->model.rows_hash;
+    ready.recalled = setup->recall ? &recalled : NULL;
     link_send(session->link, MESSAGE(READY, ready, &ready));
     return true;
 }

@@ -44,6 +44,8 @@ static const OptionRow ROWS[] = {
      INTO(FLAG, placement.netem)},
     {OPTIONS_PROGRAM | OPTIONS_PLACEMENT | OPTIONS_ENSEMBLE, "program", "CMD",
      "The shell command that computes f, for a problem of the type program", INTO(TEXT, program)},
+    {OPTIONS_GOING_ON, "allow-edit", NULL, "Go on even if the program now gives other replies",
+     INTO(FLAG, allow_edit)},
     {OPTIONS_LIVE, "live", NULL,
      "Serve a page on this machine that shows the run, with latency sliders", INTO(FLAG, live)},
     {OPTIONS_ENSEMBLE, "paths", "M", "How many sample paths (default 1000)", INTO(COUNT, paths), 1,
@@ -211,6 +213,7 @@ ScenarioSource options_source(const Options *options) {
 RunOptions options_for_run(const Options *options, const char *folder, RunWatcher watcher) {
     return (RunOptions){.folder = folder,
                         .program = options->program,
+                        .allows_edit = options->allow_edit,
                         .placement = options->placement,
                         .watcher = watcher,
                         .choose_delay = auto_delay_choose};

@@ -18,6 +18,7 @@ enum {
     OPTIONS_SWEEP = 1 << 7,
     OPTIONS_LIVE = 1 << 8,
     OPTIONS_PROGRAM = 1 << 9,
+    OPTIONS_GOING_ON = 1 << 10,
 };
 
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
     TextList operands;
     TextList overrides;
     const char *output, *program;
-    bool json, live;
+    bool json, live, allow_edit;
     Placement placement;
     int64_t paths, threads, keep;
     double epsilon;

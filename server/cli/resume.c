@@ -22,6 +22,6 @@ const Command RESUME_COMMAND = {
     .most_operands = 1,
     .summary = "Continue a run that was interrupted, killed or cut off",
     .example = "timeout 1 lagloop run example3 --set tick=500us -o long\n  lagloop resume long",
-    .option_groups = OPTIONS_JSON | OPTIONS_PLACEMENT,
+    .option_groups = OPTIONS_JSON | OPTIONS_PLACEMENT | OPTIONS_GOING_ON,
     .run = resume,
 };

@@ -161,6 +161,9 @@ static bool begin(Run *run, Continuation *from) {
     run_log_plan_first_checkpoint(run);
     if (!is_new)
         run_log_event(run, "resumed", NULL, NULL);
+    for (const Peer *peer = run->peers; peer < run->peers + run->scenario->evaluator_count; peer++)
+        if (peer->has_edited_program)
+            run_log_event(run, "program_edited", peer, NULL);
     return true;
 }
 

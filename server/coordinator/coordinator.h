@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     const char *folder;
     const char *program; // for evaluators that are started here, or NULL
+    bool allows_edit;    // a resumed run goes on though its program's replies have changed
     Placement placement;
     RunWatcher watcher;
     DelayChooser *choose_delay;

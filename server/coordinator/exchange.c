@@ -28,6 +28,30 @@ static bool gains_by_polling(const Peer *peer) {
     return true;
 }
 
+static const Witness *witness_to_recall(const Peer *peer) {
+    const Witness *witness = &ledger_of(peer)->witness;
+    return witness->is_taken && !peer->run->telemetry ? witness : NULL;
+}
+
+static Lagloop__Recall recall_of(const Witness *witness) {
+    Lagloop__Recall recall = LAGLOOP__RECALL__INIT;
+    recall.request = witness->k;
+    recall.n_theta = witness->dimension;
+    recall.theta = witness->theta;
+    recall.n_state = (size_t)witness->state_size;
+    recall.state = witness->state;
+    return recall;
+}
+
+bool exchange_recalls_alike(const Peer *peer, const Lagloop__Ready *ready) {
+    const Witness *witness = witness_to_recall(peer);
+    const Lagloop__Replies *again = ready ? ready->recalled : NULL;
+    if (!witness || !again)
+        return true;
+    return again->n_y == witness->dimension && witness_agrees(witness->y, again->y, again->n_y) &&
+           witness_agrees(&witness->loss, again->n_loss ? again->loss : &(double){NAN}, 1);
+}
+
 void exchange_send_setup(Peer *peer) {
     const Scenario *scenario = peer->run->scenario;
     if (!*peer->run->assignments)
@@ -43,6 +67,8 @@ void exchange_send_setup(Peer *peer) {
     setup.state = ledger_of(peer)->snapshot;
     setup.silence_ns = peer->child ? 0 : (uint64_t)scenario->timeout / 3;
     setup.unpaced = !scenario->tick && gains_by_polling(peer);
+    Lagloop__Recall recall = recall_of(&ledger_of(peer)->witness);
+    setup.recall = witness_to_recall(peer) ? &recall : NULL;
     link_send(peer->link, MESSAGE(SETUP, setup, &setup));
     link_flush(peer->link);
 }
@@ -146,6 +172,21 @@ static void store_replies(const Peer *peer, const double *y, int64_t count) {
     memcpy(ring->values, y + front, (all - front) * sizeof *y);
 }
 
+// The first of the message, since the snapshot from before it is at hand.
+static void take_witness(const Peer *peer, const Lagloop__Replies *replies) {
+    const Iterate *iterate = &peer->run->progress->iterate;
+    Ledger *ledger = ledger_of(peer);
+    Witness *witness = &ledger->witness;
+    size_t bytes = witness->dimension * sizeof(double);
+    witness->is_taken = true;
+    witness->k = replies->first;
+    witness->loss = replies->n_loss ? *replies->loss : NAN;
+    witness->state_size = ledger->snapshot_size;
+    memcpy(witness->theta, ring_back(&iterate->theta, iterate->n - replies->first), bytes);
+    memcpy(witness->y, replies->y, bytes);
+    memcpy(witness->state, ledger->snapshot, (size_t)ledger->snapshot_size * sizeof(double));
+}
+
 bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure) {
     if (!replies || !exchange_is_awaited(peer))
         return fail(failure, "replied to no request");
@@ -163,7 +204,9 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
         return fail(failure, "sent a snapshot of %zu numbers, over the limit of %" PRId64,
                     replies->n_state, ledger->snapshot_capacity);
 
-    // First, in case the decoder gave it the replies' place.
+    if (peer->run->scenario->problem->type->runs_program)
+        take_witness(peer, replies);
+    // Before the replies, in case the decoder gave it the replies' place.
     ledger->snapshot_size = (int64_t)replies->n_state;
     if (replies->n_state)
         memcpy(ledger->snapshot, replies->state, replies->n_state * sizeof(double));

@@ -26,3 +26,6 @@ bool exchange_is_awaited(const Peer *peer);
 
 // The most requests that go into one message.
 int64_t exchange_message_capacity(const Peer *peer);
+
+// Before a run goes on, Setup asks for a stored reply again. False if Ready brought another.
+bool exchange_recalls_alike(const Peer *peer, const Lagloop__Ready *ready);

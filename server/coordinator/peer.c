@@ -61,8 +61,20 @@ static bool take_rows(Peer *peer, uint64_t rows_hash) {
     return false;
 }
 
+static bool take_recalled(Peer *peer, const Lagloop__Ready *ready) {
+    peer->has_edited_program = !exchange_recalls_alike(peer, ready);
+    if (!peer->has_edited_program || peer->run->options->allows_edit)
+        return true;
+    Failure why;
+    refuse(&why, "its program gives another reply than it did for the same request: undo the edit, "
+                 "seed its randomness from k, or go on with --allow-edit");
+    stop_for(peer, why);
+    return false;
+}
+
 static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
-    if (!peer->run->progress || peer->is_ready || !take_rows(peer, ready ? ready->rows_hash : 0))
+    if (!peer->run->progress || peer->is_ready || !take_rows(peer, ready ? ready->rows_hash : 0) ||
+        !take_recalled(peer, ready))
         return;
     peer->is_ready = true;
     peer->silent_beats = 0;

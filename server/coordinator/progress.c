@@ -33,8 +33,10 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
         .delays = histogram_open(arena),
         .last_stall = -2 * (int64_t)LONGEST_DELAY,
     };
-    if (plan->model.problem->type->runs_program)
+    if (plan->model.problem->type->runs_program) {
         ledger.losses = arena_doubles(arena, (size_t)feed->mask + 1);
+        ledger.witness = witness_open(arena, plan->model.problem->dimension, capacity);
+    }
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         ledger.times[kind] = histogram_open(arena);
     return ledger;
@@ -132,7 +134,7 @@ static void archive_ledger(Ledger *ledger, const Feed *feed, int64_t n, Archive 
         histogram_archive(&ledger->times[kind], archive);
 }
 
-void progress_archive(Progress *progress, const Scenario *scenario, Archive *archive) {
+static void archive_state(Progress *progress, const Scenario *scenario, Archive *archive) {
     int64_t n = progress->iterate.n;
     archive_integer(archive, "n", &n, 0, scenario->steps);
     schedule_archive(&progress->schedule, n, archive);
@@ -142,6 +144,16 @@ void progress_archive(Progress *progress, const Scenario *scenario, Archive *arc
     histogram_archive(&progress->lateness, archive);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         archive_ledger(&progress->ledgers[i], &progress->schedule.feeds[i], n, archive);
+}
+
+static void archive_witnesses(Progress *progress, const Scenario *scenario, Archive *archive) {
+    for (size_t i = 0; scenario->problem->type->runs_program && i < scenario->evaluator_count; i++)
+        witness_archive(&progress->ledgers[i].witness, archive);
+}
+
+void progress_archive(Progress *progress, const Scenario *scenario, Archive *archive) {
+    archive_state(progress, scenario, archive);
+    archive_witnesses(progress, scenario, archive);
 }
 
 // Theta does not depend on the roots, so only the figures are lost if the search finds others now.
@@ -158,7 +170,10 @@ Progress *progress_restore(Arena *arena, const Scenario *scenario, Equilibria eq
                            Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure) {
     Progress *progress =
         progress_open(arena, scenario, equilibria_of_checkpoint(equilibria, checkpoint));
-    progress_archive(progress, scenario, checkpoint_archive(checkpoint));
+    bool has_witnesses = checkpoint_count(checkpoint, "witness.k"); // 0.2.0 kept none
+    archive_state(progress, scenario, checkpoint_archive(checkpoint));
+    if (has_witnesses)
+        archive_witnesses(progress, scenario, checkpoint_archive(checkpoint));
     if (!checkpoint_check_restored(checkpoint, telemetry_bytes, failure))
         return NULL;
     error_stats_measure(&progress->errors, iterate_theta(&progress->iterate));

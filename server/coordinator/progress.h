@@ -1,6 +1,7 @@
 // Making, stepping and saving a run's pure state.
 #pragma once
 
+#include "coordinator/witness.h"
 #include "loop/draws.h"
 #include "loop/injector.h"
 #include "results/checkpoint.h"
@@ -20,6 +21,7 @@ typedef struct {
     DelayDraws draws;
     double *snapshot;
     int64_t snapshot_size, snapshot_capacity;
+    Witness witness; // for a program
     Histogram delays, times[TIME_KINDS];
     int64_t waits; // steps that it held up
     int64_t last_stall;

@@ -24,7 +24,7 @@ typedef struct {
     Dialler *dialler; // if it was named
     const char *place;
     Link *link;
-    bool is_ready, has_sent;
+    bool is_ready, has_sent, has_edited_program;
     int64_t unsent;                      // the first request not yet on this link
     int64_t silent_beats, unheard_beats; // on this link, and on any
     Nanoseconds slowest_reply;           // the longest that it has computed for one message

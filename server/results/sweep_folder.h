@@ -14,6 +14,7 @@
 #define SWEEP_PLAN_FILE "sweep.json"
 #define SWEEP_ROWS_FILE "sweep.jsonl"
 #define SWEEP_CSV_FILE "sweep.csv"
+#define SWEEP_PROGRAM_FILE "program.json"
 #define SWEEP_CELLS_FOLDER "cells" // holds a folder for each cell that writes files
 
 enum { SWEEP_FORMAT = 2, MAX_SWEEP_CELLS = 10000000, MAX_SHARDS = 10000 };

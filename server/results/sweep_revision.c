@@ -57,7 +57,8 @@ static bool move_sweep(Arena *arena, const char *folder, const char *into, const
     const char **rows = sweep_folder_rows_files(arena, folder);
     return check_idle(arena, folder, rows, failure) && copy_plan(arena, into, stored, failure) &&
            move_all(arena, folder, into, rows, failure) &&
-           move_all(arena, folder, into, NAMES(SWEEP_CSV_FILE, SWEEP_CELLS_FOLDER, REPORT_FILE),
+           move_all(arena, folder, into,
+                    NAMES(SWEEP_CSV_FILE, SWEEP_PROGRAM_FILE, SWEEP_CELLS_FOLDER, REPORT_FILE),
                     failure) &&
            folder_write_json(folder, SWEEP_PLAN_FILE, plan, failure);
 }

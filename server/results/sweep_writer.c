@@ -77,18 +77,18 @@ static bool check_same(Arena *arena, const char *folder, const json_t *stored, c
     return true;
 }
 
-// Shards on many machines start at once. A link never replaces a file, so the first plan stands.
-static bool store_plan(Arena *arena, const char *folder, const json_t *plan, const char *path,
-                       Failure *failure) {
+bool sweep_store(Arena *arena, const char *folder, const char *name, const json_t *value,
+                 bool may_replace, Failure *failure) {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
-    const char *name = arena_print(arena, SWEEP_PLAN_FILE ".%s-%d", host, getpid());
-    const char *own = arena_print(arena, "%s/%s", folder, name);
-    if (!folder_write_json(folder, name, plan, failure))
+    const char *own_name = arena_print(arena, "%s.%s-%d", name, host, getpid());
+    const char *own = arena_print(arena, "%s/%s", folder, own_name);
+    const char *path = arena_print(arena, "%s/%s", folder, name);
+    if (!folder_write_json(folder, own_name, value, failure))
         return false;
-    // Some file systems have no links.
-    bool ok = link(own, path) == 0 || errno == EEXIST || rename(own, path) == 0 ||
-              fail(failure, "%s: %s", path, strerror(errno));
+    // A link never replaces a file, but some file systems have no links.
+    bool ok = (!may_replace && (link(own, path) == 0 || errno == EEXIST)) ||
+              rename(own, path) == 0 || fail(failure, "%s: %s", path, strerror(errno));
     unlink(own);
     return ok;
 }
@@ -99,13 +99,15 @@ bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, const cha
     // Before the look for the plan, which another shard writes before any of these.
     bool is_unused =
         folder_check_unused(folder,
-                            NAMES(SWEEP_CSV_FILE, SWEEP_CELLS_FOLDER, TELEMETRY_FILE, REPORT_FILE),
+                            NAMES(SWEEP_CSV_FILE, SWEEP_PROGRAM_FILE, SWEEP_CELLS_FOLDER,
+                                  TELEMETRY_FILE, REPORT_FILE),
                             failure) &&
         (!*sweep_folder_rows_files(arena, folder) ||
          refuse(failure, "%s: holds rows but no " SWEEP_PLAN_FILE ": give -o another folder",
                 folder));
-    if (access(path, F_OK) != 0 && !(is_unused && folder_make(folder, failure) &&
-                                     store_plan(arena, folder, plan, path, failure)))
+    if (access(path, F_OK) != 0 &&
+        !(is_unused && folder_make(folder, failure) &&
+          sweep_store(arena, folder, SWEEP_PLAN_FILE, plan, false, failure)))
         return false;
     for (;;) {
         const json_t *stored = sweep_folder_plan(arena, folder, failure);

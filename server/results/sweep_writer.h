@@ -8,6 +8,11 @@ typedef struct {
     int fd;
 } SweepWriter;
 
+// Writes a file that shards on many machines may write at once. Unless `may_replace`, the first
+// one stands.
+bool sweep_store(Arena *arena, const char *folder, const char *name, const json_t *value,
+                 bool may_replace, Failure *failure);
+
 // Makes the folder and stores the plan. If it holds one already, refuses unless the two ask for
 // the same rows. Rows of an earlier revision are set aside, and `earlier` is then their folder.
 bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, const char **earlier,

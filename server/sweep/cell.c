@@ -8,8 +8,8 @@
 
 enum { MAX_PROBES = 200 };
 
-static bool read_cell(Arena *arena, const Cells *cells, size_t cell, Scenario *scenario,
-                      Failure *failure) {
+bool cell_read(Arena *arena, const Cells *cells, size_t cell, Scenario *scenario,
+               Failure *failure) {
     const SweepOptions *options = cells->options;
     json_t *document = grid_document(arena, &options->grid, cells->base, cell, failure);
     return document && scenario_read_from(arena, document, options->source.name,
@@ -20,7 +20,7 @@ static bool read_cell(Arena *arena, const Cells *cells, size_t cell, Scenario *s
 static bool probe(const Cells *cells, size_t cell, Failure *failure) {
     Arena arena = {0};
     Scenario scenario;
-    bool ok = read_cell(&arena, cells, cell, &scenario, failure);
+    bool ok = cell_read(&arena, cells, cell, &scenario, failure);
     if (ok)
         json_object_update(cells->files, scenario.files);
     arena_free(&arena);
@@ -48,11 +48,12 @@ static void note_varied_files(const Cells *cells, size_t valid) {
 
 bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure *failure) {
     *cells = (Cells){options, source_document(arena, &options->source, failure),
-                     value_owned(arena, json_object()), dataset_cache_open(arena), 1};
+                     value_owned(arena, json_object()), dataset_cache_open(arena), .threads = 1};
     Failure later;
     for (size_t turn = 0; cells->base && turn < min_size(options->grid.cells, MAX_PROBES); turn++) {
         size_t cell = cell_to_probe(turn, options->grid.cells);
         if (probe(cells, cell, turn ? &later : failure)) {
+            cells->first_valid = cell;
             cells->cache->is_sealed = true;
             note_varied_files(cells, cell);
             // A run's evaluators read the files afresh, so each cell must see that they are the
@@ -134,7 +135,7 @@ json_t *cell_compute(Arena *arena, const Cells *cells, size_t cell, bool is_last
     SweepMethod method = cells->options->method;
     Scenario scenario;
     json_t *result = NULL;
-    if (read_cell(arena, cells, cell, &scenario, failure)) {
+    if (cell_read(arena, cells, cell, &scenario, failure)) {
         if (!check_files(cells, &scenario, failure))
             return NULL;
         result = method == WITH_PREDICT ? predict_cell(arena, cells, &scenario, failure)

@@ -4,7 +4,7 @@
 #include "results/sweep_csv.h"
 #include "results/sweep_revision.h"
 #include "results/sweep_writer.h"
-#include "sweep/cell.h"
+#include "sweep/fingerprint.h"
 
 #include <string.h>
 
@@ -131,7 +131,7 @@ static bool open_folder(Arena *arena, Sweep *sweep, Failure *failure) {
                         "rules: all are computed again, and its results are kept in %s",
                         earlier));
     sweep->writer = sweep_writer_open(arena, options->folder, options->shard, failure);
-    if (sweep->writer)
+    if (sweep->writer && fingerprint_check(&sweep->cells, failure))
         sweep->stored = sweep_folder_open(arena, options->folder, options->shard, failure);
     if (!sweep->stored || options->shard.count)
         return sweep->stored;
