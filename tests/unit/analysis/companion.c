@@ -37,6 +37,15 @@ double companion_radius(const LinearLoop *loop) {
     return solved ? radius : NAN;
 }
 
+// E|θ|² at the step that is `back` before the latest.
+static double square_at(const LinearLoop *loop, int64_t back, const double *mean,
+                        const double *covariance) {
+    double sum = 0;
+    for (int64_t k = back * loop->dimension; k < (back + 1) * loop->dimension; k++)
+        sum += mean[k] * mean[k] + covariance[k * order_of(loop) + k];
+    return sum;
+}
+
 // mean ← C·mean + α·bias and covariance ← C·covariance·Cᵀ + α²·noise
 static void advance(const LinearLoop *loop, int64_t step, double *mean, double *covariance) {
     Arena arena = {0};
@@ -44,6 +53,7 @@ static void advance(const LinearLoop *loop, int64_t step, double *mean, double *
     size_t entries = (size_t)order * order;
     const double *matrix = companion_at(&arena, loop, step);
     const double *before = arena_copy(&arena, mean, order * sizeof *mean);
+    const double *spread = arena_copy(&arena, covariance, entries * sizeof *covariance);
     double *half = arena_doubles(&arena, entries);
     dense_add_product(order, order, order, 1, matrix, covariance, half);
     memset(mean, 0, order * sizeof *mean);
@@ -58,6 +68,9 @@ static void advance(const LinearLoop *loop, int64_t step, double *mean, double *
             mean[k] += loop->alpha * term->bias[k];
         for (int k = 0; term->covariance && k < p * p; k++)
             covariance[k / p * order + k % p] += loop->alpha * loop->alpha * term->covariance[k];
+        double size = loop->alpha * loop->alpha * square_at(loop, term->delay, before, spread);
+        for (int k = 0; term->relative_covariance && k < p * p; k++)
+            covariance[k / p * order + k % p] += size * term->relative_covariance[k];
     }
     arena_free(&arena);
 }
@@ -72,8 +85,7 @@ double companion_mean_square(const LinearLoop *loop) {
     int64_t half = loop->steps / 2;
     for (int64_t step = 0; step < loop->steps; step++) {
         advance(loop, step, mean, covariance);
-        for (int k = 0; step >= half && k < loop->dimension; k++)
-            sum += mean[k] * mean[k] + covariance[k * order + k];
+        sum += step >= half ? square_at(loop, 0, mean, covariance) : 0;
     }
     arena_free(&arena);
     return sum / (double)(loop->steps - half);

@@ -7,5 +7,5 @@
 double companion_radius(const LinearLoop *loop);
 
 // The mean of E|θ − root|² over the steps n > steps/2, from x's mean and covariance. For a root
-// at 0, white additive noise and a fixed start.
+// at 0, white noise and a fixed start.
 double companion_mean_square(const LinearLoop *loop);

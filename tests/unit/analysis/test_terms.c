@@ -86,6 +86,17 @@ TEST(mean_squares_and_floors_follow_the_stacked_covariance) {
     assert_true(floors >= 5);
 }
 
+TEST(each_term_has_relative_noise_at_its_own_delay) {
+    uint64_t seed = 5;
+    for (int trial = 0; trial < 60; trial++) {
+        LinearLoop loop = random_loop(&seed);
+        for (int i = trial % 2; i < loop.term_count; i++)
+            loop.terms[i].relative_covariance = loop.terms[i].covariance;
+        double mean_square = moments_over_run(&loop, NAN, AMPLE_EFFORT).value;
+        assert_near(mean_square / companion_mean_square(&loop), 1, 1e-12);
+    }
+}
+
 // x' = −x(t − 1) − 2x(t − 2) − 4x(t − 3) from x = 1 is 1 − 7t, and then −6 − 7u + 7u²/2 at 1 + u.
 TEST(the_dde_trajectory_sums_every_term) {
     Arena arena = {0};
@@ -109,6 +120,7 @@ int main(void) {
         cmocka_unit_test(any_term_can_be_the_varied_one),
         cmocka_unit_test(the_largest_step_size_has_radius_one),
         cmocka_unit_test(mean_squares_and_floors_follow_the_stacked_covariance),
+        cmocka_unit_test(each_term_has_relative_noise_at_its_own_delay),
         cmocka_unit_test(the_dde_trajectory_sums_every_term),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
