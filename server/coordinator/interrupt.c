@@ -58,7 +58,9 @@ static void release(void *unused) {
 }
 
 int interrupt_hold(Arena *arena, Failure *failure) {
-    if (alert < 0 && (alert = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0) {
+    if (alert < 0)
+        alert = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (alert < 0) {
         fail(failure, "cannot watch for Ctrl-C: %s", strerror(errno));
         return -1;
     }
