@@ -171,20 +171,30 @@ static void read_document(Field root, const Site *site, Scenario *scenario) {
         field_refuse(root, "has no evaluator: add \"mobile\": {}, \"cloud\": {} or both");
 }
 
+static bool read_at(Arena *arena, json_t *document, const char *name, Site site, Scenario *scenario,
+                    Failure *failure) {
+    site.files = value_owned(arena, json_object());
+    *scenario = (Scenario){.name = name, .json = document, .files = site.files};
+    Reader reader = {arena, failure};
+    Field root = field_root(&reader, document);
+    anchor_paths(arena, document, NULL); // those that --set gave
+    read_document(root, &site, scenario);
+    return field_ok(root) || failure_wrap(failure, "%s", name);
+}
+
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
                    Failure *failure) {
-    return scenario_read_from(arena, document, name, NULL, scenario, failure);
+    return read_at(arena, document, name, (Site){0}, scenario, failure);
 }
 
 bool scenario_read_from(Arena *arena, json_t *document, const char *name, DataSource *source,
                         Scenario *scenario, Failure *failure) {
-    *scenario =
-        (Scenario){.name = name, .json = document, .files = value_owned(arena, json_object())};
-    Reader reader = {arena, failure};
-    Field root = field_root(&reader, document);
-    anchor_paths(arena, document, NULL); // those that --set gave
-    read_document(root, &(Site){.files = scenario->files, .source = source}, scenario);
-    return field_ok(root) || failure_wrap(failure, "%s", name);
+    return read_at(arena, document, name, (Site){.source = source}, scenario, failure);
+}
+
+bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scenario *scenario,
+                          Failure *failure) {
+    return read_at(arena, document, name, (Site){.is_filled = true}, scenario, failure);
 }
 
 void scenario_use_program(Scenario *scenario, const char *command) {
@@ -226,7 +236,7 @@ bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role
                               EvaluatorModel *model, Failure *failure) {
     Reader reader = {arena, failure};
     Field root = field_root(&reader, assignment);
-    Site site = {.data = data};
+    Site site = {.data = data, .is_filled = true};
     const Problem *problem = problem_read(field_get(root, "problem"), &site);
     if (problem && check_evaluator_keys(root, NAMES("problem", "noise", "timeout"), problem))
         *model = read_model(root, problem, role, &site, read_timeout(root));

@@ -17,6 +17,10 @@ bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *s
 bool scenario_read_from(Arena *arena, json_t *document, const char *name, struct DataSource *source,
                         Scenario *scenario, Failure *failure);
 
+// The same for a document that a run stored, which keeps the meaning that it had then.
+bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scenario *scenario,
+                          Failure *failure);
+
 // Gives a `program` problem its command, which only the command line may name.
 void scenario_use_program(Scenario *scenario, const char *command);
 

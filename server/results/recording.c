@@ -185,7 +185,7 @@ bool recording_scenario(Arena *arena, const json_t *start, const char *path, boo
             json_object_set(evaluator, "delay",
                             json_object_get(json_object_get(start, "bounds"), *role));
     }
-    if (!scenario_read(arena, document, path, scenario, failure))
+    if (!scenario_read_stored(arena, document, path, scenario, failure))
         return false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (delay_lacks_bounds(&scenario->evaluators[i].delay))

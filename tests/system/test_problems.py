@@ -185,3 +185,54 @@ def test_noise_has_the_stated_bias_variance_and_correlation(lab):
     assert w.mean() == pytest.approx(2, abs=0.3)
     assert w.std() == pytest.approx(math.hypot(3, 0.5 * 8), rel=0.03)
     assert np.corrcoef(w[1:], w[:-1])[0, 1] == pytest.approx(0.6, abs=0.025)
+
+
+EPISODE = {
+    "type": "td",
+    "discount": 1,
+    "lambda": 0.5,
+    "transitions": [[0, 1, 0], [0, 0, 1], [0, 0, 1]],
+    "cost": [1, 1, 0],
+    "features": [[1, 0], [0, 1], [0, 0]],
+}
+
+
+def settling(lab, problem):
+    return lab.write("s.json", {"problem": problem, "alpha": 0.1, "steps": 1000, "cloud": {}})
+
+
+@pytest.mark.parametrize(
+    "problem, theta",
+    [
+        (EPISODE, [2, 1]),
+        (EPISODE | {"discount": 0.9, "lambda": 0}, [1.9, 1]),
+        ({"type": "expression", "f": "rint(2.5) + (0.5 && 1)/4 - x0"}, [2.25]),
+        ({"type": "expression", "f": "rint(2.5) + (0.5 && 1)/4 - x0", "dialect": 1}, [3]),
+    ],
+)
+def test_episodes_and_dialects_reach_every_command(lab, problem, theta):
+    path = settling(lab, problem)
+    run = lab.run(path)
+    assert run.theta == pytest.approx(theta) and run.end["error"] < 1e-9
+    assert lab.json("replay", run.path)["identical"]
+    assert lab.json("simulate", path, "--paths", 16)["theta"] == run.theta
+    assert lab.json("predict", path)["root"] == pytest.approx(theta)
+
+
+@pytest.mark.parametrize(
+    "change, words",
+    [
+        ({"episodic": False}, "a number below 1, since the chain has no episodes"),
+        ({"initial": 2, "episodic": True}, "problem.episodic: needs an end"),
+        ({"cost": [1, 1, 5]}, "problem.cost.2: is never paid"),
+        (
+            {
+                "transitions": [[0, 0.5, 0.5, 0], [0, 0, 0, 1], [0, 0, 1, 0], [0, 1, 0, 0]],
+                "cost": 1,
+            },
+            "from state 1 the episode never ends",
+        ),
+    ],
+)
+def test_episodes_that_make_no_sense_are_refused(lab, change, words):
+    assert words in lab.refusal("predict", settling(lab, EPISODE | change))

@@ -15,11 +15,11 @@ PROBES = [GONE, True, UNKNOWN, -1, 0, 0.5, 1, [], {}]
 
 PROBLEMS = {
     "linear": {"A": -1, "b": 1, "dimension": 1},
-    "expression": {"f": "0*x0", "roots": [0]},
+    "expression": {"f": "0*x0", "roots": [0], "dialect": 2},
     "regression": {"data": "rows.csv", "loss": "squared", "l2": 0, "target": "y", "features": ["x"]}
     | {"standardize": True, "decimal": ".", "header": True},
     "td": {"discount": 0.5, "lambda": 0, "transitions": [[1]], "cost": 1, "initial": 0}
-    | {"features": [[1]], "hidden": 0},
+    | {"features": [[1]], "hidden": 0, "episodic": False, "dialect": 2},
     "program": {"dimension": 1, "roots": []},
 }
 TOP = {"$schema": "x", "description": "", "seed": 1, "log_every": 1, "tick": "1ms", "timeout": "1s"}

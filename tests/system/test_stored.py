@@ -44,6 +44,17 @@ def test_a_stored_checkpoint_goes_on_though_other_roots_are_found_today(lab, nam
     assert run.end["mean_square"] is None and "other roots" in run.end["reasons"]["mean_square"]
 
 
+@pytest.mark.parametrize(
+    "name, theta",
+    [("absorbing", [0.5293991807025973, 0.5298905741606893]), ("functions", [2.3331223968219454])],
+)
+def test_a_stored_problem_keeps_the_meaning_that_it_had(lab, name, theta):
+    """`theta` is where 0.2.0 ended with no interruption."""
+    run = copy_of(lab, f"format-1/{name}")
+    lab.call("resume", run.path)
+    assert run.theta == theta and lab.json("replay", run.path)["identical"]
+
+
 def test_a_newer_checkpoint_is_refused(lab):
     run = copy_of(lab, "format-1/interrupted")
     message = (run.path / "checkpoint").read_bytes()[:-32].replace(b"\x08\x01", b"\x08\x02", 1)

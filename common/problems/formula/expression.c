@@ -1,6 +1,7 @@
 #include "formula/expression.h"
 
 #include "formula/covariance.h"
+#include "formula/dialect.h"
 #include "formula/expectation.h"
 
 #include <math.h>
@@ -40,12 +41,13 @@ static void check_roots(Field roots, const Expression *expression) {
 }
 
 static Problem *expression_read(Field field, const Site *site) {
-    field_keys(field, NAMES("type", "f", "roots"));
+    field_keys(field, NAMES("type", "f", "roots", "dialect"));
     Field f = field_get(field, "f");
     size_t p = max_size(json_array_size(f.json), 1);
     Family families[] = {{"x", .limit = p}, {"w", .limit = MAX_FORMULAS}, {0}};
     Expression *expression = arena_new(field.reader->arena, Expression, 1);
     expression->f = formulas_read(f, families);
+    dialect_read(field, site->is_filled, (Formulas *[]){&expression->f, NULL});
     expression->problem = (Problem){.type = &EXPRESSION_PROBLEM,
                                     .dimension = p,
                                     .noise_inputs = families[1].used,

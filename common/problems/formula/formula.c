@@ -1,5 +1,6 @@
 #include "formula/formula.h"
 
+#include "formula/dialect.h"
 #include "model/difference.h"
 
 #include <ctype.h>
@@ -69,8 +70,26 @@ size_t formula_variables(const char *text, const char *prefix, size_t *indices, 
     return count;
 }
 
+static const char *skip_blanks(const char *text) {
+    return text + strspn(text, " \t");
+}
+
+// muParser wants a function's bracket right after its name. The blanks move inside it, so that
+// places in the text stay as they are.
+static void close_up_calls(char *text) {
+    for (Name name = next_name(text); name.length; name = name_after(name)) {
+        size_t end = (size_t)(name.at - text) + name.length,
+               next = (size_t)(skip_blanks(text + end) - text);
+        if (text[next] == '(') {
+            text[next] = text[end];
+            text[end] = '(';
+        }
+    }
+}
+
 // While a formula is only being checked, families have no values and `spare` stands in.
-static muParserHandle_t open_parser(const char *text, const Family *families, double *spare) {
+static muParserHandle_t open_parser(const char *text, const Family *families, bool is_old_dialect,
+                                    double *spare) {
     muParserHandle_t parser = mupCreate(muBASETYPE_FLOAT);
     mupDefineConst(parser, "pi", M_PI);
     mupDefineFun1(parser, "floor", floor, true);
@@ -84,7 +103,12 @@ static muParserHandle_t open_parser(const char *text, const Family *families, do
                          spare ? spare : family->values + index);
         }
     }
-    mupSetExpr(parser, text);
+    char spelled[LONGEST_FORMULA + 1];
+    snprintf(spelled, sizeof spelled, "%s", text);
+    close_up_calls(spelled);
+    if (!is_old_dialect)
+        dialect_apply(parser, spelled);
+    mupSetExpr(parser, spelled);
     return parser;
 }
 
@@ -120,13 +144,21 @@ static void check_name(Field field, const char *text, Name name, Family *familie
             family->used = max_size(family->used, index + 1);
             return;
         }
-    for (const char *const *known = KNOWN_NAMES; *known; known++)
-        if (strlen(*known) == name.length && strncmp(*known, name.at, name.length) == 0)
-            return;
     Arena *arena = field.reader->arena;
-    int length = (int)name.length + (name.at[name.length] == '(');
-    refuse_at(field, text, name.at,
-              unknown_name(arena, arena_print(arena, "%.*s", length, name.at), families));
+    bool is_called = *skip_blanks(name.at + name.length) == '(';
+    for (const char *const *known = KNOWN_NAMES; *known; known++)
+        if (strlen(*known) == name.length && strncmp(*known, name.at, name.length) == 0) {
+            if (!is_called && strcmp(*known, "pi") != 0)
+                refuse_at(field, text, name.at,
+                          arena_print(arena, "\"%s\" is a function: put its argument in brackets",
+                                      *known));
+            return;
+        }
+    refuse_at(
+        field, text, name.at,
+        unknown_name(arena,
+                     arena_print(arena, "%.*s%s", (int)name.length, name.at, is_called ? "(" : ""),
+                     families));
 }
 
 // What muParser would take, with a meaning that the writer did not intend, or would explain badly.
@@ -151,7 +183,7 @@ static void check_signs(Field field, const char *text) {
 // mupGetErrorMsg writes to a static buffer, so the causes are put into words here.
 static void check_syntax(Field field, const char *text, const Family *families) {
     double spare = 0;
-    muParserHandle_t parser = open_parser(text, families, &spare);
+    muParserHandle_t parser = open_parser(text, families, false, &spare);
     mupEval(parser);
     if (mupError(parser)) {
         int code = mupGetErrorCode(parser), place = mupGetErrorPos(parser);
@@ -171,7 +203,7 @@ static const char *read_formula(Field field, Family *families) {
     if (json_is_number(field.json))
         return value_print(field.reader->arena, field.json);
     const char *text = json_is_string(field.json) ? json_string_value(field.json) : "";
-    if (!text[strspn(text, " \t")] || strlen(text) > LONGEST_FORMULA)
+    if (!*skip_blanks(text) || strlen(text) > LONGEST_FORMULA)
         field_want(field, "a formula in quotes, of up to 10000 characters");
     check_signs(field, text);
     for (Name name = next_name(text); name.length; name = name_after(name)) {
@@ -190,7 +222,7 @@ Formulas formulas_read(Field field, Family *families) {
         field_want(field, "a list of 1 to 10000 formulas");
         return (Formulas){0};
     }
-    Formulas formulas = {arena_new(field.reader->arena, const char *, count), count};
+    Formulas formulas = {arena_new(field.reader->arena, const char *, count), .count = count};
     for (size_t i = 0; i < count && field_ok(field); i++)
         formulas.texts[i] = read_formula(is_list ? field_at(field, i) : field, families);
     return formulas;
@@ -199,7 +231,7 @@ Formulas formulas_read(Field field, Family *families) {
 Formula *formulas_compile(Arena *arena, Formulas formulas, const Family *families) {
     Formula *compiled = arena_new(arena, Formula, formulas.count);
     for (size_t i = 0; i < formulas.count; i++) {
-        compiled[i] = open_parser(formulas.texts[i], families, NULL);
+        compiled[i] = open_parser(formulas.texts[i], families, formulas.is_old_dialect, NULL);
         arena_defer(arena, mupRelease, compiled[i]);
         mupEval(compiled[i]); // the first evaluation is the one that compiles
     }

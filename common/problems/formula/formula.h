@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     const char **texts;
     size_t count;
+    bool is_old_dialect; // see formula/dialect.h
 } Formulas;
 
 // A compiled formula. It belongs to one thread.

@@ -8,10 +8,17 @@
 
 enum { MAX_HIDDEN = 10000 };
 
+static bool has_formula(const json_t *features) {
+    bool any = json_is_string(features);
+    for (size_t i = 0; i < json_array_size(features); i++)
+        any |= json_is_string(json_array_get(features, i));
+    return any;
+}
+
 static void read_features(Field field, Approximator *approximator) {
     const Chain *chain = approximator->chain;
     json_t *first = json_array_get(field.json, 0);
-    if (chain->states && !json_is_string(first) && !json_is_string(field.json)) {
+    if (chain->states && !has_formula(field.json)) {
         approximator->inputs = max_size(json_array_size(first), 1);
         approximator->table = json_is_number(first)
                                   ? field_vector(field, chain->states)

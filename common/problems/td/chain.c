@@ -58,7 +58,7 @@ Reach chain_reach(Arena *arena, const Chain *chain) {
     Reach reach = {1, arena_new(arena, size_t, n), arena_new(arena, size_t, n)};
     reach.states[0] = chain_index(chain, *chain->initial);
     for (size_t i = 0; i < n; i++)
-        reach.places[i] = i == reach.states[0] ? 0 : SIZE_MAX;
+        reach.places[i] = i == reach.states[0] || chain_ends_at(chain, i) ? 0 : SIZE_MAX;
     for (size_t at = 0; at < reach.count; at++)
         for (size_t j = 0; j < n; j++)
             if (chain->transitions[reach.states[at] * n + j] > 0 && reach.places[j] == SIZE_MAX) {

@@ -15,6 +15,7 @@ typedef struct {
 
     const double *transitions, *costs; // [from][to]
     const AliasCell *cells;            // [from][states]
+    const bool *ends; // by state, whether a move to it ends an episode; NULL if there are none
 
     Formulas next, cost; // in s0, ... and standard normals w0, ...; the cost also in next0, ...
     size_t normals;
@@ -28,11 +29,15 @@ static inline size_t chain_index(const Chain *chain, double state) {
     return state >= 0 && state < (double)chain->states ? (size_t)(int32_t)state : 0;
 }
 
-// The states that a finite chain can come to, with `initial` first.
+static inline bool chain_ends_at(const Chain *chain, size_t state) {
+    return chain->ends && chain->ends[state];
+}
+
+// The states that a finite chain can move from, with `initial` first.
 typedef struct {
     size_t count;
     size_t *states;
-    size_t *places; // of each state in that list, or SIZE_MAX
+    size_t *places; // in that list, of where a move to each state leaves the chain; or SIZE_MAX
 } Reach;
 
 Reach chain_reach(Arena *arena, const Chain *chain);

@@ -20,14 +20,14 @@ Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor) {
 }
 
 // (I - P' + 1 1' / n) weights = 1 / n, which has one solution just when the distribution is unique.
-static bool find_weights(Lattice *lattice, LinearSolver *solve) {
+static bool find_weights(Lattice *lattice, const double *transitions, LinearSolver *solve) {
     size_t n = lattice->count;
     Arena scratch = {0};
     double *columns = arena_doubles(&scratch, n * n), *even = arena_doubles(&scratch, n);
     for (size_t i = 0; i < n; i++) {
         even[i] = 1 / (double)n;
         for (size_t j = 0; j < n; j++)
-            columns[i * n + j] = (i == j) - lattice->transitions[i * n + j] + even[i];
+            columns[i * n + j] = (i == j) - transitions[i * n + j] + even[i];
     }
     bool is_unique = solve(&(Matrix){n, 0, columns}, even, lattice->weights, 1) > SINGULAR;
     for (size_t i = 0; i < n; i++)
@@ -44,6 +44,28 @@ static Lattice open_lattice(Arena *arena, size_t count) {
                      .weights = arena_doubles(arena, count)};
 }
 
+// Costs add up within an episode, but the weights are those of the chain that starts again. A state
+// that is never moved from counts as an end.
+static bool open_episodes(Arena *arena, const Chain *chain, LinearSolver *solve, Lattice *lattice) {
+    size_t n = chain->states;
+    Arena scratch = {0};
+    Reach reach = chain_reach(&scratch, chain);
+    double *within = arena_doubles(arena, n * n), *restarting = arena_doubles(&scratch, n * n);
+    for (size_t i = 0, initial = reach.states[0]; i < n; i++) {
+        bool is_met = !chain->ends[i] && reach.places[i] != SIZE_MAX;
+        for (size_t j = 0; j < n; j++) {
+            double chance = chain->transitions[i * n + j];
+            bool goes_on = is_met && !chain->ends[j];
+            within[i * n + j] = goes_on ? chance : 0;
+            restarting[i * n + (goes_on ? j : initial)] += chance;
+        }
+    }
+    lattice->transitions = within;
+    bool is_unique = find_weights(lattice, restarting, solve);
+    arena_free(&scratch);
+    return is_unique;
+}
+
 static const char *make_finite(Arena *arena, const Chain *chain, LinearSolver *solve,
                                Lattice *lattice) {
     size_t n = chain->states;
@@ -54,7 +76,8 @@ static const char *make_finite(Arena *arena, const Chain *chain, LinearSolver *s
         for (size_t j = 0; j < n; j++)
             lattice->costs[i] += chain->transitions[i * n + j] * chain->costs[i * n + j];
     }
-    return find_weights(lattice, solve)
+    return (chain->ends ? open_episodes(arena, chain, solve, lattice)
+                        : find_weights(lattice, chain->transitions, solve))
                ? NULL
                : "the chain has more than one stationary distribution, so J* is not defined";
 }
@@ -126,7 +149,7 @@ static const char *make_grid(Arena *arena, const Chain *chain, LinearSolver *sol
     if (!fill_grid(arena, &walker.dynamics, wider, lattice, escapes) &&
         !fill_grid(arena, &walker.dynamics, range, lattice, escapes))
         return "the chain's formulas are not finite everywhere that it can go";
-    if (!find_weights(lattice, solve))
+    if (!find_weights(lattice, lattice->transitions, solve))
         return UNSETTLED;
     for (size_t i = 0; i < GRID_NODES; i++)
         escape += fabs(lattice->weights[i]) * escapes[i];

@@ -9,7 +9,7 @@
 typedef struct {
     size_t count;
     double *states;
-    const double *transitions; // [from][to]
+    const double *transitions; // [from][to], without the moves that end an episode
     double *costs;             // the mean cost of a move from each node
     double *weights;           // the stationary distribution
 } Lattice;

@@ -37,13 +37,14 @@ static const NoiseMove *list_moves(Arena *arena, const Approximator *approximato
                                    const Reach *reach, double discount, const double *theta) {
     const Chain *chain = approximator->chain;
     size_t n = chain->states, p = approximator->dimension;
-    const double *features = list_features(arena, approximator);
+    const double *features = list_features(arena, approximator), *nothing = arena_doubles(arena, p);
     NoiseMove *moves = arena_new(arena, NoiseMove, count_moves(chain, reach)), *move = moves;
     for (size_t at = 0; at < reach->count; at++)
         for (size_t j = 0, i = reach->states[at]; j < n; j++) {
             if (chain->transitions[i * n + j] == 0)
                 continue;
-            *move = reply_on(arena, p, features + i * p, features + j * p, discount,
+            *move = reply_on(arena, p, features + i * p,
+                             chain_ends_at(chain, j) ? nothing : features + j * p, discount,
                              chain->costs[i * n + j], theta);
             move->from = at;
             move->to = reach->places[j];

@@ -1,7 +1,9 @@
 #include "td/td.h"
 
+#include "formula/dialect.h"
 #include "model/lanes.h"
 #include "td/approximator.h"
+#include "td/episodes.h"
 #include "td/lattice.h"
 #include "td/moves.h"
 
@@ -19,20 +21,23 @@ typedef struct {
 } Td;
 
 static Problem *td_read(Field field, const Site *site) {
-    (void)site;
     field_keys(field, NAMES("type", "discount", "lambda", "transitions", "next", "cost", "initial",
-                            "features", "hidden", "value", "roots"));
+                            "episodic", "features", "hidden", "value", "roots", "dialect"));
     Td *td = arena_new(field.reader->arena, Td, 1);
     Field discount = field_get(field, "discount");
     td->discount = field_number(discount, 0, 1);
-    if (td->discount == 1)
-        field_want(discount, "a number below 1");
     td->lambda = field_number(field_or(field, "lambda", json_integer(0)), 0, 1);
     td->chain = chain_read(field);
     if (!field_ok(field))
         return NULL;
+    td->chain.ends = episodes_read(field, &td->chain, site->is_filled);
+    if (td->discount == 1)
+        episodes_check_ending(discount, &td->chain);
     const Approximator *approximator = &td->approximator;
     td->approximator = approximator_read(field, &td->chain);
+    dialect_read(field, site->is_filled,
+                 (Formulas *[]){&td->chain.next, &td->chain.cost, &td->approximator.features,
+                                &td->approximator.value, NULL});
     td->problem =
         (Problem){.type = &TD_PROBLEM,
                   .dimension = approximator->dimension,
@@ -50,6 +55,7 @@ typedef struct {
     Estimator estimator;
     double *state, *seen, *trace; // the parts of Evaluator.state
     double *value, *next_value, *cost;
+    size_t *ended, ended_count; // the lanes whose episode this move ended
 } Learner;
 
 static bool td_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
@@ -65,7 +71,8 @@ static bool td_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
         .trace = evaluator->state + (td->chain.size + td->approximator.inputs) * lanes,
         .value = arena_doubles(arena, lanes),
         .next_value = arena_doubles(arena, lanes),
-        .cost = arena_doubles(arena, lanes)};
+        .cost = arena_doubles(arena, lanes),
+        .ended = arena_new(arena, size_t, lanes)};
     vector_spread(td->chain.initial, td->chain.size, lanes, learner->state);
     estimator_observe(&learner->estimator, learner->state, learner->seen);
     return true;
@@ -89,6 +96,21 @@ KERNEL static void weigh_trace(const Learner *learner, double discount, size_t p
             y[j * lanes + lane] = difference[lane] * learner->trace[j * lanes + lane];
 }
 
+static void restart_ended(Learner *learner, const Chain *chain, size_t lanes) {
+    learner->ended_count = 0;
+    for (size_t lane = 0; chain->ends && lane < lanes; lane++)
+        if (chain->ends[(size_t)learner->state[lane]]) {
+            learner->ended[learner->ended_count++] = lane;
+            learner->state[lane] = *chain->initial;
+        }
+}
+
+static void clear_ended(const Learner *learner, double *vector, size_t size, size_t lanes) {
+    for (size_t i = 0; i < learner->ended_count; i++)
+        for (size_t j = 0; j < size; j++)
+            vector[j * lanes + learner->ended[i]] = 0;
+}
+
 static bool td_evaluate(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                         Failure *failure) {
     (void)failure;
@@ -99,9 +121,12 @@ static bool td_evaluate(Evaluator *evaluator, int64_t k, const double *theta, do
     extend_trace(learner->trace, td->discount * td->lambda,
                  estimator_gradient(estimator, theta, learner->seen, learner->value), p * lanes);
     walker_move(&learner->walker, k, learner->state, learner->cost);
+    restart_ended(learner, &td->chain, lanes);
     estimator_observe(estimator, learner->state, learner->seen);
     estimator_value(estimator, theta, learner->seen, learner->next_value);
+    clear_ended(learner, learner->next_value, 1, lanes);
     weigh_trace(learner, td->discount, p, lanes, y);
+    clear_ended(learner, learner->trace, p, lanes);
     return true;
 }
 

@@ -32,11 +32,52 @@ TEST(formulas_mean_what_they_do_on_paper) {
     }
 }
 
+// The values are from series, or are exact.
+TEST(functions_keep_their_digits_and_logic_takes_any_number) {
+    const struct {
+        const char *text;
+        double value;
+    } cases[] = {{"asinh(1e-20)", 1e-20},
+                 {"asinh(-1e9)", -log(2e9)},
+                 {"asinh(1e200)", log(2e200)},
+                 {"acosh(1e200)", log(2e200)},
+                 {"acosh(1 + 2^-31)", 0x1p-15 * (1 - 0x1p-31 / 12)},
+                 {"atanh(1e-20)", 1e-20},
+                 {"log2(2^29) - 29", 0},
+                 {"rint(2.5)", 2},
+                 {"rint(-3.5)", -4},
+                 {"rint(0.49999999999999994)", 0},
+                 {"0.5&&1", 1},
+                 {"0 || -0.5", 1},
+                 {"1e30 && 1", 1},
+                 {"x1&&x0", 1},
+                 {"0.5 && 0", 0},
+                 {"0||0", 0},
+                 {"1 || 0 && 0", 1},
+                 {"0 && 0 || 1", 1},
+                 {"2 > 1 && 1 > 2 ? 5 : 6", 6},
+                 {"sin (x0)", sin(3)},
+                 {"max\t (x0, abs (x1))", 3}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Arena arena = {0};
+        double x[] = {3, -0.5};
+        Formula formula = compile(&arena, cases[i].text, x, &(Failure){0});
+        assert_non_null(formula);
+        assert_near(formula_value(formula), cases[i].value, 1e-15 * fabs(cases[i].value));
+        arena_free(&arena);
+    }
+}
+
 TEST(an_error_points_to_its_place) {
     static const char *const CASES[][2] = {
         {"1 + x2", "at character 5: \"x2\" is not known: the variables here are x0 to x1\n"
                    "    1 + x2\n        ^"},
         {"2*tahn(x0)", "at character 3: \"tahn\" is not a function"},
+        {"2*tahn (x0)", "at character 3: \"tahn\" is not a function"},
+        {"1 + sin x0", "at character 5: \"sin\" is a function: put its argument in brackets"},
+        {"x0 & x1", "at character 4: this does not fit"},
+        {"x0 && || x1", "at character 7: this does not fit"},
+        {"x0 &&", "the formula ends too early"},
         {"1,5*x0", "at character 2: a comma"},
         {"x0 = 1", "at character 4: \"=\" would assign"},
         {"x0**2", "at character 3: write a power with ^"},
@@ -112,6 +153,7 @@ TEST(a_jump_or_a_corner_gets_its_exact_mean_or_none) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formulas_mean_what_they_do_on_paper),
+        cmocka_unit_test(functions_keep_their_digits_and_logic_takes_any_number),
         cmocka_unit_test(an_error_points_to_its_place),
         cmocka_unit_test(slopes_match_calculus),
         cmocka_unit_test(quadrature_gives_the_moments_of_normals),
