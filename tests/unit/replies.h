@@ -106,11 +106,12 @@ static inline void assert_covariance(const double *samples, size_t count, size_t
 }
 
 // Holds white noise against samples of xi + K e, for e = 0, `along` and -`along`.
-static inline void check_white_noise(Subject *subject, const double *theta, const double *along) {
+static inline void check_white_noise(Subject *subject, size_t p, const double *theta,
+                                     const double *along) {
     enum { COUNT = 20000 };
     const double h = 1e-5;
     Arena *arena = &subject->arena;
-    size_t p = subject->p;
+    assert_int_equal(p, subject->p);
     double *moved = arena_doubles(arena, p), *e = arena_doubles(arena, p);
     for (size_t j = 0; j < p; j++)
         moved[j] = theta[j] + h * along[j];

@@ -299,7 +299,7 @@ ReplyNoise covariance_noise(MeanField *mean_field, const EvaluatorModel *model, 
                        .p = p,
                        .factors = arena_new(arena, Factors, p),
                        .covariance = arena_doubles(arena, p * p),
-                       .sensitivity = noise->relative != 0 ? arena_doubles(arena, p * p) : NULL,
+                       .sensitivity = arena_doubles(arena, p * p),
                        .scatter = arena_copy(arena, &(Scatter){.p = p}, sizeof(Scatter))};
     bool multiplies = find_factors(arena, (const Expression *)mean_field->problem, &moments);
     bool is_correlated = noise->correlation != 0;
@@ -316,5 +316,5 @@ ReplyNoise covariance_noise(MeanField *mean_field, const EvaluatorModel *model, 
                         .add_scatter = multiplies ? add_scatter : NULL,
                         .context = moments.scatter,
                         .cost = 2 * (double)moments.scatter->count,
-                        .sensitivity = moments.sensitivity};
+                        .sensitivity = noise->relative != 0 ? moments.sensitivity : NULL};
 }

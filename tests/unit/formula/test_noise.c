@@ -22,7 +22,7 @@ TEST(replies_scatter_as_claimed) {
         Subject subject;
         const double theta[] = {0.7, -1.2, 0.4};
         assert_true(noise_of(&subject, *f, "\"std\": 0.8, \"bias\": 0.2", theta).multiplies);
-        check_white_noise(&subject, theta, (double[]){1, 2, -1.5});
+        check_white_noise(&subject, COUNT_OF(theta), theta, (double[]){1, 2, -1.5});
         arena_free(&subject.arena);
     }
 }

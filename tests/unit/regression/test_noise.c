@@ -21,7 +21,7 @@ TEST(batches_scatter_as_claimed) {
             theta[j] = draw_real(&seed, -1, 1);
             along[j] = draw_real(&seed, -2, 2);
         }
-        check_white_noise(&subject, theta, along);
+        check_white_noise(&subject, subject.p, theta, along);
         arena_free(&subject.arena);
     }
 }
