@@ -1,22 +1,38 @@
-// How a checkpoint reaches state. Each part lists its state once, by name, and the same list
-// serves to save and to restore. The names are part of the checkpoint format.
+// How a checkpoint reaches state. Each part lists its state once, as named arrays in named
+// sections, and the same list serves to save and to restore. The names are part of the format, so
+// a section whose content changes needs a new name, or a migration.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 typedef struct Archive Archive;
 
-// A name may come again, as for a second evaluator: then the order tells them apart.
+// Arrays are found by name. If one comes again in its section, the order tells them apart.
 struct Archive {
+    bool (*section)(Archive *archive, const char *owner, const char *name, bool is_diagnostic);
     void (*reals)(Archive *archive, const char *name, double *values, size_t count);
     // Restoring leaves each value from low to high, whatever the file holds.
     void (*integers)(Archive *archive, const char *name, int64_t *values, size_t count, int64_t low,
                      int64_t high);
+    // Ask this before an array whose length varies. Saving gives `count` back, and restoring gives
+    // the length that is stored.
+    size_t (*length)(Archive *archive, const char *name, size_t count);
 };
 
 // Far above any count or time, and safe to add to another.
 #define LARGEST_KEPT (INT64_MAX / 4)
+
+// Begins a section that a run cannot go on without. `owner` is an evaluator's name, or NULL.
+static inline void archive_section(Archive *archive, const char *owner, const char *name) {
+    archive->section(archive, owner, name, false);
+}
+
+// Begins one that theta does not depend on. False if the file lacks it: then skip its arrays.
+static inline bool archive_diagnostic(Archive *archive, const char *owner, const char *name) {
+    return archive->section(archive, owner, name, true);
+}
 
 static inline void archive_integer(Archive *archive, const char *name, int64_t *value, int64_t low,
                                    int64_t high) {

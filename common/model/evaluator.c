@@ -53,12 +53,3 @@ bool evaluator_answer(Evaluator *evaluator, int64_t k, const double *theta, doub
         noise_add(&evaluator->noise, k, is_first, theta, problem->dimension, y);
     return true;
 }
-
-double evaluator_mean_loss(const double *losses, size_t count) {
-    double sum = 0, reported = 0;
-    for (size_t i = 0; i < count; i++) {
-        sum += isnan(losses[i]) ? 0 : losses[i];
-        reported += !isnan(losses[i]);
-    }
-    return reported ? sum / reported : NAN;
-}

@@ -49,6 +49,3 @@ Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths
 // Call once for each request, in order. theta and y are [dimension][lanes].
 bool evaluator_answer(Evaluator *evaluator, int64_t k, const double *theta, double *y,
                       Failure *failure);
-
-// The mean of the losses that evaluators reported. NaN stands for none, there and here.
-double evaluator_mean_loss(const double *losses, size_t count);

@@ -255,7 +255,7 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
 static bool restore(Run *run, Equilibria equilibria, Continuation *from, Failure *failure) {
     if (!progress_check_size(run->scenario, &equilibria, failure))
         return false;
-    Checkpoint *checkpoint = checkpoint_load(run->options->folder, failure);
+    Checkpoint *checkpoint = checkpoint_load(run->options->folder, run->scenario, failure);
     from->has_first_step = checkpoint;
     if (checkpoint)
         run->progress = progress_restore(&run->state, run->scenario, equilibria, checkpoint,

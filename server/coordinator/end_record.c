@@ -28,7 +28,6 @@ static Verdict verdict_of(Progress *progress, const Scenario *scenario, bool is_
 }
 
 static json_t *evaluator_figures(const Ledger *ledger) {
-    static const char *const TIME_NAMES[TIME_KINDS] = {"rtt", "network", "compute", "injected"};
     json_t *figures = json_pack("{so}", "delay", metrics_of_delays(&ledger->delays));
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         json_object_set_new(figures, TIME_NAMES[kind], metrics_of_times(&ledger->times[kind]));

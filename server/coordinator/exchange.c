@@ -98,7 +98,7 @@ static void send_some(Peer *peer, Nanoseconds now) {
     requests.theta = ring_back(history, age);
     link_lend(peer->link, MESSAGE(REQUESTS, requests, &requests));
     for (; count; count--)
-        ledger_of(peer)->trips[peer->unsent++ & feed_of(peer)->mask].sent = now;
+        ledger_of(peer)->trips.sent[peer->unsent++ & feed_of(peer)->mask] = now;
 }
 
 void exchange_send_requests(Peer *peer) {
@@ -112,17 +112,19 @@ void exchange_send_requests(Peer *peer) {
 }
 
 // Stamps the next reply with the time from which it counts as arrived.
-static const Trip *record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
+static Trip record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
     Ledger *ledger = ledger_of(peer);
     const Feed *feed = feed_of(peer);
-    Trip *trip = &ledger->trips[feed->unanswered & feed->mask];
-    Nanoseconds added;
-    injector_draw(&ledger->injector, feed->unanswered, &trip->sent, &added);
-    trip->injected =
-        *schedule_answer(&peer->run->progress->schedule, peer->index, &now, &added) - now;
-    trip->compute = min_i64(compute, now - trip->sent);
-    trip->rtt = now + trip->injected - trip->sent;
-    return trip;
+    Trips trips = ledger->trips;
+    int64_t slot = feed->unanswered & feed->mask;
+    Nanoseconds sent = trips.sent[slot], added;
+    injector_draw(&ledger->injector, feed->unanswered, &sent, &added);
+    Nanoseconds arrival =
+        *schedule_answer(&peer->run->progress->schedule, peer->index, &now, &added);
+    trips.injected[slot] = arrival - now;
+    trips.compute[slot] = min_i64(compute, now - sent);
+    trips.rtt[slot] = arrival - sent;
+    return trips_at(trips, slot);
 }
 
 static void count_trips(Ledger *ledger, const Trip *trip, int64_t times) {
@@ -135,17 +137,17 @@ static void count_trips(Ledger *ledger, const Trip *trip, int64_t times) {
 // Replies that travelled together have the same times, and are counted together.
 static void record_arrivals(Peer *peer, size_t count, Nanoseconds compute) {
     Nanoseconds now = run_now(peer->run);
-    const Trip *first = record_arrival(peer, now, compute);
+    Trip first = record_arrival(peer, now, compute);
     int64_t alike = 1;
     for (size_t j = 1; j < count; j++, alike++) {
-        const Trip *trip = record_arrival(peer, now, compute);
-        if (trip->sent != first->sent || trip->injected != first->injected) {
-            count_trips(ledger_of(peer), first, alike);
+        Trip trip = record_arrival(peer, now, compute);
+        if (trip.sent != first.sent || trip.injected != first.injected) {
+            count_trips(ledger_of(peer), &first, alike);
             first = trip;
             alike = 0;
         }
     }
-    count_trips(ledger_of(peer), first, alike);
+    count_trips(ledger_of(peer), &first, alike);
 }
 
 double *exchange_place_replies(const Peer *peer, size_t size) {
@@ -210,9 +212,10 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
     ledger->snapshot_size = (int64_t)replies->n_state;
     if (replies->n_state)
         memcpy(ledger->snapshot, replies->state, replies->n_state * sizeof(double));
-    for (size_t j = 0; ledger->losses && j < count; j++)
-        ledger->losses[(feed->unanswered + (int64_t)j) & feed->mask] =
-            j < replies->n_loss ? replies->loss[j] : NAN;
+    Losses *losses = &peer->run->progress->losses;
+    for (size_t j = 0; losses->evaluator_count && j < count; j++)
+        losses_report(losses, peer->index, feed->unanswered + (int64_t)j,
+                      &(double){j < replies->n_loss ? replies->loss[j] : NAN});
     store_replies(peer, replies->y, (int64_t)count);
     record_arrivals(peer, count, (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count));
     return true;

@@ -23,8 +23,10 @@ bool progress_check_size(const Scenario *scenario, const Equilibria *equilibria,
 
 static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *feed, Paths path) {
     size_t capacity = max_size(evaluator_state_size(&plan->model), MIN_SNAPSHOT_CAPACITY);
+    size_t slots = (size_t)feed->mask + 1;
     Ledger ledger = {
-        .trips = arena_new(arena, Trip, (size_t)feed->mask + 1),
+        .trips = {arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots),
+                  arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots)},
         .latency = plan->latency.delay,
         .injector = injector_open(arena, plan, injector_table(arena, &plan->latency), path),
         .draws = draws_open(arena, plan, path),
@@ -33,10 +35,6 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
         .delays = histogram_open(arena),
         .last_stall = -2 * (int64_t)LONGEST_DELAY,
     };
-    if (plan->model.problem->type->runs_program) {
-        ledger.losses = arena_doubles(arena, (size_t)feed->mask + 1);
-        ledger.witness = witness_open(arena, plan->model.problem->dimension, capacity);
-    }
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         ledger.times[kind] = histogram_open(arena);
     return ledger;
@@ -53,7 +51,7 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equil
     int64_t reach = iterate_reach(scenario), first = 0;
     Progress *progress = arena_new(arena, Progress, 1);
     progress->equilibria = equilibria;
-    progress->reported_loss = NAN;
+    progress->losses = losses_open(arena, scenario, 1);
     progress->schedule = schedule_open(arena, scenario, 1);
     progress->iterate = iterate_open(arena, scenario, scenario->problem->dimension, 1, reach);
     progress->errors = error_stats_open(arena, scenario, &progress->equilibria, 1);
@@ -73,31 +71,19 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equil
     return progress;
 }
 
-static void note_reported_loss(Progress *progress, const Step *step) {
-    double losses[MAX_EVALUATORS];
-    size_t count = 0;
-    for (size_t i = 0; i < progress->iterate.evaluator_count; i++) {
-        int64_t k = progress->iterate.n - 1 - step->picks[i].delay;
-        if (step->picks[i].count)
-            losses[count++] = progress->ledgers[i].losses[k & progress->schedule.feeds[i].mask];
-    }
-    progress->reported_loss = evaluator_mean_loss(losses, count);
-}
-
 Score progress_score(const Progress *progress) {
-    if (progress->ledgers->losses)
-        return (Score){progress->reported_loss, NAN};
+    if (progress->losses.evaluator_count)
+        return (Score){losses_mean(&progress->losses, 0), NAN};
     return mean_field_score(progress->equilibria.mean_field, iterate_theta(&progress->iterate));
 }
 
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
     Step step = {.punctuality = schedule_punctuality(&progress->schedule, now)};
     schedule_step(&progress->schedule, &now, step.picks);
+    losses_use(&progress->losses, progress->iterate.n, step.picks, false);
     iterate_step(&progress->iterate, step.picks);
     error_stats_observe(&progress->errors, progress->iterate.n, iterate_theta(&progress->iterate));
     shadows_step(&progress->shadows, step.picks);
-    if (progress->ledgers->losses)
-        note_reported_loss(progress, &step);
     if (scenario->tick)
         histogram_add(&progress->lateness, step.punctuality.lateness, 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
@@ -116,51 +102,71 @@ bool progress_is_complete(const Progress *progress) {
     return progress->iterate.n == progress->errors.steps || progress_has_diverged(progress);
 }
 
-static void archive_ledger(Ledger *ledger, const Feed *feed, int64_t n, Archive *archive) {
-    size_t trip_numbers = ((size_t)feed->mask + 1) * sizeof(Trip) / sizeof(Nanoseconds);
-    archive->integers(archive, "ledger.trips", (int64_t *)ledger->trips, trip_numbers, 0,
-                      LARGEST_KEPT);
-    if (ledger->losses)
-        archive->reals(archive, "ledger.losses", ledger->losses, (size_t)feed->mask + 1);
-    archive_count(archive, "ledger.waits", &ledger->waits);
+static void archive_trips(Trips trips, size_t slots, Archive *archive) {
+    archive->integers(archive, "trips.sent", trips.sent, slots, 0, LARGEST_KEPT);
+    archive->integers(archive, "trips.rtt", trips.rtt, slots, 0, LARGEST_KEPT);
+    archive->integers(archive, "trips.compute", trips.compute, slots, 0, LARGEST_KEPT);
+    archive->integers(archive, "trips.injected", trips.injected, slots, 0, LARGEST_KEPT);
+}
+
+static void archive_histogram(Histogram *histogram, const char *owner, const char *name,
+                              Archive *archive) {
+    if (archive_diagnostic(archive, owner, name))
+        histogram_archive(histogram, archive);
+}
+
+static void archive_evaluator(Progress *progress, size_t i, const char *name, Archive *archive) {
+    Ledger *ledger = &progress->ledgers[i];
+    archive_section(archive, name, "state");
+    schedule_archive_feed(&progress->schedule, i, archive);
+    iterate_archive_replies(&progress->iterate, i, archive);
+    archive_trips(ledger->trips, (size_t)progress->schedule.feeds[i].mask + 1, archive);
     archive_count(archive, "ledger.latency", &ledger->latency);
     injector_archive(&ledger->injector, archive);
-    draws_archive(&ledger->draws, n, archive);
+    draws_archive(&ledger->draws, progress->iterate.n, archive);
     archive_integer(archive, "ledger.snapshot_size", &ledger->snapshot_size, 0,
                     ledger->snapshot_capacity);
     archive->reals(archive, "ledger.snapshot", ledger->snapshot, (size_t)ledger->snapshot_size);
-    histogram_archive(&ledger->delays, archive);
+
+    losses_archive(&progress->losses, i, name, archive);
+    if (archive_diagnostic(archive, name, "waits"))
+        archive_count(archive, "ledger.waits", &ledger->waits);
+    archive_histogram(&ledger->delays, name, "delay", archive);
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
-        histogram_archive(&ledger->times[kind], archive);
+        archive_histogram(&ledger->times[kind], name, TIME_NAMES[kind], archive);
+}
+
+static int64_t archive_root_count(int64_t count, Archive *archive) {
+    if (archive_diagnostic(archive, NULL, "roots"))
+        archive_count(archive, "count", &count);
+    return count;
 }
 
 static void archive_state(Progress *progress, const Scenario *scenario, Archive *archive) {
     int64_t n = progress->iterate.n;
+    archive_section(archive, NULL, "loop");
     archive_integer(archive, "n", &n, 0, scenario->steps);
     schedule_archive(&progress->schedule, n, archive);
     iterate_archive(&progress->iterate, n, archive);
+    archive_section(archive, NULL, "errors");
     error_stats_archive(&progress->errors, archive);
-    shadows_archive(&progress->shadows, n, archive);
-    histogram_archive(&progress->lateness, archive);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        archive_ledger(&progress->ledgers[i], &progress->schedule.feeds[i], n, archive);
-}
-
-static void archive_witnesses(Progress *progress, const Scenario *scenario, Archive *archive) {
-    for (size_t i = 0; scenario->problem->type->runs_program && i < scenario->evaluator_count; i++)
-        witness_archive(&progress->ledgers[i].witness, archive);
+        archive_evaluator(progress, i, scenario->evaluators[i].model.role, archive);
+    archive_histogram(&progress->lateness, NULL, "lateness", archive);
+    if (archive_diagnostic(archive, NULL, "growth"))
+        shadows_archive(&progress->shadows, n, archive);
 }
 
 void progress_archive(Progress *progress, const Scenario *scenario, Archive *archive) {
+    archive_root_count((int64_t)shadows_count(&progress->equilibria), archive);
     archive_state(progress, scenario, archive);
-    archive_witnesses(progress, scenario, archive);
 }
 
 // Theta does not depend on the roots, so only the figures are lost if the search finds others now.
-static Equilibria equilibria_of_checkpoint(Equilibria equilibria, Checkpoint *checkpoint) {
-    if (checkpoint_count(checkpoint, "growth.n") == shadows_count(&equilibria))
+static Equilibria equilibria_of_checkpoint(Equilibria equilibria, Archive *archive) {
+    int64_t count = (int64_t)shadows_count(&equilibria);
+    if (archive_root_count(count, archive) == count)
         return equilibria;
-    checkpoint_leave_out(checkpoint, "growth.n", "histogram.count");
     return (Equilibria){.mean_field = equilibria.mean_field,
                         .reason = "the run began under a lagloop that found other roots: see "
                                   "`lagloop simulate`, or run it again"};
@@ -168,12 +174,10 @@ static Equilibria equilibria_of_checkpoint(Equilibria equilibria, Checkpoint *ch
 
 Progress *progress_restore(Arena *arena, const Scenario *scenario, Equilibria equilibria,
                            Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure) {
+    Archive *archive = checkpoint_archive(checkpoint);
     Progress *progress =
-        progress_open(arena, scenario, equilibria_of_checkpoint(equilibria, checkpoint));
-    bool has_witnesses = checkpoint_count(checkpoint, "witness.k"); // 0.2.0 kept none
-    archive_state(progress, scenario, checkpoint_archive(checkpoint));
-    if (has_witnesses)
-        archive_witnesses(progress, scenario, checkpoint_archive(checkpoint));
+        progress_open(arena, scenario, equilibria_of_checkpoint(equilibria, archive));
+    archive_state(progress, scenario, archive);
     if (!checkpoint_check_restored(checkpoint, telemetry_bytes, failure))
         return NULL;
     error_stats_measure(&progress->errors, iterate_theta(&progress->iterate));

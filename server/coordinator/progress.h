@@ -4,6 +4,7 @@
 #include "coordinator/witness.h"
 #include "loop/draws.h"
 #include "loop/injector.h"
+#include "loop/losses.h"
 #include "results/checkpoint.h"
 #include "results/record.h"
 #include "stability/shadows.h"
@@ -11,11 +12,20 @@
 #include "statistics/histogram.h"
 
 enum { TIME_RTT, TIME_NETWORK, TIME_COMPUTE, TIME_INJECTED, TIME_KINDS };
+#define TIME_NAMES NAMES("rtt", "network", "compute", "injected")
+
+// The parts of each Trip, at request & feed.mask.
+typedef struct {
+    Nanoseconds *sent, *rtt, *compute, *injected;
+} Trips;
+
+static inline Trip trips_at(Trips trips, int64_t slot) {
+    return (Trip){trips.sent[slot], trips.rtt[slot], trips.compute[slot], trips.injected[slot]};
+}
 
 // What a run has had from one evaluator. It outlives a link, and goes into checkpoints.
 typedef struct {
-    Trip *trips;         // at request & feed.mask
-    double *losses;      // the same, if the evaluators report the loss
+    Trips trips;
     Nanoseconds latency; // its latency.delay, which steering may have changed
     Injector injector;
     DelayDraws draws;
@@ -36,7 +46,7 @@ typedef struct {
     Histogram lateness;
     Ledger ledgers[MAX_EVALUATORS];
     Pick last_picks[MAX_EVALUATORS];
-    double reported_loss; // the mean over the newest replies that the last step used
+    Losses losses;
 } Progress;
 
 // The memory that it takes with the delay bounds known so far.

@@ -39,7 +39,8 @@ void run_log_step(Run *run, const Pick *picks) {
         memcpy(record->theta, iterate_theta(iterate), iterate->dimension * sizeof(double));
     for (size_t i = 0; picks && i < iterate->evaluator_count; i++) {
         int64_t k = iterate->n - 1 - picks[i].delay;
-        record->trips[i] = progress->ledgers[i].trips[k & progress->schedule.feeds[i].mask];
+        record->trips[i] =
+            trips_at(progress->ledgers[i].trips, k & progress->schedule.feeds[i].mask);
     }
 }
 

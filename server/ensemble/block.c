@@ -79,12 +79,8 @@ static void judge_end(PathBlock *block, size_t lane, Totals *totals) {
         return;
     copy_lane(block, lane, block->theta);
     Score score = mean_field_score(block->mean_field, block->theta);
-    if (scenario->problem->type->runs_program) {
-        double losses[MAX_EVALUATORS];
-        for (size_t i = 0; i < scenario->evaluator_count; i++)
-            losses[i] = block->local.evaluators[i]->loss[lane];
-        score.loss = evaluator_mean_loss(losses, scenario->evaluator_count);
-    }
+    if (scenario->problem->type->runs_program)
+        score.loss = losses_mean(&block->local.losses, lane);
     running_moments_add(&totals->loss, score.loss);
     running_moments_add(&totals->accuracy, score.accuracy);
     totals->missed += equilibria_is_missed(block->ensemble->equilibria, scenario, block->mean_field,

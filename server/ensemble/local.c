@@ -13,10 +13,12 @@ static bool answer(Local *local, int64_t k, Failure *failure) {
     Iterate *iterate = &local->iterate;
     for (size_t i = 0; i < iterate->evaluator_count; i++) {
         Evaluator *evaluator = local->evaluators[i];
-        if (k >= evaluator->first_request &&
-            !evaluator_answer(evaluator, k, iterate_theta(iterate), iterate_reply(iterate, i, k),
+        if (k < evaluator->first_request)
+            continue;
+        if (!evaluator_answer(evaluator, k, iterate_theta(iterate), iterate_reply(iterate, i, k),
                               failure))
             return failure_wrap(failure, "the %s evaluator", evaluator->model->role);
+        losses_report(&local->losses, i, k, evaluator->loss);
     }
     return true;
 }
@@ -25,6 +27,7 @@ bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equili
                 Local *local, Failure *failure) {
     local->iterate = iterate_open(arena, scenario, scenario->problem->dimension, paths.lanes, 0);
     local->errors = error_stats_open(arena, scenario, equilibria, paths.lanes);
+    local->losses = losses_open(arena, scenario, paths.lanes);
     int64_t first = 0;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
@@ -46,6 +49,7 @@ bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equili
 
 bool local_step(Local *local, const Pick *picks, bool by_lane, Failure *failure) {
     Iterate *iterate = &local->iterate;
+    losses_use(&local->losses, iterate->n, picks, by_lane);
     (by_lane ? iterate_step_lanes : iterate_step)(iterate, picks);
     error_stats_observe(&local->errors, iterate->n, iterate_theta(iterate));
     return iterate->n == local->errors.steps || answer(local, iterate->n, failure);

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "loop/iterate.h"
+#include "loop/losses.h"
 #include "statistics/error_stats.h"
 
 typedef struct {
     Iterate iterate;
     ErrorStats errors;
+    Losses losses;
     Evaluator *evaluators[MAX_EVALUATORS];
 } Local;
 

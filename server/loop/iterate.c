@@ -114,6 +114,8 @@ static void archive_ring(Ring *ring, int64_t n, Archive *archive, const char *na
 void iterate_archive(Iterate *iterate, int64_t n, Archive *archive) {
     iterate->n = n;
     archive_ring(&iterate->theta, iterate->n, archive, "iterate.theta");
-    for (size_t i = 0; i < iterate->evaluator_count; i++)
-        archive_ring(&iterate->replies[i], iterate->n, archive, "iterate.replies");
+}
+
+void iterate_archive_replies(Iterate *iterate, size_t i, Archive *archive) {
+    archive_ring(&iterate->replies[i], iterate->n, archive, "iterate.replies");
 }

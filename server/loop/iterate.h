@@ -41,6 +41,7 @@ void iterate_step_lanes(Iterate *iterate, const Pick *picks);
 void iterate_copy_lane(Iterate *iterate, size_t from, size_t to);
 
 void iterate_archive(Iterate *iterate, int64_t n, Archive *archive);
+void iterate_archive_replies(Iterate *iterate, size_t i, Archive *archive);
 
 static inline int64_t ring_slot(const Ring *ring, int64_t age) {
     int64_t slot = ring->newest_slot - age;

@@ -24,6 +24,14 @@ static inline bool pick_repeats(Pick pick, Pick before) {
     return pick.delay == before.delay && pick.count == before.count && !pick.list && !before.list;
 }
 
+// A power of two with room for requests n - hi to n.
+static inline size_t delay_ring_slots(const DelayRule *rule) {
+    size_t slots = 2;
+    while ((int64_t)slots <= rule->hi)
+        slots *= 2;
+    return slots;
+}
+
 // The most delays that a list can hold under this rule.
 static inline size_t pick_list_capacity(const DelayRule *rule) {
     if (rule->kind != DELAY_DRAWN || !rule->use_each)

@@ -13,9 +13,7 @@ static int64_t *filled(Arena *arena, size_t lanes, int64_t value) {
 
 static Feed open_feed(Arena *arena, const DelayRule *rule, size_t lanes) {
     int64_t first = delay_first_request(rule);
-    size_t slots = 2;
-    while ((int64_t)slots <= rule->hi)
-        slots *= 2;
+    size_t slots = delay_ring_slots(rule);
     Pick *awaited = arena_new(arena, Pick, lanes);
     for (size_t lane = 0; lane < lanes; lane++)
         awaited[lane] = pick_one(rule->hi);
@@ -166,12 +164,14 @@ void schedule_archive(Schedule *schedule, int64_t n, Archive *archive) {
     schedule->n = n;
     archive_count(archive, "schedule.due", schedule->due);
     archive_count(archive, "schedule.stepped", schedule->stepped);
-    for (Feed *feed = schedule->feeds; feed < schedule->feeds + schedule->feed_count; feed++) {
-        int64_t oldest = max_i64(feed->first, n - feed->hi);
-        archive_integer(archive, "feed.unanswered", &feed->unanswered, oldest, n + 1);
-        archive_integer(archive, "feed.unseen", feed->unseen, feed->is_exact ? feed->first : oldest,
-                        feed->unanswered);
-        archive->integers(archive, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1, 0,
-                          LARGEST_KEPT);
-    }
+}
+
+void schedule_archive_feed(Schedule *schedule, size_t i, Archive *archive) {
+    Feed *feed = &schedule->feeds[i];
+    int64_t oldest = max_i64(feed->first, schedule->n - feed->hi);
+    archive_integer(archive, "feed.unanswered", &feed->unanswered, oldest, schedule->n + 1);
+    archive_integer(archive, "feed.unseen", feed->unseen, feed->is_exact ? feed->first : oldest,
+                    feed->unanswered);
+    archive->integers(archive, "feed.arrivals", feed->arrivals, (size_t)feed->mask + 1, 0,
+                      LARGEST_KEPT);
 }

@@ -69,3 +69,4 @@ void schedule_copy_lane(Schedule *schedule, size_t from, size_t to);
 
 // For one lane. Each part of a run is at the same step n, which the checkpoint holds once.
 void schedule_archive(Schedule *schedule, int64_t n, Archive *archive);
+void schedule_archive_feed(Schedule *schedule, size_t i, Archive *archive);

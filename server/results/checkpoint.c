@@ -1,49 +1,45 @@
 #include "results/checkpoint.h"
 
 #include "base/machine.h"
+#include "results/checkpoint_message.h"
 #include "results/folder.h"
 #include "scenario/file.h"
 
-#include <checkpoint.pb-c.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { CHECKPOINT_FORMAT = 1, LARGEST_COPY = 4 << 20 };
+enum { CHECKPOINT_FORMAT = 2, LARGEST_COPY = 4 << 20 };
 #define START_AFRESH "delete it to continue the run from step 0"
 
 struct Checkpoint {
     Archive archive; // first, so that its callbacks can find the rest
     Arena arena;
     Lagloop__Checkpoint *message;
-    size_t capacity, bytes; // while gathering
-    size_t restored;        // while restoring
+    Lagloop__Section *section; // the one last begun, or NULL if the file lacks it
+    size_t bytes;              // gathered
     const char *path, *misfit;
 };
 
-static Lagloop__Section *add_section(Checkpoint *checkpoint, const char *name, size_t count) {
-    Lagloop__Checkpoint *message = checkpoint->message;
-    if (message->n_sections == checkpoint->capacity) {
-        checkpoint->capacity = 2 * checkpoint->capacity + 128;
-        Lagloop__Section **larger =
-            arena_new(&checkpoint->arena, Lagloop__Section *, checkpoint->capacity);
-        for (size_t i = 0; i < message->n_sections; i++)
-            larger[i] = message->sections[i];
-        message->sections = larger;
-    }
-    Lagloop__Section *section = arena_new(&checkpoint->arena, Lagloop__Section, 1);
-    lagloop__section__init(section);
-    section->name = (char *)name;
+static bool gather_section(Archive *archive, const char *owner, const char *name,
+                           bool is_diagnostic) {
+    Checkpoint *checkpoint = (Checkpoint *)archive;
+    checkpoint->section = checkpoint_add_section(&checkpoint->arena, checkpoint->message,
+                                                 owner ? owner : "", name, is_diagnostic);
+    return true;
+}
+
+static Lagloop__Array *gather_array(Checkpoint *checkpoint, const char *name, size_t count) {
     checkpoint->bytes += count * sizeof(double);
-    return message->sections[message->n_sections++] = section;
+    return checkpoint_add_array(&checkpoint->arena, checkpoint->section, name);
 }
 
 static void gather_reals(Archive *archive, const char *name, double *values, size_t count) {
-    Lagloop__Section *section = add_section((Checkpoint *)archive, name, count);
-    section->n_reals = count;
-    section->reals = values;
+    Lagloop__Array *array = gather_array((Checkpoint *)archive, name, count);
+    array->n_reals = count;
+    array->reals = values;
 }
 
 // A lone number is copied at once, since it may be a caller's local.
@@ -51,10 +47,14 @@ static void gather_integers(Archive *archive, const char *name, int64_t *values,
                             int64_t low, int64_t high) {
     (void)low, (void)high;
     Checkpoint *checkpoint = (Checkpoint *)archive;
-    Lagloop__Section *section = add_section(checkpoint, name, count);
-    section->n_integers = count;
-    section->integers =
-        count == 1 ? arena_copy(&checkpoint->arena, values, sizeof *values) : values;
+    Lagloop__Array *array = gather_array(checkpoint, name, count);
+    array->n_integers = count;
+    array->integers = count == 1 ? arena_copy(&checkpoint->arena, values, sizeof *values) : values;
+}
+
+static size_t gather_length(Archive *archive, const char *name, size_t count) {
+    (void)archive, (void)name;
+    return count;
 }
 
 static Checkpoint *checkpoint_new(Archive archive) {
@@ -64,7 +64,8 @@ static Checkpoint *checkpoint_new(Archive archive) {
 }
 
 Checkpoint *checkpoint_gather(void) {
-    Checkpoint *checkpoint = checkpoint_new((Archive){gather_reals, gather_integers});
+    Checkpoint *checkpoint =
+        checkpoint_new((Archive){gather_section, gather_reals, gather_integers, gather_length});
     checkpoint->message = arena_new(&checkpoint->arena, Lagloop__Checkpoint, 1);
     lagloop__checkpoint__init(checkpoint->message);
     checkpoint->message->format = CHECKPOINT_FORMAT;
@@ -79,11 +80,14 @@ bool checkpoint_detach(Checkpoint *checkpoint) {
     if (checkpoint->bytes > LARGEST_COPY)
         return false;
     for (size_t i = 0; i < checkpoint->message->n_sections; i++) {
-        Lagloop__Section *section = checkpoint->message->sections[i];
-        section->reals =
-            arena_copy(&checkpoint->arena, section->reals, section->n_reals * sizeof(double));
-        section->integers = arena_copy(&checkpoint->arena, section->integers,
-                                       section->n_integers * sizeof(int64_t));
+        const Lagloop__Section *section = checkpoint->message->sections[i];
+        for (size_t j = 0; j < section->n_arrays; j++) {
+            Lagloop__Array *array = section->arrays[j];
+            array->reals =
+                arena_copy(&checkpoint->arena, array->reals, array->n_reals * sizeof(double));
+            array->integers = arena_copy(&checkpoint->arena, array->integers,
+                                         array->n_integers * sizeof(int64_t));
+        }
     }
     return true;
 }
@@ -116,33 +120,76 @@ bool checkpoint_write(Checkpoint *checkpoint, const char *folder, uint64_t telem
     return draft_publish_durably(&draft, failure);
 }
 
-static const Lagloop__Section *next_section(Checkpoint *checkpoint, const char *name, size_t reals,
-                                            size_t integers) {
-    const Lagloop__Checkpoint *message = checkpoint->message;
-    const Lagloop__Section *section =
-        checkpoint->restored < message->n_sections ? message->sections[checkpoint->restored] : NULL;
-    if (!checkpoint->misfit && (!section || strcmp(section->name, name) != 0 ||
-                                section->n_reals != reals || section->n_integers != integers))
-        checkpoint->misfit = name;
-    checkpoint->restored++;
-    return checkpoint->misfit ? NULL : section;
+// The first misfit stands, and nothing more is restored after it.
+static void note_misfit(Checkpoint *checkpoint, const char *owner, const char *section,
+                        const char *array) {
+    if (!checkpoint->misfit)
+        checkpoint->misfit = arena_print(&checkpoint->arena, "%s%s%s%s%s", owner, *owner ? "/" : "",
+                                         section, *array ? "/" : "", array);
+    checkpoint->section = NULL;
+}
+
+static void note_misfit_array(Checkpoint *checkpoint, const char *name) {
+    if (checkpoint->section)
+        note_misfit(checkpoint, checkpoint->section->owner, checkpoint->section->name, name);
+}
+
+static bool restore_section(Archive *archive, const char *owner, const char *name,
+                            bool is_diagnostic) {
+    Checkpoint *checkpoint = (Checkpoint *)archive;
+    owner = owner ? owner : "";
+    checkpoint->section =
+        checkpoint->misfit ? NULL : checkpoint_find_section(checkpoint->message, owner, name);
+    if (!checkpoint->section && !is_diagnostic)
+        note_misfit(checkpoint, owner, name, "");
+    return checkpoint->section;
+}
+
+// Its place in the section, which is emptied once it is restored. NULL if there is none.
+static Lagloop__Array **find_array(const Lagloop__Section *section, const char *name) {
+    for (size_t i = 0; section && i < section->n_arrays; i++)
+        if (section->arrays[i] && strcmp(section->arrays[i]->name, name) == 0)
+            return &section->arrays[i];
+    return NULL;
+}
+
+static const Lagloop__Array *take_array(Checkpoint *checkpoint, const char *name, size_t reals,
+                                        size_t integers) {
+    Lagloop__Array **place = find_array(checkpoint->section, name), *array = place ? *place : NULL;
+    if (!array || array->n_reals != reals || array->n_integers != integers) {
+        note_misfit_array(checkpoint, name);
+        return NULL;
+    }
+    *place = NULL;
+    return array;
 }
 
 static void restore_reals(Archive *archive, const char *name, double *values, size_t count) {
-    const Lagloop__Section *section = next_section((Checkpoint *)archive, name, count, 0);
-    if (section && count)
-        memcpy(values, section->reals, count * sizeof *values);
+    const Lagloop__Array *array = take_array((Checkpoint *)archive, name, count, 0);
+    if (array && count)
+        memcpy(values, array->reals, count * sizeof *values);
 }
 
 static void restore_integers(Archive *archive, const char *name, int64_t *values, size_t count,
                              int64_t low, int64_t high) {
     Checkpoint *checkpoint = (Checkpoint *)archive;
-    const Lagloop__Section *section = next_section(checkpoint, name, 0, count);
-    for (size_t i = 0; section && i < count; i++)
-        if (section->integers[i] < low || section->integers[i] > high)
-            checkpoint->misfit = name;
+    const Lagloop__Array *array = take_array(checkpoint, name, 0, count);
+    for (size_t i = 0; array && i < count; i++)
+        if (array->integers[i] < low || array->integers[i] > high)
+            note_misfit_array(checkpoint, name);
         else
-            values[i] = section->integers[i];
+            values[i] = array->integers[i];
+}
+
+static size_t restore_length(Archive *archive, const char *name, size_t count) {
+    (void)count;
+    Lagloop__Array **place = find_array(((Checkpoint *)archive)->section, name);
+    return place ? max_size((*place)->n_reals, (*place)->n_integers) : 0;
+}
+
+static bool refuse_misfit(const Checkpoint *checkpoint, const char *where, Failure *failure) {
+    return refuse(failure, "%s: does not fit this run (at %s): " START_AFRESH, checkpoint->path,
+                  where);
 }
 
 static void *take_from_arena(void *arena, size_t size) {
@@ -153,7 +200,7 @@ static void leave_in_arena(void *arena, void *memory) {
     (void)arena, (void)memory;
 }
 
-static bool decode(Checkpoint *checkpoint, File file, Failure *failure) {
+static bool decode(Checkpoint *checkpoint, File file, const Scenario *scenario, Failure *failure) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     size_t size = file.size - min_size(file.size, sizeof digest);
     const uint8_t *bytes = (const uint8_t *)file.bytes;
@@ -162,14 +209,19 @@ static bool decode(Checkpoint *checkpoint, File file, Failure *failure) {
         checkpoint->message = lagloop__checkpoint__unpack(&allocator, size, bytes);
     if (!checkpoint->message)
         return refuse(failure, "%s: is damaged: " START_AFRESH, checkpoint->path);
+    if (checkpoint->message->format == 1)
+        return checkpoint_migrate(&checkpoint->arena, checkpoint->message, scenario) ||
+               refuse_misfit(checkpoint, "its list of arrays", failure);
     if (checkpoint->message->format != CHECKPOINT_FORMAT)
-        return refuse(failure, "%s: has format %u, and this lagloop reads %d: install a newer one",
+        return refuse(failure,
+                      "%s: has format %u, and this lagloop reads up to %d: install a newer one",
                       checkpoint->path, checkpoint->message->format, CHECKPOINT_FORMAT);
     return true;
 }
 
-Checkpoint *checkpoint_load(const char *folder, Failure *failure) {
-    Checkpoint *checkpoint = checkpoint_new((Archive){restore_reals, restore_integers});
+Checkpoint *checkpoint_load(const char *folder, const Scenario *scenario, Failure *failure) {
+    Checkpoint *checkpoint =
+        checkpoint_new((Archive){restore_section, restore_reals, restore_integers, restore_length});
     checkpoint->path = arena_print(&checkpoint->arena, "%s/" CHECKPOINT_FILE, folder);
     failure->status = STATUS_DONE;
     Arena scratch = {0};
@@ -177,7 +229,7 @@ Checkpoint *checkpoint_load(const char *folder, Failure *failure) {
     bool ok =
         access(checkpoint->path, F_OK) == 0 &&
         file_read(&scratch, checkpoint->path, (size_t)(machine_memory() / 2), &file, failure) &&
-        decode(checkpoint, file, failure);
+        decode(checkpoint, file, scenario, failure);
     arena_free(&scratch);
     if (ok)
         return checkpoint;
@@ -185,33 +237,16 @@ Checkpoint *checkpoint_load(const char *folder, Failure *failure) {
     return NULL;
 }
 
-size_t checkpoint_count(const Checkpoint *checkpoint, const char *name) {
-    size_t count = 0;
-    for (size_t i = 0; i < checkpoint->message->n_sections; i++)
-        count += strcmp(checkpoint->message->sections[i]->name, name) == 0;
-    return count;
-}
-
-void checkpoint_leave_out(Checkpoint *checkpoint, const char *from, const char *until) {
-    Lagloop__Checkpoint *message = checkpoint->message;
-    size_t kept = 0;
-    bool is_left_out = false;
-    for (size_t i = 0; i < message->n_sections; i++) {
-        const char *name = message->sections[i]->name;
-        is_left_out = is_left_out ? strcmp(name, until) != 0 : strcmp(name, from) == 0;
-        if (!is_left_out)
-            message->sections[kept++] = message->sections[i];
-    }
-    message->n_sections = kept;
-}
-
-bool checkpoint_check_restored(const Checkpoint *checkpoint, uint64_t *telemetry_bytes,
+bool checkpoint_check_restored(Checkpoint *checkpoint, uint64_t *telemetry_bytes,
                                Failure *failure) {
     *telemetry_bytes = checkpoint->message->telemetry_bytes;
-    if (!checkpoint->misfit && checkpoint->restored == checkpoint->message->n_sections)
-        return true;
-    return refuse(failure, "%s: does not fit this run (at %s): " START_AFRESH, checkpoint->path,
-                  checkpoint->misfit ? checkpoint->misfit : "its end");
+    for (size_t i = 0; i < checkpoint->message->n_sections; i++) {
+        const Lagloop__Section *section = checkpoint->message->sections[i];
+        for (size_t j = 0; !section->is_diagnostic && j < section->n_arrays; j++)
+            if (section->arrays[j])
+                note_misfit(checkpoint, section->owner, section->name, section->arrays[j]->name);
+    }
+    return !checkpoint->misfit || refuse_misfit(checkpoint, checkpoint->misfit, failure);
 }
 
 void checkpoint_free(Checkpoint *checkpoint) {

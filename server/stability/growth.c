@@ -174,8 +174,11 @@ void growth_archive(Growth *growth, int64_t n, Archive *archive) {
     iterate_archive(&growth->shadow, growth->shadow.n, archive);
     log_slope_archive(&growth->log_slope, archive);
     archive_integer(archive, "growth.longest_delay", &growth->longest_delay, 0, LONGEST_DELAY);
-    for (size_t i = 0; i < growth->shadow.evaluator_count; i++)
-        archive->reals(archive, "growth.delays", (double *)&growth->delays[i],
-                       sizeof(RunningMoments) / sizeof(double));
+    for (size_t i = 0; i < growth->shadow.evaluator_count; i++) {
+        iterate_archive_replies(&growth->shadow, i, archive);
+        archive->reals(archive, "delays.count", &growth->delays[i].count, 1);
+        archive->reals(archive, "delays.mean", &growth->delays[i].mean, 1);
+        archive->reals(archive, "delays.scatter", &growth->delays[i].scatter, 1);
+    }
     archive_count(archive, "growth.next_rescale", &growth->next_rescale);
 }

@@ -35,10 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     uint8_t *file = memcpy(arena_new(&arena, uint8_t, size + SHA256_DIGEST_LENGTH), bytes, size);
     SHA256(bytes, size, file + size);
     fuzz_write(CHECKPOINT_FILE, file, size + SHA256_DIGEST_LENGTH);
-    Checkpoint *checkpoint = checkpoint_load(".", &failure);
+    json_t *document = value_parse(&arena, arena_print(&arena, "%s", SCENARIO), &failure);
+    scenario_read(&arena, document, "fixed", &scenario, &failure);
+    Checkpoint *checkpoint = checkpoint_load(".", &scenario, &failure);
     if (fuzz_check(checkpoint, &failure)) {
-        json_t *document = value_parse(&arena, arena_print(&arena, "%s", SCENARIO), &failure);
-        scenario_read(&arena, document, "fixed", &scenario, &failure);
         Progress *progress = progress_restore(&arena, &scenario, equilibria_find(&arena, &scenario),
                                               checkpoint, &(uint64_t){0}, &failure);
         if (fuzz_check(progress, &failure))

@@ -40,6 +40,13 @@ for k, x, y in requests():
     assert (lab.folder / "seen").read_text() == "cloud 77 0 2\n" * 2 + "cloud 77 1 2\n"
 
 
+@pytest.mark.parametrize("delay, loss", [("2", 107), ('{"cycle": [0, 0, 0, 4, null]}', 104)])
+def test_the_loss_is_that_of_the_reply_last_used_in_every_command(lab, delay, loss):
+    own = program(lab, "for k, x, y in requests():\n reply(0, 0, 100 + k)")
+    for command in ("run",), ("simulate", "--paths", 2):
+        assert lab.json(*command, *own, *sets(f"cloud.delay={delay}"))["loss"] == loss
+
+
 FAULTS = {
     "exited with status 3": "for k, *_ in requests():\n k < 4 or sys.exit(3)\n reply(0, 0, 0)",
     "gave no reply in": "time.sleep(60)",

@@ -1,8 +1,11 @@
+import hashlib
 import resource
+import runpy
 import signal
+import subprocess
 
 import pytest
-from harness import RunFolder, wait_until
+from harness import ROOT, RunFolder, wait_until
 
 FIXED = (
     "example3",
@@ -78,6 +81,30 @@ def test_a_folder_in_use_is_locked(lab):
     _, run = lab.start_run("example3", "tick=1ms", "steps=1e6")
     run.wait_for_lines(2)
     assert "in use" in lab.refusal("resume", run.path)
+
+
+def test_theta_goes_on_without_diagnostics_and_past_unknown_ones(lab):
+    protoc = ["protoc", f"--python_out={lab.folder}", "checkpoint.proto"]
+    subprocess.run(protoc, cwd=ROOT / "proto", check=True)
+    message = runpy.run_path(lab.folder / "checkpoint_pb2.py")["Checkpoint"]()
+    process, run = lab.start_run(*FIXED, TICK)
+    interrupt(lab, process, run, 100)
+    message.ParseFromString((run.path / "checkpoint").read_bytes()[:-32])
+
+    def save():
+        data = message.SerializeToString()
+        (run.path / "checkpoint").write_bytes(data + hashlib.sha256(data).digest())
+
+    for section in message.sections:
+        if section.is_diagnostic:
+            section.name += " of another release"
+    needed = message.sections.add(name="novelty", arrays=[{"name": "x", "reals": [1]}])
+    save()
+    assert "does not fit this run (at novelty/x)" in lab.refusal("resume", run.path)
+    needed.is_diagnostic = True
+    save()
+    lab.call("resume", run.path)
+    assert run.bits == lab.run(*FIXED).bits
 
 
 def test_changed_or_damaged_files_are_refused_and_nothing_is_lost(lab):

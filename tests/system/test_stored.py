@@ -32,6 +32,8 @@ def test_a_stored_checkpoint_goes_on_to_the_same_end(lab):
     lab.call("resume", run.path)
     assert 0 < stopped_at == run.records("event")[0]["n"]
     assert (run.bits, run.end["mean_square"]) == (finished.bits, finished.end["mean_square"])
+    for role in "mobile", "cloud":
+        assert run.end[role]["delay"] == finished.end[role]["delay"]
 
 
 @pytest.mark.parametrize("name", ["rootless", "rooted"])
@@ -57,6 +59,6 @@ def test_a_stored_problem_keeps_the_meaning_that_it_had(lab, name, theta):
 
 def test_a_newer_checkpoint_is_refused(lab):
     run = copy_of(lab, "format-1/interrupted")
-    message = (run.path / "checkpoint").read_bytes()[:-32].replace(b"\x08\x01", b"\x08\x02", 1)
+    message = (run.path / "checkpoint").read_bytes()[:-32].replace(b"\x08\x01", b"\x08\x03", 1)
     (run.path / "checkpoint").write_bytes(message + hashlib.sha256(message).digest())
-    assert "has format 2, and this lagloop reads 1" in lab.refusal("resume", run.path)
+    assert "has format 3, and this lagloop reads up to 2" in lab.refusal("resume", run.path)

@@ -1,0 +1,61 @@
+#include "loop/losses.h"
+
+#include <string.h>
+
+static double *unknowns(Arena *arena, size_t count) {
+    double *values = arena_doubles(arena, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = NAN;
+    return values;
+}
+
+Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes) {
+    if (!scenario->problem->type->runs_program)
+        return (Losses){0};
+    Losses losses = {.evaluator_count = scenario->evaluator_count,
+                     .lanes = lanes,
+                     .used = unknowns(arena, scenario->evaluator_count * lanes)};
+    for (size_t i = 0; i < losses.evaluator_count; i++) {
+        size_t slots = delay_ring_slots(&scenario->evaluators[i].delay);
+        losses.masks[i] = (int64_t)slots - 1;
+        losses.reported[i] = unknowns(arena, slots * lanes);
+    }
+    return losses;
+}
+
+static double *reported_with(const Losses *losses, size_t i, int64_t k) {
+    return losses->reported[i] + (size_t)(k & losses->masks[i]) * losses->lanes;
+}
+
+void losses_report(Losses *losses, size_t i, int64_t k, const double *loss) {
+    if (losses->evaluator_count)
+        memcpy(reported_with(losses, i, k), loss, losses->lanes * sizeof *loss);
+}
+
+void losses_use(Losses *losses, int64_t n, const Pick *picks, bool by_lane) {
+    for (size_t i = 0, lanes = losses->lanes; i < losses->evaluator_count; i++)
+        for (size_t lane = 0; lane < lanes; lane++) {
+            Pick pick = picks[by_lane ? i * lanes + lane : i];
+            if (pick.count)
+                losses->used[i * lanes + lane] = reported_with(losses, i, n - pick.delay)[lane];
+        }
+}
+
+double losses_mean(const Losses *losses, size_t lane) {
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < losses->evaluator_count; i++) {
+        double loss = losses->used[i * losses->lanes + lane];
+        sum += isnan(loss) ? 0 : loss;
+        count += !isnan(loss);
+    }
+    return count ? sum / count : NAN;
+}
+
+void losses_archive(Losses *losses, size_t i, const char *name, Archive *archive) {
+    if (!losses->evaluator_count)
+        return;
+    if (archive_diagnostic(archive, name, "losses"))
+        archive->reals(archive, "ledger.losses", losses->reported[i], (size_t)losses->masks[i] + 1);
+    if (archive_diagnostic(archive, name, "loss"))
+        archive->reals(archive, "used", &losses->used[i], 1);
+}

@@ -1,0 +1,26 @@
+// The loss of a problem whose evaluators report it: the mean, over evaluators, of what came with
+// the newest reply that each last had used. So it depends on the picks alone, as theta does.
+#pragma once
+
+#include "base/archive.h"
+#include "loop/pick.h"
+
+typedef struct {
+    size_t evaluator_count, lanes;    // no evaluators, if the problem is not of this kind
+    double *reported[MAX_EVALUATORS]; // [request & mask][lanes]
+    int64_t masks[MAX_EVALUATORS];
+    double *used; // [evaluator][lanes]
+} Losses;
+
+Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes);
+
+// loss[lane] came with evaluator i's reply to request k. NaN stands for none, here and below.
+void losses_report(Losses *losses, size_t i, int64_t k, const double *loss);
+
+// Step n used picks[evaluator], or with `by_lane` picks[evaluator][lane].
+void losses_use(Losses *losses, int64_t n, const Pick *picks, bool by_lane);
+
+double losses_mean(const Losses *losses, size_t lane);
+
+// Evaluator i's, for one lane.
+void losses_archive(Losses *losses, size_t i, const char *name, Archive *archive);
