@@ -14,7 +14,7 @@ double progress_bytes(const Scenario *scenario, const Equilibria *equilibria) {
     double vectors = iterate_vectors(scenario, reach) + BUFFERED_VECTORS;
     double ledgers = 2.0 * (double)reach * MAX_EVALUATORS * (sizeof(Trip) + sizeof(Nanoseconds));
     return vectors * (double)(scenario->problem->dimension * sizeof(double)) + ledgers +
-           shadows_bytes(scenario, equilibria);
+           draws_bytes(scenario) + shadows_bytes(scenario, equilibria);
 }
 
 bool progress_check_size(const Scenario *scenario, const Equilibria *equilibria, Failure *failure) {

@@ -119,7 +119,8 @@ static bool make_room(Arena *arena, Simulation *simulation, Failure *failure) {
                       "%s: the series would not fit in memory: lower --keep, or raise `log_every`",
                       scenario->name);
     // The delay rule's own rings are at most as large as the replies'.
-    double block_bytes = 3 * local_bytes(scenario, ensemble->lanes);
+    double block_bytes = 3 * local_bytes(scenario, ensemble->lanes) +
+                         draws_bytes(scenario) * (double)ensemble->lanes;
     if (!machine_check_memory((double)pool->threads * block_bytes +
                                   (double)ensemble->growth_paths *
                                       shadows_bytes(scenario, ensemble->equilibria),

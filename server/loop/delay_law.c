@@ -12,9 +12,9 @@ typedef struct {
     Nanoseconds tick;
 } LinkModel;
 
-static double *certainty(Arena *arena, size_t states, size_t state) {
+static double *first_for_sure(Arena *arena, size_t states) {
     double *chances = arena_doubles(arena, states);
-    chances[state] = 1;
+    chances[0] = 1;
     return chances;
 }
 
@@ -33,7 +33,7 @@ static const double *equal_chances(Arena *arena, size_t states) {
 }
 
 static DelayLaw fixed_law(Arena *arena, int64_t delay, int64_t first_request, bool is_start_exact) {
-    const double *certain = certainty(arena, 1, 0);
+    const double *certain = first_for_sure(arena, 1);
     return (DelayLaw){.kind = LAW_FIXED,
                       .states = 1,
                       .delays = count_from(arena, delay, 1),
@@ -53,11 +53,14 @@ static DelayLaw other_law(const DelayRule *rule, const char *reason) {
 static void make_cycle(Arena *arena, DelayLaw *law) {
     size_t length = law->states;
     double *transitions = arena_doubles(arena, length * length);
-    for (size_t i = 0; i < length; i++)
+    double *initial = arena_doubles(arena, length);
+    for (size_t i = 0; i < length; i++) {
         transitions[i * length + (i + 1) % length] = 1;
+        initial[i] = ((int64_t)i - law->first_move) % (int64_t)length == 0;
+    }
     law->kind = LAW_MARKOV;
     law->transitions = transitions;
-    law->initial = certainty(arena, length, (length - (size_t)-law->first_move % length) % length);
+    law->initial = initial;
 }
 
 static DelayLaw drawn_law(Arena *arena, const DelayRule *rule) {
@@ -150,7 +153,7 @@ static DelayLaw age_law(Arena *arena, const LinkModel *link, int64_t youngest, i
                       .delays = count_from(arena, least, states),
                       .chances = chances,
                       .transitions = transitions,
-                      .initial = certainty(arena, states, 0)};
+                      .initial = first_for_sure(arena, states)};
 }
 
 // Of a loop that keeps its tick. Requests -lo to 0 go out together, so their replies are later

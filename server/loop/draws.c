@@ -10,6 +10,17 @@ static size_t slots_of(const DelayDraws *draws) {
     return (size_t)draws->mask + 1;
 }
 
+// Three rings, each under twice the length that it needs, and two lists.
+double draws_bytes(const Scenario *scenario) {
+    double numbers = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const DelayRule *rule = &scenario->evaluators[i].delay;
+        size_t listed = pick_list_capacity(rule);
+        numbers += listed ? 6 * (double)(rule->hi + 2) + 2 * (double)listed : 0;
+    }
+    return numbers * sizeof(int32_t);
+}
+
 DelayDraws draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
     DelayDraws draws = {.rule = plan->delay, .lanes = paths.lanes};
     if (draws.rule.kind != DELAY_DRAWN)

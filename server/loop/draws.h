@@ -20,6 +20,9 @@ typedef struct {
     int32_t *lists;  // for the picks, [step & 1][lanes][pick_list_capacity]
 } DelayDraws;
 
+// The most memory that the scenario's draws take for each lane.
+double draws_bytes(const Scenario *scenario);
+
 // Ready for step 0.
 DelayDraws draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths);
 

@@ -159,7 +159,7 @@ TEST(each_kind_of_delay_has_its_law_from_step_0) {
 
 TEST(long_runs_have_the_laws_shares_and_transitions) {
     static const char *const CASES[] = {
-        "'cloud': {'delay': " BURSTS "}",
+        ("'cloud': {'delay': " BURSTS "}"),
         "'cloud': {'delay': {'values': [0, 10, null], 'weights': [8, 1, 1]}}",
         "'cloud': {'delay': 'measured', 'latency': '160ms 5ms'}",
         "'cloud': {'delay': 'measured', 'latency': '160ms 10ms distribution normal'}",
