@@ -1,6 +1,7 @@
 add_subdirectory(blas)
 add_subdirectory(analysis)
 add_subdirectory(loop)
+add_subdirectory(moments)
 add_subdirectory(equilibria)
 add_subdirectory(statistics)
 add_subdirectory(stability)

@@ -55,19 +55,3 @@ ReplyNoise mean_field_noise(MeanField *mean_field, const EvaluatorModel *model, 
         return reply_noise_coloured(true, mean_field->reason);
     return type->noise ? type->noise(mean_field, model, theta, arena) : (ReplyNoise){0};
 }
-
-const char *mean_field_covariance(MeanField *mean_field, const EvaluatorModel *model,
-                                  const double *theta, double *covariance, double *scatter) {
-    size_t p = mean_field->problem->dimension;
-    Arena scratch = {0};
-    ReplyNoise noise = mean_field_noise(mean_field, model, theta, &scratch);
-    double *even = arena_doubles(&scratch, p * p);
-    for (size_t j = 0; j < p; j++)
-        even[j * p + j] = 1 / (double)p;
-    for (size_t at = 0; noise.covariance && at < p * p; at++)
-        covariance[at] = noise.covariance[at];
-    if (noise.add_scatter)
-        noise.add_scatter(noise.context, even, NULL, scatter);
-    arena_free(&scratch);
-    return noise.reason;
-}

@@ -33,7 +33,3 @@ Matrix mean_field_jacobian(MeanField *mean_field, const EvaluatorModel *model, c
 // The arena owns it, and it needs neither the mean field nor theta afterwards.
 ReplyNoise mean_field_noise(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                             Arena *arena);
-
-// ProblemType.covariance, from mean_field_noise.
-const char *mean_field_covariance(MeanField *mean_field, const EvaluatorModel *model,
-                                  const double *theta, double *covariance, double *scatter);

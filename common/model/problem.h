@@ -92,13 +92,6 @@ struct ProblemType {
     ReplyNoise (*noise)(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                         Arena *arena);
 
-    // Fills two zeroed [dimension][dimension] matrices and returns NULL, or else says why it
-    // cannot. `covariance` is that of what `evaluate` gives. `scatter` is how that grows with the
-    // squared distance from theta, as a mean over directions: E[(J - EJ)(J - EJ)'] / dimension, for
-    // the Jacobian J of one reply. Without this, `evaluate` is not random.
-    const char *(*covariance)(MeanField *mean_field, const EvaluatorModel *model,
-                              const double *theta, double *covariance, double *scatter);
-
     Score (*score)(MeanField *mean_field, const double *theta);
 
     // What was read from the problem's data file, or from this evaluator's, as a new object.

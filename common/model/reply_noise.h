@@ -32,6 +32,7 @@ typedef struct {
     NoiseMemory memory;
     const char *reason;       // why it is NOISE_COLOURED; otherwise NULL
     bool multiplies;          // K is not 0
+    double reply_cost;        // of one reply, in multiplications; 0 if it is like any formula's
     const double *covariance; // E[xi xi'], or NULL for none; for white and AR(1) noise
 
     // For white noise that multiplies. With second = E[e e'] and first = E[e], adds

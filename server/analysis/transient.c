@@ -1,7 +1,6 @@
 // The mean follows the loop without noise. With a constant α and a fixed start, the variance is a
 // sum over the response H[n] to one impulse of noise, which takes the same steps as the mean.
-// Anything else needs the full covariance.
-#include "analysis/covariance.h"
+#include "analysis/forcing.h"
 #include "analysis/moments.h"
 #include "analysis/recurrence.h"
 #include "base/numbers.h"
@@ -18,9 +17,8 @@ typedef struct {
     Recurrence recurrence;
     size_t mean_entries;
     double *echo;           // Σ_{m<n} ρ^(n−m)·H[m], for correlated noise
-    double *squared_thetas; // E|θ|² for relative noise: by step, or by term with `covariance`
+    double *squared_thetas; // E|θ|² for relative noise at each step
     double **energies;      // |H[n]|² of each source of relative noise
-    Covariance *covariance; // NULL if the impulse response serves
     int64_t half;           // the window is the steps after this one
     double harmless;        // a mean square up to this keeps the mean within the bound
 } Transient;
@@ -93,16 +91,6 @@ static void advance_responses(const Transient *run, Sums *sums, int64_t n, doubl
     sums->variance = alpha * alpha * (sums->additive + relative);
 }
 
-static void advance_covariance(const Transient *run, Sums *sums, int64_t n, double alpha) {
-    const LinearLoop *loop = run->loop;
-    for (int i = 0; i < loop->term_count; i++)
-        run->squared_thetas[i] =
-            (double)loop->copies * covariance_trace(run->covariance, n - loop->terms[i].delay) +
-            squared_mean(run, -run->recurrence.terms[i].delay, run->forcing->noise_origin);
-    covariance_advance(run->covariance, n, alpha, run->squared_thetas);
-    sums->variance = covariance_trace(run->covariance, n + 1);
-}
-
 static MomentOutcome judge(const Transient *run, double square) {
     if (!(sqrt(squared_mean(run, 0, run->forcing->root)) <= run->loop->bound))
         return MOMENT_PASSES_BOUND;
@@ -116,10 +104,7 @@ static MomentOutcome follow(Transient *run, int64_t last, Sums *sums) {
     MomentOutcome outcome = MOMENT_KNOWN;
     for (int64_t n = 0; n < last && outcome == MOMENT_KNOWN; n++) {
         double alpha = step_size(&sizes, n);
-        if (run->covariance)
-            advance_covariance(run, sums, n, alpha);
-        else
-            advance_responses(run, sums, n, alpha);
+        advance_responses(run, sums, n, alpha);
         double *next = recurrence_state(recurrence, 1);
         memcpy(next, recurrence_state(recurrence, 0), bytes);
         recurrence_add(recurrence, n, 0, alpha, next);
@@ -144,7 +129,7 @@ static bool is_plane(const Transient *run) {
         if (i >= 2 || loop->terms[i].correlation != 0 || loop->terms[i].first_step > 0)
             return false;
     return loop->dimension == 2 && run->recurrence.width == 3 && !run->forcing->has_bias &&
-           !run->forcing->has_relative && !run->covariance;
+           !run->forcing->has_relative && loop->alpha_power == 0;
 }
 
 static MomentOutcome follow_plane(Transient *run, int64_t last, Sums *result) {
@@ -222,42 +207,31 @@ static void begin(Arena *arena, Transient *run, int64_t slots, int64_t last) {
     run->harmless = fmin(margin * fabs(margin), DBL_MAX);
 }
 
-// Of one step, by the full covariance or by impulse responses. Leaves the state's width to suit.
-static double step_cost(Transient *run, bool full, int64_t last) {
-    const Forcing *forcing = run->forcing;
-    run->recurrence.width = forcing->columns + (full ? 0 : forcing->width);
+static double step_cost(const Transient *run, int64_t last) {
     double size = run->loop->dimension;
     double cost =
         recurrence_cost(&run->recurrence) + dense_product_cost(size, size, run->recurrence.width);
-    for (int i = 0; !full && i < forcing->source_count; i++)
-        cost += forcing->sources[i].is_relative ? (double)last / 2 : 0;
-    return cost + (full ? covariance_step_cost(run->loop) : 0);
+    for (int i = 0; i < run->forcing->source_count; i++)
+        cost += run->forcing->sources[i].is_relative ? (double)last / 2 : 0;
+    return cost;
 }
 
 static Moment plan_and_follow(Arena *arena, const Forcing *forcing, double growth, Effort *effort) {
     const LinearLoop *loop = &forcing->loop;
     Transient run = {.forcing = forcing,
                      .loop = loop,
-                     .recurrence = recurrence_make(arena, loop, forcing->columns, 0),
+                     .recurrence = recurrence_make(arena, loop, forcing->columns,
+                                                   forcing->columns + forcing->width),
                      .mean_entries = (size_t)loop->dimension * forcing->columns,
                      .half = loop->steps / 2};
     int64_t last = settling_steps(&run, growth), slots = 2;
-    bool full = loop->start_variance > 0 || (loop->alpha_power > 0 && forcing->width > 0) ||
-                (forcing->has_relative && covariance_bytes(loop) <= MAX_ANALYSIS_BYTES / 2 &&
-                 step_cost(&run, true, last) < step_cost(&run, false, last));
-    double cost = (double)last * step_cost(&run, full, last);
     while (slots < min_i64(linear_loop_longest_delay(loop), last) + 2)
         slots *= 2;
-    double bytes = recurrence_bytes(&run.recurrence, (double)slots);
-    if (bytes + (full ? covariance_bytes(loop) : 0) > MAX_ANALYSIS_BYTES ||
-        !effort_spend(effort, cost))
+    if (recurrence_bytes(&run.recurrence, (double)slots) > MAX_ANALYSIS_BYTES ||
+        !effort_spend(effort, (double)last * step_cost(&run, last)))
         return (Moment){MOMENT_TOO_COSTLY, NAN};
     begin(arena, &run, slots, last);
-    if (full) {
-        run.covariance = arena_new(arena, Covariance, 1);
-        *run.covariance = covariance_make(arena, loop);
-        run.squared_thetas = arena_doubles(arena, loop->term_count);
-    } else if (forcing->has_relative) {
+    if (forcing->has_relative) {
         run.squared_thetas = arena_doubles(arena, last);
         run.energies = arena_new(arena, double *, forcing->source_count);
         for (int i = 0; i < forcing->source_count; i++)
@@ -269,8 +243,11 @@ static Moment plan_and_follow(Arena *arena, const Forcing *forcing, double growt
 Moment moments_over_run(const LinearLoop *loop, double growth, Effort *effort) {
     Arena arena = {0};
     Forcing forcing = forcing_make(&arena, loop);
-    Moment result = forcing.closed ? plan_and_follow(&arena, &forcing, growth, effort)
-                                   : (Moment){MOMENT_NOT_CLOSED, NAN};
+    Moment result = {MOMENT_NEEDS_COVARIANCE, NAN};
+    if (!forcing.closed)
+        result.outcome = MOMENT_NOT_CLOSED;
+    else if (loop->start_variance == 0 && (loop->alpha_power == 0 || forcing.width == 0))
+        result = plan_and_follow(&arena, &forcing, growth, effort);
     arena_free(&arena);
     return result;
 }

@@ -1,7 +1,7 @@
+#include "predict/predict.h"
 #include "cli/command.h"
-#include "cli/show.h"
+#include "cli/rows.h"
 #include "cli/show_prediction.h"
-#include "predict/prediction.h"
 #include "predict/tables.h"
 #include "results/csv.h"
 #include "results/folder.h"
@@ -22,26 +22,25 @@ static bool write_table(Arena *arena, const char *folder, const char *name, Tabl
     return draft_publish(&draft, failure);
 }
 
-static bool write_files(Arena *arena, const Linearisation *linearisation, json_t *result,
-                        const char *into, Failure *failure) {
+static bool write_files(Arena *arena, const FixedLoop *fixed, json_t *result, const char *into,
+                        Failure *failure) {
     int64_t up_to = json_integer_value(json_object_get(result, "up_to"));
     json_t *notes = json_object();
     json_object_set_new(result, "file_notes", notes);
     json_t *stored = value_owned(arena, json_copy(result));
-    json_object_set(stored, "scenario", linearisation->scenario->json);
+    json_object_set(stored, "scenario", fixed->scenario->json);
     const char *folder = staging_open(arena, into, PREDICT_FILES, failure);
-    bool ok =
-        folder &&
-        write_table(arena, folder, ROOTS_FILE,
-                    prediction_root_table(arena, linearisation, up_to, PREDICTION_EFFORT), notes,
-                    failure) &&
-        write_table(arena, folder, GROWTH_FILE,
-                    prediction_growth_table(arena, linearisation, up_to, PREDICTION_EFFORT), notes,
-                    failure) &&
-        write_table(arena, folder, TRAJECTORY_FILE,
-                    prediction_trajectory_table(arena, linearisation, NULL, PREDICTION_EFFORT),
-                    notes, failure) &&
-        folder_write_json(folder, PREDICT_FILE, stored, failure);
+    bool ok = folder &&
+              write_table(arena, folder, ROOTS_FILE,
+                          prediction_root_table(arena, fixed, up_to, PREDICTION_EFFORT), notes,
+                          failure) &&
+              write_table(arena, folder, GROWTH_FILE,
+                          prediction_growth_table(arena, fixed, up_to, PREDICTION_EFFORT), notes,
+                          failure) &&
+              write_table(arena, folder, TRAJECTORY_FILE,
+                          prediction_trajectory_table(arena, fixed, NULL, PREDICTION_EFFORT), notes,
+                          failure) &&
+              folder_write_json(folder, PREDICT_FILE, stored, failure);
     return staging_close(into, PREDICT_FILES, ok, failure);
 }
 
@@ -49,15 +48,16 @@ static bool predict(Arena *arena, const Options *options, Failure *failure) {
     ScenarioSource source = options_source(options);
     const char *folder = options->output;
     Scenario scenario;
-    Linearisation linearisation;
     if (!source_read(arena, &source, &scenario, failure) ||
         (folder && !folder_check_unused(folder, PREDICT_FILES, failure)))
         return false;
-    if (!linearisation_make(arena, &scenario, NULL, &linearisation, failure))
+    FixedLoop *fixed = fixed_loop_open(arena, &scenario, (FixedLoopOptions){0}, failure);
+    if (!fixed)
         return failure_wrap(failure, "%s", source.name);
-    PredictionOptions settings = {.up_to = options->up_to < 0 ? UP_TO_ALL_WINDOWS : options->up_to};
-    json_t *result = prediction_make(arena, &linearisation, settings);
-    if (folder && !write_files(arena, &linearisation, result, folder, failure))
+    Prediction prediction =
+        predict_loop(arena, fixed, options->up_to < 0 ? UP_TO_ALL_WINDOWS : options->up_to);
+    json_t *result = prediction_json(arena, &prediction);
+    if (folder && !write_files(arena, fixed, result, folder, failure))
         return false;
     if (options->json)
         show_json(result);

@@ -1,87 +1,11 @@
 #include "cli/show.h"
 
-#include "cli/show_prediction.h"
 #include "cli/show_problem.h"
+#include "predict/predict.h"
 #include "scenario/read.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
-
-void show_json(const json_t *result) {
-    json_dumpf(result, stdout, JSON_COMPACT);
-    putchar('\n');
-}
-
-void show_row(const char *label, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    printf("  %-11s ", label);
-    vprintf(format, arguments);
-    putchar('\n');
-    va_end(arguments);
-}
-
-double show_number(const json_t *result, const char *key) {
-    return value_to_number(json_object_get(result, key));
-}
-
-const char *show_text(const json_t *result, const char *key) {
-    const char *text = json_string_value(json_object_get(result, key));
-    return text ? text : "";
-}
-
-const char *show_reason(const json_t *result, const char *key) {
-    return show_text(json_object_get(result, "reasons"), key);
-}
-
-const char *show_stability(const json_t *result) {
-    const json_t *stable = json_object_get(result, "stable");
-    return json_is_true(stable) ? "stable" : json_is_false(stable) ? "unstable" : "unknown";
-}
-
-const char *show_figure(Arena *arena, const char *plus, int digits, double number) {
-    return isnan(number) ? "-"
-                         : arena_print(arena, "%s%.*g", number > 0 ? plus : "", digits, number);
-}
-
-const char *show_seconds(Arena *arena, double seconds) {
-    if (seconds >= 0.9995)
-        return arena_print(arena, seconds < 999 ? "%.3g s" : "%.0f s", seconds);
-    return seconds >= 0.9995e-3 ? arena_print(arena, "%.3g ms", seconds * 1e3)
-                                : arena_print(arena, "%.3g us", seconds * 1e6);
-}
-
-const char *show_locality(const json_t *result) {
-    return json_object_get(result, "local") ? " near the root (a local verdict)" : "";
-}
-
-void show_verdict(const json_t *result) {
-    const json_t *stable = json_object_get(result, "stable");
-    double growth = show_number(result, "growth");
-    if (isnan(growth))
-        printf("%s: %s.\n",
-               json_is_true(stable)    ? "Stable"
-               : json_is_false(stable) ? "Unstable"
-                                       : "No verdict",
-               show_reason(result, "growth"));
-    else
-        printf("%s%s: growth %+.3g a step, so an error %s every %.*f steps.\n",
-               growth < 0 ? "Stable" : "Unstable", show_locality(result), growth,
-               growth < 0 ? "halves" : "doubles", fabs(growth) > 0.1 ? 1 : 0, M_LN2 / fabs(growth));
-}
-
-void show_errors(Arena *arena, const json_t *result) {
-    double mean_square = show_number(result, "mean_square");
-    double standard_error = show_number(result, "standard_error");
-    if (isnan(mean_square))
-        show_row("error", "no mean square: %s", show_reason(result, "mean_square"));
-    else
-        show_row("error", "mean square %.4g%s (rms %.3g, largest %.3g) over the second half",
-                 mean_square,
-                 isnan(standard_error) ? "" : arena_print(arena, " +/- %.2g", standard_error),
-                 sqrt(mean_square), show_number(result, "max_error"));
-}
 
 static const char *describe_delay(Arena *arena, const json_t *delay) {
     double min = show_number(delay, "min"), max = show_number(delay, "max");
@@ -119,6 +43,57 @@ void show_evaluators(Arena *arena, const json_t *result) {
     }
 }
 
+static const char *add_figure(Arena *arena, const char *text, const char *name, double figure) {
+    return isfinite(figure) ? arena_print(arena, "%s, %s %.4g", text, name, figure) : text;
+}
+
+// Delays that occurred follow no law, so their means stand in.
+void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
+                      const json_t *result) {
+    const Scenario *scenario = judge->scenario;
+    int64_t delays[MAX_EVALUATORS];
+    bool is_held = judge->delays.period > 0;
+    QuickPrediction expected;
+    if ((is_held && !metrics_read_mean_delays(scenario, result, delays)) ||
+        !predict_beside(judge, verdict, is_held ? delays : NULL, &expected))
+        return;
+    const char *assumed = "";
+    for (size_t i = 0; is_held && i < scenario->evaluator_count; i++)
+        if (judge->delays.laws[i].kind != LAW_FIXED)
+            assumed = arena_print(arena, "%s, %s delay were fixed at %lld", assumed,
+                                  scenario->evaluators[i].model.role, (long long)delays[i]);
+    const char *text = arena_print(arena, "%s%s", verdict_name(expected.verdict.kind),
+                                   verdict->is_limit ? " in the limit" : "");
+    const Rates *rates = &expected.verdict.rates;
+    text = add_figure(arena, text,
+                      rates->growth.value == rates->mean_square.value ? "growth"
+                                                                      : "mean-square growth",
+                      rates->mean_square.value);
+    if (verdict->count < 2) {
+        text = add_figure(arena, text, "mean square", expected.forecast.mean_square.figure.value);
+        text = add_figure(arena, text, "noise floor", expected.forecast.floor.figure.value);
+    }
+    if (*assumed)
+        show_row("predicted", "if the%s:", assumed + 1);
+    show_row(*assumed ? "" : "predicted", "%s%s", text,
+             scenario->problem->root_kind == ROOTS_AFFINE ? "" : ", once linearised");
+}
+
+static void show_stretches(Arena *arena, const json_t *end) {
+    const json_t *stretch;
+    size_t i;
+    json_array_foreach(json_object_get(end, "stretches"), i, stretch) {
+        const char *latencies = "";
+        for (const char *const *role = EVALUATOR_ROLES; *role; role++)
+            if (show_number(json_object_get(stretch, *role), "latency") > 0)
+                latencies = arena_print(
+                    arena, "%s, %s %s", latencies, *role,
+                    show_seconds(arena, show_number(json_object_get(stretch, *role), "latency")));
+        show_row(i ? "" : "stretches", "steps %.0f to %.0f%s: %s", show_number(stretch, "from"),
+                 show_number(stretch, "to"), latencies, show_stability(stretch));
+    }
+}
+
 static void show_missed_tick(const char *cause) {
     show_row("warning", "the loop cannot keep its tick, so delays are not round trip / tick:");
     show_row("", "lengthen the tick, or let %s delay be \"measured\"", cause);
@@ -153,13 +128,14 @@ void show_run(Arena *arena, const RunResult *result, const RunOptions *options, 
         show_json(end);
         return;
     }
-    if (strcmp(outcome, "diverged") == 0 && !json_is_false(json_object_get(end, "stable")))
-        fputs("Diverged. ", stdout);
-    show_verdict(end);
+    show_headline(end);
     show_row(outcome, "after %.0f steps, in %s", show_number(end, "steps"),
              show_seconds(arena, show_number(end, "seconds")));
-    show_errors(arena, end);
-    show_prediction_beside_run(arena, &result->scenario, result->equilibria, end);
+    show_verdict_rows(arena, end);
+    show_stretches(arena, end);
+    show_mean_square(arena, end, "standard_error", "over the second half");
+    if (result->verdict && !result->verdict->stretches)
+        show_expectation(arena, &result->verdict->judge, &result->verdict->verdict, end);
     show_problem(arena, end);
     show_evaluators(arena, end);
     if (json_is_object(lateness))

@@ -2,7 +2,6 @@
 
 #include "cli/show.h"
 #include "cli/show_problem.h"
-#include "predict/prediction.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,66 +34,89 @@ static const char *figure_or_reason(Arena *arena, const json_t *result, const ch
                          : arena_print(arena, "%.6g", figure);
 }
 
-static void show_headline(const json_t *result, const Scenario *scenario) {
-    const json_t *stable = json_object_get(result, "stable");
-    if (json_is_null(stable))
-        printf("No verdict: %s.\n", show_reason(result, "stable"));
-    else if (scenario->alpha.power > 0)
-        printf("%s%s in the limit, as alpha decreases and the delays cease to matter.\n",
-               json_is_true(stable) ? "Stable" : "Unstable", show_locality(result));
-    else
-        show_verdict(result);
-    if (json_is_true(stable) && json_is_false(json_object_get(result, "mean_square_stable")))
-        printf("But the mean square diverges: relative noise returns %.3g times its variance.\n",
-               show_number(result, "noise_feedback"));
+static void show_varying_delay(const char *role, const json_t *played) {
+    double reused = show_number(played, "reused"), idle = show_number(played, "idle");
+    show_row(role, "delay varies from %.0f to %.0f, with mean %.1f, median %.0f and deviation %.2g",
+             show_number(played, "min"), show_number(played, "max"), show_number(played, "mean"),
+             show_number(played, "median"), show_number(played, "std"));
+    if (reused > 0)
+        show_row("", "%.2g%% of the replies used were used before", 100 * reused);
+    if (idle > 0)
+        show_row("", "%.2g%% of the steps have no reply", 100 * idle);
 }
 
-static void show_delays(const json_t *result, const Scenario *scenario) {
+static void show_delays(const json_t *result, const Scenario *scenario, bool as_they_vary) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const char *role = scenario->evaluators[i].model.role;
         const json_t *figures = json_object_get(result, role);
         const char *assumed = show_text(figures, "assumed");
-        show_row(role, "delay %.0f%s%s", show_number(figures, "delay"),
-                 *assumed ? ", assumed: " : "", assumed);
+        if (as_they_vary && json_object_get(figures, "played"))
+            show_varying_delay(role, json_object_get(figures, "played"));
+        else if (as_they_vary || *assumed)
+            show_row(role, "delay %.0f%s%s", show_number(figures, "delay"),
+                     *assumed ? ", assumed: " : "", assumed);
     }
 }
 
-// The verdict under the delays as they vary. All that follows it is for fixed ones.
-static void show_varying(const json_t *result, const Scenario *scenario) {
-    show_headline(result, scenario);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const char *role = scenario->evaluators[i].model.role;
-        const json_t *played = json_object_get(json_object_get(result, role), "played");
-        if (played)
-            show_row(role, "delay varies from %.0f to %.0f, with mean %.1f",
-                     show_number(played, "min"), show_number(played, "max"),
-                     show_number(played, "mean"));
-    }
-    show_tick_warning(scenario);
-    show_row("error", "no mean square: %s", show_reason(result, "mean_square"));
-    printf("\nIf the delays were fixed, the verdict would be %s:\n",
-           show_stability(json_object_get(result, "if_fixed")));
-}
-
-static void show_moments(Arena *arena, const json_t *result) {
-    double mean_square = show_number(result, "mean_square");
-    if (isnan(mean_square))
-        show_row("error", "no mean square: %s", show_reason(result, "mean_square"));
+static void show_moments(Arena *arena, const json_t *result, bool is_local) {
+    double error = show_number(result, "noise_floor_error");
+    show_mean_square(arena, result, "mean_square_error",
+                     json_object_get(result, "mean_square_error")
+                         ? "estimated over the second half"
+                         : "expected over the second half");
+    if (isnan(error))
+        show_row("noise floor", "%s", figure_or_reason(arena, result, "noise_floor"));
     else
-        show_row("error", "mean square %.4g (rms %.3g) expected over the second half", mean_square,
-                 sqrt(mean_square));
-    show_row("noise floor", "%s", figure_or_reason(arena, result, "noise_floor"));
-    if (show_number(result, "bias_offset") > (json_object_get(result, "local") ? ROOT_ERROR : 0))
+        show_row("noise floor", "%.4g +/- %.2g, estimated", show_number(result, "noise_floor"),
+                 error);
+    if (show_number(result, "bias_offset") > (is_local ? ROOT_ERROR : 0))
         show_row("bias", "holds the mean %.4g away from the root",
                  show_number(result, "bias_offset"));
 }
 
-static void show_dde(Arena *arena, const json_t *result) {
+// What the variation costs.
+static void show_cost(const json_t *result, const json_t *if_fixed) {
+    double ratio = show_number(result, "noise_floor") / show_number(if_fixed, "noise_floor");
+    bool is_stable = json_is_true(json_object_get(result, "stable"));
+    if (isfinite(ratio))
+        show_row("variation", "makes the noise floor %.3g times that of a fixed delay", ratio);
+    else if (json_is_boolean(json_object_get(result, "stable")) &&
+             json_is_boolean(json_object_get(if_fixed, "stable")) &&
+             is_stable != json_is_true(json_object_get(if_fixed, "stable")))
+        show_row("variation", "%s the stability that a fixed delay would %s",
+                 is_stable ? "gives" : "takes away", is_stable ? "lack" : "have");
+}
+
+// ", with fixed delays", where a figure leaves something out.
+static const char *qualify(Arena *arena, const json_t *result, const char *key) {
+    const char *assumes = show_text(json_object_get(result, "assumes"), key);
+    return *assumes ? arena_print(arena, ", with %s", assumes) : "";
+}
+
+static void show_alphas(Arena *arena, const json_t *result) {
+    const json_t *alphas = json_object_get(result, "stable_alphas"), *interval;
+    const char *text = "";
+    size_t i;
+    json_array_foreach(alphas, i, interval) {
+        if (i < MAX_LISTED)
+            text = arena_print(arena, "%s%s%.6g to %.6g", text, i ? ", " : "",
+                               value_to_number(json_array_get(interval, 0)),
+                               value_to_number(json_array_get(interval, 1)));
+    }
+    if (json_array_size(alphas))
+        show_row("alpha", "stable from %s%s%s", text,
+                 json_array_size(alphas) > MAX_LISTED ? " and more" : "",
+                 qualify(arena, result, "stable_alphas"));
+    else
+        show_row("alpha", "max %s%s", figure_or_reason(arena, result, "max_alpha"),
+                 qualify(arena, result, "stable_alphas"));
+}
+
+static void show_dde(Arena *arena, const json_t *result, double growth) {
     const json_t *dde = json_object_get(result, "dde");
     const json_t *root = json_object_get(dde, "rightmost_root");
-    const json_t *stable = json_object_get(dde, "stable"),
-                 *exact = json_object_get(result, "stable");
-    bool differs = json_is_boolean(stable) && json_is_boolean(exact) && !json_equal(stable, exact);
+    const json_t *stable = json_object_get(dde, "stable");
+    bool differs = json_is_true(stable) ? growth > 0 : json_is_false(stable) && growth < 0;
     if (json_is_array(root))
         show_row("the DDE", "%s%s at tau %.6g: rightmost root %.4g%+.4gi",
                  differs ? "WRONGLY says " : "", show_stability(dde), show_number(dde, "tau"),
@@ -102,19 +124,20 @@ static void show_dde(Arena *arena, const json_t *result) {
                  value_to_number(json_array_get(root, 1)));
     else
         show_row("the DDE", "%s", show_reason(dde, "rightmost_root"));
-    show_row("max alpha", "%s; by the DDE, %s", figure_or_reason(arena, result, "max_alpha"),
-             figure_or_reason(arena, dde, "max_alpha"));
+    show_row("", "max alpha %s", figure_or_reason(arena, dde, "max_alpha"));
 }
 
 static void show_windows(Arena *arena, const json_t *result) {
     const json_t *dde = json_object_get(result, "dde");
     const json_t *delays = json_object_get(result, "stable_delays");
     const char *beyond = show_text(result, "beyond");
-    printf("\nStable %s delays up to %.0f%s:\n", show_text(result, "varied"),
+    printf("\nStable %s%s delays up to %.0f%s%s:\n",
+           json_object_get(result, "if_fixed") ? "fixed " : "", show_text(result, "varied"),
            show_number(result, "up_to"),
            strcmp(beyond, "stable") == 0     ? " (and every longer one)"
            : strcmp(beyond, "unstable") == 0 ? " (and no longer one)"
-                                             : "");
+                                             : "",
+           qualify(arena, result, "stable_delays"));
     show_row("in steps", "%s",
              json_is_array(delays) ? list_ranges(arena, delays, 9)
                                    : show_reason(result, "stable_delays"));
@@ -158,7 +181,16 @@ static void show_strip_row(const char *label, Strip strip, const json_t *ranges,
         show_row(label, "%s", text);
 }
 
-static void show_strip(Arena *arena, const json_t *result, double alpha) {
+// `name` is the place in the user's own measure.
+static void show_place(Strip strip, double place, double name) {
+    if (place < strip.count)
+        show_row("you are at", "%*s^ %.9g", (int)(place * strip.cells / strip.count), "", name);
+    else
+        show_row("you are at", "%*s> %.9g", strip.cells, "", name);
+    show_row("", "# stable   + partly   . unstable");
+}
+
+static void show_delay_strip(Arena *arena, const json_t *result, double alpha) {
     double up_to = show_number(result, "up_to");
     double delay = show_number(json_object_get(result, show_text(result, "varied")), "delay");
     Strip strip = {up_to + 1, (int)fmin(STRIP_WIDTH, up_to + 1)};
@@ -166,65 +198,63 @@ static void show_strip(Arena *arena, const json_t *result, double alpha) {
     show_row("delay", "0%*s", strip.cells - 1, up_to > 0 ? arena_print(arena, "%.0f", up_to) : "");
     show_strip_row("iteration", strip, json_object_get(result, "stable_delays"), 1);
     show_strip_row("DDE", strip, json_object_get(json_object_get(result, "dde"), "windows"), alpha);
-    if (delay <= up_to)
-        show_row("you are at", "%*s^ %.0f", (int)(delay * strip.cells / strip.count), "", delay);
-    else
-        show_row("you are at", "%*s> %.0f", strip.cells, "", delay);
-    show_row("", "# stable   + partly   . unstable");
+    show_place(strip, delay, delay);
+}
+
+static void show_latencies(Arena *arena, const json_t *result, const Scenario *scenario) {
+    const json_t *stable = json_object_get(result, "stable_latencies_ms");
+    const EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count - 1];
+    double up_to = show_number(result, "latencies_up_to_ms");
+    printf("\nStable %s latencies with this jitter", plan->model.role);
+    if (!json_is_array(stable)) {
+        printf(" are unknown: %s.\n", show_reason(result, "stable_latencies_ms"));
+        return;
+    }
+    printf(", up to %.6g ms:\n", up_to);
+    show_row("in ms", "%s", list_ranges(arena, stable, 4));
+    double unit = up_to < STRIP_WIDTH ? up_to / STRIP_WIDTH : 1;
+    Strip strip = {up_to / unit + 1, STRIP_WIDTH};
+    double own = (double)plan->latency.delay / MILLISECOND;
+    putchar('\n');
+    show_row("latency", "0%*s", strip.cells - 1, arena_print(arena, "%.6g ms", up_to));
+    show_strip_row("with jitter", strip, stable, unit);
+    show_strip_row("steady", strip, json_object_get(result, "stable_round_trips_ms"), unit);
+    show_place(strip, own / unit, own);
 }
 
 void show_prediction(Arena *arena, const json_t *result, const Scenario *scenario,
                      const char *folder) {
+    const json_t *if_fixed = json_object_get(result, "if_fixed");
+    const json_t *held = if_fixed ? if_fixed : result;
+    bool is_local = json_object_get(result, "local");
     if (json_object_get(result, "refusal"))
         printf("`run` and `simulate` would refuse %s.\n", show_text(result, "refusal"));
-    if (json_object_get(result, "if_fixed")) {
-        json_t *fixed = value_owned(arena, json_deep_copy(result));
-        show_varying(result, scenario);
-        json_object_update_recursive(fixed, json_object_get(result, "if_fixed"));
-        result = fixed;
-    } else {
-        show_headline(result, scenario);
-    }
-    show_delays(result, scenario);
-    if (!isnan(show_number(result, "spectral_radius")))
+    show_headline(result);
+    show_delays(result, scenario, true);
+    show_verdict_rows(arena, result);
+    if (!if_fixed && !isnan(show_number(result, "spectral_radius")))
         show_row("iteration", "spectral radius %.9g", show_number(result, "spectral_radius"));
-    show_moments(arena, result);
+    show_moments(arena, result, is_local);
     show_problem(arena, result);
-    show_dde(arena, result);
+    if (if_fixed)
+        show_cost(result, if_fixed);
+    show_alphas(arena, result);
+    if (if_fixed) {
+        show_tick_warning(scenario);
+        printf("\nIf the delays were fixed, the verdict would be %s:\n", show_stability(if_fixed));
+        show_delays(result, scenario, false);
+        show_moments(arena, if_fixed, is_local);
+    }
+    show_dde(arena, result, show_number(held, "growth"));
     show_windows(arena, result);
-    show_strip(arena, result, scenario->alpha.scale);
+    if (json_object_get(result, "stable_latencies_ms"))
+        show_latencies(arena, result, scenario);
+    else
+        show_delay_strip(arena, result, scenario->alpha.scale);
     if (folder)
         printf("\nResults are in %s.\n", folder);
     const char *file;
     json_t *note;
     json_object_foreach(json_object_get(result, "file_notes"), file, note)
         printf("%s is %s.\n", file, json_string_value(note));
-}
-
-void show_prediction_beside_run(Arena *arena, const Scenario *scenario,
-                                const Equilibria *equilibria, const json_t *end) {
-    int64_t delays[MAX_EVALUATORS];
-    const char *assumed = "";
-    if (!prediction_mean_delays(scenario, end, delays))
-        return;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const char *role = scenario->evaluators[i].model.role;
-        const json_t *delay = json_object_get(json_object_get(end, role), "delay");
-        if (show_number(delay, "min") != show_number(delay, "max"))
-            assumed = arena_print(arena, "%s, %s delay were fixed at %lld", assumed, role,
-                                  (long long)delays[i]);
-    }
-    const json_t *result = prediction_beside_run(arena, scenario, equilibria, delays);
-    if (!json_is_boolean(json_object_get(result, "stable")))
-        return;
-    const char *text = arena_print(arena, "%s%s", show_stability(result),
-                                   scenario->alpha.power > 0 ? " in the limit" : "");
-    const char *const keys[] = {"growth", "mean_square", "noise_floor"};
-    const char *const names[] = {"growth", "mean square", "noise floor"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (!isnan(show_number(result, keys[i])))
-            text = arena_print(arena, "%s, %s %.4g", text, names[i], show_number(result, keys[i]));
-    if (*assumed)
-        show_row("predicted", "if the%s:", assumed + 1);
-    show_row(*assumed ? "" : "predicted", "%s", text);
 }

@@ -5,23 +5,25 @@
 
 #include <math.h>
 
-static void show_simulation(Arena *arena, const Scenario *scenario, const json_t *result,
+static void show_simulation(Arena *arena, const Simulation *simulation, const json_t *result,
                             const char *folder) {
     double diverged = show_number(result, "diverged"),
            tail = show_number(result, "tail_probability");
     double rest = show_number(result, "mean_square_of_the_rest");
-    show_verdict(result);
+    show_headline(result);
     show_row("paths", "%.0f of %.0f steps, in %s; %s diverged", show_number(result, "paths"),
              show_number(result, "steps"), show_seconds(arena, show_number(result, "seconds")),
              diverged > 0 ? arena_print(arena, "%.0f", diverged) : "none");
-    show_errors(arena, result);
+    show_verdict_rows(arena, result);
+    show_mean_square(arena, result, "standard_error", "over the second half");
     if (!isnan(rest))
         show_row("", "over the paths that did not diverge it is %.4g", rest);
+    show_expectation(arena, &simulation->judge, &simulation->verdict, result);
     if (!isnan(tail))
         show_row("tail", "P(error > %g) = %.3g", show_number(result, "epsilon"), tail);
     show_problem(arena, result);
     show_evaluators(arena, result);
-    show_tick_warning(scenario);
+    show_tick_warning(simulation->judge.scenario);
     if (folder)
         show_row("results", "%s", folder);
 }
@@ -36,12 +38,13 @@ static bool simulate(Arena *arena, const Options *options, Failure *failure) {
     settings.folder = options->output;
     settings.progress = progress_line_count;
     settings.context = &progress;
-    const json_t *result = simulate_run(arena, &scenario, &settings, failure);
+    const Simulation *simulation = simulate_run(arena, &scenario, &settings, failure);
+    const json_t *result = simulation ? simulation_json(arena, simulation) : NULL;
     progress_line_clear(&progress);
     if (result && options->json)
         show_json(result);
     else if (result)
-        show_simulation(arena, &scenario, result, options->output);
+        show_simulation(arena, simulation, result, options->output);
     return result;
 }
 

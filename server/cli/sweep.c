@@ -91,17 +91,17 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
     ProgressLine progress = progress_line_open("cells");
     RunWatcher watcher = progress_line_watcher(&progress);
     watcher.progress = NULL;
-    SweepOptions settings = {
-        .source = options_source(options),
-        .folder = folder_choose(arena, options->output, options->operands.items[0]),
-        .threads = (size_t)options->threads,
-        .predict = {.up_to = options->up_to < 0 ? UP_TO_NO_SEARCH : options->up_to},
-        .simulate = options_for_simulate(options),
-        .run = options_for_run(options, NULL, watcher),
-        .command = options->command,
-        .progress = progress_line_count,
-        .notice = watcher.notice,
-        .context = &progress};
+    SweepOptions settings = {.source = options_source(options),
+                             .folder =
+                                 folder_choose(arena, options->output, options->operands.items[0]),
+                             .threads = (size_t)options->threads,
+                             .up_to = options->up_to < 0 ? UP_TO_NO_SEARCH : options->up_to,
+                             .simulate = options_for_simulate(options),
+                             .run = options_for_run(options, NULL, watcher),
+                             .command = options->command,
+                             .progress = progress_line_count,
+                             .notice = watcher.notice,
+                             .context = &progress};
     if (!read_method(arena, options, &settings, failure) ||
         !check_listen(options->placement.listen, failure) ||
         !(report_has_results(settings.folder) ||

@@ -9,6 +9,7 @@
 #include "coordinator/shaping.h"
 #include "coordinator/steering.h"
 #include "coordinator/stepping.h"
+#include "results/history_records.h"
 #include "results/recording.h"
 #include "scenario/read.h"
 
@@ -128,11 +129,11 @@ static bool bound_delays(Run *run) {
 }
 
 // A resumed run has its progress already, and each link is set up as it opens.
-static bool set_up_new_run(Run *run, Equilibria equilibria) {
+static bool set_up_new_run(Run *run) {
     if (!await_all(run, is_linked) || !bound_delays(run) ||
-        !progress_check_size(run->scenario, &equilibria, &run->failure))
+        !progress_check_size(run->scenario, &run->failure))
         return false;
-    run->progress = progress_open(&run->state, run->scenario, equilibria);
+    run->progress = progress_open(&run->state, run->scenario, &run->equilibria);
     for (size_t i = 0; i < run->scenario->evaluator_count; i++)
         if (is_linked(&run->peers[i]))
             exchange_send_setup(&run->peers[i]);
@@ -168,7 +169,7 @@ static bool begin(Run *run, Continuation *from) {
 }
 
 // Goes on after a failure, to save all that can be saved.
-static json_t *finish(Run *run) {
+static json_t *finish(Run *run, RunResult *result) {
     const char *folder = run->options->folder;
     Progress *progress = run->progress;
     Failure why;
@@ -180,7 +181,8 @@ static json_t *finish(Run *run) {
                       progress->iterate.dimension * sizeof(double), &why) ||
         !weights_write(folder, run->scenario->problem, iterate_theta(&progress->iterate), &why))
         run_stop(run, &why);
-    json_t *end = value_owned(run->arena, end_record(progress, run->scenario, &run->failure));
+    result->verdict = run_verdict_make(run->arena, progress, run->scenario);
+    json_t *end = value_owned(run->arena, end_record(progress, result->verdict, &run->failure));
     shaping_put_figures(run, end);
     // Without its end record, a run whose theta could not be saved can still be resumed.
     if (run_goes_on(run) || !progress_is_complete(progress))
@@ -193,18 +195,15 @@ static json_t *finish(Run *run) {
     return end;
 }
 
-static bool conduct(Run *run, Equilibria equilibria, Continuation from, RunResult *result,
-                    Failure *failure) {
+static bool conduct(Run *run, Continuation from, RunResult *result, Failure *failure) {
     scenario_use_program(run->scenario, run->options->program);
-    bool has_begun = open_handles(run) && (run->progress || set_up_new_run(run, equilibria)) &&
+    bool has_begun = open_handles(run) && (run->progress || set_up_new_run(run)) &&
                      await_all(run, is_ready) && begin(run, &from);
     if (has_begun)
         stepping_run(run);
     interrupt_check(&run->failure); // the same signal may have ended an evaluator first
-    if (has_begun) {
-        result->end = finish(run);
-        result->equilibria = arena_copy(run->arena, &run->progress->equilibria, sizeof(Equilibria));
-    }
+    if (has_begun)
+        result->end = finish(run, result);
     if (from.fd >= 0)
         close(from.fd);
     close_handles(run);
@@ -220,7 +219,7 @@ static Run *run_new(Arena *arena, const RunOptions *options, RunResult *result) 
     run->scenario = &result->scenario;
     run->options = options;
     result->end = NULL;
-    result->equilibria = NULL;
+    result->verdict = NULL;
     return run;
 }
 
@@ -240,9 +239,9 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
     if (!shaping_choose(run, NULL, failure) ||
         !folder_check_unused(options->folder, RUN_FILES, failure))
         return false;
-    Equilibria equilibria = equilibria_find(arena, scenario);
-    bool ok = progress_check_size(scenario, &equilibria, failure) &&
-              conduct(run, equilibria, (Continuation){.fd = -1}, result, failure);
+    run->equilibria = equilibria_find(arena, scenario);
+    bool ok = progress_check_size(scenario, failure) &&
+              conduct(run, (Continuation){.fd = -1}, result, failure);
     // With no room even for the start record, both `run` and `resume` would refuse what is left.
     if (!ok && result->end && !coordinator_has_begun(options->folder)) {
         folder_remove(options->folder, RUN_FILES);
@@ -252,17 +251,20 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
 }
 
 // With no checkpoint, the run starts again from its start record.
-static bool restore(Run *run, Equilibria equilibria, Continuation *from, Failure *failure) {
-    if (!progress_check_size(run->scenario, &equilibria, failure))
+static bool restore(Run *run, Continuation *from, Failure *failure) {
+    if (!progress_check_size(run->scenario, failure))
         return false;
     Checkpoint *checkpoint = checkpoint_load(run->options->folder, run->scenario, failure);
     from->has_first_step = checkpoint;
     if (checkpoint)
-        run->progress = progress_restore(&run->state, run->scenario, equilibria, checkpoint,
+        run->progress = progress_restore(&run->state, run->scenario, &run->equilibria, checkpoint,
                                          &from->offset, failure);
     else if (failure->status == STATUS_DONE)
-        run->progress = progress_open(&run->state, run->scenario, equilibria);
+        run->progress = progress_open(&run->state, run->scenario, &run->equilibria);
     checkpoint_free(checkpoint);
+    if (run->progress && from->has_first_step && scenario_follows_clock(run->scenario))
+        history_read(run->progress->history, run->scenario, run->options->folder,
+                     run->progress->iterate.n);
     if (run->progress)
         steering_restore(run);
     return run->progress;
@@ -288,13 +290,13 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
         run_log_notice(run, "%s has already ended", options->folder);
         result->end = end;
     } else if (ok) {
-        Equilibria equilibria = equilibria_find(arena, run->scenario);
+        run->equilibria = equilibria_find(arena, run->scenario);
         from.offset = recording->start_bytes;
         ok = shaping_choose(run, recording->start, failure) &&
              placement_check_resumed(run, json_object_get(recording->start, "remote"), failure) &&
-             restore(run, equilibria, &from, failure);
+             restore(run, &from, failure);
         if (ok)
-            return conduct(run, equilibria, from, result, failure);
+            return conduct(run, from, result, failure);
     }
     close(from.fd);
     arena_free(&run->state);

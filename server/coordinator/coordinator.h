@@ -1,7 +1,7 @@
 // A run: the loop, driven by real evaluators over real links.
 #pragma once
 
-#include "equilibria/equilibria.h"
+#include "coordinator/run_verdict.h"
 #include "loop/delay.h"
 #include "results/folder.h"
 #include "results/record.h"
@@ -49,9 +49,9 @@ typedef struct {
 } RunOptions;
 
 typedef struct {
-    Scenario scenario; // with the delay bounds that the run had
-    json_t *end;       // the end record, in the caller's arena; NULL if step 0 never came
-    const Equilibria *equilibria; // its roots, if this process took any steps; else NULL
+    Scenario scenario;         // with the delay bounds that the run had
+    json_t *end;               // the end record, in the caller's arena; NULL if step 0 never came
+    const RunVerdict *verdict; // if this process took any steps; else NULL
 } RunResult;
 
 // Each is false if the run was refused, failed or was interrupted. Divergence is a result.

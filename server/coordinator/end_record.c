@@ -2,29 +2,61 @@
 
 #include "coordinator/progress.h"
 #include "results/metrics.h"
+#include "results/verdict_json.h"
 
 #include <math.h>
 
-static void put_errors(json_t *end, const Progress *progress, bool is_missed) {
-    const ErrorStats *errors = &progress->errors;
-    const char *reason = !progress->equilibria.root_count  ? progress->equilibria.reason
-                         : progress_has_diverged(progress) ? "the run diverged"
-                         : is_missed                       ? ROOT_MISSED
-                         : !progress_is_complete(progress) ? "the run stopped before its last step"
-                                                           : NULL;
-    double mean_square = errors->window_sum[0] / (double)error_stats_window(errors->steps);
-    metrics_put(end, "error", is_missed ? NAN : sqrt(errors->error[0]), reason);
-    metrics_put(end, "mean_square", reason ? NAN : mean_square, reason);
-    metrics_put(end, "max_error", reason ? NAN : sqrt(errors->window_max[0]), reason);
+// Why there is no mean square, or NULL.
+static const char *why_no_window(const Progress *progress, const RunVerdict *judged) {
+    return progress->equilibria->no_root     ? progress->equilibria->no_root
+           : progress_has_diverged(progress) ? "the run diverged"
+           : judged->has_missed_root         ? ROOT_MISSED
+           : !progress_is_complete(progress) ? "the run stopped before its last step"
+           : isnan(*progress->errors.window_sum)
+               ? "the run began under a lagloop that found other roots: see `lagloop simulate`, or "
+                 "run it again"
+               : NULL;
 }
 
-static Verdict verdict_of(Progress *progress, const Scenario *scenario, bool is_missed) {
-    const char *reason = is_missed ? ROOT_MISSED : NULL;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (scenario->evaluators[i].model.has_other_rows)
-            reason = "an evaluator has rows that the coordinator has not seen";
-    return reason ? (Verdict){NAN, STABILITY_UNKNOWN, reason}
-                  : shadows_verdict(&progress->shadows, iterate_theta(&progress->iterate));
+static json_t *list_stretches(const RunVerdict *judged) {
+    const Scenario *scenario = judged->judge.scenario;
+    json_t *list = json_array();
+    for (const JudgedStretch *each = judged->stretches;
+         each < judged->stretches + judged->stretch_count; each++) {
+        json_t *entry = json_pack("{sI sI}", "from", (json_int_t)each->stretch.from, "to",
+                                  (json_int_t)each->to);
+        for (size_t i = 0; i < scenario->evaluator_count; i++)
+            json_object_set_new(entry, scenario->evaluators[i].model.role,
+                                json_pack("{so}", "latency",
+                                          value_number(seconds_from(each->stretch.latencies[i]))));
+        verdict_put(entry, &each->verdict);
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+static void put_figures(json_t *end, const Progress *progress, const RunVerdict *judged) {
+    const ErrorStats *errors = &progress->errors;
+    const Equilibria *equilibria = progress->equilibria;
+    const char *reason = why_no_window(progress, judged);
+    bool has_diverged = progress_has_diverged(progress);
+    Score score = has_diverged ? (Score){NAN, NAN} : progress_score(progress);
+    Closeness closeness = {
+        .evidence = FROM_RUN,
+        .steps = errors->steps,
+        .mean_square =
+            reason ? NAN : *errors->window_sum / (double)error_stats_window(errors->steps),
+        .peak_error = errors->peak && !equilibria->no_root ? sqrt(*errors->peak) : NAN,
+        .loss = score.loss,
+        .stretches = judged->stretch_count,
+        .scale = sqrt(*errors->bound) / DIVERGED_RATIO};
+    verdict_put_with_headline(end, &judged->verdict, &closeness);
+    if (judged->stretches)
+        json_object_set_new(end, "stretches", list_stretches(judged));
+    metrics_put(end, "error", judged->has_missed_root ? NAN : sqrt(*errors->error), reason);
+    metrics_put(end, "mean_square", closeness.mean_square, reason);
+    metrics_put(end, "max_error", reason ? NAN : sqrt(*errors->window_max), reason);
+    metrics_put_score(end, equilibria->mean_field, score, has_diverged ? "the run diverged" : NULL);
 }
 
 static json_t *evaluator_figures(const Ledger *ledger) {
@@ -35,7 +67,8 @@ static json_t *evaluator_figures(const Ledger *ledger) {
     return figures;
 }
 
-json_t *end_record(Progress *progress, const Scenario *scenario, const Failure *why) {
+json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *why) {
+    const Scenario *scenario = judged->judge.scenario;
     const char *outcome = progress_has_diverged(progress)     ? "diverged"
                           : progress_is_complete(progress)    ? "finished"
                           : why->status == STATUS_INTERRUPTED ? "interrupted"
@@ -47,16 +80,8 @@ json_t *end_record(Progress *progress, const Scenario *scenario, const Failure *
     if (!progress_is_complete(progress) && why->status != STATUS_INTERRUPTED)
         json_object_set_new(end, "failure", value_text(why->message));
     metrics_put_theta(end, theta, progress->iterate.dimension);
-    const Equilibria *equilibria = &progress->equilibria;
-    bool has_diverged = progress_has_diverged(progress);
-    bool is_missed =
-        !has_diverged && equilibria_is_missed(equilibria, scenario, equilibria->mean_field, theta);
-    put_errors(end, progress, is_missed);
-    metrics_put_score(end, equilibria->mean_field,
-                      has_diverged ? (Score){NAN, NAN} : progress_score(progress),
-                      has_diverged ? "the run diverged" : NULL);
-    metrics_put_verdict(end, verdict_of(progress, scenario, is_missed));
-    metrics_put_problem(end, scenario, equilibria);
+    put_figures(end, progress, judged);
+    metrics_put_problem(end, scenario, progress->equilibria);
     json_object_set_new(end, "lateness", metrics_of_times(&progress->lateness));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         json_object_set_new(end, scenario->evaluators[i].model.role,

@@ -9,16 +9,16 @@
 // Another author's evaluator may carry state that this scenario's model does not.
 enum { MIN_SNAPSHOT_CAPACITY = 1024, BUFFERED_VECTORS = 16 };
 
-double progress_bytes(const Scenario *scenario, const Equilibria *equilibria) {
+double progress_bytes(const Scenario *scenario) {
     int64_t reach = iterate_reach(scenario);
     double vectors = iterate_vectors(scenario, reach) + BUFFERED_VECTORS;
     double ledgers = 2.0 * (double)reach * MAX_EVALUATORS * (sizeof(Trip) + sizeof(Nanoseconds));
     return vectors * (double)(scenario->problem->dimension * sizeof(double)) + ledgers +
-           draws_bytes(scenario) + shadows_bytes(scenario, equilibria);
+           draws_bytes(scenario);
 }
 
-bool progress_check_size(const Scenario *scenario, const Equilibria *equilibria, Failure *failure) {
-    return machine_check_memory(progress_bytes(scenario, equilibria), scenario->name, failure);
+bool progress_check_size(const Scenario *scenario, Failure *failure) {
+    return machine_check_memory(progress_bytes(scenario), scenario->name, failure);
 }
 
 static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *feed, Paths path) {
@@ -46,7 +46,7 @@ static void draw_delays(Progress *progress, const Scenario *scenario) {
                    progress->schedule.feeds[i].awaited);
 }
 
-Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equilibria) {
+Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria) {
     Paths path = {scenario->seed, 0, 1};
     int64_t reach = iterate_reach(scenario), first = 0;
     Progress *progress = arena_new(arena, Progress, 1);
@@ -54,8 +54,8 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equil
     progress->losses = losses_open(arena, scenario, 1);
     progress->schedule = schedule_open(arena, scenario, 1);
     progress->iterate = iterate_open(arena, scenario, scenario->problem->dimension, 1, reach);
-    progress->errors = error_stats_open(arena, scenario, &progress->equilibria, 1);
-    progress->shadows = shadows_open(arena, scenario, &progress->equilibria, 0);
+    progress->errors = error_stats_open(arena, scenario, equilibria, 1);
+    progress->history = delay_history_open(arena, scenario);
     progress->lateness = histogram_open(arena);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const Feed *feed = &progress->schedule.feeds[i];
@@ -74,7 +74,7 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equil
 Score progress_score(const Progress *progress) {
     if (progress->losses.evaluator_count)
         return (Score){losses_mean(&progress->losses, 0), NAN};
-    return mean_field_score(progress->equilibria.mean_field, iterate_theta(&progress->iterate));
+    return mean_field_score(progress->equilibria->mean_field, iterate_theta(&progress->iterate));
 }
 
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
@@ -83,7 +83,7 @@ Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now
     losses_use(&progress->losses, progress->iterate.n, step.picks, false);
     iterate_step(&progress->iterate, step.picks);
     error_stats_observe(&progress->errors, progress->iterate.n, iterate_theta(&progress->iterate));
-    shadows_step(&progress->shadows, step.picks);
+    delay_history_step(progress->history, progress->iterate.n - 1, step.picks);
     if (scenario->tick)
         histogram_add(&progress->lateness, step.punctuality.lateness, 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
@@ -136,10 +136,15 @@ static void archive_evaluator(Progress *progress, size_t i, const char *name, Ar
         archive_histogram(&ledger->times[kind], name, TIME_NAMES[kind], archive);
 }
 
-static int64_t archive_root_count(int64_t count, Archive *archive) {
+// Whether the archive has as many roots at which f is smooth.
+static bool archive_roots(const Equilibria *equilibria, Archive *archive) {
+    int64_t count = 0;
+    for (size_t i = 0; i < equilibria->points.count; i++)
+        count = equilibria->tangents[i].reason ? count : (int64_t)equilibria->roots.count;
+    int64_t stored = count;
     if (archive_diagnostic(archive, NULL, "roots"))
-        archive_count(archive, "count", &count);
-    return count;
+        archive_count(archive, "count", &stored);
+    return stored == count;
 }
 
 static void archive_state(Progress *progress, const Scenario *scenario, Archive *archive) {
@@ -153,33 +158,28 @@ static void archive_state(Progress *progress, const Scenario *scenario, Archive 
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         archive_evaluator(progress, i, scenario->evaluators[i].model.role, archive);
     archive_histogram(&progress->lateness, NULL, "lateness", archive);
-    if (archive_diagnostic(archive, NULL, "growth"))
-        shadows_archive(&progress->shadows, n, archive);
+    if (progress->errors.peak && archive_diagnostic(archive, NULL, "peak"))
+        archive->reals(archive, "square", progress->errors.peak, 1);
+    else if (progress->errors.peak)
+        *progress->errors.peak = NAN;
 }
 
 void progress_archive(Progress *progress, const Scenario *scenario, Archive *archive) {
-    archive_root_count((int64_t)shadows_count(&progress->equilibria), archive);
+    archive_roots(progress->equilibria, archive);
     archive_state(progress, scenario, archive);
 }
 
-// Theta does not depend on the roots, so only the figures are lost if the search finds others now.
-static Equilibria equilibria_of_checkpoint(Equilibria equilibria, Archive *archive) {
-    int64_t count = (int64_t)shadows_count(&equilibria);
-    if (archive_root_count(count, archive) == count)
-        return equilibria;
-    return (Equilibria){.mean_field = equilibria.mean_field,
-                        .reason = "the run began under a lagloop that found other roots: see "
-                                  "`lagloop simulate`, or run it again"};
-}
-
-Progress *progress_restore(Arena *arena, const Scenario *scenario, Equilibria equilibria,
+Progress *progress_restore(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
                            Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure) {
     Archive *archive = checkpoint_archive(checkpoint);
-    Progress *progress =
-        progress_open(arena, scenario, equilibria_of_checkpoint(equilibria, archive));
+    Progress *progress = progress_open(arena, scenario, equilibria);
+    bool has_same_roots = archive_roots(equilibria, archive);
     archive_state(progress, scenario, archive);
     if (!checkpoint_check_restored(checkpoint, telemetry_bytes, failure))
         return NULL;
+    // Theta does not depend on the roots, so only errors are lost if the search finds others now.
+    if (!has_same_roots && progress->iterate.n > scenario->steps / 2)
+        *progress->errors.window_sum = NAN;
     error_stats_measure(&progress->errors, iterate_theta(&progress->iterate));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         draws_rewind(&progress->ledgers[i].draws, progress->iterate.n);

@@ -4,10 +4,11 @@
 #include "coordinator/witness.h"
 #include "loop/draws.h"
 #include "loop/injector.h"
+#include "loop/iterate.h"
 #include "loop/losses.h"
 #include "results/checkpoint.h"
 #include "results/record.h"
-#include "stability/shadows.h"
+#include "stability/delay_history.h"
 #include "statistics/error_stats.h"
 #include "statistics/histogram.h"
 
@@ -38,11 +39,11 @@ typedef struct {
 } Ledger;
 
 typedef struct {
-    Equilibria equilibria;
+    const Equilibria *equilibria;
     Schedule schedule;
     Iterate iterate;
     ErrorStats errors;
-    Shadows shadows;
+    DelayHistory *history; // not in checkpoints, since the telemetry has it
     Histogram lateness;
     Ledger ledgers[MAX_EVALUATORS];
     Pick last_picks[MAX_EVALUATORS];
@@ -50,16 +51,16 @@ typedef struct {
 } Progress;
 
 // The memory that it takes with the delay bounds known so far.
-double progress_bytes(const Scenario *scenario, const Equilibria *equilibria);
+double progress_bytes(const Scenario *scenario);
 
 // Refuses a run for which that is too much.
-bool progress_check_size(const Scenario *scenario, const Equilibria *equilibria, Failure *failure);
+bool progress_check_size(const Scenario *scenario, Failure *failure);
 
 // The state before step 0.
-Progress *progress_open(Arena *arena, const Scenario *scenario, Equilibria equilibria);
+Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria);
 
 // The state that a checkpoint holds, and how much telemetry goes with it. NULL if it does not fit.
-Progress *progress_restore(Arena *arena, const Scenario *scenario, Equilibria equilibria,
+Progress *progress_restore(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
                            Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure);
 
 typedef struct {

@@ -37,6 +37,7 @@ struct Run {
     Arena *arena;
     Scenario *scenario;
     const RunOptions *options;
+    Equilibria equilibria;
 
     uv_loop_t loop;
     DeadlineTimer timer;

@@ -14,7 +14,7 @@ enum { RUN_TIME_PER_CHECKPOINT_TIME = 50 };
 static const double SCORE_ALLOWANCE = 5e4;
 
 static bool is_score_due(const Run *run) {
-    const MeanField *mean_field = run->progress->equilibria.mean_field;
+    const MeanField *mean_field = run->progress->equilibria->mean_field;
     const ProblemType *type = mean_field->problem->type;
     if (!type->score || mean_field->reason)
         return type->runs_program;
@@ -63,7 +63,7 @@ static void plan_checkpoint(Run *run, Nanoseconds cost) {
 
 // Until one has been timed, a byte is taken to cost a nanosecond.
 void run_log_plan_first_checkpoint(Run *run) {
-    plan_checkpoint(run, (Nanoseconds)progress_bytes(run->scenario, &run->progress->equilibria));
+    plan_checkpoint(run, (Nanoseconds)progress_bytes(run->scenario));
 }
 
 void run_log_checkpoint(Run *run) {

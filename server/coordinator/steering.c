@@ -16,6 +16,7 @@ static void change_latency(Run *run, size_t i, Nanoseconds delay) {
     Peer *peer = &run->peers[i];
     Failure why;
     set_latency(run, i, delay);
+    delay_history_steer(run->progress->history, i, delay);
     if (peer->wire && !wire_change(peer->wire, &peer->plan->latency, &why))
         run_stop(run, &why);
     else
@@ -24,11 +25,9 @@ static void change_latency(Run *run, size_t i, Nanoseconds delay) {
 }
 
 static double away_from_root(const Progress *progress, double size) {
-    const Equilibria *equilibria = &progress->equilibria;
-    const double *theta = iterate_theta(&progress->iterate), *root = NULL;
-    if (equilibria->root_count)
-        root = equilibria->roots[equilibria_nearest(equilibria, theta, progress->iterate.dimension)]
-                   .point;
+    const Points *roots = &progress->equilibria->roots;
+    const double *theta = iterate_theta(&progress->iterate);
+    const double *root = roots->count ? roots->items[points_nearest(roots, theta)] : NULL;
     return copysign(size, theta[0] - (root ? root[0] : 0));
 }
 

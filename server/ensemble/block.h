@@ -2,35 +2,26 @@
 #pragma once
 
 #include "ensemble/series.h"
-#include "stability/growth.h"
-#include "statistics/histogram.h"
+#include "results/simulation.h"
 
-// Growth under random delays is measured along this many paths, the first.
-enum { GROWTH_PATHS = 16 };
-
-// What all blocks share. Each writes only its own paths' places in the last four.
+// What all blocks share. Each writes only its own paths' places in the last two.
 typedef struct {
     const Scenario *scenario;
-    const Equilibria *equilibria;
+    const Judge *judge;
     const Nanoseconds *jitter_tables[MAX_EVALUATORS];
-    size_t paths, lanes, growth_paths;
+    size_t paths, lanes;
     double epsilon;
-    double *first_theta;         // path 0's last
-    const char **growth_reasons; // [growth_paths]: why a path has no slope, or NULL
-    Slope *slopes;               // [growth_paths]
-    double *kept_paths;          // or NULL, with no series
+    double *first_theta; // path 0's last
+    double *kept_paths;  // or NULL, with no series
 } Ensemble;
 
-// Over paths. The means leave out diverged paths, which the caller must own up to.
+// What belongs to one thread. Counts add up over its blocks.
 typedef struct {
-    size_t diverged;
-    size_t missed; // paths that ended by a root that the target lacks
-    RunningMoments mean_square, tail;
-    RunningMoments loss, accuracy; // of the last theta
-    double max_square;
-} Totals;
+    MeanField mean_field;
+    Histogram delays[MAX_EVALUATORS];
+    size_t *settled; // paths, by equilibrium
+} Worker;
 
-// Sets `totals`, fills `moments` if the ensemble keeps a series, and adds to delays[evaluator].
-// `mean_field` is the calling thread's.
-bool block_run(const Ensemble *ensemble, MeanField *mean_field, size_t first_path, Totals *totals,
-               Moments *moments, Histogram *delays, Failure *failure);
+// Sets `totals`, and fills `moments` if the ensemble keeps a series.
+bool block_run(const Ensemble *ensemble, Worker *worker, size_t first_path, PathTotals *totals,
+               Moments *moments, Failure *failure);

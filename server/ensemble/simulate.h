@@ -3,6 +3,7 @@
 
 #include "ensemble/series.h"
 #include "loop/delay.h"
+#include "results/simulation.h"
 #include "results/weights.h"
 
 #define SIMULATE_FILE "simulate.json"
@@ -19,6 +20,6 @@ typedef struct {
     void *context;
 } SimulateOptions;
 
-// The result, which the arena owns. Apart from `seconds` it is the same for any number of threads.
-json_t *simulate_run(Arena *arena, const Scenario *scenario, const SimulateOptions *options,
-                     Failure *failure);
+// The result, which the arena owns. Apart from `spent` it is the same for any number of threads.
+const Simulation *simulate_run(Arena *arena, const Scenario *scenario,
+                               const SimulateOptions *options, Failure *failure);

@@ -1,33 +1,52 @@
-// The roots of f, from which `error` is measured, and how each evaluator responds near each.
+// The roots of f, from which `error` is measured, and the equilibria of the loop: where the mean
+// replies, with their bias, gains and shares, sum to zero.
 #pragma once
 
-#include "model/mean_field.h"
-#include "model/scenario.h"
+#include "equilibria/points.h"
+
+#define NOWHERE SIZE_MAX // in place of an equilibrium's index
+
+// How the loop responds near an equilibrium.
+typedef struct {
+    const Matrix *jacobians; // of each evaluator's mean reply
+    const char *reason;      // why there are none, or NULL
+    bool is_unplaced;        // f is linear, so it has Jacobians, but the loop has no single rest
+} Tangent;
 
 typedef struct {
-    const double *point; // [dimension], or NULL for the origin
-    const double
-        *centre; // where the Jacobians are taken: the point, or for TD the update's own root
-    Matrix jacobians[MAX_EVALUATORS]; // of each evaluator's mean reply
-    const char *reason;               // why there are no Jacobians, or NULL
-} Root;
+    MeanField *mean_field; // for the thread that found them
+    Points roots;
+    const char *no_root; // why there is none
 
-typedef struct {
-    const Root *roots;
-    size_t root_count;
-    size_t home;           // the root that the start leads to
-    const char *reason;    // why there is no root
-    MeanField *mean_field; // for the thread that found the target
+    // Where the roots form a line or a plane: an orthogonal matrix whose first columns lie along
+    // it.
+    size_t free_count;
+    const double *basis;
+
+    Points points;   // the equilibria
+    bool is_shifted; // they may lie off the roots
+    const Tangent *tangents;
+    const char *no_equilibrium;
+    size_t home; // the one that the field leads to from the start, or NOWHERE
 } Equilibria;
 
 Equilibria equilibria_find(Arena *arena, const Scenario *scenario);
 
-// The index of the root nearest to theta[dimension]. There must be one.
-size_t equilibria_nearest(const Equilibria *equilibria, const double *theta, size_t dimension);
+// The largest of 1, |theta[0]| and |equilibrium|, where `start` is |theta[0]|^2.
+double equilibria_scale(const Equilibria *equilibria, double start);
+
+// A path has diverged once its norm passes this many times the scale.
+#define DIVERGED_RATIO 1e12
+
+// The equilibrium that the field leads to from theta, or NOWHERE if it leads away from all.
+// `mean_field` is the calling thread's, here and below.
+size_t equilibria_downstream(const Equilibria *equilibria, const Scenario *scenario,
+                             MeanField *mean_field, const double *theta);
 
 // A search can miss roots. This tells whether theta is nearer to such a root than to any that was
-// found, which makes its error wrong. `mean_field` is the calling thread's.
-bool equilibria_is_missed(const Equilibria *equilibria, const Scenario *scenario,
+// found, which makes its error wrong.
+bool equilibria_miss_root(const Equilibria *equilibria, const Scenario *scenario,
                           MeanField *mean_field, const double *theta);
+
 #define ROOT_MISSED                                                                                \
     "theta ended by a root that the search had not found: list the roots in problem.roots"

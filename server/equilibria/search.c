@@ -1,9 +1,18 @@
 #include "equilibria/search.h"
 
+#include "analysis/real_matrix.h"
+#include "loop/delay.h"
+
 #include <math.h>
 #include <string.h>
 
-enum { NEWTON_STEPS = 60, HALVINGS = 30, FOLLOWED_STEPS = 1000, REMEMBERED = 10 };
+enum {
+    NEWTON_STEPS = 60,
+    USUAL_NEWTON_STEPS = 10,
+    HALVINGS = 30,
+    FOLLOWED_STEPS = 1000,
+    REMEMBERED = 10
+};
 // Steps and distances, as parts of 1 + |point|.
 static const double CONVERGED = 1e-10, NEARLY_CONVERGED = 1e-7;
 // Reciprocal condition numbers. Differences leave more error in a Jacobian than rounding does.
@@ -30,6 +39,75 @@ static size_t dimension_of(const Search *search) {
     return search->mean_field->problem->dimension;
 }
 
+Search search_for_equilibria(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
+    FieldTerm *terms = arena_new(arena, FieldTerm, scenario->evaluator_count);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        terms[i] = (FieldTerm){&plan->model, plan->gain, delay_reply_share(&plan->delay),
+                               scenario->problem->noise_inputs ? NULL : plan->model.noise.bias};
+    }
+    return (Search){mean_field, scenario->evaluator_count, terms, .budget = 0};
+}
+
+// Where noise is an input, f is a mean over each evaluator's.
+Search search_for_roots(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
+    size_t count = scenario->problem->noise_inputs ? scenario->evaluator_count : 1;
+    FieldTerm *terms = arena_new(arena, FieldTerm, count);
+    terms[0] = (FieldTerm){NULL, {scenario->problem->dimension, 1, NULL}, 1, NULL};
+    for (size_t i = 0; scenario->problem->noise_inputs && i < count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        EvaluatorModel *unbiased = arena_copy(arena, &plan->model, sizeof plan->model);
+        unbiased->noise.bias = NULL;
+        terms[i] = (FieldTerm){unbiased, plan->gain, 1, NULL};
+    }
+    return (Search){mean_field, count, terms, .budget = 0};
+}
+
+void search_term_at(Search *search, const FieldTerm *term, const double *point, double *reply) {
+    MeanField *mean_field = search->mean_field;
+    mean_field->problem->type->mean(mean_field, term->model, point, reply);
+    for (size_t j = 0; term->bias && j < dimension_of(search); j++)
+        reply[j] += term->bias[j];
+    search->budget -= mean_field->cost;
+}
+
+static void sum_terms(Search *search, const double *point, double *term, double *f) {
+    size_t p = dimension_of(search);
+    for (size_t i = 0; i < search->term_count; i++) {
+        search_term_at(search, &search->terms[i], point, term);
+        matrix_apply(&search->terms[i].gain, search->terms[i].share, term, i ? f : NULL, f, 1);
+    }
+    if (search->projector.size)
+        matrix_apply(&search->projector, 1, memcpy(term, f, p * sizeof *f), NULL, f, 1);
+}
+
+void search_field_at(Search *search, const double *point, double *f) {
+    Arena scratch = {0};
+    sum_terms(search, point, arena_doubles(&scratch, dimension_of(search)), f);
+    arena_free(&scratch);
+}
+
+Matrix search_jacobian_at(Arena *arena, Search *search, const double *point) {
+    Matrix sum = {dimension_of(search), 0, NULL};
+    for (const FieldTerm *term = search->terms; term < search->terms + search->term_count; term++) {
+        Matrix jacobian = mean_field_jacobian(search->mean_field, term->model, point, arena);
+        search->budget -= search->mean_field->jacobian_cost;
+        if (!jacobian.size)
+            return jacobian;
+        sum = dense_add_matrix_product(arena, &sum, term->share, &term->gain, &jacobian);
+    }
+    return sum;
+}
+
+bool search_can_differentiate(const Search *search) {
+    return dimension_of(search) <= LARGEST_JACOBIAN &&
+           search->mean_field->jacobian_cost * USUAL_NEWTON_STEPS <= search->budget;
+}
+
+double search_singularity(const Search *search) {
+    return search->mean_field->problem->type->jacobian ? SINGULAR : SINGULAR_BY_DIFFERENCES;
+}
+
 // A point with the field there.
 typedef struct {
     double *point, *f, *term;
@@ -44,12 +122,7 @@ static void place(Search *search, Probe *probe, const double *from, double facto
                   const double *step) {
     add_scaled(step ? from : NULL, step ? factor : 1, step ? step : from, dimension_of(search),
                probe->point);
-    for (size_t i = 0; i < search->term_count; i++) {
-        search->mean_field->problem->type->mean(search->mean_field, search->models[i], probe->point,
-                                                probe->term);
-        matrix_apply(&search->gains[i], 1, probe->term, i ? probe->f : NULL, probe->f, 1);
-        search->budget -= search->mean_field->cost;
-    }
+    sum_terms(search, probe->point, probe->term, probe->f);
 }
 
 static void swap(Probe *a, Probe *b) {
@@ -58,24 +131,25 @@ static void swap(Probe *a, Probe *b) {
     *b = kept;
 }
 
+// Along a line of roots the field is flat. A slope put in there keeps the step off the line.
+static Matrix tilt_along_roots(Arena *arena, const Matrix *projector, const Matrix *jacobian) {
+    size_t p = jacobian->size;
+    double slope = length(jacobian->columns, p * p) / sqrt((double)p);
+    Matrix identity = {p, 1, NULL}, tilt = {p, -slope, NULL};
+    tilt = dense_add_matrix_product(arena, &tilt, slope, &identity, projector);
+    return dense_add_matrix_product(arena, &tilt, 1, projector, jacobian);
+}
+
 // Solves Jacobian * step = f.
 static bool newton_step(Search *search, const Probe *here, double *step) {
-    MeanField *mean_field = search->mean_field;
-    size_t p = dimension_of(search);
+    double p = (double)dimension_of(search);
     Arena scratch = {0};
-    double *sum = arena_doubles(&scratch, p * p);
-    bool ok = true;
-    for (size_t i = 0; ok && i < search->term_count; i++) {
-        Matrix jacobian = mean_field_jacobian(mean_field, search->models[i], here->point, &scratch);
-        ok = jacobian.size;
-        for (size_t j = 0; ok && j < p; j++)
-            matrix_apply(&search->gains[i], 1, jacobian.columns + j * p, sum + j * p, sum + j * p,
-                         1);
-        search->budget -= mean_field->jacobian_cost;
-    }
-    search->budget -= (double)(p * p * p) / 8; // LAPACK is that much faster than the formulas
-    ok = ok && mean_field->solve(&(Matrix){p, 0, sum}, here->f, step, 1) >
-                   (mean_field->problem->type->jacobian ? SINGULAR : SINGULAR_BY_DIFFERENCES);
+    Matrix jacobian = search_jacobian_at(&scratch, search, here->point);
+    if (jacobian.size && search->projector.size)
+        jacobian = tilt_along_roots(&scratch, &search->projector, &jacobian);
+    search->budget -= p * p * p / 8; // LAPACK is that much faster than the formulas
+    bool ok = jacobian.size &&
+              search->mean_field->solve(&jacobian, here->f, step, 1) > search_singularity(search);
     arena_free(&scratch);
     return ok;
 }

@@ -5,14 +5,41 @@
 #include "model/mean_field.h"
 #include "model/scenario.h"
 
-// The field is the sum over terms of gain * (the mean of that model's replies).
+// One part of a field: share * gain * (the mean of the model's replies + bias).
+typedef struct {
+    const EvaluatorModel *model; // NULL for the problem's own field
+    Matrix gain;
+    double share;
+    const double *bias; // or NULL
+} FieldTerm;
+
 typedef struct {
     MeanField *mean_field;
     size_t term_count;
-    const EvaluatorModel *models[MAX_EVALUATORS]; // NULL for the problem's own field
-    Matrix gains[MAX_EVALUATORS];
-    double budget; // multiplications left
+    const FieldTerm *terms;
+    Matrix projector; // takes out the directions along a line of roots; of size 0 for none
+    double budget;    // multiplications left
 } Search;
+
+// In the field whose roots `error` is measured from. Bias never moves those.
+Search search_for_roots(Arena *arena, const Scenario *scenario, MeanField *mean_field);
+
+// In the mean of the loop's own update.
+Search search_for_equilibria(Arena *arena, const Scenario *scenario, MeanField *mean_field);
+
+// The reply of one term before its gain and share.
+void search_term_at(Search *search, const FieldTerm *term, const double *point, double *reply);
+
+void search_field_at(Search *search, const double *point, double *f);
+
+// Of size 0 where the field is not smooth.
+Matrix search_jacobian_at(Arena *arena, Search *search, const double *point);
+
+// Whether Newton's method can take its usual number of steps within the budget.
+bool search_can_differentiate(const Search *search);
+
+// A reciprocal condition number under which the field's Jacobian counts as singular.
+double search_singularity(const Search *search);
 
 // Each starts from `point`, and moves it.
 

@@ -1,7 +1,6 @@
 #include "live/frames.h"
 
 #include "live/recent.h"
-#include "results/metrics.h"
 #include "results/recording.h"
 #include "web/digest.h"
 
@@ -34,11 +33,9 @@ static void send_frame(Frames *frames) {
                   value_number(seconds_from(frames->time)), "latencies",
                   value_vector(frames->latencies, frames->recent.scenario.evaluator_count),
                   "digest", digest_json(frames->digest)));
-    Verdict verdict;
-    if (recent_verdict(&frames->recent, &verdict)) {
-        json_object_set_new(frame, "verdict", json_object());
-        metrics_put_verdict(json_object_get(frame, "verdict"), verdict);
-    }
+    json_t *verdict = recent_verdict(&frames->recent);
+    if (verdict)
+        json_object_set(frame, "verdict", verdict);
     broadcast_send(frames->broadcast, frame);
     frames->next_due = frames->time + SECOND / FRAMES_A_SECOND;
     begin_frame(frames);
@@ -60,27 +57,14 @@ static void take_latency(Frames *frames, const json_t *event) {
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (strcmp(role, scenario->evaluators[i].model.role) == 0)
             frames->latencies[i] = value_to_number(json_object_get(event, "latency"));
-    recent_forget(&frames->recent);
-}
-
-// The run has only now found the bounds of its "measured" and "auto" delays.
-static void take_bounds(Scenario *scenario, const json_t *bounds) {
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        DelayRule *rule = &scenario->evaluators[i].delay;
-        const json_t *pair = json_object_get(bounds, scenario->evaluators[i].model.role);
-        if (delay_lacks_bounds(rule))
-            *rule = delay_bounded(rule, json_integer_value(json_array_get(pair, 0)),
-                                  json_integer_value(json_array_get(pair, 1)));
-    }
 }
 
 // An event goes out at once, since it may be why no step follows.
 static void take_other(void *context, const json_t *record) {
     Frames *frames = context;
-    if (record_is(record, "start")) {
-        take_bounds(&frames->recent.scenario, json_object_get(record, "bounds"));
+    recent_other(&frames->recent, record);
+    if (record_is(record, "start"))
         return;
-    }
     RecordSink digest = digest_sink(frames->digest);
     digest.other(digest.context, record);
     if (record_is_event(record, "latency"))

@@ -1,91 +1,97 @@
 #include "live/recent.h"
 
-#include <math.h>
+#include "results/recording.h"
+#include "results/verdict_json.h"
 
-// A meter lasts twice as long as it takes to have a slope.
-enum { STEPS_PER_DELAY = 32, MIN_STEPS = 2048 };
+enum { STEPS_PER_DELAY = 16, MIN_STEPS = 2048 };
+// The thread that writes the telemetry does this, so it may take only a small part of its time.
+static const double EFFORT = 2e8;
+#define RENEWAL (2 * SECOND)
 
 Recent recent_open(const Scenario *scenario, const Equilibria *equilibria) {
     return (Recent){.scenario = *scenario, .equilibria = equilibria};
 }
 
-static void restart(Recent *recent) {
-    const Equilibria *equilibria = recent->equilibria;
-    Scenario from_here = recent->scenario;
-    size_t p = from_here.problem->dimension;
-    from_here.alpha.offset += (double)recent->last.n;
-    recent->root = &equilibria->roots[p <= LARGEST_LOGGED_THETA
-                                          ? equilibria_nearest(equilibria, recent->last.theta, p)
-                                          : equilibria->home];
-    recent->restart_at = INT64_MAX;
-    recent->unheard = (1U << from_here.evaluator_count) - 1;
-    arena_free(&recent->arena);
-    if (!recent->root->reason)
-        recent->growth = growth_open(&recent->arena, &from_here, recent->root->jacobians, 0);
-}
-
-static bool has_meter(const Recent *recent) {
-    return recent->root && !recent->root->reason;
-}
-
-// With fixed delays and a constant step size the rate is the same at every step.
-static bool is_final(const Recent *recent) {
-    return has_meter(recent) && recent->growth.is_time_invariant && recent->has_verdict;
-}
-
-static bool has_seen_enough(const Growth *growth) {
-    return growth->shadow.n >= max_i64(MIN_STEPS, STEPS_PER_DELAY * (growth->longest_delay + 1));
-}
-
-// Until it has seen enough, a meter that is in doubt leaves an earlier verdict standing.
-static void consult_meter(Recent *recent) {
-    if (recent->unheard)
-        return;
-    Verdict verdict = growth_verdict(growth_slope(&recent->growth));
-    if (verdict.stability != STABILITY_UNKNOWN || has_seen_enough(&recent->growth)) {
-        recent->verdict = verdict;
-        recent->has_verdict = true;
-    }
-}
-
-// Steps that were not logged had the picks of the record before.
 void recent_step(Recent *recent, const StepRecord *record) {
-    if (!recent->equilibria->root_count || is_final(recent))
-        return;
-    for (int64_t n = recent->last.n + 1; has_meter(recent) && n <= record->n; n++)
-        growth_step(&recent->growth, n < record->n ? recent->last.picks : record->picks);
-    recent->last = *record;
+    history_take_step(recent->history, record);
     for (size_t i = 0; record->n && i < recent->scenario.evaluator_count; i++)
-        recent->unheard &= ~((unsigned)(record->picks[i].count > 0) << i);
-    if (has_meter(recent) && !recent->unheard && has_seen_enough(&recent->growth)) {
-        consult_meter(recent);
-        recent->restart_at = is_final(recent) ? INT64_MAX : 0;
+        if (record->picks[i].count)
+            running_moments_add(&recent->added[i],
+                                (double)(record->trips[i].rtt - record->trips[i].injected));
+    recent->last = *record;
+}
+
+// The run has only now found the bounds of its "measured" and "auto" delays.
+static void take_bounds(Scenario *scenario, const json_t *bounds) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        DelayRule *rule = &scenario->evaluators[i].delay;
+        const json_t *pair = json_object_get(bounds, scenario->evaluators[i].model.role);
+        if (delay_lacks_bounds(rule))
+            *rule = delay_bounded(rule, json_integer_value(json_array_get(pair, 0)),
+                                  json_integer_value(json_array_get(pair, 1)));
     }
-    if (record->n >= recent->restart_at)
-        restart(recent);
 }
 
-void recent_forget(Recent *recent) {
-    if (is_final(recent))
-        return;
-    int64_t longest = 0;
-    for (size_t i = 0; i < recent->scenario.evaluator_count; i++)
-        longest = max_i64(longest, recent->last.picks[i].delay);
-    recent->restart_at = recent->last.n + recent->scenario.log_every + longest + 1;
-    recent->root = NULL;
-    recent->has_verdict = false;
+static void forget(Recent *recent) {
+    json_decref(recent->verdict);
+    recent->verdict = NULL;
 }
 
-bool recent_verdict(Recent *recent, Verdict *verdict) {
-    const char *reason = recent->root                     ? recent->root->reason
-                         : recent->equilibria->root_count ? NULL
-                                                          : recent->equilibria->reason;
-    if (has_meter(recent) && !is_final(recent))
-        consult_meter(recent);
-    *verdict = reason ? (Verdict){NAN, STABILITY_UNKNOWN, reason} : recent->verdict;
-    return reason || recent->has_verdict;
+void recent_other(Recent *recent, const json_t *record) {
+    if (record_is(record, "start")) {
+        take_bounds(&recent->scenario, json_object_get(record, "bounds"));
+        recent->history = delay_history_open(&recent->arena, &recent->scenario);
+    } else if (record_is_event(record, "latency")) {
+        history_take_event(recent->history, &recent->scenario, record);
+        forget(recent);
+    }
+}
+
+// A long theta is not in the records, and is taken to be where the start leads.
+static PathEnds find_end(const Recent *recent, const Judge *judge) {
+    if (recent->scenario.problem->dimension <= LARGEST_LOGGED_THETA) {
+        PathEnds ends = judge_path(judge, recent->last.theta);
+        ends.has_missed_root = false;
+        return ends;
+    }
+    return (PathEnds){1, 0, arena_new(judge->arena, size_t, recent->equilibria->points.count),
+                      false};
+}
+
+static json_t *judge_recent(const Recent *recent) {
+    Arena arena = {0};
+    double added[MAX_EVALUATORS];
+    int64_t steps = MIN_STEPS;
+    for (size_t i = 0; i < recent->scenario.evaluator_count; i++) {
+        added[i] = running_moments_mean(recent->added[i]);
+        steps = max_i64(steps, (int64_t)STEPS_PER_DELAY * recent->last.picks[i].delay);
+    }
+    Delays delays = delay_history_delays(&arena, recent->history, &recent->scenario,
+                                         recent->history->stretch_count - 1, steps, added);
+    Judge judge = judge_open(&arena, &recent->scenario, recent->equilibria, delays, EFFORT);
+    Verdict verdict = judge_verdict(&judge, find_end(recent, &judge));
+    json_t *fields =
+        json_pack("{so}", "headline", value_text(headline_verdict(&arena, &verdict, FROM_RUN)));
+    verdict_put(fields, &verdict);
+    arena_free(&arena);
+    return fields;
+}
+
+json_t *recent_verdict(Recent *recent) {
+    const DelayHistory *history = recent->history;
+    bool may_change =
+        scenario_follows_clock(&recent->scenario) || recent->equilibria->points.count > 1;
+    if (recent->verdict ? may_change && recent->last.time >= recent->next_due
+                        : history && delay_history_took_hold(history, history->stretch_count - 1)) {
+        // The first rests on few steps, so the second comes soon.
+        recent->next_due = recent->last.time + (recent->verdict ? RENEWAL : RENEWAL / 8);
+        forget(recent);
+        recent->verdict = judge_recent(recent);
+    }
+    return recent->verdict;
 }
 
 void recent_close(Recent *recent) {
+    forget(recent);
     arena_free(&recent->arena);
 }

@@ -1,32 +1,27 @@
-// The verdict on a run's recent steps. A run's own growth meter covers the second half of all its
-// steps; this one starts afresh when the latency changes, and whenever it has seen enough.
+// The verdict on a run's recent steps, since its latency last changed.
 #pragma once
 
-#include "equilibria/equilibria.h"
-#include "results/record.h"
-#include "stability/growth.h"
+#include "results/history_records.h"
+#include "statistics/running_moments.h"
 
 typedef struct {
-    Scenario scenario; // with its delay bounds
+    Scenario scenario; // with its delay bounds, once the run has started
     const Equilibria *equilibria;
-    const Root *root; // nearest to theta when the meter began; NULL before that
-    Arena arena;      // the meter's
-    Growth growth;
+    Arena arena;
+    DelayHistory *history;
+    RunningMoments added[MAX_EVALUATORS]; // to each round trip, by the real link
     StepRecord last;
-    int64_t restart_at;
-    unsigned unheard; // a bit for each evaluator whose delay the meter has yet to see
-    bool has_verdict;
-    Verdict verdict; // kept until the next meter has one
+    Nanoseconds next_due;
+    json_t *verdict; // the latest, or NULL
 } Recent;
 
 Recent recent_open(const Scenario *scenario, const Equilibria *equilibria);
 
+// Takes the run's records, from the first.
 void recent_step(Recent *recent, const StepRecord *record);
+void recent_other(Recent *recent, const json_t *record);
 
-// Forgets the verdict, and the steps up to the last reply that is now on its way.
-void recent_forget(Recent *recent);
-
-// False while there are too few steps to go by.
-bool recent_verdict(Recent *recent, Verdict *verdict);
+// Its fields, with a `headline`. NULL until the latency has taken hold.
+json_t *recent_verdict(Recent *recent);
 
 void recent_close(Recent *recent);

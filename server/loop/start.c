@@ -26,3 +26,13 @@ double *start_mean(Arena *arena, const Scenario *scenario) {
         mean[j] = start->vector ? start->vector[j] : (start->low + start->high) / 2;
     return mean;
 }
+
+double start_mean_square(const Scenario *scenario) {
+    const Start *start = &scenario->start;
+    double p = (double)scenario->problem->dimension;
+    double square =
+        p * (start->low * start->low + start->low * start->high + start->high * start->high) / 3;
+    if (start->vector)
+        vector_distance_squared(start->vector, NULL, scenario->problem->dimension, 1, &square);
+    return square;
+}

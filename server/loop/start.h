@@ -14,5 +14,8 @@ StartSource start_open(Arena *arena, const Scenario *scenario, Paths paths);
 // The mean of theta[0], as a new vector.
 double *start_mean(Arena *arena, const Scenario *scenario);
 
+// E|theta[0]|^2
+double start_mean_square(const Scenario *scenario);
+
 // theta is [dimension][lanes].
 void start_fill(StartSource *source, int64_t k, double *theta);

@@ -46,7 +46,7 @@ static bool become_root_of_own_namespace(void) {
 static bool make_namespaces(Namespaces *made) {
     if (unshare(CLONE_NEWNET) != 0 && !become_root_of_own_namespace())
         return false;
-    for (Side side = 0; side < SIDES; side++) {
+    for (LinkEnd side = 0; side < SIDES; side++) {
         if (unshare(CLONE_NEWNET) != 0 ||
             (made->nets[side] = open("/proc/self/ns/net", O_RDONLY)) < 0 ||
             (made->sockets[side] = socket(AF_INET, SOCK_STREAM, 0)) < 0)
@@ -115,7 +115,7 @@ bool namespaces_open(Namespaces *namespaces, Failure *failure) {
 
 void namespaces_close(Namespaces *namespaces) {
     close(namespaces->user);
-    for (Side side = 0; side < SIDES; side++) {
+    for (LinkEnd side = 0; side < SIDES; side++) {
         close(namespaces->nets[side]);
         if (namespaces->sockets[side] >= 0)
             close(namespaces->sockets[side]);
@@ -140,7 +140,7 @@ static void execute(char **words) {
     }
 }
 
-static _Noreturn void enter_and_execute(const Namespaces *namespaces, Side side, char **words,
+static _Noreturn void enter_and_execute(const Namespaces *namespaces, LinkEnd side, char **words,
                                         int output) {
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
@@ -156,7 +156,7 @@ static _Noreturn void enter_and_execute(const Namespaces *namespaces, Side side,
     _exit(CANNOT_RUN);
 }
 
-char *namespaces_run(Arena *arena, const Namespaces *namespaces, Side side, const char *command,
+char *namespaces_run(Arena *arena, const Namespaces *namespaces, LinkEnd side, const char *command,
                      Failure *failure) {
     char **words = split_words(arena, command), *output = arena_new(arena, char, LONGEST_OUTPUT);
     int channel;

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 
-typedef enum { SIDE_COORDINATOR, SIDE_EVALUATOR, SIDES } Side;
+typedef enum { SIDE_COORDINATOR, SIDE_EVALUATOR, SIDES } LinkEnd;
 
 // What a command on one side calls the other side's namespace.
 #define OTHER_NAMESPACE "/proc/self/fd/3"
@@ -20,5 +20,5 @@ void namespaces_close(Namespaces *namespaces);
 
 // Runs one of iproute2's programs on that side. `command` is cut at blanks, and meets no shell.
 // Returns what it printed, or NULL with its first line as the failure.
-char *namespaces_run(Arena *arena, const Namespaces *namespaces, Side side, const char *command,
+char *namespaces_run(Arena *arena, const Namespaces *namespaces, LinkEnd side, const char *command,
                      Failure *failure);

@@ -21,7 +21,7 @@ struct Wire {
     const char *words;
 };
 
-static char *run(const Wire *wire, Side side, const char *command, Failure *failure) {
+static char *run(const Wire *wire, LinkEnd side, const char *command, Failure *failure) {
     return namespaces_run(wire->arena, &wire->namespaces, side, command, failure);
 }
 
@@ -29,7 +29,7 @@ static bool lay_cable(const Wire *wire, Failure *failure) {
     bool ok =
         run(wire, SIDE_COORDINATOR,
             "ip link add " VETH_END " type veth peer " VETH_END " netns " OTHER_NAMESPACE, failure);
-    for (Side side = 0; ok && side < SIDES; side++)
+    for (LinkEnd side = 0; ok && side < SIDES; side++)
         ok = run(wire, side,
                  arena_print(wire->arena, "ip address add %s/30 dev " DEVICE, ADDRESSES[side]),
                  failure) &&

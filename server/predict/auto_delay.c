@@ -1,15 +1,14 @@
 #include "predict/auto_delay.h"
 
-#include "stability/linearisation.h"
+#include "predict/fixed_loop.h"
 
 bool auto_delay_choose(Scenario *scenario, size_t i, int64_t least, Failure *failure) {
     Arena arena = {0};
     DelayRule *rule = &scenario->evaluators[i].delay;
     *rule = delay_bounded(rule, least, least);
-    Linearisation linearisation;
+    const FixedLoop *fixed = fixed_loop_open(&arena, scenario, (FixedLoopOptions){0}, failure);
     int64_t best;
-    bool ok = linearisation_make(&arena, scenario, NULL, &linearisation, failure) &&
-              linearisation_best_delay(&linearisation, (int)i, least, &best, failure);
+    bool ok = fixed && fixed_loop_best_delay(fixed, i, least, &best, failure);
     if (ok)
         rule->lo = rule->hi = best;
     arena_free(&arena);

@@ -1,24 +1,27 @@
 #include "predict/stable_delays.h"
 
 #include "analysis/windows.h"
-#include "results/metrics.h"
+#include "predict/scan.h"
+#include "predict/stable_latencies.h"
 
 enum { MAX_CROSSINGS = 1000, SHORTEST_VIEW = 20 };
+static const double SEARCH_SHARE = 0.1; // of the effort, for what noise leaves of the windows
 static const char INACCURATE[] = "inaccurate: root counts could not confirm the windows";
 
-static Windows find_windows(Arena *arena, const DelaySearch *search, bool discrete) {
-    if (search->linearisation->loop.alpha_power > 0) {
+static Windows find_windows(Arena *arena, const FixedLoop *fixed, int64_t up_to, Side limit,
+                            bool discrete) {
+    if (fixed->scenario->alpha.power > 0) {
         Windows windows = {.windows = arena_new(arena, Window, 1),
-                           .count = search->limit == SIDE_STABLE,
+                           .count = limit == SIDE_STABLE,
                            .complete = true,
                            .accurate = true};
         windows.windows[0] = (Window){0, INFINITY, true};
         return windows;
     }
-    Equation equation = search->linearisation->equation;
+    Equation equation = fixed->equation;
     equation.discrete = discrete;
-    return windows_find(arena, &equation, search->up_to < 0 ? LONGEST_DELAY : (double)search->up_to,
-                        &(Effort){search->effort});
+    return windows_find(arena, &equation, up_to < 0 ? LONGEST_DELAY : (double)up_to,
+                        &(Effort){fixed->judge.effort});
 }
 
 static double last_edge(const Windows *windows) {
@@ -33,14 +36,13 @@ static double known_as_far_as(const Windows *windows) {
 }
 
 // Past the last window and the scenario's own delay, at a round number.
-static double choose_horizon(const DelaySearch *search, const Windows *exact, const Windows *dde) {
-    const Equation *equation = &search->linearisation->equation;
+static double choose_horizon(const Equation *equation, int64_t up_to, const Windows *exact,
+                             const Windows *dde) {
     double farthest =
         fmax(fmax(last_edge(exact), last_edge(dde)), equation_delay(equation, equation->varied));
     farthest = fmax(SHORTEST_VIEW, 1.02 * farthest + 1);
     double unit = pow(10, floor(log10(farthest))) / 2;
-    double wanted = search->up_to < 0 ? fmin(LONGEST_DELAY, ceil(farthest / unit) * unit)
-                                      : (double)search->up_to;
+    double wanted = up_to < 0 ? fmin(LONGEST_DELAY, ceil(farthest / unit) * unit) : (double)up_to;
     return fmin(wanted, fmin(known_as_far_as(exact), known_as_far_as(dde)));
 }
 
@@ -52,40 +54,44 @@ static void clip(Windows *windows, double horizon) {
         windows->windows[windows->count - 1].to = horizon;
 }
 
-static const char *describe_beyond(const Windows *windows, double horizon) {
+static Side side_beyond(const Windows *windows, double horizon) {
     if (!windows->accurate || !windows->complete)
-        return "unknown";
+        return SIDE_UNKNOWN;
     Window last = windows->count ? windows->windows[windows->count - 1] : (Window){0};
     if (last.to <= horizon)
-        return "unstable";
-    return isinf(last.to) && last.from <= horizon ? "stable" : "unknown";
+        return SIDE_UNSTABLE;
+    return isinf(last.to) && last.from <= horizon ? SIDE_STABLE : SIDE_UNKNOWN;
 }
 
-static void append_delays(json_t *list, double from, double to) {
+static void append(Intervals *list, double from, double to) {
     if (from <= to)
-        json_array_append_new(list, json_pack("[II]", (json_int_t)from, (json_int_t)to));
+        list->items[list->count++] = (Interval){from, to};
 }
 
-static void append_pair(json_t *list, double from, double to) {
-    json_array_append_new(list, value_vector((double[]){from, to}, 2));
+static Intervals intervals_of(Arena *arena, const Windows *windows, double horizon) {
+    Intervals list = {arena_new(arena, Interval, (size_t)windows->count), 0, horizon,
+                      windows->accurate ? NULL : INACCURATE, NULL};
+    for (int i = 0; windows->accurate && i < windows->count; i++)
+        append(&list, windows->windows[i].from, windows->windows[i].to);
+    return list;
 }
 
 // The whole delays that are in a window of `these` and in none of `those`.
-static json_t *difference(const Windows *these, const Windows *those) {
-    json_t *list = json_array();
+static Intervals difference(Arena *arena, const Windows *these, const Windows *those) {
+    Intervals list = {.items = arena_new(arena, Interval, (size_t)(these->count + those->count))};
     for (int i = 0; i < these->count; i++) {
         Window rest = these->windows[i];
         for (int j = 0; j < those->count && those->windows[j].from <= rest.to; j++) {
-            append_delays(list, rest.from, those->windows[j].from - 1);
+            append(&list, rest.from, those->windows[j].from - 1);
             rest.from = fmax(rest.from, those->windows[j].to + 1);
         }
-        append_delays(list, rest.from, rest.to);
+        append(&list, rest.from, rest.to);
     }
     return list;
 }
 
-static void put_disagreements(Arena *arena, json_t *object, const Windows *exact,
-                              const Windows *dde, double horizon) {
+static void find_disagreements(Arena *arena, DelayWindows *result, const Windows *exact,
+                               const Windows *dde, double horizon) {
     Windows whole = {.windows = arena_new(arena, Window, dde->count)};
     for (int i = 0; i < dde->count; i++) {
         Window window = windows_whole_delays(dde->windows[i]);
@@ -93,36 +99,16 @@ static void put_disagreements(Arena *arena, json_t *object, const Windows *exact
             whole.windows[whole.count++] = window;
     }
     clip(&whole, horizon);
-    json_object_set_new(object, "wrongly_stable", difference(&whole, exact));
-    json_object_set_new(object, "wrongly_unstable", difference(exact, &whole));
-}
-
-static void put_stable_delays(json_t *result, const Windows *exact, Nanoseconds tick) {
-    json_t *delays = json_array(), *round_trips = json_array();
-    double milliseconds = (double)tick / MILLISECOND;
-    for (int i = 0; i < exact->count; i++) {
-        Window window = exact->windows[i];
-        append_delays(delays, window.from, window.to);
-        append_pair(round_trips, window.from * milliseconds, (window.to + 1) * milliseconds);
-    }
-    json_object_set_new(result, "stable_delays", delays);
-    if (tick)
-        json_object_set(result, "stable_round_trips_ms", round_trips);
-    json_decref(round_trips);
-}
-
-static json_t *list_windows(const Windows *dde, double unit) {
-    json_t *list = json_array();
-    for (int i = 0; i < dde->count; i++)
-        append_pair(list, dde->windows[i].from * unit, dde->windows[i].to * unit);
-    return list;
+    result->wrongly_stable = difference(arena, &whole, exact);
+    result->wrongly_unstable = difference(arena, exact, &whole);
 }
 
 // Merges each frequency's passages in order of delay.
-static void put_crossings(Arena *arena, json_t *object, const Windows *dde, double alpha,
-                          double horizon) {
-    json_t *list = json_array();
+static void list_crossings(Arena *arena, DelayWindows *result, const Windows *dde, double alpha,
+                           double horizon) {
+    DdeCrossing *list = arena_new(arena, DdeCrossing, MAX_CROSSINGS);
     double *taken = arena_doubles(arena, dde->crossing_count);
+    result->crossings = list;
     while (dde->crossing_count) {
         int next = 0;
         for (int i = 1; i < dde->crossing_count; i++)
@@ -133,48 +119,74 @@ static void put_crossings(Arena *arena, json_t *object, const Windows *dde, doub
         double delay = crossing_delay(crossing, taken[next]++);
         if (delay > horizon)
             break;
-        if (json_array_size(list) == MAX_CROSSINGS) {
-            json_object_set_new(object, "crossings_omitted_from", value_number(alpha * delay));
+        if (result->crossing_count == MAX_CROSSINGS) {
+            result->first_omitted = alpha * delay;
             break;
         }
-        json_array_append_new(list, json_pack("{so so si}", "tau", value_number(alpha * delay),
-                                              "omega", value_number(crossing->omega / alpha),
-                                              "direction", crossing->change / 2));
+        list[result->crossing_count++] =
+            (DdeCrossing){alpha * delay, crossing->omega / alpha, crossing->change / 2};
     }
-    json_object_set_new(object, "crossings", list);
 }
 
-static void put_dde(Arena *arena, const DelaySearch *search, json_t *object, Windows *dde,
-                    double horizon) {
-    const Linearisation *linearisation = search->linearisation;
-    if (!dde->accurate || linearisation->loop.alpha_power > 0) {
-        const char *reason = dde->accurate ? "tau tends to 0 as alpha decreases" : INACCURATE;
-        metrics_put(object, "windows", NAN, reason);
-        metrics_put(object, "crossings", NAN, reason);
-        return;
-    }
-    clip(dde, horizon);
-    Nanoseconds tick = linearisation->scenario->tick;
-    json_object_set_new(object, "windows", list_windows(dde, linearisation->loop.alpha));
-    if (tick)
-        json_object_set_new(object, "windows_ms", list_windows(dde, (double)tick / MILLISECOND));
-    put_crossings(arena, object, dde, linearisation->loop.alpha, horizon);
+static double margin_at(void *context, double delay, Effort *effort) {
+    const FixedLoop *fixed = context;
+    int64_t delays[MAX_EVALUATORS];
+    for (int i = 0; i < fixed->equation.term_count; i++)
+        delays[i] = i == fixed->equation.varied ? (int64_t)delay : fixed->delays[i].delay;
+    Arena arena = {0};
+    Delays held = delays_held(&arena, &fixed->held.scenario, delays);
+    double margin = rates_margin(fixed->linearisation, &held, fixed->equation.alpha, effort);
+    arena_free(&arena);
+    return margin;
 }
 
-void stable_delays_put(Arena *arena, const DelaySearch *search, json_t *result, json_t *object) {
-    Windows exact = find_windows(arena, search, true), dde = find_windows(arena, search, false);
-    double horizon = choose_horizon(search, &exact, &dde);
-    const char *role =
-        search->linearisation->plans[search->linearisation->equation.varied]->model.role;
-    json_object_set_new(result, "varied", json_string(role));
-    json_object_set_new(result, "up_to", json_integer((json_int_t)horizon));
-    json_object_set_new(result, "beyond", json_string(describe_beyond(&exact, horizon)));
+// Noise that multiplies the error narrows each window.
+static void narrow_by_noise(Arena *arena, const FixedLoop *fixed, DelayWindows *result) {
+    Intervals *steps = &result->steps;
+    Intervals narrowed = {arena_new(arena, Interval, 3 * steps->count), 0, steps->searched, NULL,
+                          NULL};
+    Effort effort = {SEARCH_SHARE * fixed->judge.effort};
+    double own = (double)fixed->delays[result->varied].delay;
+    for (const Interval *item = steps->items; item < steps->items + steps->count; item++) {
+        Scan scan = {margin_at, (void *)fixed, .is_whole = true, .effort = effort};
+        scan_try(&scan, item->from);
+        scan_try(&scan, fmin(fmax(own, item->from), item->to));
+        scan_try(&scan, (item->from + item->to) / 2);
+        scan_try(&scan, item->to);
+        Intervals found = scan_intervals(arena, &scan);
+        if (found.searched < item->to || isnan(scan.trials->margin)) {
+            steps->assumes = "no noise";
+            return;
+        }
+        for (size_t i = 0; i < found.count; i++)
+            append(&narrowed, found.items[i].from, found.items[i].to);
+        effort = scan.effort;
+    }
+    *steps = narrowed;
+    result->beyond = result->beyond == SIDE_STABLE ? SIDE_UNKNOWN : result->beyond;
+}
+
+const DelayWindows *stable_delays_find(Arena *arena, const FixedLoop *fixed, int64_t up_to,
+                                       Side limit) {
+    Windows exact = find_windows(arena, fixed, up_to, limit, true);
+    Windows dde = find_windows(arena, fixed, up_to, limit, false);
+    double horizon = choose_horizon(&fixed->equation, up_to, &exact, &dde);
+    bool is_constant = fixed->scenario->alpha.power == 0;
+    DelayWindows *result = arena_new(arena, DelayWindows, 1);
+    *result = (DelayWindows){(size_t)fixed->equation.varied, side_beyond(&exact, horizon),
+                             .wrongly_stable.reason = INACCURATE, .first_omitted = NAN};
     clip(&exact, horizon);
-    if (exact.accurate)
-        put_stable_delays(result, &exact, search->linearisation->scenario->tick);
-    else
-        metrics_put(result, "stable_delays", NAN, INACCURATE);
     if (exact.accurate && dde.accurate)
-        put_disagreements(arena, object, &exact, &dde, horizon);
-    put_dde(arena, search, object, &dde, horizon);
+        find_disagreements(arena, result, &exact, &dde, horizon);
+    clip(&dde, horizon);
+    result->steps = intervals_of(arena, &exact, horizon);
+    result->dde = intervals_of(arena, &dde, horizon);
+    if (!is_constant)
+        result->dde.reason = "tau tends to 0 as alpha decreases";
+    if (!result->dde.reason)
+        list_crossings(arena, result, &dde, fixed->equation.alpha, horizon);
+    result->latencies = stable_latencies_find(arena, fixed, &result->steps);
+    if (is_constant && fixed->linearisation->has_multiplying_noise)
+        narrow_by_noise(arena, fixed, result);
+    return result;
 }

@@ -1,15 +1,10 @@
-// The part of a prediction that varies the delay: the iteration's stable delays, the DDE's windows
+// The part of a prediction that varies one delay: the iteration's stable delays, the DDE's windows
 // and crossings, and where the two disagree.
 #pragma once
 
-#include "analysis/roots.h"
-#include "stability/linearisation.h"
+#include "predict/fixed_loop.h"
 
-typedef struct {
-    const Linearisation *linearisation;
-    int64_t up_to; // negative: far enough to show every window
-    double effort;
-    Side limit; // for a decreasing alpha, the verdict, which no delay changes
-} DelaySearch;
-
-void stable_delays_put(Arena *arena, const DelaySearch *search, json_t *result, json_t *dde);
+// A negative `up_to` is far enough to show every window. For a decreasing alpha, `limit` is the
+// verdict, which no delay changes.
+const DelayWindows *stable_delays_find(Arena *arena, const FixedLoop *fixed, int64_t up_to,
+                                       Side limit);

@@ -8,9 +8,9 @@
 enum { INTERVALS = 600, LOCUS_ROOTS = 12, TRAJECTORY_INTERVALS = 4000, MAX_COMPONENTS = 16 };
 static const char OUT_OF_EFFORT[] = "cut short at the limit on work";
 
-static Table table_make(Arena *arena, const Linearisation *linearisation, const char *header,
-                        size_t width, size_t capacity) {
-    bool constant = linearisation->loop.alpha_power == 0;
+static Table table_make(Arena *arena, const FixedLoop *fixed, const char *header, size_t width,
+                        size_t capacity) {
+    bool constant = fixed->loop.alpha_power == 0;
     return (Table){header, width, 0, arena_doubles(arena, width * capacity),
                    constant ? NULL : "empty, since it needs a constant alpha"};
 }
@@ -33,10 +33,10 @@ static double growth_at(Equation equation, double delay, Complex *root, Effort *
     return rightmost.accurate ? creal(rightmost.root) : NAN;
 }
 
-Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, int64_t up_to,
+Table prediction_growth_table(Arena *arena, const FixedLoop *fixed, int64_t up_to,
                               double most_effort) {
-    const Equation *equation = &linearisation->equation;
-    Table table = table_make(arena, linearisation, "delay,tau,growth,dde_growth", 4, INTERVALS + 1);
+    const Equation *equation = &fixed->equation;
+    Table table = table_make(arena, fixed, "delay,tau,growth,dde_growth", 4, INTERVALS + 1);
     int64_t intervals = min_i64(up_to, intervals_for(equation));
     Effort effort = {most_effort};
     Complex root = NAN, dde_root = NAN;
@@ -53,10 +53,10 @@ Table prediction_growth_table(Arena *arena, const Linearisation *linearisation, 
     return table;
 }
 
-Table prediction_root_table(Arena *arena, const Linearisation *linearisation, int64_t up_to,
+Table prediction_root_table(Arena *arena, const FixedLoop *fixed, int64_t up_to,
                             double most_effort) {
-    Equation dde = equation_of_dde(linearisation->equation);
-    Table table = table_make(arena, linearisation, "tau,re,im", 3, (INTERVALS + 1) * LOCUS_ROOTS);
+    Equation dde = equation_of_dde(fixed->equation);
+    Table table = table_make(arena, fixed, "tau,re,im", 3, (INTERVALS + 1) * LOCUS_ROOTS);
     int64_t intervals = up_to > 0 ? intervals_for(&dde) : 0;
     Effort effort = {most_effort};
     Complex roots[LOCUS_ROOTS + 1], rightmost = NAN;
@@ -78,18 +78,19 @@ Table prediction_root_table(Arena *arena, const Linearisation *linearisation, in
     return table;
 }
 
-Table prediction_trajectory_table(Arena *arena, const Linearisation *linearisation,
-                                  const double *history, double most_effort) {
-    const LinearLoop *loop = &linearisation->loop;
+Table prediction_trajectory_table(Arena *arena, const FixedLoop *fixed, const double *history,
+                                  double most_effort) {
+    const LinearLoop *loop = &fixed->loop;
     Trajectory path = {.stride = (loop->steps - 1) / TRAJECTORY_INTERVALS + 1,
                        .width = (int)min_i64(loop->dimension * loop->copies, MAX_COMPONENTS)};
     const char *header = "n,t";
     for (int j = 0; j < path.width; j++)
         header = arena_print(arena, "%s,theta_%d", header, j);
-    Table table =
-        table_make(arena, linearisation, header, 2 + path.width, TRAJECTORY_INTERVALS + 1);
-    if (!table.note && linearisation->no_root)
-        table.note = arena_print(arena, "empty, since %s", linearisation->no_root);
+    Table table = table_make(arena, fixed, header, 2 + path.width, TRAJECTORY_INTERVALS + 1);
+    const char *no_path = fixed->linearisation->basis ? "the roots form a line or a plane"
+                                                      : fixed->judge.equilibria->no_root;
+    if (!table.note && no_path)
+        table.note = arena_print(arena, "empty, since %s", no_path);
     if (!table.note && !trajectory_solve(arena, loop, history, &path, &(Effort){most_effort}))
         table.note = "empty, since the run is past the limit on work and memory";
     for (int64_t k = 0; k < path.count; k++) {

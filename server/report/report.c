@@ -177,7 +177,9 @@ bool report_run(Arena *arena, const Scenario *scenario, const RunOptions *option
         arena_free(&scratch); // the page can use the digest's memory
         Reading reading = {&scratch, folder, REPORT_BUCKETS, THEORY_QUICK};
         json_t *page = page_for(&scratch, NULL);
-        add_result(page, result_of_run(&reading, steps, &result->scenario, result->equilibria),
+        add_result(page,
+                   result_of_run(&reading, steps, &result->scenario,
+                                 result->verdict ? result->verdict->judge.equilibria : NULL),
                    name_of(&scratch, folder));
         ok = join_outcomes(ok, page_write(folder, page, &why), &why, failure);
     }

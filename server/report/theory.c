@@ -2,8 +2,9 @@
 
 #include "loop/iterate.h"
 #include "loop/start.h"
-#include "predict/prediction.h"
+#include "predict/predict.h"
 #include "predict/tables.h"
+#include "results/metrics.h"
 #include "results/record.h"
 #include "web/page.h"
 
@@ -35,12 +36,12 @@ static void put_table(json_t *theory, const char *name, Table table) {
 }
 
 // NULL where the start is the same at every step.
-static const double *drawn_history(Arena *arena, const Linearisation *linearisation) {
-    const Scenario *scenario = linearisation->scenario;
+static const double *drawn_history(Arena *arena, const FixedLoop *fixed) {
+    const Scenario *scenario = fixed->scenario;
     if (scenario->start.vector)
         return NULL;
     size_t p = scenario->problem->dimension;
-    int64_t longest = linear_loop_longest_delay(&linearisation->loop);
+    int64_t longest = linear_loop_longest_delay(&fixed->loop);
     double *history = arena_doubles(arena, (size_t)(longest + 1) * p);
     StartSource source = start_open(arena, scenario, (Paths){scenario->seed, 0, 1});
     for (int64_t k = -longest; k <= 0; k++)
@@ -48,25 +49,22 @@ static const double *drawn_history(Arena *arena, const Linearisation *linearisat
     return history;
 }
 
-static json_t *with_tables(Arena *arena, Linearisation *linearisation, TheoryOptions options,
-                           bool has_curves) {
+static json_t *with_tables(Arena *arena, FixedLoop *fixed, TheoryOptions options, bool has_curves) {
     double effort = options.effort;
-    json_t *prediction = prediction_make(
-        arena, linearisation,
-        (PredictionOptions){has_curves ? UP_TO_ALL_WINDOWS : UP_TO_NO_SEARCH, effort});
+    Prediction found = predict_loop(arena, fixed, has_curves ? UP_TO_ALL_WINDOWS : UP_TO_NO_SEARCH);
+    json_t *prediction = prediction_json(arena, &found);
     json_t *theory = json_pack("{sO s{}}", "prediction", prediction, "notes");
-    int64_t up_to = json_integer_value(json_object_get(prediction, "up_to"));
+    int64_t up_to = has_curves ? (int64_t)found.windows->steps.searched : 0;
     if (has_curves)
-        put_table(theory, "growth", prediction_growth_table(arena, linearisation, up_to, effort));
+        put_table(theory, "growth", prediction_growth_table(arena, fixed, up_to, effort));
     else
         json_object_set_new(json_object_get(theory, "notes"), "growth", json_string(LEFT_OUT));
     if (has_curves && options.has_locus)
-        put_table(theory, "roots", prediction_root_table(arena, linearisation, up_to, effort));
-    if (options.steps > 0 && linearisation->scenario->problem->dimension <= LARGEST_LOGGED_THETA) {
-        const double *history = options.is_one_path ? drawn_history(arena, linearisation) : NULL;
-        linearisation->loop.steps = min_i64(options.steps, linearisation->loop.steps);
-        put_table(theory, "trajectory",
-                  prediction_trajectory_table(arena, linearisation, history, effort));
+        put_table(theory, "roots", prediction_root_table(arena, fixed, up_to, effort));
+    if (options.steps > 0 && fixed->scenario->problem->dimension <= LARGEST_LOGGED_THETA) {
+        const double *history = options.is_one_path ? drawn_history(arena, fixed) : NULL;
+        fixed->loop.steps = min_i64(options.steps, fixed->loop.steps);
+        put_table(theory, "trajectory", prediction_trajectory_table(arena, fixed, history, effort));
     }
     return theory;
 }
@@ -77,16 +75,16 @@ json_t *theory_json(const Scenario *scenario, TheoryOptions options) {
             return theory_silent("an evaluator had rows of its own, which never left it");
     Arena arena = {0};
     Failure why;
-    Linearisation linearisation;
     int64_t delays[MAX_EVALUATORS];
-    bool has_delays = prediction_mean_delays(scenario, options.summary, delays);
+    bool has_delays = metrics_read_mean_delays(scenario, options.summary, delays);
     double cube = pow((double)linearisation_size(&arena, scenario), 3);
-    bool ok = (cube * SET_UP_EFFORT <= options.effort || fail(&why, "theory is " LEFT_OUT)) &&
-              linearisation_make_at(&arena, scenario, options.equilibria,
-                                    has_delays ? delays : NULL, &linearisation, &why);
+    FixedLoopOptions settings = {options.equilibria, has_delays ? delays : NULL, options.effort};
+    FixedLoop *fixed = cube * SET_UP_EFFORT <= options.effort || fail(&why, "theory is " LEFT_OUT)
+                           ? fixed_loop_open(&arena, scenario, settings, &why)
+                           : NULL;
     json_t *theory =
-        ok ? with_tables(&arena, &linearisation, options, cube * CURVE_EFFORT <= options.effort)
-           : theory_silent(why.message);
+        fixed ? with_tables(&arena, fixed, options, cube * CURVE_EFFORT <= options.effort)
+              : theory_silent(why.message);
     arena_free(&arena);
     return theory;
 }

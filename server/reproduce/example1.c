@@ -78,14 +78,14 @@ static void examine_matrix(Trial *trial, json_t *figure, const char *name, const
     const Scenario *scenario =
         trial_scenario(trial, "example1", "problem.A=%s alpha=%g", matrix, ALPHA);
     json_t *prediction = trial_predict(trial, scenario, LONGEST);
-    const Linearisation *linearisation = trial_linearise(trial, scenario);
-    if (!linearisation)
+    const FixedLoop *fixed = trial_linearise(trial, scenario);
+    if (!fixed)
         return;
     claim(trial, trial_number(prediction, "dde.windows.0.1"), within(1e-9, tau),
           "For %s, stability ends at the τ∘ of (8).", name);
     claim(trial, (double)json_array_size(trial_part(prediction, "dde.windows")), within(0, 1),
           "For %s, that is the only stable window up to τ = %g.", name, LONGEST * ALPHA);
-    Table table = prediction_growth_table(trial->arena, linearisation, LONGEST, PREDICTION_EFFORT);
+    Table table = prediction_growth_table(trial->arena, fixed, LONGEST, PREDICTION_EFFORT);
     double *taus = trial_column(trial, table, 1), *rates = trial_column(trial, table, 3);
     for (size_t row = 0; row < table.count; row++)
         rates[row] /= ALPHA;

@@ -12,9 +12,8 @@ static double crossing_frequency(double sign) {
     return sqrt(half + sign * sqrt(half * half - c * c * (1 - GAMMA * GAMMA)));
 }
 
-static void draw_locus(Trial *trial, const Linearisation *linearisation) {
-    Table roots =
-        prediction_root_table(trial->arena, linearisation, LONGEST_IN_LOCUS, PREDICTION_EFFORT);
+static void draw_locus(Trial *trial, const FixedLoop *fixed) {
+    Table roots = prediction_root_table(trial->arena, fixed, LONGEST_IN_LOCUS, PREDICTION_EFFORT);
     json_t *figure = figure_new(trial->findings, "Figure 5: the root locus",
                                 "The roots nearest the axis, for τ from 0 to 15. They cross "
                                 "rightwards at ω₊ and come back at ω₋.",
@@ -30,9 +29,8 @@ static void draw_locus(Trial *trial, const Linearisation *linearisation) {
 }
 
 // Growth against delay, over the iteration's stable windows.
-static json_t *draw_growth(Trial *trial, const char *title, const Linearisation *linearisation,
-                           int64_t up_to) {
-    Table table = prediction_growth_table(trial->arena, linearisation, up_to, PREDICTION_EFFORT);
+static json_t *draw_growth(Trial *trial, const char *title, const FixedLoop *fixed, int64_t up_to) {
+    Table table = prediction_growth_table(trial->arena, fixed, up_to, PREDICTION_EFFORT);
     const double *delays = trial_column(trial, table, 0);
     json_t *figure =
         figure_new(trial->findings, title, NULL, (Axis){"cloud delay d, in steps", false},
@@ -43,7 +41,7 @@ static json_t *draw_growth(Trial *trial, const char *title, const Linearisation 
     claim_series(figure, "the DDE", STYLE_DASHED, delays, trial_column(trial, table, 3),
                  table.count);
     size_t i;
-    const json_t *window, *prediction = trial_predict(trial, linearisation->scenario, up_to);
+    const json_t *window, *prediction = trial_predict(trial, fixed->scenario, up_to);
     json_array_foreach(trial_part(prediction, "stable_delays"), i, window)
         figure_add_span(figure, "stable", trial_number(window, "0"), trial_number(window, "1"));
     return figure;
@@ -57,7 +55,7 @@ static void examine_crossings(Trial *trial) {
     const Scenario *scenario = trial_scenario(trial, "example3", "alpha=0.05");
     const json_t *crossings =
         trial_part(trial_predict(trial, scenario, LONGEST_IN_LOCUS), "dde.crossings");
-    const Linearisation *linearisation = trial_linearise(trial, scenario);
+    const FixedLoop *fixed = trial_linearise(trial, scenario);
     json_t *directions = value_owned(trial->arena, json_array());
     for (size_t i = 0; i < COUNT_OF(PRINTED); i++) {
         const json_t *crossing = json_array_get(crossings, i);
@@ -71,9 +69,9 @@ static void examine_crossings(Trial *trial) {
           "They leave at the ω₊ that (27) gives.");
     claim(trial, trial_number(crossings, "1.omega"), within(1e-8, crossing_frequency(-1)),
           "They come back at the ω₋ that (27) gives.");
-    if (linearisation) {
-        draw_locus(trial, linearisation);
-        draw_growth(trial, "Growth against delay", linearisation, LONGEST_IN_LOCUS);
+    if (fixed) {
+        draw_locus(trial, fixed);
+        draw_growth(trial, "Growth against delay", fixed, LONGEST_IN_LOCUS);
     }
 }
 
@@ -134,9 +132,9 @@ static void examine_processes(Trial *trial) {
         claim_series(figure, arena_print(trial->arena, "d = %d", d), STYLE_LINE, samples->steps,
                      samples->errors, samples->count);
     }
-    const Linearisation *linearisation = trial_linearise(trial, scenario);
-    if (linearisation)
-        claim_series(draw_growth(trial, "The runs in their windows", linearisation, LONGEST_DRAWN),
+    const FixedLoop *fixed = trial_linearise(trial, scenario);
+    if (fixed)
+        claim_series(draw_growth(trial, "The runs in their windows", fixed, LONGEST_DRAWN),
                      "three processes", STYLE_POINTS, delays, growths, COUNT_OF(RUNS));
 }
 

@@ -17,10 +17,10 @@ static const Scenario *scenario_at(Trial *trial, double alpha, double horizon, c
 // The mean over the paths of sup |Θ − ϑ|².
 static double mean_gap(Trial *trial, const Scenario *scenario, size_t count) {
     const double *paths = trial_paths(trial, scenario, count);
-    const Linearisation *linearisation = trial_linearise(trial, scenario);
+    const FixedLoop *fixed = trial_linearise(trial, scenario);
     Trajectory dde = {.stride = 1, .width = 1};
-    if (!linearisation || !trajectory_solve(trial->arena, &linearisation->loop, NULL, &dde,
-                                            &(Effort){PREDICTION_EFFORT}))
+    if (!fixed ||
+        !trajectory_solve(trial->arena, &fixed->loop, NULL, &dde, &(Effort){PREDICTION_EFFORT}))
         return NAN;
     size_t length = (size_t)scenario->steps + 1;
     double sum = dde.count == scenario->steps + 1 ? 0 : NAN;

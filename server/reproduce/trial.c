@@ -42,19 +42,18 @@ const Scenario *trial_scenario(Trial *trial, const char *name, const char *forma
                : NULL;
 }
 
-const Linearisation *trial_linearise(Trial *trial, const Scenario *scenario) {
-    Linearisation *linearisation = arena_new(trial->arena, Linearisation, 1);
-    return goes_on(trial) &&
-                   linearisation_make(trial->arena, scenario, NULL, linearisation, trial->failure)
-               ? linearisation
+FixedLoop *trial_linearise(Trial *trial, const Scenario *scenario) {
+    return goes_on(trial)
+               ? fixed_loop_open(trial->arena, scenario, (FixedLoopOptions){0}, trial->failure)
                : NULL;
 }
 
 json_t *trial_predict(Trial *trial, const Scenario *scenario, int64_t up_to) {
-    const Linearisation *linearisation = trial_linearise(trial, scenario);
-    return linearisation
-               ? prediction_make(trial->arena, linearisation, (PredictionOptions){.up_to = up_to})
-               : NULL;
+    FixedLoop *fixed = trial_linearise(trial, scenario);
+    if (!fixed)
+        return NULL;
+    Prediction prediction = predict_loop(trial->arena, fixed, up_to);
+    return prediction_json(trial->arena, &prediction);
 }
 
 json_t *trial_simulate(Trial *trial, const Scenario *scenario, size_t paths, double epsilon) {
@@ -62,7 +61,9 @@ json_t *trial_simulate(Trial *trial, const Scenario *scenario, size_t paths, dou
                                .threads = trial->options->threads,
                                .epsilon = epsilon,
                                .choose_delay = trial->options->run.choose_delay};
-    return goes_on(trial) ? simulate_run(trial->arena, scenario, &options, trial->failure) : NULL;
+    const Simulation *simulation =
+        goes_on(trial) ? simulate_run(trial->arena, scenario, &options, trial->failure) : NULL;
+    return simulation ? simulation_json(trial->arena, simulation) : NULL;
 }
 
 json_t *trial_run(Trial *trial, const Scenario *scenario, const char *name, RecordSink records) {

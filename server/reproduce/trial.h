@@ -2,7 +2,7 @@
 // back as NULL or NaN, so a topic goes straight on.
 #pragma once
 
-#include "predict/prediction.h"
+#include "predict/predict.h"
 #include "predict/tables.h"
 #include "reproduce/reproduce.h"
 
@@ -19,7 +19,7 @@ typedef struct {
 PRINTF_LIKE(3)
 const Scenario *trial_scenario(Trial *trial, const char *name, const char *format, ...);
 
-const Linearisation *trial_linearise(Trial *trial, const Scenario *scenario);
+FixedLoop *trial_linearise(Trial *trial, const Scenario *scenario);
 
 // What the commands of these names print.
 json_t *trial_predict(Trial *trial, const Scenario *scenario, int64_t up_to);

@@ -108,13 +108,12 @@ static void move(Arena *arena, Lagloop__Section *section, const Lagloop__Array *
     if (strcmp(array->name, "ledger.trips") == 0)
         split(arena, section, array,
               NAMES("trips.sent", "trips.rtt", "trips.compute", "trips.injected"));
-    else if (strcmp(array->name, "growth.delays") == 0)
-        split(arena, section, array, NAMES("delays.count", "delays.mean", "delays.scatter"));
     else
         *checkpoint_add_array(arena, section, array->name) = *array;
 }
 
 // A growth meter for each root came before the first histogram, and began with "growth.n".
+// Only their count is of any use.
 bool checkpoint_migrate(Arena *arena, Lagloop__Checkpoint *message, const Scenario *scenario) {
     Migration migration = {.arena = arena, .message = message, .scenario = scenario};
     int64_t *meters = arena_new(arena, int64_t, 1);
@@ -125,8 +124,9 @@ bool checkpoint_migrate(Arena *arena, Lagloop__Checkpoint *message, const Scenar
         bool begins_meter = strcmp(array->name, "growth.n") == 0;
         *meters += begins_meter;
         is_in_meter = begins_meter || (is_in_meter && strcmp(array->name, "histogram.count") != 0);
-        Lagloop__Section *section = is_in_meter ? section_for(&migration, "", "growth", true)
-                                                : home_of(&migration, array->name);
+        if (is_in_meter)
+            continue;
+        Lagloop__Section *section = home_of(&migration, array->name);
         if (!section)
             return false;
         move(arena, section, array);

@@ -11,19 +11,20 @@ static void put_reason(json_t *result, const char *key, const char *reason) {
 }
 
 void metrics_put(json_t *result, const char *key, double number, const char *reason) {
-    json_object_set_new(result, key, value_number(number));
+    json_object_set_new_nocheck(result, key, value_number(number));
     if (!isfinite(number))
         put_reason(result, key, reason ? reason : "it is too large for a double");
 }
 
-void metrics_put_verdict(json_t *result, Verdict verdict) {
-    bool is_known = verdict.stability != STABILITY_UNKNOWN;
-    json_object_set_new(result, "stable",
-                        is_known ? json_boolean(verdict.stability == STABILITY_STABLE)
-                                 : json_null());
-    metrics_put(result, "growth", verdict.growth, verdict.reason);
-    if (!is_known)
-        put_reason(result, "stable", verdict.reason);
+void metrics_put_figure(json_t *result, const char *key, Figure figure) {
+    metrics_put(result, key, figure.value, figure.reason);
+}
+
+json_t *metrics_of_point(const double *point, size_t dimension) {
+    json_t *numbers = json_array();
+    for (size_t j = 0; j < dimension; j++)
+        json_array_append_new(numbers, value_number(point ? point[j] : 0));
+    return numbers;
 }
 
 void metrics_put_theta(json_t *result, const double *theta, size_t dimension) {
@@ -64,12 +65,11 @@ void metrics_put_problem(json_t *result, const Scenario *scenario, const Equilib
     if (problem->root_kind == ROOTS_AFFINE)
         return;
     json_object_set_new(result, "local", json_true());
-    if (p <= LARGEST_LOGGED_THETA && equilibria->root_count && problem->root_kind != ROOTS_LISTED) {
-        static const double ORIGIN[LARGEST_LOGGED_THETA];
+    if (p <= LARGEST_LOGGED_THETA && equilibria->roots.count &&
+        problem->root_kind != ROOTS_LISTED) {
         json_t *roots = json_array();
-        for (const Root *root = equilibria->roots;
-             root < equilibria->roots + equilibria->root_count; root++)
-            json_array_append_new(roots, value_vector(root->point ? root->point : ORIGIN, p));
+        for (size_t i = 0; i < equilibria->roots.count; i++)
+            json_array_append_new(roots, metrics_of_point(equilibria->roots.items[i], p));
         json_object_set_new(result, "roots", roots);
     }
     json_t *data = metrics_of_data(scenario);
@@ -95,4 +95,15 @@ json_t *metrics_of_times(const Histogram *times) {
     return json_pack("{so so so}", "median", value_number(histogram_quantile(times, 0.5) / 1e9),
                      "p99", value_number(histogram_quantile(times, 0.99) / 1e9), "max",
                      value_number(seconds_from(times->max)));
+}
+
+bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays) {
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const json_t *figures = json_object_get(result, scenario->evaluators[i].model.role);
+        double mean = value_to_number(json_object_get(json_object_get(figures, "delay"), "mean"));
+        if (!(mean >= 0 && mean <= LONGEST_DELAY))
+            return false;
+        delays[i] = llround(mean);
+    }
+    return true;
 }

@@ -2,14 +2,21 @@
 #pragma once
 
 #include "equilibria/equilibria.h"
-#include "stability/growth.h"
 #include "statistics/histogram.h"
 
 // Sets the key to the number. If that is not finite, the key is null and result.reasons says why.
 void metrics_put(json_t *result, const char *key, double number, const char *reason);
 
-// `growth` and `stable`
-void metrics_put_verdict(json_t *result, Verdict verdict);
+// A number, or why it is not finite.
+typedef struct {
+    double value;
+    const char *reason;
+} Figure;
+
+void metrics_put_figure(json_t *result, const char *key, Figure figure);
+
+// A point of NULL is the origin.
+json_t *metrics_of_point(const double *point, size_t dimension);
 
 // `theta`, if it is short enough to print.
 void metrics_put_theta(json_t *result, const double *theta, size_t dimension);
@@ -28,3 +35,6 @@ json_t *metrics_of_data(const Scenario *scenario);
 // counted.
 json_t *metrics_of_delays(const Histogram *delays);
 json_t *metrics_of_times(const Histogram *times);
+
+// The mean delays in the result of a run or an ensemble, rounded. False if one is missing.
+bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays);

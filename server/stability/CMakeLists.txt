@@ -1,1 +1,1 @@
-lagloop_module(stability statistics)
+lagloop_module(stability moments statistics)

@@ -1,5 +1,4 @@
-// A scenario as the analysis sees it: linearised at the root that the start leads to, with fixed
-// delays.
+// The loop near one equilibrium. Where the roots form a line or a plane, it keeps the other modes.
 #pragma once
 
 #include "analysis/equation.h"
@@ -7,32 +6,57 @@
 
 typedef struct {
     const Scenario *scenario;
-    LinearLoop loop;
-    Equation equation;
-    const EvaluatorPlan *plans[MAX_EVALUATORS]; // of each term
-    const char *assumptions[MAX_EVALUATORS];    // how a delay that is not fixed was chosen, or NULL
-    const char *no_root;                        // why there is no error to measure, or NULL
-    const char *no_moments; // why the noise is more than `loop` can hold, or NULL
-    const char *refusal;    // why a run would find no delay for "auto", or NULL
-    Equilibria equilibria;
+    const Equilibria *equilibria;
+    const double *point;     // the equilibrium, or NULL for the origin
+    const Matrix *jacobians; // [evaluator]
+
+    int size;            // of the matrices: 1 if the Jacobians and the gains are plain numbers
+    size_t copies;       // the components that then follow the same scalar loop; otherwise 1
+    const double *basis; // dimension x size and orthonormal, or NULL if no mode is left out
+    // By columns: each evaluator's gain, as size x dimension, and its gain * Jacobian.
+    const double *gains[MAX_EVALUATORS], *matrices[MAX_EVALUATORS];
+
+    ReplyNoise noises[MAX_EVALUATORS]; // the problem's own
+    bool has_multiplying_noise;
+
+    Equation equation; // with no delays; it has no blocks if it is past the limits on work or scale
 } Linearisation;
 
-// The size of the matrices: the dimension, or 1 if the Jacobian and the gains are plain numbers.
+// The size that the matrices have, if no mode is left out.
 size_t linearisation_size(Arena *arena, const Scenario *scenario);
 
-// `delays` gives each evaluator's; if it is NULL they come from the scenario's rules and latency.
-// Refuses a problem past the size limits.
-bool linearisation_make(Arena *arena, const Scenario *scenario, const int64_t *delays,
-                        Linearisation *result, Failure *failure);
+// The equilibrium must have its Jacobians.
+Linearisation linearisation_make(Arena *arena, const Scenario *scenario,
+                                 const Equilibria *equilibria, size_t index, double effort);
 
-// The same, without the search for roots if the caller has their `equilibria` already.
-bool linearisation_make_at(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
-                           const int64_t *delays, Linearisation *result, Failure *failure);
+// The effort of one of the evaluator's own replies.
+double linearisation_reply_cost(const Linearisation *linearisation, size_t evaluator);
 
-// The stable fixed delay of least growth for this term, from `least` on.
-// Refuses if there is none, with an alpha that would do.
-bool linearisation_best_delay(const Linearisation *linearisation, int term, int64_t least,
-                              int64_t *delay, Failure *failure);
+// Whether noise grows with how far theta is along the line of roots, which no reduced loop shows.
+bool linearisation_leaks(const Linearisation *linearisation);
 
-// The effort allowed for one question: some seconds.
-#define PREDICTION_EFFORT 1e10
+// The same loop with every mode, and no equation.
+Linearisation linearisation_whole(Arena *arena, const Linearisation *linearisation);
+
+// With these delays, by evaluator.
+Equation linearisation_equation(Arena *arena, const Linearisation *linearisation,
+                                const int64_t *delays);
+
+// The equation of the ODE that the loop follows as alpha tends to 0, with time in units of alpha.
+Equation linearisation_limit(Arena *arena, const Linearisation *linearisation);
+
+// The root that `error` is measured from near the equilibrium, or NULL for the origin or for none.
+const double *linearisation_root(const Linearisation *linearisation);
+
+// equilibrium - root, and an evaluator's gain * mean reply at the equilibrium. These are in the
+// problem's own coordinates, and NULL is 0.
+const double *linearisation_shift(Arena *arena, const Linearisation *linearisation);
+const double *linearisation_offset(Arena *arena, const Linearisation *linearisation,
+                                   size_t evaluator);
+
+// A vector of the problem's in the basis.
+const double *linearisation_reduce(Arena *arena, const Linearisation *linearisation,
+                                   const double *vector);
+
+// a - b as a new vector, where NULL is 0.
+double *vector_difference(Arena *arena, const double *a, const double *b, size_t size);

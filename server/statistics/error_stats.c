@@ -2,9 +2,8 @@
 
 #include "model/lanes.h"
 
+#include <float.h>
 #include <math.h>
-
-static const double DIVERGED_RATIO = 1e12;
 
 ErrorStats error_stats_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
                             size_t lanes) {
@@ -20,7 +19,12 @@ ErrorStats error_stats_open(Arena *arena, const Scenario *scenario, const Equili
                          .tail_bound = INFINITY,
                          .window_tail = arena_doubles(arena, lanes),
                          .scratch = arena_doubles(arena, lanes)};
-    bool error_is_norm = equilibria->root_count == 1 && !equilibria->roots->point;
+    const Points *roots = &equilibria->roots;
+    bool error_is_norm = roots->count == 1 && !roots->items[0] && !roots->projector.size;
+    if (roots->projector.size)
+        errors.projected = arena_doubles(arena, errors.dimension * lanes);
+    if (scenario->alpha.power > 0)
+        errors.peak = arena_doubles(arena, lanes);
     errors.error = error_is_norm ? errors.norm : arena_doubles(arena, lanes);
     for (size_t lane = 0; lane < lanes; lane++)
         errors.error[lane] = NAN;
@@ -28,10 +32,14 @@ ErrorStats error_stats_open(Arena *arena, const Scenario *scenario, const Equili
 }
 
 void error_stats_measure(ErrorStats *errors, const double *theta) {
+    const Points *roots = &errors->equilibria->roots;
     vector_distance_squared(theta, NULL, errors->dimension, errors->lanes, errors->norm);
-    for (size_t i = 0; errors->error != errors->norm && i < errors->equilibria->root_count; i++) {
-        vector_distance_squared(theta, errors->equilibria->roots[i].point, errors->dimension,
-                                errors->lanes, i ? errors->scratch : errors->error);
+    if (errors->projected)
+        matrix_apply(&roots->projector, 1, theta, NULL, errors->projected, errors->lanes);
+    for (size_t i = 0; errors->error != errors->norm && i < roots->count; i++) {
+        vector_distance_squared(errors->projected ? errors->projected : theta, roots->items[i],
+                                errors->dimension, errors->lanes,
+                                i ? errors->scratch : errors->error);
         for (size_t lane = 0; i && lane < errors->lanes; lane++)
             errors->error[lane] = fmin(errors->error[lane], errors->scratch[lane]);
     }
@@ -42,11 +50,14 @@ KERNEL_PART void add_errors(ErrorStats *errors, int64_t n, size_t lanes) {
     double *restrict bound = errors->bound, *restrict diverged = errors->diverged;
     double *restrict sum = errors->window_sum, *restrict max = errors->window_max;
     for (size_t lane = 0; n == 0 && lane < lanes; lane++)
-        bound[lane] = DIVERGED_RATIO * DIVERGED_RATIO * fmax(1, norm[lane]);
+        bound[lane] = fmin(
+            DBL_MAX, pow(DIVERGED_RATIO * equilibria_scale(errors->equilibria, norm[lane]), 2));
     for (size_t lane = 0; lane < lanes; lane++) {
         double before = diverged[lane];
         diverged[lane] = norm[lane] <= bound[lane] ? before : 1;
     }
+    for (size_t lane = 0; errors->peak && lane < lanes; lane++)
+        errors->peak[lane] = errors->peak[lane] < error[lane] ? error[lane] : errors->peak[lane];
     if (n <= errors->steps / 2)
         return;
     double tail_bound = errors->tail_bound, *restrict tail = errors->window_tail;

@@ -15,7 +15,8 @@ typedef struct {
     double *window_sum, *window_max;
     double tail_bound;   // set by the caller, or infinite
     double *window_tail; // steps with an error over it, or after divergence
-    double *scratch;
+    double *peak;        // over all steps, if alpha decreases; otherwise NULL
+    double *scratch, *projected;
 } ErrorStats;
 
 static inline int64_t error_stats_window(int64_t steps) {

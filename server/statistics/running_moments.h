@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 
 typedef struct {
     double count, mean;
@@ -31,4 +32,12 @@ static inline double running_moments_deviation(RunningMoments running) {
 
 static inline double running_moments_standard_error(RunningMoments running) {
     return running_moments_deviation(running) / sqrt(running.count);
+}
+
+// Whether a few of the values, which are not negative, make up most of their sum. By Kish's
+// effective sample size.
+static inline bool running_moments_rest_on_few(RunningMoments running) {
+    double squared_mean = running.mean * running.mean;
+    double effective = running.count / (1 + running.scatter / running.count / squared_mean);
+    return effective < fmin(50, running.count / 10);
 }

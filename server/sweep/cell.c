@@ -72,10 +72,11 @@ static const char *folder_of(Arena *arena, const Cells *cells, size_t cell) {
 
 static json_t *predict_cell(Arena *arena, const Cells *cells, const Scenario *scenario,
                             Failure *failure) {
-    Linearisation linearisation;
-    return linearisation_make(arena, scenario, NULL, &linearisation, failure)
-               ? prediction_make(arena, &linearisation, cells->options->predict)
-               : NULL;
+    FixedLoop *fixed = fixed_loop_open(arena, scenario, (FixedLoopOptions){0}, failure);
+    if (!fixed)
+        return NULL;
+    Prediction prediction = predict_loop(arena, fixed, cells->options->up_to);
+    return prediction_json(arena, &prediction);
 }
 
 static json_t *simulate_cell(Arena *arena, const Cells *cells, size_t cell,
@@ -86,7 +87,8 @@ static json_t *simulate_cell(Arena *arena, const Cells *cells, size_t cell,
         options.folder = folder_of(arena, cells, cell);
         folder_remove(options.folder, SIMULATE_FILES); // they have no row, and so do not count
     }
-    return simulate_run(arena, scenario, &options, failure);
+    const Simulation *simulation = simulate_run(arena, scenario, &options, failure);
+    return simulation ? simulation_json(arena, simulation) : NULL;
 }
 
 static json_t *run_cell(Arena *arena, const Cells *cells, size_t cell, bool is_last,
@@ -147,5 +149,6 @@ json_t *cell_compute(Arena *arena, const Cells *cells, size_t cell, bool is_last
         return NULL;
     if (!result)
         result = value_owned(arena, json_pack("{so}", "failure", value_text(failure->message)));
+    json_object_del(result, "headline"); // a table has no use for sentences
     return row_of(arena, &cells->options->grid, cell, result);
 }

@@ -3,7 +3,7 @@
 
 #include "coordinator/coordinator.h"
 #include "ensemble/simulate.h"
-#include "predict/prediction.h"
+#include "predict/predict.h"
 #include "results/sweep_folder.h"
 #include "scenarios/source.h"
 #include "sweep/survey.h"
@@ -19,7 +19,7 @@ typedef struct {
     size_t threads;
 
     SweepMethod method;
-    PredictionOptions predict;
+    int64_t up_to; // for predict_loop
     SimulateOptions simulate;
     bool keeps_series; // each simulated cell writes its own folder, as each run does
     RunOptions run;

@@ -1,7 +1,7 @@
 // Prints the processor time, in microseconds, of what a caller does many times on Example 3: one
 // rightmost root of the DDE along a scan of τ, and one cell of a sweep over α and the delay.
 #include "analysis/roots.h"
-#include "predict/prediction.h"
+#include "predict/predict.h"
 #include "scenarios/source.h"
 
 #include <stdio.h>
@@ -29,15 +29,14 @@ static double time_cells(Scenario scenario, Failure *failure) {
     clock_t began = clock();
     for (int cell = 0; cell < ALPHAS * DELAYS; cell++) {
         Arena arena = {0};
-        Linearisation linearisation;
         int row = cell / DELAYS;
         scenario.alpha.scale = 0.1 * (row + 1) / ALPHAS;
-        bool ok = linearisation_make(&arena, &scenario, (int64_t[]){0, cell % DELAYS},
-                                     &linearisation, failure) &&
-                  json_is_real(json_object_get(
-                      prediction_make(&arena, &linearisation,
-                                      (PredictionOptions){.up_to = UP_TO_NO_SEARCH}),
-                      "growth"));
+        FixedLoopOptions options = {.delays = (int64_t[]){0, cell % DELAYS}};
+        FixedLoop *fixed = fixed_loop_open(&arena, &scenario, options, failure);
+        Prediction prediction =
+            fixed ? predict_loop(&arena, fixed, UP_TO_NO_SEARCH) : (Prediction){0};
+        bool ok =
+            fixed && json_is_real(json_object_get(prediction_json(&arena, &prediction), "growth"));
         arena_free(&arena);
         if (!ok)
             return NAN;
@@ -49,11 +48,11 @@ int main(void) {
     Arena arena = {0};
     Failure failure = {0};
     Scenario scenario;
-    Linearisation linearisation;
+    const FixedLoop *fixed = NULL;
     bool ok = source_read(&arena, &(ScenarioSource){.name = "example3"}, &scenario, &failure) &&
-              linearisation_make(&arena, &scenario, NULL, &linearisation, &failure);
+              (fixed = fixed_loop_open(&arena, &scenario, (FixedLoopOptions){0}, &failure));
     if (ok)
-        printf("%g %g\n", time_roots(&linearisation.equation), time_cells(scenario, &failure));
+        printf("%g %g\n", time_roots(&fixed->equation), time_cells(scenario, &failure));
     else
         fprintf(stderr, "%s\n", failure.message);
     arena_free(&arena);

@@ -15,7 +15,7 @@ static const char SCENARIO[] =
     " \"tick\": \"1ms\", \"mobile\": {\"noise\": {\"std\": 1, \"correlation\": 0.5}},"
     " \"cloud\": {\"delay\": [1, 3], \"use\": \"each\"}}";
 
-static void go_on(Progress *progress, const Scenario *scenario) {
+static void go_on(Arena *arena, Progress *progress, const Scenario *scenario) {
     Schedule *schedule = &progress->schedule;
     for (int step = 0; step < 5 && !progress_is_complete(progress); step++) {
         Nanoseconds now = *schedule->stepped;
@@ -25,7 +25,8 @@ static void go_on(Progress *progress, const Scenario *scenario) {
         schedule_ready_at(schedule, &now);
         progress_step(progress, scenario, now);
     }
-    json_decref(end_record(progress, scenario, &(Failure){.status = STATUS_INTERRUPTED}));
+    json_decref(end_record(progress, run_verdict_make(arena, progress, scenario),
+                           &(Failure){.status = STATUS_INTERRUPTED}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -39,10 +40,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     scenario_read(&arena, document, "fixed", &scenario, &failure);
     Checkpoint *checkpoint = checkpoint_load(".", &scenario, &failure);
     if (fuzz_check(checkpoint, &failure)) {
-        Progress *progress = progress_restore(&arena, &scenario, equilibria_find(&arena, &scenario),
-                                              checkpoint, &(uint64_t){0}, &failure);
+        Equilibria equilibria = equilibria_find(&arena, &scenario);
+        Progress *progress =
+            progress_restore(&arena, &scenario, &equilibria, checkpoint, &(uint64_t){0}, &failure);
         if (fuzz_check(progress, &failure))
-            go_on(progress, &scenario);
+            go_on(&arena, progress, &scenario);
     }
     checkpoint_free(checkpoint);
     arena_free(&arena);

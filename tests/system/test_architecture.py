@@ -6,7 +6,7 @@ from harness import ROOT
 
 LISTS = [*ROOT.glob("[cs]*/*/CMakeLists.txt"), *ROOT.glob("common/problems/*/CMakeLists.txt")]
 FOLDERS = {path.parent.name: path.parent for path in LISTS if path.parent.name != "problems"}
-PURE = "model linear formula td loop statistics equilibria analysis stability".split()
+PURE = "model linear formula td loop statistics equilibria analysis moments stability".split()
 INPUT_AND_OUTPUT = (
     r"(uv|unistd|fcntl|time|sys/\w+|base/machine|scenario/file)\.h|\b(fopen|f?printf)\("
 )

@@ -90,5 +90,4 @@ const ProblemType EXPRESSION_PROBLEM = {
     .open_mean_field = expectation_open_mean_field,
     .mean = expectation_mean,
     .noise = covariance_noise,
-    .covariance = mean_field_covariance,
 };

@@ -225,6 +225,7 @@ ReplyNoise batch_noise(Arena *arena, Objective objective, const Rows *rows, size
         for (size_t i = 0; i < p; i++)
             covariance[j * p + i] -= mean[i] * mean[j] * scatter->share;
     ReplyNoise noise = {.multiplies = true,
+                        .reply_cost = (double)batch * (double)(2 * p + 10 * objective.outputs),
                         .covariance = covariance,
                         .add_scatter = add_scatter,
                         .context = scatter};

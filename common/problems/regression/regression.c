@@ -282,7 +282,6 @@ const ProblemType REGRESSION_PROBLEM = {
     .mean = regression_mean,
     .jacobian = regression_jacobian,
     .noise = regression_noise,
-    .covariance = mean_field_covariance,
     .score = regression_score,
     .describe = regression_describe,
     .weights = regression_weights,

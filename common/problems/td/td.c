@@ -229,12 +229,6 @@ static ReplyNoise td_noise(MeanField *mean_field, const EvaluatorModel *model, c
     return moves_noise(arena, &td->approximator, td->discount, theta);
 }
 
-static const char *td_covariance(MeanField *mean_field, const EvaluatorModel *model,
-                                 const double *theta, double *covariance, double *scatter) {
-    (void)mean_field, (void)model, (void)theta, (void)covariance, (void)scatter;
-    return "the chain and the trace correlate TD's noise from step to step: use simulate";
-}
-
 static Score td_score(MeanField *mean_field, const double *theta) {
     Survey *survey = mean_field->workspace;
     survey_gaps(survey, theta, false);
@@ -255,6 +249,5 @@ const ProblemType TD_PROBLEM = {
     .open_mean_field = td_open_mean_field,
     .mean = td_mean,
     .noise = td_noise,
-    .covariance = td_covariance,
     .score = td_score,
 };

@@ -74,7 +74,8 @@ TEST(correlated_noise_has_the_ar2_variance) {
         assert_near(floor_of(loop), expected, 1e-11);
         assert_near(mean_square_of(loop), expected, 1e-11);
         loop.start_variance = 1;
-        assert_near(mean_square_of(loop), expected, 1e-11);
+        assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome,
+                         MOMENT_NEEDS_COVARIANCE);
     }
 }
 
@@ -122,8 +123,14 @@ TEST(a_decreasing_step_averages_the_noise) {
     loop.terms[VARIED].covariance = (double[]){1};
     loop.alpha_offset = loop.alpha_power = 1;
     loop.steps = 4;
-    assert_near(mean_square_of(loop), (1.0 / 3 + 1.0 / 4) / 2, 1e-15);
+    assert_int_equal(moments_over_run(&loop, NAN, AMPLE_EFFORT).outcome, MOMENT_NEEDS_COVARIANCE);
     assert_near(floor_of(loop), 0, 0);
+
+    // Without noise, α = 1/(n + 2) gives θ[n] = θ[0]/(n + 1).
+    loop.terms[VARIED].covariance = NULL;
+    loop.alpha_offset = 2;
+    loop.start = (double[]){1};
+    assert_near(mean_square_of(loop), (1.0 / 16 + 1.0 / 25) / 2, 1e-15);
 }
 
 TEST(the_dde_trajectory_matches_the_method_of_steps) {

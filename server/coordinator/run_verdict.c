@@ -1,0 +1,48 @@
+#include "coordinator/run_verdict.h"
+
+// The steps that can be repeated a few times within the effort, for each dimension.
+static const double STEPS_FOR_EFFORT = 2e-3;
+
+static Delays delays_in(Arena *arena, const Progress *progress, const Scenario *scenario,
+                        size_t stretch, double effort) {
+    double added[MAX_EVALUATORS], p = (double)scenario->problem->dimension;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const Histogram *times = progress->ledgers[i].times;
+        added[i] =
+            (times[TIME_NETWORK].sum + times[TIME_COMPUTE].sum) / (double)times[TIME_NETWORK].count;
+    }
+    Arena scratch = {0};
+    p = scenario_follows_clock(scenario) ? (double)linearisation_size(&scratch, scenario) : p;
+    arena_free(&scratch);
+    return delay_history_delays(arena, progress->history, scenario, stretch,
+                                (int64_t)(STEPS_FOR_EFFORT * effort / p) + 1, added);
+}
+
+const RunVerdict *run_verdict_make(Arena *arena, const Progress *progress,
+                                   const Scenario *scenario) {
+    const DelayHistory *history = progress->history;
+    size_t last = history->stretch_count - 1;
+    RunVerdict *result = arena_new(arena, RunVerdict, 1);
+    result->judge =
+        judge_open(arena, scenario, progress->equilibria,
+                   delays_in(arena, progress, scenario, last, VERDICT_EFFORT), VERDICT_EFFORT);
+    PathEnds ends = judge_path(
+        &result->judge, progress_has_diverged(progress) ? NULL : iterate_theta(&progress->iterate));
+    result->verdict = judge_verdict(&result->judge, ends);
+    result->has_missed_root = ends.has_missed_root;
+    if (!history->was_steered)
+        return result;
+    JudgedStretch *stretches = arena_new(arena, JudgedStretch, history->stretch_count);
+    Judge earlier = result->judge;
+    earlier.effort /= (double)history->stretch_count;
+    ends.diverged = 0;
+    for (size_t i = 0; i <= last; i++) {
+        if (i < last)
+            earlier.delays = delays_in(arena, progress, scenario, i, earlier.effort);
+        stretches[i] = (JudgedStretch){history->stretches[i], delay_history_end(history, i),
+                                       i < last ? judge_verdict(&earlier, ends) : result->verdict};
+    }
+    result->stretches = stretches;
+    result->stretch_count = history->stretch_count;
+    return result;
+}

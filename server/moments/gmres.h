@@ -1,0 +1,18 @@
+// Saad and Schultz's GMRES, for a linear system that is known only by its products.
+#pragma once
+
+#include "analysis/effort.h"
+
+#include <stddef.h>
+
+typedef struct {
+    size_t size;
+    void *context;
+    void (*multiply)(void *context, const double *x, double *product);
+    void (*precondition)(void *context, const double *x, double *solved); // roughly the inverse
+    double cost;                                                          // of the two together
+} LinearOperator;
+
+// True once the residual, worked out afresh, is at the level of rounding in x. The matrix must have
+// a norm near 1.
+bool gmres_solve(const LinearOperator *matrix, const double *b, double *x, Effort *effort);

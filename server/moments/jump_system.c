@@ -1,0 +1,385 @@
+#include "moments/jump_system.h"
+
+#include "analysis/dense.h"
+#include "analysis/effort.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Arena *arena;
+    JumpSystem *system;
+    bool is_homogeneous;
+    const int64_t *ramp; // 0, 1, 2, ...
+} Builder;
+
+static bool is_chain(const DelayLaw *law) {
+    return law->kind == LAW_MARKOV && law->states > 1;
+}
+
+static bool may_reuse(const RandomTerm *term) {
+    return term->law.use == USE_LATEST && (term->picks || term->law.states > 1);
+}
+
+static bool has_white_noise(const Builder *builder, const RandomTerm *term) {
+    return term->white.add && (term->white.multiplies || !builder->is_homogeneous);
+}
+
+static bool is_first_with_delay(const DelayLaw *law, size_t state) {
+    size_t first = 0;
+    while (law->delays[first] != law->delays[state])
+        first++;
+    return first == state;
+}
+
+static int64_t longest_delay(const RandomLoop *loop, const RandomTerm *term) {
+    int64_t longest = 0;
+    for (int64_t n = 0; term->picks && n < loop->steps; n++)
+        longest = max_i64(longest, term->picks[n].delay + term->picks[n].count - 1);
+    for (size_t state = 0; !term->picks && state < term->law.states; state++)
+        longest = max_i64(longest, term->law.delays[state]);
+    return longest;
+}
+
+static void add_slot(Builder *builder, SlotKind kind, const RandomTerm *term) {
+    JumpSystem *system = builder->system;
+    int p = system->loop->dimension, count = 0, *components = arena_new(builder->arena, int, p);
+    for (int j = 0; j < p; j++)
+        if (!term || !term->is_moved || term->is_moved[j])
+            components[count++] = j;
+    system->slots[system->slot_count++] = (Slot){kind, system->size, count, components, term, NULL};
+    system->size += count;
+}
+
+static void add_slots(Builder *builder, const RandomTerm *term) {
+    const DelayLaw *law = &term->law;
+    if (may_reuse(term) && has_white_noise(builder, term))
+        add_slot(builder, SLOT_WHITE, term);
+    if (term->correlated && !builder->is_homogeneous)
+        add_slot(builder, SLOT_CORRELATED, term);
+    if (law->use != USE_EACH || law->states < 2)
+        return;
+    if (!is_chain(law))
+        add_slot(builder, SLOT_EXCESS, term);
+    for (size_t state = 0; is_chain(law) && state < law->states; state++)
+        if (law->delays[state] > 0 && is_first_with_delay(law, state))
+            add_slot(builder, SLOT_WAITING, term);
+}
+
+static double *new_matrix(const Builder *builder) {
+    return arena_doubles(builder->arena, (size_t)builder->system->size * builder->system->size);
+}
+
+// Has a matrix add the slot to e.
+static void read_slot(const JumpSystem *system, const Slot *slot, double *matrix) {
+    for (int j = 0; j < slot->count; j++)
+        matrix[(slot->first + j) * system->size + slot->components[j]] = 1;
+}
+
+static double *reply_matrix(const Builder *builder, const RandomTerm *term, const double *jacobian,
+                            const double *offset) {
+    const JumpSystem *system = builder->system;
+    size_t p = (size_t)system->loop->dimension, size = (size_t)system->size;
+    double *matrix = new_matrix(builder);
+    for (size_t j = 0; jacobian && j < p; j++)
+        memcpy(matrix + j * size, jacobian + j * p, p * sizeof *matrix);
+    for (size_t j = 0, constants = (size_t)system->constants; offset && j < constants; j++)
+        memcpy(matrix + (size - constants + j) * size, offset + j * p, p * sizeof *matrix);
+    for (const Slot *slot = system->slots; slot < system->slots + system->slot_count; slot++)
+        if (slot->term == term && (slot->kind == SLOT_WHITE || slot->kind == SLOT_CORRELATED))
+            read_slot(system, slot, matrix);
+    return matrix;
+}
+
+static Slot *find_slot(const Builder *builder, const RandomTerm *term, SlotKind kind) {
+    Slot *slot = builder->system->slots;
+    while (slot->term != term || slot->kind != kind)
+        slot++;
+    return slot;
+}
+
+// The tap that uses `count` replies in a row, the newest of them `delay` old.
+static Tap reply_tap(const Builder *builder, const RandomTerm *term, const double *matrix,
+                     int64_t delay, int64_t count) {
+    bool is_direct = has_white_noise(builder, term) && !may_reuse(term);
+    return (Tap){.matrix = matrix,
+                 .is_scaled = true,
+                 .count = delay == NO_REPLY ? 0 : (int)count,
+                 .delays = builder->ramp + max_i64(delay, 0),
+                 .first_request = term->law.first_request,
+                 .noise = is_direct ? &term->white : NULL,
+                 .into = builder->system->slots};
+}
+
+static const Tap *keep_tap(const Builder *builder, Tap tap) {
+    return arena_copy(builder->arena, &tap, sizeof tap);
+}
+
+static Tap drawn_tap(const Builder *builder, const RandomTerm *term, const double *reply) {
+    const DelayLaw *law = &term->law;
+    size_t span = (size_t)builder->system->reach + 1;
+    int64_t *delays = arena_new(builder->arena, int64_t, law->states);
+    double *weights = arena_doubles(builder->arena, span);
+    for (size_t state = 0; state < law->states; state++)
+        if (law->delays[state] != NO_REPLY)
+            weights[law->delays[state]] += law->chances[state];
+    Tap tap = reply_tap(builder, term, reply, 0, 0);
+    for (size_t delay = 0; delay < span; delay++)
+        if (weights[delay] > 0) {
+            weights[tap.count] = weights[delay];
+            delays[tap.count++] = (int64_t)delay;
+        }
+    tap.delays = delays;
+    tap.weights = weights;
+    tap.drawn = reply;
+    tap.draws_one = law->use == USE_LATEST;
+    if (!tap.draws_one) {
+        Slot *excess = find_slot(builder, term, SLOT_EXCESS);
+        double *matrix = reply_matrix(builder, term, term->matrix, term->offset);
+        read_slot(builder->system, excess, matrix);
+        excess->reply = reply;
+        tap.matrix = matrix;
+    }
+    return tap;
+}
+
+// A reply goes into its delay's slot at once, and a tap that every move has takes it from there.
+static Tap waiting_tap(const Builder *builder, const RandomTerm *term, const double *reply,
+                       const Slot *slot, int64_t delay) {
+    JumpSystem *system = builder->system;
+    double *into = new_matrix(builder), *out_of = new_matrix(builder);
+    for (int column = 0; column < system->size; column++)
+        for (int j = 0; j < slot->count; j++)
+            into[column * system->size + slot->first + j] =
+                reply[column * system->size + slot->components[j]];
+    read_slot(system, slot, out_of);
+    system->taps[system->tap_count++] =
+        (Tap){out_of, true, 1, builder->ramp + delay - 1, .first_request = term->law.first_request};
+    Tap tap = reply_tap(builder, term, into, 0, 1);
+    tap.is_scaled = false;
+    tap.into = slot;
+    return tap;
+}
+
+// What each state of a delay's chain does, apart from where it goes.
+static const Tap **state_taps(const Builder *builder, const RandomTerm *term, const double *reply) {
+    const DelayLaw *law = &term->law;
+    const Tap **taps = arena_new(builder->arena, const Tap *, law->states);
+    const Slot *slot = NULL;
+    for (size_t state = 0; state < law->states; state++) {
+        int64_t delay = law->delays[state];
+        for (size_t earlier = 0; earlier < state; earlier++)
+            if (law->delays[earlier] == delay)
+                taps[state] = taps[earlier];
+        if (taps[state])
+            continue;
+        bool waits = law->use == USE_EACH && delay > 0;
+        if (waits)
+            slot = slot ? slot + 1 : find_slot(builder, term, SLOT_WAITING);
+        taps[state] = keep_tap(builder, waits ? waiting_tap(builder, term, reply, slot, delay)
+                                              : reply_tap(builder, term, reply, delay, 1));
+    }
+    return taps;
+}
+
+static const double *only(const Builder *builder, size_t states, size_t state, double chance) {
+    double *chances = arena_doubles(builder->arena, states);
+    chances[state] = chance;
+    return chances;
+}
+
+// Replies in order are those between two ages, so the state is the age at the step before.
+static ModeChain delay_chain(const Builder *builder, const RandomTerm *term, const double *reply) {
+    const DelayLaw *law = &term->law;
+    size_t states = law->states, count = 0;
+    bool is_by_move = law->use == USE_EACH_IN_ORDER;
+    const Tap **taps = state_taps(builder, term, reply);
+    Move *moves = arena_new(builder->arena, Move, is_by_move ? states * states : states);
+    Move *stays = arena_new(builder->arena, Move, states);
+    for (size_t from = 0; from < states; from++) {
+        const double *row = law->transitions + from * states;
+        stays[from] = (Move){from, only(builder, states, from, 1), taps[from]};
+        if (!is_by_move)
+            moves[count++] = (Move){from, row, taps[from]};
+        for (size_t to = 0; is_by_move && to < states; to++)
+            if (row[to] > 0)
+                moves[count++] =
+                    (Move){from, only(builder, states, to, row[to]),
+                           keep_tap(builder, reply_tap(builder, term, reply, law->delays[to],
+                                                       law->delays[from] - law->delays[to] + 1))};
+    }
+    return (ModeChain){states, law->initial, law->first_move + is_by_move, moves, stays, count};
+}
+
+// The state at step n is the one from which request n - delay moved.
+static ModeChain problem_chain(const Builder *builder, const RandomTerm *term) {
+    size_t states = term->state_count;
+    int64_t delay = term->law.delays[0];
+    Move *moves = arena_new(builder->arena, Move, term->move_count);
+    Move *stays = arena_new(builder->arena, Move, states);
+    for (size_t i = 0; i < term->move_count; i++) {
+        const NoiseMove *move = &term->moves[i];
+        const double *reply = reply_matrix(builder, term, move->jacobian, move->offset);
+        moves[i] = (Move){move->from, only(builder, states, move->to, move->chance),
+                          keep_tap(builder, reply_tap(builder, term, reply, delay, 1))};
+    }
+    for (size_t state = 0; state < states; state++)
+        stays[state] = (Move){state, only(builder, states, state, 1), NULL};
+    return (ModeChain){.states = states,
+                       .initial = only(builder, states, term->initial_state, 1),
+                       .first_move = term->law.first_request + delay,
+                       .moves = moves,
+                       .stays = stays,
+                       .move_count = term->move_count};
+}
+
+static void add_term(const Builder *builder, const RandomTerm *term) {
+    JumpSystem *system = builder->system;
+    const double *reply = reply_matrix(builder, term, term->matrix, term->offset);
+    if (term->moves || is_chain(&term->law)) {
+        ModeChain chain =
+            term->moves ? problem_chain(builder, term) : delay_chain(builder, term, reply);
+        system->chains[system->chain_count++] = chain;
+        system->modes *= (double)chain.states;
+        system->branches *= (double)chain.move_count;
+        return;
+    }
+    Tap tap = term->picks            ? reply_tap(builder, term, reply, 0, 0)
+              : term->law.states > 1 ? drawn_tap(builder, term, reply)
+                                     : reply_tap(builder, term, reply, term->law.delays[0], 1);
+    tap.picks = term->picks;
+    system->taps[system->tap_count++] = tap;
+}
+
+// A random start is drawn afresh round its mean for each step before 0.
+static void set_carries(const Builder *builder) {
+    JumpSystem *system = builder->system;
+    const RandomLoop *loop = system->loop;
+    int size = system->size, p = loop->dimension, first_constant = size - system->constants;
+    double *carry = system->carry = new_matrix(builder);
+    for (int j = 0; j < size; j++)
+        carry[j * size + j] = j < p || j >= first_constant;
+    for (const Slot *slot = system->slots; slot < system->slots + system->slot_count; slot++)
+        for (int j = slot->first; slot->kind == SLOT_CORRELATED && j < slot->first + slot->count;
+             j++)
+            carry[j * size + j] = slot->term->correlation;
+    system->carry_in = arena_copy(builder->arena, carry, (size_t)size * size * sizeof *carry);
+    for (int row = 0; system->constants && row < p; row++) {
+        system->carry_in[row * size + row] = 0;
+        for (int j = 0; j < system->constants; j++)
+            system->carry_in[(first_constant + j) * size + row] = loop->start[j * p + row];
+    }
+}
+
+static double bytes_for_moves(const JumpSystem *system, const RandomTerm *term) {
+    double entries = (double)system->size * system->size;
+    double states = (double)(term->moves ? term->state_count : term->law.states);
+    if (term->moves)
+        return (double)term->move_count * (entries + states) * sizeof(double);
+    double squares = is_chain(&term->law) ? states * states : 0;
+    return sizeof(double) * (term->law.use == USE_EACH_IN_ORDER ? squares * states : squares) +
+           sizeof(double) * entries * 2 * system->slot_count;
+}
+
+bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
+                      JumpSystem *system) {
+    const RandomTerm *end = loop->terms + loop->term_count;
+    size_t capacity = 1;
+    for (const RandomTerm *term = loop->terms; term < end; term++)
+        capacity += 3 + term->law.states;
+    *system = (JumpSystem){.loop = loop,
+                           .slots = arena_new(arena, Slot, capacity),
+                           .taps = arena_new(arena, Tap, capacity),
+                           .chains = arena_new(arena, ModeChain, (size_t)loop->term_count),
+                           .modes = 1,
+                           .branches = 1};
+    Builder builder = {arena, system, is_homogeneous, NULL};
+    add_slot(&builder, SLOT_ERROR, NULL);
+    for (const RandomTerm *term = loop->terms; term < end; term++) {
+        add_slots(&builder, term);
+        system->reach = max_i64(system->reach, longest_delay(loop, term));
+        system->lead_in = max_i64(system->lead_in, 1 - term->law.first_request);
+    }
+    if (!is_homogeneous && (loop->needs_mean || loop->start_variance > 0))
+        system->size += system->constants = loop->columns;
+    double bytes = (double)system->reach * system->size * system->size * sizeof(double);
+    for (const RandomTerm *term = loop->terms; term < end; term++)
+        bytes += bytes_for_moves(system, term);
+    if (bytes > MAX_ANALYSIS_BYTES)
+        return false;
+    int64_t *ramp = arena_new(arena, int64_t, (size_t)system->reach + 1);
+    for (int64_t delay = 0; delay <= system->reach; delay++)
+        ramp[delay] = delay;
+    builder.ramp = ramp;
+    set_carries(&builder);
+    for (const RandomTerm *term = loop->terms; term < end; term++)
+        add_term(&builder, term);
+    return true;
+}
+
+Branches branches_open(Arena *arena, const JumpSystem *system) {
+    size_t modes = (size_t)system->modes, most = (size_t)system->branches;
+    return (Branches){.modes = modes,
+                      .from = arena_new(arena, size_t, most),
+                      .taps = arena_new(arena, const Tap *, most *(size_t)system->chain_count),
+                      .chances = arena_doubles(arena, modes * most),
+                      .transitions = arena_doubles(arena, modes * modes)};
+}
+
+// A joint mode or move is a number with a digit for each chain, the first chain's lowest.
+// This multiplies `joint`, which has `known` entries so far, by one more chain's chances.
+static void extend(double *joint, size_t stride, size_t known, const double *chances,
+                   size_t states) {
+    for (size_t state = states; state--;)
+        for (size_t mode = 0; mode < known; mode++)
+            joint[(state * known + mode) * stride] = joint[mode * stride] * chances[state];
+}
+
+static size_t moves_at(const ModeChain *chain, int64_t n) {
+    return n < chain->first_move ? chain->states : chain->move_count;
+}
+
+void branches_fill(Branches *branches, const JumpSystem *system, int64_t n) {
+    size_t count = 1, modes = branches->modes, chains = (size_t)system->chain_count;
+    for (size_t c = 0; c < chains; c++)
+        count *= moves_at(&system->chains[c], n);
+    branches->count = count;
+    memset(branches->transitions, 0, modes * modes * sizeof(double));
+    for (size_t b = 0; b < count; b++) {
+        branches->from[b] = 0;
+        branches->chances[b] = 1;
+        for (size_t c = 0, rest = b, known = 1; c < chains; c++) {
+            const ModeChain *chain = &system->chains[c];
+            const Move *move =
+                (n < chain->first_move ? chain->stays : chain->moves) + rest % moves_at(chain, n);
+            branches->from[b] += move->from * known;
+            branches->taps[b * chains + c] = move->tap;
+            extend(branches->chances + b, count, known, move->chances, chain->states);
+            rest /= moves_at(chain, n);
+            known *= chain->states;
+        }
+        for (size_t to = 0; to < modes; to++)
+            branches->transitions[branches->from[b] * modes + to] +=
+                branches->chances[to * count + b];
+    }
+}
+
+double *jump_system_initial(Arena *arena, const JumpSystem *system) {
+    double *chances = arena_doubles(arena, (size_t)system->modes);
+    size_t known = 1;
+    chances[0] = 1;
+    for (const ModeChain *chain = system->chains; chain < system->chains + system->chain_count;
+         known *= chain++->states)
+        extend(chances, 1, known, chain->initial, chain->states);
+    return chances;
+}
+
+int64_t jump_system_settled(const JumpSystem *system) {
+    int64_t settled = 0;
+    for (int i = 0; i < system->loop->term_count; i++)
+        settled = max_i64(settled, system->loop->terms[i].law.first_request +
+                                       longest_delay(system->loop, &system->loop->terms[i]));
+    for (int c = 0; c < system->chain_count; c++)
+        settled = max_i64(settled, system->chains[c].first_move);
+    return settled;
+}

@@ -1,0 +1,97 @@
+// A RandomLoop as a Markov jump linear system with delays:
+//
+//     x[n+1] = sum over taps of  matrix * x[n - delay]  +  white noise
+//
+// where the taps depend on the move that a finite chain makes at step n. The chain is the product
+// of the delays' and the problem's. Independent draws need no chain: they are their mean, a
+// distributed delay, and a white error round it.
+//
+// x is e, then the slots, then constants. A slot holds what several steps may use: a reply's noise,
+// or a reply that waits for its turn.
+#pragma once
+
+#include "moments/random_loop.h"
+
+typedef enum {
+    SLOT_ERROR,      // e itself
+    SLOT_WHITE,      // a reply's white noise
+    SLOT_CORRELATED, // its AR(1) noise
+    SLOT_EXCESS,     // of negative variance: what the mean of `each` counts twice
+    SLOT_WAITING,    // the reply, if it drew one given delay
+} SlotKind;
+
+typedef struct {
+    SlotKind kind;
+    int first, count;      // in x
+    const int *components; // [count]: those of e that they go with
+    const RandomTerm *term;
+    const double *reply; // the matrix that makes the term's reply from x
+} Slot;
+
+typedef struct {
+    const double *matrix; // [size][size]
+    bool is_scaled;       // by alpha[n], which is 0 before step 0
+    int count;
+    const int64_t *delays; // rising
+    const double *weights; // NULL for 1 each
+    int64_t first_request; // x is not read before this
+    const Pick *picks;     // if set, step n takes these of the delays 0, 1, ...
+
+    const WhiteNoise *noise; // that each reply brings, straight into the slot `into`
+    const Slot *into;
+    const double *drawn; // for independent draws: the reply's matrix
+    bool draws_one;      // and whether a step uses at most one of them
+} Tap;
+
+// One way in which a chain can move.
+typedef struct {
+    size_t from;
+    const double *chances; // [to], adding up to the chance of this move
+    const Tap *tap;        // or NULL
+} Move;
+
+typedef struct {
+    size_t states;
+    const double *initial;
+    int64_t first_move; // before it the chain stays where it is
+    const Move *moves, *stays;
+    size_t move_count;
+} ModeChain;
+
+typedef struct {
+    const RandomLoop *loop;
+    int size, constants; // of x
+    int64_t reach;       // the longest delay of a tap
+    int64_t lead_in;     // how many steps before step 0 can matter
+    Slot *slots;         // e is the first
+    int slot_count;
+    double *carry, *carry_in; // what x[n] leaves in x[n+1]: from step 0 on, and before it
+    Tap *taps;                // those that every move has
+    int tap_count;
+    ModeChain *chains;
+    int chain_count;
+    double modes, branches; // the products of the chains' states, and of their moves
+} JumpSystem;
+
+// With `is_homogeneous`, only what multiplies e is kept. This takes memory for each move of each
+// chain, but none for their product. False if that would be too much.
+bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
+                      JumpSystem *system);
+
+// The moves of all the chains together, at one step.
+typedef struct {
+    size_t modes, count;
+    size_t *from;        // [count]
+    const Tap **taps;    // [count][chain_count]
+    double *chances;     // [to][count]
+    double *transitions; // [from][to]
+} Branches;
+
+Branches branches_open(Arena *arena, const JumpSystem *system);
+void branches_fill(Branches *branches, const JumpSystem *system, int64_t n);
+
+// The modes' chances before any chain has moved.
+double *jump_system_initial(Arena *arena, const JumpSystem *system);
+
+// The step from which on every chain moves, and no tap lacks a reply.
+int64_t jump_system_settled(const JumpSystem *system);

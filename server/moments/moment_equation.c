@@ -1,0 +1,300 @@
+#include "moments/moment_equation.h"
+
+#include "analysis/dense.h"
+#include "analysis/real_matrix.h"
+#include "moments/gmres.h"
+#include "moments/lyapunov.h"
+
+#include <string.h>
+
+enum { MIN_ITERATIONS = 20, MAX_CHECKED = 128 };
+static const double SLACK = 1e-7; // of a covariance's diagonal, for the error of the solution
+
+struct MomentEquation {
+    JumpSystem system;
+    MomentStepper stepper;
+    MomentHistory history;
+    LinearOperator matrix;
+    double alpha, scale, rate;
+    double *scales, *total, *source, *solution;
+
+    // The preconditioner: a mean loop with no delay for lag 0, and from there on what is undelayed.
+    double *undelayed;
+    Lyapunov mean_loop;
+    double *relaxation; // [to][from]: about (I - P')^-1, for differences between modes
+    double *blocks[2];  // one for each mode
+};
+
+static size_t entries_of(const MomentEquation *equation) {
+    return (size_t)equation->system.size * equation->system.size;
+}
+
+static void step(MomentEquation *equation, const double *row, bool is_forced, double *next) {
+    MomentStepper *stepper = &equation->stepper;
+    moment_total(stepper, row, equation->total);
+    for (int64_t back = 0; back <= equation->system.reach; back++)
+        equation->history.rows[back] = row;
+    moment_step(stepper, &equation->history, INT64_MAX / 2, equation->alpha, is_forced, next);
+}
+
+// The constants' own block is known, so the source gives it and a step leaves none.
+static void set_constants(const MomentEquation *equation, double factor, double *row) {
+    int size = equation->system.size;
+    for (size_t mode = 0; mode < equation->stepper.branches.modes; mode++)
+        for (int i = size - equation->system.constants; i < size; i++)
+            for (int j = size - equation->system.constants; j < size; j++)
+                row[mode * equation->stepper.row_size + (size_t)(i * size + j)] =
+                    i == j ? factor * equation->stepper.chances[mode] : 0;
+}
+
+static void multiply(void *context, const double *row, double *product) {
+    MomentEquation *equation = context;
+    double discount = exp(-2 * equation->rate);
+    step(equation, row, false, product);
+    set_constants(equation, 0, product);
+    for (size_t i = 0; i < equation->matrix.size; i++)
+        product[i] = row[i] - discount * product[i];
+}
+
+// Leaves each mode's lag 0 in blocks[0].
+static void solve_corners(MomentEquation *equation, const double *row) {
+    const MomentStepper *stepper = &equation->stepper;
+    size_t entries = entries_of(equation), modes = stepper->branches.modes;
+    double *mean = memset(equation->total, 0, entries * sizeof *mean);
+    for (size_t mode = 0; mode < modes; mode++)
+        for (size_t k = 0; k < entries; k++)
+            mean[k] += row[mode * stepper->row_size + k];
+    for (size_t mode = 0; mode < modes; mode++)
+        for (size_t k = 0; k < entries; k++)
+            equation->blocks[1][mode * entries + k] =
+                row[mode * stepper->row_size + k] - stepper->chances[mode] * mean[k];
+    dense_multiply((int)entries, (int)modes, (int)modes, equation->blocks[1], equation->relaxation,
+                   equation->blocks[0]);
+    lyapunov_solve(&equation->mean_loop, mean);
+    for (size_t mode = 0; mode < modes; mode++)
+        for (size_t k = 0; k < entries; k++)
+            equation->blocks[0][mode * entries + k] += stepper->chances[mode] * mean[k];
+}
+
+// Each lag follows from the one before, but for the delayed taps. Those act through a sum over
+// lags, a compact operator, so GMRES needs no more iterations for a longer delay.
+UNROLLED void march(MomentEquation *equation, const double *row, double *solved, int size) {
+    const MomentStepper *stepper = &equation->stepper;
+    size_t entries = (size_t)size * size, modes = stepper->branches.modes;
+    double *restrict here = equation->blocks[0], *restrict moved = equation->blocks[1];
+    double discount = exp(-2 * equation->rate);
+    for (size_t lag = 0; lag < stepper->lags; lag++) {
+        for (size_t mode = 0; mode < modes; mode++)
+            for (size_t k = 0, at = mode * stepper->row_size + lag * entries; k < entries; k++)
+                solved[at + k] = here[mode * entries + k] += lag ? row[at + k] : 0;
+        memset(moved, 0, modes * entries * sizeof *moved);
+        dense_add_product(size, size, size * (int)modes, discount, equation->undelayed, here,
+                          moved);
+        memset(here, 0, modes * entries * sizeof *here);
+        for (size_t from = 0; from < modes; from++)
+            for (size_t to = 0; to < modes; to++) {
+                double chance = stepper->branches.transitions[from * modes + to];
+                for (size_t k = 0; chance != 0 && k < entries; k++)
+                    here[to * entries + k] += chance * moved[from * entries + k];
+            }
+    }
+}
+
+static void precondition(void *context, const double *row, double *solved) {
+    MomentEquation *equation = context;
+    int size = equation->system.size;
+    solve_corners(equation, row);
+    if (size == 1)
+        march(equation, row, solved, 1);
+    else if (size == 2)
+        march(equation, row, solved, 2);
+    else
+        march(equation, row, solved, size);
+}
+
+// (I - kept P')^-1, by columns.
+static double *resolvent(Arena *arena, const Branches *branches, double kept) {
+    size_t modes = branches->modes;
+    double *matrix = arena_doubles(arena, modes * modes);
+    for (size_t at = 0; at < modes * modes; at++)
+        matrix[at] = (at % (modes + 1) == 0) - kept * branches->transitions[at];
+    dense_invert((int)modes, matrix);
+    return matrix;
+}
+
+// The long-run mean of the chances from the chains' own start, which two cycles can keep in step.
+static void find_chances(Arena *arena, MomentEquation *equation) {
+    const JumpSystem *system = &equation->system;
+    Branches *branches = &equation->stepper.branches;
+    int modes = (int)branches->modes;
+    double *chances = jump_system_initial(arena, system), *next = equation->stepper.chances;
+    int64_t first = 0, last = 0;
+    for (int c = 0; c < system->chain_count; c++) {
+        first = c ? min_i64(first, system->chains[c].first_move) : system->chains[c].first_move;
+        last = c ? max_i64(last, system->chains[c].first_move) : first;
+    }
+    for (int64_t n = first; n < last; n++) {
+        branches_fill(branches, system, n);
+        dense_multiply(modes, modes, 1, branches->transitions, chances, next);
+        memcpy(chances, next, branches->modes * sizeof *next);
+    }
+    branches_fill(branches, system, last);
+    const double *mean = resolvent(arena, branches, 1 - 1e-10);
+    for (int round = 0; round < 4; round++) {
+        dense_multiply(modes, modes, 1, mean, chances, next);
+        double sum = 0;
+        for (int mode = 0; mode < modes; mode++)
+            sum += next[mode];
+        for (int mode = 0; mode < modes; mode++)
+            chances[mode] = next[mode] /= sum;
+    }
+}
+
+static void add_tap(MomentEquation *equation, const Tap *tap, double chance, double *all) {
+    for (int t = 0; t < tap->count; t++) {
+        double factor =
+            chance * (tap->is_scaled ? equation->alpha : 1) * (tap->weights ? tap->weights[t] : 1);
+        for (size_t k = 0; k < entries_of(equation); k++) {
+            all[k] += factor * tap->matrix[k];
+            equation->undelayed[k] += tap->delays[t] ? 0 : factor * tap->matrix[k];
+        }
+    }
+}
+
+static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
+    const JumpSystem *system = &equation->system;
+    const Branches *branches = &equation->stepper.branches;
+    size_t entries = entries_of(equation), chains = (size_t)system->chain_count;
+    double *all = arena_copy(arena, system->carry, entries * sizeof *all), speed = 0;
+    equation->undelayed = arena_copy(arena, all, entries * sizeof *all);
+    for (int t = 0; t < system->tap_count; t++)
+        add_tap(equation, &system->taps[t], 1, all);
+    for (size_t b = 0; b < branches->count; b++) {
+        double chance = 0;
+        for (size_t to = 0; to < branches->modes; to++)
+            chance += branches->chances[to * branches->count + b];
+        for (size_t c = 0; c < chains; c++)
+            add_tap(equation, branches->taps[b * chains + c],
+                    chance * equation->stepper.chances[branches->from[b]], all);
+    }
+    size_t p = (size_t)system->loop->dimension;
+    for (int i = 0; i < system->loop->term_count; i++)
+        if (system->loop->terms[i].matrix)
+            speed += sqrt(sum_of_squares(system->loop->terms[i].matrix, p * p) / (double)p);
+    speed = equation->alpha * (speed > 0 ? speed : 1);
+    equation->scale = speed / (1 + speed * ((double)system->reach + 1));
+    equation->mean_loop = lyapunov_open(arena, system->size, all);
+    equation->relaxation = resolvent(arena, branches, 1 / (1 + equation->scale));
+    for (int i = 0; i < 2; i++)
+        equation->blocks[i] = arena_doubles(arena, branches->modes * entries);
+}
+
+static double iteration_cost(const JumpSystem *system, int64_t memory) {
+    double size = system->size, lags = (double)system->reach + 2, modes = system->modes;
+    return moment_step_cost(system, memory) + 500 + 3 * size * size * size +
+           modes * lags * (dense_product_cost(size, size, size) + size * size * (2 + modes / 8));
+}
+
+MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
+                                     Effort *effort) {
+    MomentEquation *equation = arena_new(arena, MomentEquation, 1);
+    JumpSystem *system = &equation->system;
+    if (!jump_system_make(arena, loop, is_homogeneous, system))
+        return NULL;
+    size_t backs = (size_t)system->reach + 1;
+    double numbers = system->modes * (double)(backs + 1) * system->size * system->size;
+    double powers = (double)backs * dense_product_cost(system->modes, system->modes, system->modes);
+    if (moment_step_bytes(system) + 2 * MIN_ITERATIONS * numbers * sizeof(double) >
+            MAX_ANALYSIS_BYTES ||
+        MIN_ITERATIONS * iteration_cost(system, 0) + powers > effort->left)
+        return NULL;
+    equation->stepper = moment_stepper_open(arena, system);
+    effort_spend(effort, powers * (double)equation->stepper.memory / (double)backs);
+    equation->alpha = loop->alpha.scale;
+    equation->matrix = (LinearOperator){(size_t)numbers, equation, multiply, precondition,
+                                        iteration_cost(system, equation->stepper.memory)};
+    equation->scales = arena_doubles(arena, backs);
+    equation->total = arena_doubles(arena, equation->stepper.row_size);
+    equation->source = arena_doubles(arena, equation->matrix.size);
+    equation->solution = arena_doubles(arena, equation->matrix.size);
+    equation->history = (MomentHistory){arena_new(arena, const double *, backs),
+                                        arena_new(arena, const double *, backs), equation->scales};
+    for (size_t back = 0; back < backs; back++)
+        equation->history.totals[back] = equation->total;
+    find_chances(arena, equation);
+    prepare_preconditioner(arena, equation);
+    return equation;
+}
+
+double moment_equation_scale(const MomentEquation *equation) {
+    return equation->scale;
+}
+
+int64_t moment_equation_reach(const MomentEquation *equation) {
+    return equation->system.reach;
+}
+
+static void set_rate(MomentEquation *equation, double rate) {
+    equation->rate = rate;
+    for (int64_t back = 0; back <= equation->system.reach; back++)
+        equation->scales[back] = exp(-2 * rate * (double)back);
+    lyapunov_shift(&equation->mean_loop, exp(rate), 1e-4 * equation->scale);
+}
+
+static bool solve(MomentEquation *equation, Effort *effort) {
+    if (!gmres_solve(&equation->matrix, equation->source, equation->solution, effort))
+        return false;
+    moment_total(&equation->stepper, equation->solution, equation->total);
+    return true;
+}
+
+// Whether e at `count` times, `stride` steps apart, has a covariance in this row. The slack is a
+// share of the total's diagonal, since a rare mode has only that accuracy.
+static bool is_covariance(const MomentEquation *equation, const double *row, size_t count,
+                          size_t stride, double *matrix) {
+    size_t p = (size_t)equation->system.loop->dimension, size = (size_t)equation->system.size;
+    size_t order = count * p;
+    for (size_t i = 0; i < order; i++) {
+        double scale = equation->scales[i / p * stride];
+        for (size_t j = i; j < order; j++)
+            matrix[i * order + j] =
+                scale * row[((j / p - i / p) * stride * size + j % p) * size + i % p];
+        matrix[i * order + i] += SLACK * scale * fabs(equation->total[i % p * (size + 1)]);
+    }
+    return dense_is_positive((int)order, matrix);
+}
+
+MomentResponse moment_equation_respond(MomentEquation *equation, double rate, Effort *effort) {
+    const MomentStepper *stepper = &equation->stepper;
+    size_t p = (size_t)equation->system.loop->dimension, size = (size_t)equation->system.size;
+    for (size_t mode = 0; mode < stepper->branches.modes; mode++)
+        for (size_t j = 0; j < p; j++)
+            equation->source[mode * stepper->row_size + j * (size + 1)] = stepper->chances[mode];
+    set_rate(equation, rate);
+    if (!solve(equation, effort))
+        return (MomentResponse){.size = NAN};
+    Arena arena = {0};
+    size_t times = (size_t)equation->system.reach + 1;
+    size_t most = max_size(MAX_CHECKED / p, 2), stride = (times + most - 1) / most;
+    double *matrix = arena_doubles(&arena, most * p * most * p), *values = arena_doubles(&arena, p);
+    MomentResponse response = {
+        true, is_covariance(equation, equation->total, (times - 1) / stride + 1, stride, matrix),
+        NAN};
+    for (size_t mode = 0; response.is_covariance && mode < stepper->branches.modes; mode++)
+        response.is_covariance =
+            is_covariance(equation, equation->solution + mode * stepper->row_size, 1, 1, matrix);
+    for (size_t j = 0; j < p; j++)
+        memcpy(matrix + j * p, equation->total + j * size, p * sizeof *matrix);
+    if (dense_symmetric_eigenvalues((int)p, matrix, values))
+        response.size = values[response.is_covariance ? p - 1 : 0];
+    arena_free(&arena);
+    return response;
+}
+
+double moment_equation_floor(MomentEquation *equation, Effort *effort) {
+    set_rate(equation, 0);
+    memset(equation->solution, 0, equation->matrix.size * sizeof(double));
+    step(equation, equation->solution, true, equation->source);
+    set_constants(equation, 1, equation->source);
+    return solve(equation, effort) ? moment_squared_error(&equation->system, equation->total) : NAN;
+}

@@ -1,0 +1,146 @@
+#include "predict/delay_summary.h"
+
+#include "loop/timeline.h"
+#include "model/lanes.h"
+#include "statistics/delay_stats.h"
+
+#include <inttypes.h>
+
+enum { MIN_STEPS = 1 << 12, MAX_STEPS = 1 << 22, LONGEST_IN_LANES = 1 << 14 };
+
+typedef struct {
+    Histogram used;
+    double squares, reused, idle;
+    double newest; // the sum of the newest delay of each step that has one
+    int64_t *seen; // [request % span][lanes]: the last such request that was used
+    int64_t span;
+} Count;
+
+static void count_pick(Count *count, Pick pick, int64_t n, int64_t *seen, size_t lanes,
+                       bool is_counted) {
+    for (int32_t j = 0; j < pick.count; j++) {
+        double delay = pick_delay(pick, j);
+        int64_t request = n + 2 * count->span - pick_delay(pick, j);
+        int64_t *last = &seen[(size_t)(request % count->span) * lanes];
+        count->reused += is_counted && *last == request;
+        count->squares += is_counted ? delay * delay : 0;
+        *last = request;
+    }
+    if (!is_counted)
+        return;
+    delay_stats_add(&count->used, pick, 1);
+    count->idle += !pick.count;
+    count->newest += pick.count ? pick.delay : 0;
+}
+
+// Returns how many steps were counted, over all lanes.
+static double play(Arena *arena, const Delays *delays, Count *counts) {
+    const Scenario *scenario = &delays->scenario;
+    const Nanoseconds *tables[MAX_EVALUATORS];
+    int64_t lead_in = 0, period = min_i64(delays_period(delays), MAX_STEPS);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
+        lead_in = max_i64(lead_in, delays_longest(delays, i) + 1);
+    }
+    size_t lanes = delays_are_random(delays) && lead_in <= LONGEST_IN_LANES ? LANE_MULTIPLE : 1;
+    int64_t steps = period ? (MIN_STEPS + period - 1) / period * period : MIN_STEPS;
+    Timeline timeline = timeline_open(arena, scenario, tables, (Paths){.lanes = lanes});
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        int64_t span = scenario->evaluators[i].delay.hi + 1;
+        if (delays->laws[i].kind != LAW_FIXED)
+            counts[i] = (Count){histogram_open(arena), .span = span,
+                                .seen = arena_new(arena, int64_t, (size_t)span * lanes)};
+    }
+    for (int64_t n = 0; n < lead_in + steps; n++) {
+        timeline_step(&timeline);
+        for (size_t i = 0; i < scenario->evaluator_count; i++)
+            for (size_t lane = 0; counts[i].span && lane < lanes; lane++)
+                count_pick(&counts[i], timeline_pick(&timeline, i, lane), n, counts[i].seen + lane,
+                           lanes, n >= lead_in);
+    }
+    return (double)steps * (double)lanes;
+}
+
+static DelaySummary summary_of_count(const Count *count, double steps) {
+    double uses = (double)count->used.count, mean = count->used.sum / uses;
+    if (uses == 0)
+        return (DelaySummary){.delay = count->span - 1};
+    return (DelaySummary){.delay = llround(count->newest / (steps - count->idle)),
+                          .varies = count->used.min != count->used.max || uses != steps,
+                          .min = count->used.min,
+                          .median = (int64_t)histogram_quantile(&count->used, 0.5),
+                          .max = count->used.max,
+                          .mean = mean,
+                          .deviation = sqrt(fmax(0, count->squares / uses - mean * mean)),
+                          .reused = count->reused / uses,
+                          .idle = count->idle / steps};
+}
+
+// Where the law is that of the replies used, its own figures replace those that were counted.
+static void take_law(const DelayLaw *law, DelaySummary *summary) {
+    double share = 0, sum = 0, squares = 0;
+    int64_t least = INT64_MAX, most = 0;
+    for (size_t state = 0; state < law->states; state++) {
+        int64_t delay = law->delays[state];
+        if (delay == NO_REPLY)
+            continue;
+        share += law->chances[state];
+        sum += law->chances[state] * (double)delay;
+        squares += law->chances[state] * (double)delay * (double)delay;
+        least = min_i64(least, delay);
+        most = max_i64(most, delay);
+    }
+    int64_t median = least;
+    for (int64_t high = most; median < high;) {
+        int64_t middle = (median + high) / 2;
+        double under = 0;
+        for (size_t state = 0; state < law->states; state++)
+            under +=
+                law->delays[state] >= 0 && law->delays[state] <= middle ? law->chances[state] : 0;
+        *(under >= share / 2 - 1e-12 ? &high : &median) = middle + (under < share / 2 - 1e-12);
+    }
+    double mean = sum / share;
+    *summary = (DelaySummary){llround(mean + 1e-9),
+                              NULL,
+                              true,
+                              least,
+                              median,
+                              most,
+                              mean,
+                              sqrt(fmax(0, squares / share - mean * mean)),
+                              summary->reused,
+                              law->use == USE_LATEST ? fmax(0, 1 - share - 1e-12) : summary->idle};
+}
+
+static const char *assumption_of(Arena *arena, const EvaluatorPlan *plan, Nanoseconds tick,
+                                 int64_t delay) {
+    const DelayRule *rule = &plan->delay;
+    if (delay_is_fixed(rule))
+        return NULL;
+    if (rule->kind == DELAY_DRAWN)
+        return rule->values
+                   ? "the mean of its values"
+                   : arena_print(arena, "the mean of %" PRId64 " to %" PRId64, rule->lo, rule->hi);
+    if (!latency_is_steady(&plan->latency))
+        return "the mean that its injected latency gives, with replies in order";
+    return delay == plan->latency.delay / tick ? "its injected latency in ticks, on an instant link"
+           : delay == rule->lo || delay == rule->hi ? "the bound nearest to its injected latency"
+                                                    : "the mean while the loop waits for replies";
+}
+
+void delay_summaries_make(Arena *arena, const Delays *delays, DelaySummary *summaries) {
+    Arena scratch = {0};
+    Count counts[MAX_EVALUATORS] = {0};
+    double steps = delays_are_fixed(delays) ? 0 : play(&scratch, delays, counts);
+    for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
+        const DelayLaw *law = &delays->laws[i];
+        summaries[i] = law->kind == LAW_FIXED ? (DelaySummary){.delay = law->delays[0]}
+                                              : summary_of_count(&counts[i], steps);
+        if (law->kind != LAW_FIXED && law->states && law->use != USE_EACH_IN_ORDER)
+            take_law(law, &summaries[i]);
+        summaries[i].varies &= !delays->reason;
+        summaries[i].assumption = assumption_of(arena, &delays->scenario.evaluators[i],
+                                                delays->scenario.tick, summaries[i].delay);
+    }
+    arena_free(&scratch);
+}

@@ -1,0 +1,7 @@
+// What each evaluator's delay is like, and the fixed one that comes nearest to it.
+#pragma once
+
+#include "results/prediction.h"
+
+// Fills summaries[evaluator].
+void delay_summaries_make(Arena *arena, const Delays *delays, DelaySummary *summaries);

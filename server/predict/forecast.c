@@ -1,0 +1,222 @@
+#include "predict/forecast.h"
+
+#include "analysis/moments.h"
+#include "loop/start.h"
+#include "loop/timeline.h"
+#include "moments/mean_square.h"
+#include "predict/estimate.h"
+#include "predict/linear_loop.h"
+#include "stability/noisy_loop.h"
+
+static const char TOO_COSTLY[] =
+    "it is past predict's limit on work and memory: use `lagloop simulate`";
+static const double ESTIMATE_SHARE = 0.1; // of the effort
+// After a transient has fallen by this power of e, nothing is left of it.
+static const double FORGOTTEN = 40;
+
+typedef struct {
+    Arena arena;
+    const Judge *judge;
+    const Linearisation *linearisation;
+    const Rates *rates;
+    double effort, bound;
+    const LinearLoop *fixed; // if the frequency method applies
+    RandomLoop loop;
+    const char *no_loop; // why there is no such loop, or NULL
+} Forecaster;
+
+static MeanSquareFigure exact(double value, const char *reason) {
+    return (MeanSquareFigure){.figure = {value, reason}};
+}
+
+static const char *expects_divergence(const Forecaster *forecaster) {
+    return forecaster->judge->scenario->problem->root_kind == ROOTS_AFFINE
+               ? "the run is expected to diverge before its last step"
+               : "the run is expected to leave this root: use `lagloop simulate`";
+}
+
+static bool open_loop(Forecaster *forecaster) {
+    if (!forecaster->loop.terms && !forecaster->no_loop)
+        forecaster->no_loop =
+            noisy_loop_make(&forecaster->arena, forecaster->linearisation,
+                            forecaster->judge->delays.laws, false, &forecaster->loop);
+    return !forecaster->no_loop;
+}
+
+// NaN with no reason if theory cannot tell.
+static Figure solve_floor(Forecaster *forecaster, Figure *feedback) {
+    if (forecaster->fixed) {
+        Stationary stationary =
+            moments_stationary(forecaster->fixed, &(Effort){forecaster->effort});
+        if (feedback->reason && !isnan(stationary.feedback))
+            *feedback = (Figure){stationary.feedback, NULL};
+        if (stationary.floor.outcome == MOMENT_KNOWN)
+            return (Figure){stationary.floor.value, NULL};
+    }
+    if (forecaster->rates->mean_square.side != SIDE_STABLE)
+        return (Figure){NAN, forecaster->rates->mean_square.side == SIDE_UNSTABLE
+                                 ? "the mean square grows without limit"
+                                 : "stability is undecided"};
+    if (!delays_have_states(&forecaster->judge->delays) || !open_loop(forecaster))
+        return (Figure){NAN, NULL};
+    return (Figure){mean_square_floor(&forecaster->loop, &(Effort){forecaster->effort}), NULL};
+}
+
+// The mean over a trace's starting points, each along the picks that it gives.
+static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
+    Scenario scenario = forecaster->judge->delays.scenario;
+    Latency *latency = &scenario.evaluators[traced].latency;
+    MeanSquare sum = {0, 0};
+    if ((double)scenario.steps * sizeof(Pick) > MAX_ANALYSIS_BYTES)
+        return (MeanSquare){NAN, NAN};
+    RandomLoop loop = forecaster->loop;
+    RandomTerm *terms =
+        arena_copy(&forecaster->arena, loop.terms, (size_t)loop.term_count * sizeof *terms);
+    Pick *picks = arena_new(&forecaster->arena, Pick, (size_t)scenario.steps);
+    const Nanoseconds *tables[MAX_EVALUATORS];
+    for (size_t i = 0; i < scenario.evaluator_count; i++)
+        tables[i] = injector_table(&forecaster->arena, &scenario.evaluators[i].latency);
+    loop.terms = terms;
+    terms[traced].picks = picks;
+    terms[traced].law.first_request = delay_first_request(&scenario.evaluators[traced].delay);
+    latency->starts_in_turn = true;
+    double starts = (double)latency->trace_length;
+    for (size_t start = 0; start < latency->trace_length && isfinite(sum.mean); start++) {
+        Arena scratch = {0};
+        Timeline timeline =
+            timeline_open(&scratch, &scenario, tables, (Paths){0, (uint32_t)start, 1});
+        for (int64_t n = 0; n < scenario.steps; n++) {
+            timeline_step(&timeline);
+            picks[n] = timeline_pick(&timeline, traced, 0);
+        }
+        arena_free(&scratch);
+        MeanSquare one = mean_square_over_run(
+            &loop, scenario.steps, &(Effort){ESTIMATE_SHARE * forecaster->effort / starts});
+        sum = (MeanSquare){sum.mean + one.mean / starts, fmax(sum.peak, one.peak)};
+    }
+    return sum;
+}
+
+static MeanSquare follow_moments(Forecaster *forecaster) {
+    const Delays *delays = &forecaster->judge->delays;
+    size_t traces = 0, traced = 0;
+    int64_t longest = 0;
+    for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
+        const DelayLaw *law = &delays->laws[i];
+        const EvaluatorPlan *plan = &delays->scenario.evaluators[i];
+        if (law->kind == LAW_TRACE && plan->latency.trace && delay_follows_clock(&plan->delay))
+            traced = i, traces++;
+        else if (!law->states || !law->is_start_exact)
+            traces = MAX_EVALUATORS + 1;
+        longest = max_i64(longest, delays_longest(delays, i));
+    }
+    if (traces > 1 || !open_loop(forecaster))
+        return (MeanSquare){NAN, NAN};
+    if (traces)
+        return over_starts(forecaster, traced);
+    double rate = forecaster->rates->mean_square.value, last = (double)delays->scenario.steps;
+    if (rate < 0 && !delays_period(delays))
+        last = fmin(last, (FORGOTTEN + log(forecaster->bound / DIVERGED_RATIO)) / -rate +
+                              100 * (double)(longest + 10));
+    return mean_square_over_run(&forecaster->loop, (int64_t)last, &(Effort){forecaster->effort});
+}
+
+// NaN with no reason if theory cannot tell.
+static Figure solve_mean_square(Forecaster *forecaster, bool *is_bounded) {
+    const Rates *rates = forecaster->rates;
+    if (forecaster->fixed) {
+        Moment moment = moments_over_run(forecaster->fixed, rates->mean_square.value * (1 - 1e-4),
+                                         &(Effort){forecaster->effort});
+        *is_bounded = moment.outcome == MOMENT_KNOWN;
+        if (moment.outcome == MOMENT_KNOWN)
+            return (Figure){moment.value, NULL};
+        if (moment.outcome == MOMENT_PASSES_BOUND)
+            return (Figure){NAN, expects_divergence(forecaster)};
+    }
+    MeanSquare square = follow_moments(forecaster);
+    *is_bounded = sqrt(square.peak) < forecaster->bound / 2;
+    if (rates->growth.side == SIDE_UNSTABLE && sqrt(square.peak) > forecaster->bound)
+        return (Figure){NAN, expects_divergence(forecaster)};
+    return (Figure){square.mean, isinf(square.mean) ? "it is too large for a double" : NULL};
+}
+
+static double bias_offset_of(Arena *arena, const Linearisation *linearisation) {
+    const double *shift =
+        linearisation_reduce(arena, linearisation, linearisation_shift(arena, linearisation));
+    bool has_offset = shift && linearisation->equilibria->is_shifted;
+    return has_offset
+               ? sqrt(sum_of_squares(shift, (size_t)linearisation->size * linearisation->copies))
+               : NAN;
+}
+
+static bool is_open(Figure figure) {
+    return isnan(figure.value) && !figure.reason;
+}
+
+static void find_floor(Forecaster *forecaster, Forecast *forecast) {
+    const Rates *rates = forecaster->rates;
+    double offset = isnan(forecast->bias_offset) ? 0 : forecast->bias_offset;
+    if (rates->growth.side == SIDE_UNSTABLE)
+        forecast->floor = exact(NAN, "the loop is unstable");
+    else if (rates->mean_square.side == SIDE_UNKNOWN && rates->growth.side == SIDE_UNKNOWN)
+        forecast->floor = exact(NAN, "stability is undecided");
+    else if (forecaster->judge->scenario->alpha.power > 0)
+        forecast->floor = exact(offset * offset, NULL); // any noise averages out
+    else
+        forecast->floor.figure = solve_floor(forecaster, &forecast->feedback);
+    if (forecast->feedback.reason && forecast->floor.figure.reason)
+        forecast->feedback.reason = forecast->floor.figure.reason;
+}
+
+static bool has_exact_start(const Delays *delays) {
+    bool all = true;
+    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
+        all &= delays->laws[i].is_start_exact;
+    return all;
+}
+
+static void solve(Forecaster *forecaster, Forecast *forecast) {
+    const Judge *judge = forecaster->judge;
+    const Linearisation *linearisation = forecaster->linearisation;
+    LinearLoop fixed;
+    if (delays_are_fixed(&judge->delays) && linear_loop_has_the_noise(linearisation)) {
+        fixed = linear_loop_make(&forecaster->arena, linearisation, &judge->delays);
+        forecaster->fixed = &fixed;
+        if (linearisation->has_multiplying_noise && judge->scenario->alpha.power == 0)
+            forecast->feedback.reason = TOO_COSTLY;
+    }
+    forecast->bias_offset = bias_offset_of(&forecaster->arena, linearisation);
+    find_floor(forecaster, forecast);
+    if (!has_exact_start(&judge->delays))
+        forecaster->fixed = NULL;
+    forecast->mean_square.figure = solve_mean_square(forecaster, &forecast->is_bounded);
+    forecaster->fixed = NULL;
+}
+
+Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double effort,
+                       bool may_estimate) {
+    const Equilibria *equilibria = judge->equilibria;
+    const char *reason = equilibria->no_root ? equilibria->no_root : judge->delays.reason;
+    if (!reason && equilibria->tangents[local->index].is_unplaced)
+        reason = "the loop has no single equilibrium";
+    Forecast forecast = {exact(NAN, reason), exact(NAN, reason), NAN, {NAN, NULL}, false};
+    if (reason)
+        return forecast;
+    Forecaster forecaster = {
+        .judge = judge,
+        .linearisation = judge_linearise(judge, local->index),
+        .rates = &local->rates,
+        .effort = effort,
+        .bound = DIVERGED_RATIO * equilibria_scale(equilibria, start_mean_square(judge->scenario))};
+    solve(&forecaster, &forecast);
+    arena_free(&forecaster.arena);
+    double allowed = may_estimate ? ESTIMATE_SHARE * effort : 0;
+    if (is_open(forecast.mean_square.figure)) {
+        forecast.mean_square = estimate_mean_square(judge, forecaster.linearisation, allowed);
+        forecast.mean_square.is_unreliable |= local->rates.mean_square.side == SIDE_UNSTABLE;
+    }
+    if (is_open(forecast.floor.figure))
+        forecast.floor = estimate_floor(judge, forecaster.linearisation,
+                                        local->rates.mean_square.value, allowed);
+    return forecast;
+}

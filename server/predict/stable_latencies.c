@@ -1,0 +1,55 @@
+#include "predict/stable_latencies.h"
+
+#include "loop/delay.h"
+#include "predict/scan.h"
+
+static const double SEARCH_SHARE = 0.5; // of the effort
+static const double WIDTH = 0.05;       // of an end, in ticks
+enum { PLACES = 12 };
+
+static double margin_at(void *context, double ticks, Effort *effort) {
+    const FixedLoop *fixed = context;
+    Arena arena = {0};
+    Scenario scenario = fixed->judge.delays.scenario;
+    EvaluatorPlan *plan = &scenario.evaluators[fixed->equation.varied];
+    plan->delay = fixed->scenario->evaluators[fixed->equation.varied].delay;
+    plan->latency.delay = llround(ticks * (double)scenario.tick);
+    double margin = NAN;
+    if (delay_bound_all(&scenario, (Nanoseconds[MAX_EVALUATORS]){0}, NULL, &(Failure){0})) {
+        Delays delays = delays_of_scenario(&arena, &scenario);
+        margin = rates_margin(fixed->linearisation, &delays, scenario.alpha.scale, effort);
+    }
+    arena_free(&arena);
+    return margin;
+}
+
+Intervals stable_latencies_find(Arena *arena, const FixedLoop *fixed, const Intervals *steps) {
+    size_t varied = (size_t)fixed->equation.varied;
+    const EvaluatorPlan *plan = &fixed->judge.delays.scenario.evaluators[varied];
+    if (!delay_follows_clock(&plan->delay) || plan->latency.trace || plan->latency.jitter == 0 ||
+        fixed->scenario->alpha.power > 0)
+        return (Intervals){0};
+    Scan scan = {margin_at, (void *)fixed, .width = WIDTH,
+                 .effort = {SEARCH_SHARE * fixed->judge.effort}};
+    double tick = (double)fixed->scenario->tick, own = (double)plan->latency.delay / tick;
+    // Jitter adds about as much to the delay at any latency.
+    double added = (double)fixed->delays[varied].delay - own, last = own;
+    scan_try(&scan, own);
+    for (const Interval *item = steps->items; item < steps->items + steps->count; item++) {
+        scan_try(&scan, fmax(0, (item->from + item->to) / 2 - added));
+        last = fmax(last, item->to - added);
+    }
+    last = fmin(steps->searched, ceil(1.25 * last + 1));
+    for (int i = 0; i <= PLACES; i++)
+        scan_try(&scan, round(last * i / PLACES));
+    Intervals found = scan_intervals(arena, &scan);
+    if (found.searched < own || isnan(scan.trials->margin))
+        return (Intervals){.reason =
+                               "they have no exact method within predict's limit on work: use "
+                               "`lagloop sweep`"};
+    double unit = tick / MILLISECOND;
+    for (Interval *item = found.items; item < found.items + found.count; item++)
+        *item = (Interval){item->from * unit, item->to * unit};
+    found.searched *= unit;
+    return found;
+}

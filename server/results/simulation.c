@@ -1,0 +1,74 @@
+#include "results/simulation.h"
+
+#include "loop/start.h"
+#include "results/metrics.h"
+#include "results/verdict_json.h"
+
+static const char SOME_DIVERGED[] = "some paths diverged";
+
+bool simulation_is_reliable(const PathTotals *totals, const Verdict *verdict) {
+    return !totals->diverged && verdict->ruling.rates.mean_square.side != SIDE_UNSTABLE &&
+           !running_moments_rest_on_few(totals->mean_square);
+}
+
+static const char *why_no_error(const Simulation *simulation) {
+    return simulation->totals.missed ? ROOT_MISSED : simulation->judge.equilibria->no_root;
+}
+
+static void put_errors(json_t *result, const Simulation *simulation) {
+    const PathTotals *totals = &simulation->totals;
+    const char *no_root = why_no_error(simulation);
+    const char *reason = no_root ? no_root : totals->diverged ? SOME_DIVERGED : NULL;
+    RunningMoments squares = reason ? (RunningMoments){0} : totals->mean_square;
+    metrics_put(result, "mean_square", running_moments_mean(squares), reason);
+    metrics_put(result, "standard_error", running_moments_standard_error(squares),
+                reason ? reason : "it takes two paths or more");
+    if (!no_root)
+        json_object_set_new(result, "mean_square_reliable",
+                            json_boolean(simulation_is_reliable(totals, &simulation->verdict)));
+    metrics_put(result, "max_error", reason ? NAN : sqrt(totals->max_square), reason);
+    if (totals->diverged && !no_root)
+        metrics_put(result, "mean_square_of_the_rest", running_moments_mean(totals->mean_square),
+                    "every path diverged");
+    metrics_put(result, "epsilon", simulation->epsilon, NULL);
+    metrics_put(result, "tail_probability", no_root ? NAN : totals->tail.mean, no_root);
+}
+
+static Closeness closeness_of(const Simulation *simulation, Score score) {
+    const Scenario *scenario = simulation->judge.scenario;
+    const PathTotals *totals = &simulation->totals;
+    bool has_error = !why_no_error(simulation) && !totals->diverged;
+    return (Closeness){
+        .evidence = FROM_PATHS,
+        .steps = scenario->steps,
+        .mean_square = has_error ? totals->mean_square.mean : NAN,
+        .is_unreliable = !simulation_is_reliable(totals, &simulation->verdict),
+        .peak_error = has_error ? sqrt(totals->peak_square) : NAN,
+        .loss = score.loss,
+        .scale = equilibria_scale(simulation->judge.equilibria, start_mean_square(scenario))};
+}
+
+json_t *simulation_json(Arena *arena, const Simulation *simulation) {
+    const Scenario *scenario = simulation->judge.scenario;
+    const Equilibria *equilibria = simulation->judge.equilibria;
+    const PathTotals *totals = &simulation->totals;
+    Score score = totals->diverged ? (Score){NAN, NAN}
+                                   : (Score){running_moments_mean(totals->loss),
+                                             running_moments_mean(totals->accuracy)};
+    Closeness closeness = closeness_of(simulation, score);
+    json_t *result = value_owned(arena, json_object());
+    verdict_put_with_headline(result, &simulation->verdict, &closeness);
+    json_object_set_new(result, "paths", json_integer((json_int_t)simulation->paths));
+    json_object_set_new(result, "steps", json_integer(scenario->steps));
+    json_object_set_new(result, "diverged", json_integer((json_int_t)totals->diverged));
+    put_errors(result, simulation);
+    metrics_put_score(result, equilibria->mean_field, score,
+                      totals->diverged ? SOME_DIVERGED : NULL);
+    metrics_put_problem(result, scenario, equilibria);
+    metrics_put_theta(result, simulation->theta, scenario->problem->dimension);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        json_object_set_new(result, scenario->evaluators[i].model.role,
+                            json_pack("{so}", "delay", metrics_of_delays(&simulation->delays[i])));
+    metrics_put(result, "seconds", seconds_from(simulation->spent), NULL);
+    return result;
+}

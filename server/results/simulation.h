@@ -1,0 +1,32 @@
+// What an ensemble found, and its JSON.
+#pragma once
+
+#include "stability/verdict.h"
+#include "statistics/histogram.h"
+#include "statistics/running_moments.h"
+
+// Over paths. The means leave out those that diverged.
+typedef struct {
+    size_t diverged;
+    size_t missed; // paths that ended by a root that the search had not found
+    RunningMoments mean_square, tail;
+    RunningMoments loss, accuracy;  // of the last theta
+    double max_square, peak_square; // in the window, and if alpha decreases over all steps
+} PathTotals;
+
+typedef struct {
+    Judge judge; // its scenario's delays have their bounds
+    Verdict verdict;
+    size_t paths;
+    double epsilon;
+    PathTotals totals;
+    const double *theta;     // path 0's last
+    const Histogram *delays; // [evaluator]
+    Nanoseconds spent;
+} Simulation;
+
+// Whether the paths' mean square can be taken for the true one.
+bool simulation_is_reliable(const PathTotals *totals, const Verdict *verdict);
+
+// The arena owns it.
+json_t *simulation_json(Arena *arena, const Simulation *simulation);

@@ -1,0 +1,110 @@
+#include "stability/delay_history.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CHANGES = 1 << 20 };
+// A real link adds little while it adds under the larger of these.
+static const double LITTLE_IN_TICKS = 0.5, LITTLE_IN_JITTER = 0.1;
+
+static void release(void *resource) {
+    DelayHistory *history = resource;
+    for (size_t i = 0; i < history->evaluator_count; i++)
+        free(history->logs[i].changes);
+}
+
+DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
+    DelayHistory *history = arena_new(arena, DelayHistory, 1);
+    history->evaluator_count = scenario->evaluator_count;
+    history->stretch_count = 1;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        history->is_logged[i] = delay_follows_clock(&scenario->evaluators[i].delay);
+        history->stretches->latencies[i] = scenario->evaluators[i].latency.delay;
+    }
+    arena_defer(arena, release, history);
+    return history;
+}
+
+void delay_history_step(DelayHistory *history, int64_t n, const Pick *picks) {
+    for (size_t i = 0; i < history->evaluator_count; i++) {
+        PickLog *log = &history->logs[i];
+        if (log->count == MAX_CHANGES) {
+            log->count -= MAX_CHANGES / 4;
+            memmove(log->changes, log->changes + MAX_CHANGES / 4,
+                    log->count * sizeof *log->changes);
+        }
+        if (history->is_logged[i])
+            pick_log_add(log, n, picks[i]);
+    }
+    history->steps = n + 1;
+}
+
+int64_t delay_history_end(const DelayHistory *history, size_t stretch) {
+    return stretch + 1 < history->stretch_count ? history->stretches[stretch + 1].from
+                                                : history->steps;
+}
+
+// The first step of the stretch that uses only replies to its own requests, or its end.
+static int64_t first_own_step(const DelayHistory *history, size_t stretch) {
+    int64_t from = history->stretches[stretch].from, end = delay_history_end(history, stretch);
+    int64_t first = from;
+    for (size_t i = 0; i < history->evaluator_count; i++) {
+        const PickLog *log = &history->logs[i];
+        int64_t own = history->is_logged[i] ? end : from;
+        size_t k = log->count - (log->count > 0);
+        while (k > 0 && log->changes[k].n > from)
+            k--;
+        for (; k < log->count && own == end && log->changes[k].n < end; k++) {
+            const PickChange *change = &log->changes[k];
+            int64_t step = max_i64(change->n, from + change->delay + change->count - 1);
+            if (change->count && step < (k + 1 < log->count ? change[1].n : end))
+                own = min_i64(step, end);
+        }
+        first = max_i64(first, own);
+    }
+    return first;
+}
+
+bool delay_history_took_hold(const DelayHistory *history, size_t stretch) {
+    return first_own_step(history, stretch) < delay_history_end(history, stretch);
+}
+
+// A slider that is dragged makes many stretches, and those that never took hold are not kept.
+void delay_history_steer(DelayHistory *history, size_t evaluator, Nanoseconds latency) {
+    size_t last = history->stretch_count - 1;
+    Stretch next = history->stretches[last];
+    next.latencies[evaluator] = latency;
+    next.from = history->steps;
+    history->was_steered = true;
+    if (delay_history_took_hold(history, last))
+        last++;
+    if (last == MAX_STRETCHES)
+        memmove(history->stretches, history->stretches + 1, --last * sizeof next);
+    history->stretches[last] = next;
+    history->stretch_count = last + 1;
+}
+
+Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Scenario *scenario,
+                            size_t stretch, int64_t longest, const double *added) {
+    Scenario then = *scenario;
+    PickSeries series[MAX_EVALUATORS];
+    bool is_drawn = false, is_injected = true;
+    for (size_t i = 0; i < then.evaluator_count; i++) {
+        Latency *latency = &then.evaluators[i].latency;
+        latency->delay = history->stretches[stretch].latencies[i];
+        latency->ceiling = 0;
+        series[i] = (PickSeries){history->logs[i].changes, history->logs[i].count};
+        is_drawn |= !latency->trace && latency->jitter > 0;
+        is_injected &=
+            !latency->is_real &&
+            !(history->is_logged[i] && added[i] > fmax(LITTLE_IN_TICKS * (double)then.tick,
+                                                       LITTLE_IN_JITTER * (double)latency->jitter));
+    }
+    int64_t to = delay_history_end(history, stretch);
+    int64_t from = max_i64(first_own_step(history, stretch), to - longest);
+    if (!scenario_follows_clock(&then) || (is_injected && (is_drawn || from == to)))
+        return delays_of_scenario(arena, &then);
+    if (from == to)
+        return (Delays){then, .reason = "the run was too short to show its delays"};
+    return delays_occurred(arena, &then, series, from, to);
+}

@@ -1,0 +1,42 @@
+// The delays of a run as they occur, in stretches that end where a latency was steered.
+#pragma once
+
+#include "stability/verdict.h"
+
+enum { MAX_STRETCHES = 32 };
+
+typedef struct {
+    int64_t from; // its first step
+    Nanoseconds latencies[MAX_EVALUATORS];
+} Stretch;
+
+// It keeps the latest stretches, and about the latest million changes of delay.
+typedef struct {
+    size_t evaluator_count;
+    bool is_logged[MAX_EVALUATORS]; // the delay follows the clock
+    PickLog logs[MAX_EVALUATORS];
+    Stretch stretches[MAX_STRETCHES];
+    size_t stretch_count;
+    int64_t steps;
+    bool was_steered;
+} DelayHistory;
+
+DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario);
+
+// Step n had picks[evaluator]. Steps that were left out had those of the step before.
+void delay_history_step(DelayHistory *history, int64_t n, const Pick *picks);
+
+void delay_history_steer(DelayHistory *history, size_t evaluator, Nanoseconds latency);
+
+// The step after a stretch's last.
+int64_t delay_history_end(const DelayHistory *history, size_t stretch);
+
+// What a stretch's verdict is about: at most its last `longest` steps, once its own latency has
+// taken hold. But a random law that made the delays stands for them, if the real link added little:
+// added[evaluator] is its mean part of a round trip, in nanoseconds. So does any law in a stretch
+// that was too short to show its delays.
+Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Scenario *scenario,
+                            size_t stretch, int64_t longest, const double *added);
+
+// Whether a stretch lasted long enough for its own latency to take hold.
+bool delay_history_took_hold(const DelayHistory *history, size_t stretch);

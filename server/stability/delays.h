@@ -1,0 +1,63 @@
+// The delays that a verdict is about: for each evaluator a law, or picks that repeat.
+#pragma once
+
+#include "analysis/effort.h"
+#include "loop/delay_law.h"
+#include "loop/pick.h"
+
+// The pick of step n, and of each step up to the next change.
+typedef struct {
+    int64_t n;
+    int32_t delay, count;
+} PickChange;
+
+typedef struct {
+    const PickChange *changes; // the first is not after step `from`
+    size_t count;
+} PickSeries;
+
+typedef struct {
+    Scenario scenario;
+    DelayLaw laws[MAX_EVALUATORS];
+
+    // What occurred in the steps from `from` on, for each evaluator that has it in place of a law.
+    PickSeries series[MAX_EVALUATORS];
+    int64_t from, period;
+
+    const char *reason; // why nothing can be said of them, or NULL
+} Delays;
+
+// What the scenario gives on an instant link. Its delays must have their bounds.
+Delays delays_of_scenario(Arena *arena, const Scenario *scenario);
+
+// Each evaluator's held at delays[evaluator].
+Delays delays_held(Arena *arena, const Scenario *scenario, const int64_t *delays);
+
+// With what occurred from step `from` up to `to`, for each evaluator whose delay follows the clock.
+Delays delays_occurred(Arena *arena, const Scenario *scenario, const PickSeries *series,
+                       int64_t from, int64_t to);
+
+// The same delays with a period of each trace written out. False if that is past the effort.
+bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort);
+
+bool delays_are_fixed(const Delays *delays);
+
+// Whether paths differ in more than where a trace starts.
+bool delays_are_random(const Delays *delays);
+
+// Whether each is a finite chain, or independent draws.
+bool delays_have_states(const Delays *delays);
+
+// After how many steps all that is not random repeats; 0 if nothing does.
+int64_t delays_period(const Delays *delays);
+
+// The longest that an evaluator's can be.
+int64_t delays_longest(const Delays *delays, size_t evaluator);
+
+// Adds step n to a list that grows. The caller frees `changes`.
+typedef struct {
+    PickChange *changes;
+    size_t count, capacity;
+} PickLog;
+
+void pick_log_add(PickLog *log, int64_t n, Pick pick);

@@ -1,0 +1,24 @@
+// The words that every summary and page leads with: whether the loop converges, and how close.
+#pragma once
+
+#include "stability/verdict.h"
+
+typedef enum { FROM_THEORY, FROM_PATHS, FROM_RUN } Evidence;
+
+// NaN for what is not known.
+typedef struct {
+    Evidence evidence;
+    int64_t steps;
+    double mean_square; // over the second half of the steps
+    bool is_unreliable;
+    double peak_error; // over all steps
+    double loss;
+    size_t stretches; // of a run that was steered; otherwise 0
+    double scale;     // of theta: an error over this is not close
+} Closeness;
+
+// Whole sentences, with one line for each.
+const char *headline_make(Arena *arena, const Verdict *verdict, const Closeness *closeness);
+
+// The verdict's sentence alone.
+const char *headline_verdict(Arena *arena, const Verdict *verdict, Evidence evidence);

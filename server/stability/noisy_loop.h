@@ -1,0 +1,21 @@
+// A linearisation with its noise, in the form that the theory of second moments takes.
+#pragma once
+
+#include "moments/random_loop.h"
+#include "stability/linearisation.h"
+
+// One evaluator's noise after its gain, summed over the copies. Matrices are size x size, and NULL
+// is 0.
+typedef struct {
+    const double *white, *correlated; // covariances at the equilibrium
+    const double *relative;           // for each unit by which |theta|^2 is more than there
+} NoiseCovariances;
+
+NoiseCovariances noisy_loop_covariances(Arena *arena, const Linearisation *linearisation,
+                                        size_t evaluator);
+
+// `laws` has one for each evaluator. With `is_homogeneous` the loop has only what multiplies the
+// error, which is all that its growth needs. Returns why second moments do not determine it, or
+// NULL.
+const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const DelayLaw *laws,
+                            bool is_homogeneous, RandomLoop *loop);

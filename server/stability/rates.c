@@ -1,0 +1,241 @@
+#include "stability/rates.h"
+
+#include "moments/mean_square.h"
+#include "stability/lyapunov_exponent.h"
+#include "stability/noisy_loop.h"
+
+static const double EXACT = 1e-6;    // an error under this share of the rate is none
+static const double NEUTRAL = 1e-12; // what rounding leaves of a rate of 0
+// Efforts for an estimate whose sign is clear: with random delays, and with ones that repeat.
+static const double POLISH = 4e6, POLISH_SHARE = 0.1;
+static const char TOO_COSTLY[] = "the loop is past the limit on work and memory";
+static const char ON_BOUNDARY[] = "a root lies on the stability boundary, or too near it to call";
+static const char VANISHES[] = "the error vanishes in finitely many steps";
+
+static Rate unknown(const char *reason) {
+    return (Rate){NAN, 0, SIDE_UNKNOWN, reason};
+}
+
+Rates rates_unknown(const char *reason) {
+    return (Rates){unknown(reason), unknown(reason), NAN};
+}
+
+Rate rate_of_root(Arena *arena, Rightmost rightmost, double unit) {
+    if (!rightmost.accurate)
+        return (Rate){NAN, 0, rightmost.side,
+                      arena_print(arena,
+                                  "inaccurate: the largest real part is only known to be between "
+                                  "%.6g and %.6g",
+                                  rightmost.low / unit, rightmost.high / unit)};
+    return (Rate){creal(rightmost.root) / unit, 0, rightmost.side,
+                  rightmost.side == SIDE_UNKNOWN ? ON_BOUNDARY : VANISHES};
+}
+
+static Rate rate_within(double value, double error) {
+    if (isnan(value) || value == INFINITY)
+        return unknown(isnan(value) ? TOO_COSTLY : "the error grows too fast to follow");
+    error = error > EXACT * fabs(value) + NEUTRAL ? error : 0;
+    if (fabs(value) > error + NEUTRAL)
+        return (Rate){value, error, value < 0 ? SIDE_STABLE : SIDE_UNSTABLE, VANISHES};
+    return (Rate){value, error, SIDE_UNKNOWN,
+                  error > 0 ? "the estimated growth is too near zero to call" : ON_BOUNDARY};
+}
+
+static bool can_find_roots(const Equation *equation, double effort) {
+    for (int i = 0; i < equation->block_count; i++) {
+        double norm = equation->blocks[i].total_norm;
+        if (norm != 0 && !(equation_scale_is_workable(norm) &&
+                           equation_scale_is_workable(equation->alpha * norm)))
+            return false;
+    }
+    return equation->blocks && equation_load(equation) <= effort / 1000;
+}
+
+Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort) {
+    Equation limit = linearisation_limit(arena, linearisation);
+    if (!can_find_roots(&limit, effort))
+        return unknown(TOO_COSTLY);
+    return rate_of_root(arena, roots_rightmost(&limit, NAN, &(Effort){effort}), 1);
+}
+
+static Rates limit_rates(Arena *arena, const Linearisation *linearisation, double effort) {
+    if (linearisation->scenario->alpha.power > 1)
+        return rates_unknown(
+            "with alpha.power over 1 the steps have a finite sum, so theta stops short");
+    Rate rate = rates_limit(arena, linearisation, effort);
+    rate.value = NAN;
+    rate.reason = rate.side == SIDE_UNKNOWN ? rate.reason : "it tends to 0 as alpha decreases";
+    return (Rates){rate, rate, NAN};
+}
+
+// False if the delays vary, or the roots cannot be found.
+static bool find_root(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                      double effort, Rates *rates) {
+    int64_t held[MAX_EVALUATORS];
+    if (!delays_are_fixed(delays))
+        return false;
+    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
+        held[i] = delays->laws[i].delays[0];
+    Equation equation = linearisation_equation(arena, linearisation, held);
+    if (!can_find_roots(&equation, effort))
+        return false;
+    Rightmost rightmost = roots_rightmost(&equation, NAN, &(Effort){effort});
+    rates->growth = rate_of_root(arena, rightmost, 1);
+    rates->root = rightmost.root;
+    return rightmost.accurate || rightmost.side != SIDE_UNKNOWN;
+}
+
+// The loops whose fastest mean square is the linearisation's. With no noise to couple them they are
+// its equation's blocks, which are small, and free of the transients that one feeds into another.
+static int parts_of(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                    RandomLoop **parts) {
+    const Equation *equation = &linearisation->equation;
+    if (!delays_have_states(delays))
+        return 0;
+    if (linearisation->has_multiplying_noise || !equation->blocks) {
+        *parts = arena_new(arena, RandomLoop, 1);
+        return !noisy_loop_make(arena, linearisation, delays->laws, true, *parts);
+    }
+    *parts = arena_new(arena, RandomLoop, (size_t)equation->block_count);
+    for (int i = 0; i < equation->block_count; i++) {
+        RandomTerm *terms = arena_new(arena, RandomTerm, (size_t)equation->term_count);
+        for (int term = 0; term < equation->term_count; term++)
+            terms[term] =
+                (RandomTerm){.matrix = equation->blocks[i].matrix[term], .law = delays->laws[term]};
+        (*parts)[i] = (RandomLoop){equation->blocks[i].size, 1, equation->term_count, terms,
+                                   .alpha = linearisation->scenario->alpha};
+    }
+    return equation->block_count;
+}
+
+// Where noise leaks along a line of roots, that line's modes count too.
+static const Linearisation *as_noise_sees(Arena *arena, const Linearisation *linearisation) {
+    if (!linearisation_leaks(linearisation))
+        return linearisation;
+    Linearisation whole = linearisation_whole(arena, linearisation);
+    return arena_copy(arena, &whole, sizeof whole);
+}
+
+static MeanSquareGrowth solve_mean_square(Arena *arena, const Linearisation *linearisation,
+                                          const Delays *delays, double least, Effort *effort) {
+    RandomLoop *parts;
+    int count = parts_of(arena, linearisation, delays, &parts);
+    MeanSquareGrowth fastest = {NAN, least, count ? -INFINITY : INFINITY};
+    double open = -INFINITY; // the most that a part with no value can have
+    for (int i = 0; i < count; i++) {
+        MeanSquareGrowth part = mean_square_growth(&parts[i], least, effort);
+        fastest = (MeanSquareGrowth){fmax(fastest.value, part.value), fmax(fastest.low, part.low),
+                                     fmax(fastest.high, part.high)};
+        open = isnan(part.value) ? fmax(open, part.high) : open;
+    }
+    fastest.value = open <= fastest.value ? fastest.value : NAN;
+    return fastest;
+}
+
+double rates_margin(const Linearisation *linearisation, const Delays *delays, double alpha,
+                    Effort *effort) {
+    Arena arena = {0};
+    RandomLoop *parts;
+    int count = parts_of(&arena, as_noise_sees(&arena, linearisation), delays, &parts);
+    double least = count && !delays->reason ? INFINITY : NAN;
+    for (int i = 0; i < count && least > 0; i++) {
+        parts[i].alpha = (StepSize){.scale = alpha};
+        double margin = mean_square_margin(&parts[i], effort);
+        least = margin >= least ? least : margin;
+    }
+    arena_free(&arena);
+    return least;
+}
+
+static Rate estimate(const Linearisation *linearisation, const Delays *delays,
+                     ExponentOptions options, double effort) {
+    Arena arena = {0};
+    const Equation *equation = &linearisation->equation;
+    bool has_noise = options.is_mean_square && linearisation->has_multiplying_noise;
+    int count = has_noise ? 0 : equation->block_count;
+    Delays played = *delays;
+    Effort left = {effort};
+    Exponent fastest = {delays_play_traces(&arena, &played, &left) ? -INFINITY : NAN, 0};
+    double highest = -INFINITY;
+    options.polish /= fmax(1, count);
+    for (int i = 0; i < (count ? count : 1) && !isnan(fastest.rate); i++) {
+        TangentLoop loop = count ? tangent_loop_of_block(equation, &equation->blocks[i])
+                                 : tangent_loop_of(linearisation, has_noise);
+        Effort share = {left.left / fmax(1, count - i)};
+        left.left -= share.left;
+        options.least = fastest.rate;
+        Exponent part = lyapunov_exponent(&loop, &played, options, &share);
+        left.left += share.left;
+        highest = fmax(highest, part.rate + part.error);
+        fastest = part.rate <= fastest.rate ? fastest : part;
+    }
+    arena_free(&arena);
+    return rate_within(fastest.rate, fmax(fastest.error, highest - fastest.rate));
+}
+
+static Rate estimate_growth(const Linearisation *linearisation, const Delays *delays,
+                            bool sign_is_known, double effort) {
+    bool is_random = delays_are_random(delays);
+    double polish = is_random ? POLISH : POLISH_SHARE * effort;
+    Rate rate = estimate(linearisation, delays, (ExponentOptions){.polish = polish},
+                         sign_is_known && is_random ? 2 * polish : effort);
+    return isnan(rate.value) && sign_is_known
+               ? estimate(linearisation, delays, (ExponentOptions){0}, effort)
+               : rate;
+}
+
+// An estimate, made to fit what is proven.
+static Rate confine(Rate rate, double low, double high) {
+    if (rate.value < low || rate.value > high) {
+        double error = rate.error;
+        rate = rate_within(fmin(fmax(rate.value, low), high), error);
+        rate.error = error;
+    }
+    if (low > NEUTRAL || high < -NEUTRAL)
+        rate.side = low > 0 ? SIDE_UNSTABLE : SIDE_STABLE;
+    return rate;
+}
+
+Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                 double effort) {
+    if (linearisation->scenario->alpha.power > 0)
+        return limit_rates(arena, linearisation, effort);
+    if (delays->reason)
+        return rates_unknown(delays->reason);
+    Rates rates = rates_unknown(TOO_COSTLY);
+    bool has_root = find_root(arena, linearisation, delays, effort, &rates);
+    bool is_random = linearisation->has_multiplying_noise || delays_are_random(delays);
+    if (has_root && !is_random)
+        return (Rates){rates.growth, rates.growth, rates.root};
+
+    Arena scratch = {0};
+    const Linearisation *noisy = as_noise_sees(&scratch, linearisation);
+    double least = has_root && !isnan(rates.growth.value) ? rates.growth.value : -INFINITY;
+    MeanSquareGrowth exact = solve_mean_square(&scratch, noisy, delays, least, &(Effort){effort});
+    rates.mean_square = rate_within(exact.value, 0);
+    double high = isnan(exact.value) ? exact.high : exact.value;
+    if (!has_root && (is_random || isnan(exact.value)))
+        rates.growth =
+            confine(estimate_growth(linearisation, delays, high < 0, effort), -INFINITY, high);
+    if (!is_random)
+        rates.growth = rates.mean_square = isnan(exact.value) ? rates.growth : rates.mean_square;
+    else if (isnan(exact.value))
+        rates.mean_square =
+            confine(estimate(noisy, delays,
+                             (ExponentOptions){true, .polish = POLISH_SHARE * effort}, effort),
+                    fmax(exact.low, rates.growth.value - rates.growth.error), exact.high);
+    if (rates.growth.side == SIDE_UNSTABLE)
+        rates.mean_square.side = SIDE_UNSTABLE;
+    arena_free(&scratch);
+    return rates;
+}
+
+bool rates_can_hold(const Linearisation *linearisation, const Delays *delays, double effort) {
+    Arena arena = {0};
+    Rates rates = {.growth = rates_limit(&arena, linearisation, effort)};
+    if (rates.growth.side == SIDE_UNSTABLE && linearisation->scenario->alpha.power == 0 &&
+        !delays->reason && !find_root(&arena, linearisation, delays, effort, &rates))
+        rates.growth = estimate(linearisation, delays, (ExponentOptions){0}, effort);
+    arena_free(&arena);
+    return rates.growth.side != SIDE_UNSTABLE;
+}
