@@ -9,5 +9,10 @@ foreach(file ${tests})
     "LAGLOOP_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};LAGLOOP_SANITIZE=${LAGLOOP_SANITIZE}")
 endforeach()
 
+# The oracle's matrices are small, and its cases already run side by side.
+set_property(TEST system.oracle system.verdict_cases system.verdict_properties
+  APPEND PROPERTY ENVIRONMENT OPENBLAS_NUM_THREADS=1)
+set_tests_properties(system.verdict_properties PROPERTIES PROCESSORS 2)
+
 # Their delays come from the clock, so other tests must not crowd them out.
 set_tests_properties(system.clock system.demo system.hosts PROPERTIES RUN_SERIAL ON)
