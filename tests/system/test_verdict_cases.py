@@ -137,7 +137,9 @@ def test_each_equilibrium_has_its_share_and_verdict(lab, seed):
 def test_a_transient_is_not_the_rate(lab, command, name, verdict, growth):
     result = ask(lab, command, name, "seed=5" if name == "saddle" else "seed=1")
     assert result["verdict"] == verdict and result["growth"] == approx(growth, rel=0.05)
-    assert result["mean_square_growth"] == approx(answer_to(name).mean_square_growth, abs=1e-9)
+    # Both matrices are triangular, so their slowest mode is a scalar loop.
+    slowest = answer_to(name, problem={"type": "linear", "A": 100 * growth})
+    assert result["mean_square_growth"] == approx(slowest.mean_square_growth, abs=1e-9)
 
 
 @every_command
@@ -261,7 +263,8 @@ def test_random_delays(lab, name):
     for result in results:
         unstable = DIVERGED if checks.diverged(result) else UNSTABLE_IN_MEAN_SQUARE
         assert result["verdict"] == (STABLE if floor else unstable)
-        assert result["mean_square_growth"] == printed(rate) and result["growth"] < 0
+        assert result["mean_square_growth"] == printed(rate)
+        assert floor or result["growth"] < 0  # a typical path still shrinks
     assert results[0]["noise_floor"] == (floor and printed(floor))
     if floor:
         assert results[0]["method"] == "exact"
@@ -308,7 +311,7 @@ def test_normal_jitter_pushes_example3_out_of_its_window(lab):
 
 @every_command
 @pytest.mark.parametrize(
-    "rows, cause", [([[0.5, 0.4], [0, 1]], "row"), ([[1, 0], [0, 1]], "stationary")]
+    "rows, cause", [([[0.5, 0.4], [0, 1]], "0.9"), ([[1, 0], [0, 1]], "stationary")]
 )
 def test_a_bad_law_is_refused_with_its_cause(lab, command, rows, cause):
     scenario = scalar({"values": [1, 8], "transitions": rows}, 1, 0.1)

@@ -111,7 +111,8 @@ class Case:
         self.p, self.unit = draw.choice([1, 2]), draw.choice([1, 1, 1, 1e6, 1e14])
         a, d = draw.numbers(-2, -0.3, 2)
         b, c = draw.numbers(0.2, 2, 2)
-        spiral, cascade, saddle = [[a, b], [-c, d]], [[a, 10 * b], [0, d]], [[a, b], [0, c / 100]]
+        spiral, saddle = [[a, b], [-c, d]], [[a, b], [0, c / 100]]
+        cascade = [[a, 10 * b], [0, a - 0.25]]  # equal rates would cost the oracle its digits
         matrix = a if self.p == 1 else draw.choice([spiral, spiral, spiral, cascade, saddle])
         problem = {"type": "linear", "A": matrix}
         if draw.chance(0.5):

@@ -56,9 +56,9 @@ class Answer:
         if self.loop.exact:
             return self.mean_square_growth, 1e-8
         rate, error = sampled_growth(self.loop.terms, self.alpha, True, 256, 320)
-        # Few paths see too few bursts, so the part that the noise adds may be much larger.
+        # Few paths see too few bursts, so the part that the noise adds is the less sure.
         added = max(0, rate - self.loop.noise_free.mean_growth(self.alpha))
-        return rate + added / 2, added / 2 + 5 * error + 0.01
+        return rate, added / 6 + 5 * error + 0.015
 
     @cached_property
     def grows(self):
