@@ -35,6 +35,8 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *f
         .delays = histogram_open(arena),
         .last_stall = -2 * (int64_t)LONGEST_DELAY,
     };
+    if (plan->model.problem->type->runs_program)
+        ledger.witness = witness_open(arena, plan->model.problem->dimension, capacity);
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         ledger.times[kind] = histogram_open(arena);
     return ledger;
@@ -129,6 +131,8 @@ static void archive_evaluator(Progress *progress, size_t i, const char *name, Ar
     archive->reals(archive, "ledger.snapshot", ledger->snapshot, (size_t)ledger->snapshot_size);
 
     losses_archive(&progress->losses, i, name, archive);
+    if (ledger->witness.theta && archive_diagnostic(archive, name, "witness"))
+        witness_archive(&ledger->witness, archive);
     if (archive_diagnostic(archive, name, "waits"))
         archive_count(archive, "ledger.waits", &ledger->waits);
     archive_histogram(&ledger->delays, name, "delay", archive);

@@ -112,6 +112,9 @@ double latency_chance_under(const Latency *latency, const Nanoseconds *table, Na
         else
             high = middle;
     }
+    // Uniform jitter is taken as continuous, from which its draws differ by under a millionth.
+    if (!table && low > 0 && low < 1 << JITTER_BITS)
+        return (double)(time - latency->delay + latency->jitter) / (double)(2 * latency->jitter);
     return (double)low / (1 << JITTER_BITS);
 }
 

@@ -21,6 +21,12 @@ static bool may_reuse(const RandomTerm *term) {
     return term->law.use == USE_LATEST && (term->picks || term->law.states > 1);
 }
 
+// Under a fixed delay the problem's chain can move when its reply is used. Otherwise it moves at
+// the request, and its reply is kept in a slot.
+static bool emits(const RandomTerm *term) {
+    return term->moves && term->law.kind != LAW_FIXED;
+}
+
 static bool has_white_noise(const Builder *builder, const RandomTerm *term) {
     return term->white.add && (term->white.multiplies || !builder->is_homogeneous);
 }
@@ -57,6 +63,8 @@ static void add_slots(Builder *builder, const RandomTerm *term) {
         add_slot(builder, SLOT_WHITE, term);
     if (term->correlated && !builder->is_homogeneous)
         add_slot(builder, SLOT_CORRELATED, term);
+    if (emits(term))
+        add_slot(builder, SLOT_MOVED, term);
     if (law->use != USE_EACH || law->states < 2)
         return;
     if (!is_chain(law))
@@ -76,8 +84,7 @@ static void read_slot(const JumpSystem *system, const Slot *slot, double *matrix
         matrix[(slot->first + j) * system->size + slot->components[j]] = 1;
 }
 
-static double *reply_matrix(const Builder *builder, const RandomTerm *term, const double *jacobian,
-                            const double *offset) {
+static double *affine_matrix(const Builder *builder, const double *jacobian, const double *offset) {
     const JumpSystem *system = builder->system;
     size_t p = (size_t)system->loop->dimension, size = (size_t)system->size;
     double *matrix = new_matrix(builder);
@@ -85,9 +92,26 @@ static double *reply_matrix(const Builder *builder, const RandomTerm *term, cons
         memcpy(matrix + j * size, jacobian + j * p, p * sizeof *matrix);
     for (size_t j = 0, constants = (size_t)system->constants; offset && j < constants; j++)
         memcpy(matrix + (size - constants + j) * size, offset + j * p, p * sizeof *matrix);
+    return matrix;
+}
+
+static double *reply_matrix(const Builder *builder, const RandomTerm *term, const double *jacobian,
+                            const double *offset) {
+    const JumpSystem *system = builder->system;
+    double *matrix = emits(term) ? new_matrix(builder) : affine_matrix(builder, jacobian, offset);
     for (const Slot *slot = system->slots; slot < system->slots + system->slot_count; slot++)
-        if (slot->term == term && (slot->kind == SLOT_WHITE || slot->kind == SLOT_CORRELATED))
+        if (slot->term == term && slot->kind != SLOT_EXCESS && slot->kind != SLOT_WAITING)
             read_slot(system, slot, matrix);
+    return matrix;
+}
+
+// The matrix that puts a reply into a slot.
+static double *write_slot(const Builder *builder, const double *reply, const Slot *slot) {
+    int size = builder->system->size;
+    double *matrix = new_matrix(builder);
+    for (int column = 0; column < size; column++)
+        for (int j = 0; j < slot->count; j++)
+            matrix[column * size + slot->first + j] = reply[column * size + slot->components[j]];
     return matrix;
 }
 
@@ -147,11 +171,7 @@ static Tap drawn_tap(const Builder *builder, const RandomTerm *term, const doubl
 static Tap waiting_tap(const Builder *builder, const RandomTerm *term, const double *reply,
                        const Slot *slot, int64_t delay) {
     JumpSystem *system = builder->system;
-    double *into = new_matrix(builder), *out_of = new_matrix(builder);
-    for (int column = 0; column < system->size; column++)
-        for (int j = 0; j < slot->count; j++)
-            into[column * system->size + slot->first + j] =
-                reply[column * system->size + slot->components[j]];
+    double *into = write_slot(builder, reply, slot), *out_of = new_matrix(builder);
     read_slot(system, slot, out_of);
     system->taps[system->tap_count++] =
         (Tap){out_of, true, 1, builder->ramp + delay - 1, .first_request = term->law.first_request};
@@ -211,39 +231,53 @@ static ModeChain delay_chain(const Builder *builder, const RandomTerm *term, con
     return (ModeChain){states, law->initial, law->first_move + is_by_move, moves, stays, count};
 }
 
-// The state at step n is the one from which request n - delay moved.
+static Tap move_tap(const Builder *builder, const RandomTerm *term, const NoiseMove *move) {
+    if (!emits(term))
+        return reply_tap(builder, term, reply_matrix(builder, term, move->jacobian, move->offset),
+                         term->law.delays[0], 1);
+    double *emission = write_slot(builder, affine_matrix(builder, move->jacobian, move->offset),
+                                  find_slot(builder, term, SLOT_MOVED));
+    for (int j = 0, size = builder->system->size; j < size; j++)
+        emission[j * size + j] = 1;
+    return (Tap){.emission = emission};
+}
+
+// The state at step n is the one from which request n - delay moves, or if it emits, request n + 1.
 static ModeChain problem_chain(const Builder *builder, const RandomTerm *term) {
     size_t states = term->state_count;
-    int64_t delay = term->law.delays[0];
     Move *moves = arena_new(builder->arena, Move, term->move_count);
     Move *stays = arena_new(builder->arena, Move, states);
     for (size_t i = 0; i < term->move_count; i++) {
         const NoiseMove *move = &term->moves[i];
-        const double *reply = reply_matrix(builder, term, move->jacobian, move->offset);
         moves[i] = (Move){move->from, only(builder, states, move->to, move->chance),
-                          keep_tap(builder, reply_tap(builder, term, reply, delay, 1))};
+                          keep_tap(builder, move_tap(builder, term, move))};
     }
     for (size_t state = 0; state < states; state++)
         stays[state] = (Move){state, only(builder, states, state, 1), NULL};
     return (ModeChain){.states = states,
                        .initial = only(builder, states, term->initial_state, 1),
-                       .first_move = term->law.first_request + delay,
+                       .first_move =
+                           term->law.first_request + (emits(term) ? -1 : term->law.delays[0]),
                        .moves = moves,
                        .stays = stays,
                        .move_count = term->move_count};
 }
 
+static void add_chain(JumpSystem *system, ModeChain chain) {
+    system->chains[system->chain_count++] = chain;
+    system->modes *= (double)chain.states;
+    system->branches *= (double)chain.move_count;
+}
+
 static void add_term(const Builder *builder, const RandomTerm *term) {
     JumpSystem *system = builder->system;
     const double *reply = reply_matrix(builder, term, term->matrix, term->offset);
-    if (term->moves || is_chain(&term->law)) {
-        ModeChain chain =
-            term->moves ? problem_chain(builder, term) : delay_chain(builder, term, reply);
-        system->chains[system->chain_count++] = chain;
-        system->modes *= (double)chain.states;
-        system->branches *= (double)chain.move_count;
+    if (term->moves)
+        add_chain(system, problem_chain(builder, term));
+    if (is_chain(&term->law))
+        add_chain(system, delay_chain(builder, term, reply));
+    if (is_chain(&term->law) || (term->moves && !emits(term)))
         return;
-    }
     Tap tap = term->picks            ? reply_tap(builder, term, reply, 0, 0)
               : term->law.states > 1 ? drawn_tap(builder, term, reply)
                                      : reply_tap(builder, term, reply, term->law.delays[0], 1);
@@ -273,12 +307,10 @@ static void set_carries(const Builder *builder) {
 
 static double bytes_for_moves(const JumpSystem *system, const RandomTerm *term) {
     double entries = (double)system->size * system->size;
-    double states = (double)(term->moves ? term->state_count : term->law.states);
-    if (term->moves)
-        return (double)term->move_count * (entries + states) * sizeof(double);
-    double squares = is_chain(&term->law) ? states * states : 0;
-    return sizeof(double) * (term->law.use == USE_EACH_IN_ORDER ? squares * states : squares) +
-           sizeof(double) * entries * 2 * system->slot_count;
+    double states = (double)term->law.states, squares = is_chain(&term->law) ? states * states : 0;
+    return sizeof(double) * ((term->law.use == USE_EACH_IN_ORDER ? squares * states : squares) +
+                             (double)term->move_count * (2 * entries + (double)term->state_count) +
+                             entries * 2 * system->slot_count);
 }
 
 bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
@@ -286,11 +318,11 @@ bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
     const RandomTerm *end = loop->terms + loop->term_count;
     size_t capacity = 1;
     for (const RandomTerm *term = loop->terms; term < end; term++)
-        capacity += 3 + term->law.states;
+        capacity += 4 + term->law.states;
     *system = (JumpSystem){.loop = loop,
                            .slots = arena_new(arena, Slot, capacity),
                            .taps = arena_new(arena, Tap, capacity),
-                           .chains = arena_new(arena, ModeChain, (size_t)loop->term_count),
+                           .chains = arena_new(arena, ModeChain, 2 * (size_t)loop->term_count),
                            .modes = 1,
                            .branches = 1};
     Builder builder = {arena, system, is_homogeneous, NULL};

@@ -7,7 +7,7 @@
 // distributed delay, and a white error round it.
 //
 // x is e, then the slots, then constants. A slot holds what several steps may use: a reply's noise,
-// or a reply that waits for its turn.
+// or a whole reply.
 #pragma once
 
 #include "moments/random_loop.h"
@@ -17,6 +17,7 @@ typedef enum {
     SLOT_WHITE,      // a reply's white noise
     SLOT_CORRELATED, // its AR(1) noise
     SLOT_EXCESS,     // of negative variance: what the mean of `each` counts twice
+    SLOT_MOVED,      // the reply that the problem's chain gave
     SLOT_WAITING,    // the reply, if it drew one given delay
 } SlotKind;
 
@@ -41,6 +42,8 @@ typedef struct {
     const Slot *into;
     const double *drawn; // for independent draws: the reply's matrix
     bool draws_one;      // and whether a step uses at most one of them
+
+    const double *emission; // if set, it multiplies x[n+1] once the other taps have made it
 } Tap;
 
 // One way in which a chain can move.

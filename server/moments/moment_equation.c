@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MIN_ITERATIONS = 20, MAX_CHECKED = 128 };
+enum { MIN_ITERATIONS = 20, MAX_SPREAD = 128, MAX_LATEST = 40 };
 static const double SLACK = 1e-7; // of a covariance's diagonal, for the error of the solution
 
 struct MomentEquation {
@@ -161,6 +161,11 @@ static void add_tap(MomentEquation *equation, const Tap *tap, double chance, dou
     }
 }
 
+static void multiply_from_left(Arena *arena, int size, const double *factor, double *matrix) {
+    const double *before = arena_copy(arena, matrix, (size_t)size * size * sizeof *matrix);
+    dense_multiply(size, size, size, factor, before, matrix);
+}
+
 static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
     const JumpSystem *system = &equation->system;
     const Branches *branches = &equation->stepper.branches;
@@ -169,14 +174,24 @@ static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
     equation->undelayed = arena_copy(arena, all, entries * sizeof *all);
     for (int t = 0; t < system->tap_count; t++)
         add_tap(equation, &system->taps[t], 1, all);
+    double *emissions = arena_doubles(arena, chains * entries); // their means, by chain
     for (size_t b = 0; b < branches->count; b++) {
         double chance = 0;
         for (size_t to = 0; to < branches->modes; to++)
             chance += branches->chances[to * branches->count + b];
-        for (size_t c = 0; c < chains; c++)
-            add_tap(equation, branches->taps[b * chains + c],
-                    chance * equation->stepper.chances[branches->from[b]], all);
+        chance *= equation->stepper.chances[branches->from[b]];
+        for (size_t c = 0; c < chains; c++) {
+            const Tap *tap = branches->taps[b * chains + c];
+            add_tap(equation, tap, chance, all);
+            for (size_t k = 0; tap->emission && k < entries; k++)
+                emissions[c * entries + k] += chance * tap->emission[k];
+        }
     }
+    for (size_t c = 0; c < chains; c++)
+        if (system->chains[c].moves->tap->emission) {
+            multiply_from_left(arena, system->size, emissions + c * entries, all);
+            multiply_from_left(arena, system->size, emissions + c * entries, equation->undelayed);
+        }
     size_t p = (size_t)system->loop->dimension;
     for (int i = 0; i < system->loop->term_count; i++)
         if (system->loop->terms[i].matrix)
@@ -248,20 +263,64 @@ static bool solve(MomentEquation *equation, Effort *effort) {
     return true;
 }
 
-// Whether e at `count` times, `stride` steps apart, has a covariance in this row. The slack is a
-// share of the total's diagonal, since a rare mode has only that accuracy.
-static bool is_covariance(const MomentEquation *equation, const double *row, size_t count,
-                          size_t stride, double *matrix) {
-    size_t p = (size_t)equation->system.loop->dimension, size = (size_t)equation->system.size;
-    size_t order = count * p;
+// Some of x's components at `count` times, `stride` steps apart.
+typedef struct {
+    const size_t *components;
+    size_t width, count, stride;
+} Selection;
+
+// Whether they have a covariance in this mode, or if it is past the last, over all the modes. The
+// slack is a share of the total's diagonal, since a rare mode has only that accuracy.
+static bool is_covariance(const MomentEquation *equation, size_t mode, Selection at,
+                          double *matrix) {
+    const MomentStepper *stepper = &equation->stepper;
+    size_t size = (size_t)equation->system.size, modes = stepper->branches.modes;
+    size_t order = at.count * at.width;
+    memset(matrix, 0, order * order * sizeof *matrix);
     for (size_t i = 0; i < order; i++) {
-        double scale = equation->scales[i / p * stride];
-        for (size_t j = i; j < order; j++)
-            matrix[i * order + j] =
-                scale * row[((j / p - i / p) * stride * size + j % p) * size + i % p];
-        matrix[i * order + i] += SLACK * scale * fabs(equation->total[i % p * (size + 1)]);
+        size_t back = i / at.width * at.stride, component = at.components[i % at.width];
+        bool is_resolved = mode < modes && (int64_t)back < stepper->memory;
+        for (size_t from = 0; from < (is_resolved ? modes : 1); from++) {
+            const double *row =
+                is_resolved ? equation->solution + from * stepper->row_size : equation->total;
+            double factor = equation->scales[back] *
+                            (is_resolved    ? stepper->powers[(back * modes + from) * modes + mode]
+                             : mode < modes ? stepper->chances[mode]
+                                            : 1);
+            for (size_t j = i; factor != 0 && j < order; j++)
+                matrix[i * order + j] +=
+                    factor *
+                    row[((j / at.width * at.stride - back) * size + at.components[j % at.width]) *
+                            size +
+                        component];
+        }
+        matrix[i * order + i] +=
+            SLACK * equation->scales[back] *
+            (fabs(equation->total[component * (size + 1)]) +
+             (component < (size_t)equation->system.loop->dimension ? 0 : fabs(*equation->total)));
     }
     return dense_is_positive((int)order, matrix);
+}
+
+// A short history is checked whole in each mode. Of a long one, the latest steps are, and an even
+// spread of steps over all the modes.
+static bool has_covariances(const MomentEquation *equation, Arena *arena) {
+    const JumpSystem *system = &equation->system;
+    size_t *components = arena_new(arena, size_t, (size_t)system->size), width = 0;
+    for (const Slot *slot = system->slots; slot < system->slots + system->slot_count; slot++)
+        for (int j = 0; slot->kind != SLOT_EXCESS && j < slot->count; j++)
+            components[width++] = (size_t)(slot->first + j);
+    size_t p = (size_t)system->loop->dimension, times = (size_t)system->reach + 1;
+    size_t modes = equation->stepper.branches.modes;
+    size_t most = max_size(MAX_SPREAD / p, 2), stride = (times + most - 1) / most;
+    Selection spread = {components, p, (times - 1) / stride + 1, stride};
+    Selection latest = {components, width, min_size(times, max_size(MAX_LATEST / width, 1)), 1};
+    size_t order = max_size(spread.count * p, latest.count * width);
+    double *matrix = arena_doubles(arena, order * order);
+    bool all = is_covariance(equation, modes, spread, matrix);
+    for (size_t mode = 0; all && mode < modes; mode++)
+        all = is_covariance(equation, mode, latest, matrix);
+    return all;
 }
 
 MomentResponse moment_equation_respond(MomentEquation *equation, double rate, Effort *effort) {
@@ -274,15 +333,8 @@ MomentResponse moment_equation_respond(MomentEquation *equation, double rate, Ef
     if (!solve(equation, effort))
         return (MomentResponse){.size = NAN};
     Arena arena = {0};
-    size_t times = (size_t)equation->system.reach + 1;
-    size_t most = max_size(MAX_CHECKED / p, 2), stride = (times + most - 1) / most;
-    double *matrix = arena_doubles(&arena, most * p * most * p), *values = arena_doubles(&arena, p);
-    MomentResponse response = {
-        true, is_covariance(equation, equation->total, (times - 1) / stride + 1, stride, matrix),
-        NAN};
-    for (size_t mode = 0; response.is_covariance && mode < stepper->branches.modes; mode++)
-        response.is_covariance =
-            is_covariance(equation, equation->solution + mode * stepper->row_size, 1, 1, matrix);
+    double *matrix = arena_doubles(&arena, p * p), *values = arena_doubles(&arena, p);
+    MomentResponse response = {true, has_covariances(equation, &arena), NAN};
     for (size_t j = 0; j < p; j++)
         memcpy(matrix + j * p, equation->total + j * size, p * sizeof *matrix);
     if (dense_symmetric_eigenvalues((int)p, matrix, values))

@@ -225,6 +225,16 @@ static const Tap *tap_of(const MomentStepper *stepper, size_t branch, int t) {
                      .taps[branch * (size_t)system->chain_count + (size_t)(t - system->tap_count)];
 }
 
+// Multiplies x[n+1] by a matrix.
+static void emit(const MomentStepper *stepper, const double *emission, double *row) {
+    int size = stepper->system->size;
+    double *before = memcpy(stepper->gathered, row, stepper->row_size * sizeof *row);
+    dense_multiply(size, size, size * (int)stepper->lags, emission, before, row);
+    memcpy(before, row, (size_t)size * size * sizeof *row);
+    add_product_transposed(stepper, 1, before, emission,
+                           memset(row, 0, (size_t)size * size * sizeof *row));
+}
+
 // The next row, given that the chains make this move.
 KERNEL_PART void step_branch(const Moment *at, size_t branch, double *corner, int size) {
     const MomentStepper *stepper = at->stepper;
@@ -263,6 +273,13 @@ KERNEL_PART void step_branch(const Moment *at, size_t branch, double *corner, in
                        row + (size_t)reads.delays[i] * entries, sum);
         add_product_transposed(stepper, reads.factor, sum, tap->matrix, corner);
     }
+    for (int j = 0; at->n < 0 && at->is_forced && j < system->loop->dimension; j++)
+        corner[j * size + j] += stepper->chances[at->mode] * system->loop->start_variance;
+    for (int t = system->tap_count; t < taps; t++) {
+        const Tap *tap = tap_of(stepper, branch, t);
+        if (tap && tap->emission)
+            emit(stepper, tap->emission, corner);
+    }
 }
 
 KERNEL static void step_sized(const Moment *at, size_t branch, double *row) {
@@ -282,8 +299,6 @@ static void add_fresh_noise(const Moment *at, double mass, double *corner) {
     const MomentStepper *stepper = at->stepper;
     const JumpSystem *system = stepper->system;
     int size = system->size, p = system->loop->dimension;
-    for (int j = 0; at->n < 0 && j < p; j++)
-        corner[j * size + j] += mass * system->loop->start_variance;
     for (const Slot *slot = system->slots; slot < system->slots + system->slot_count; slot++) {
         const RandomTerm *term = slot->term;
         if (slot->kind == SLOT_WHITE) {

@@ -29,8 +29,7 @@ typedef struct {
     const double *correlated;      // the covariance of AR(1) noise, or NULL
     double correlation;
 
-    // A finite chain whose moves give each reply in place of `matrix` and `offset`. The delay is
-    // then fixed.
+    // A finite chain whose moves give each reply in place of `matrix` and `offset`.
     const NoiseMove *moves;
     size_t move_count, state_count, initial_state;
 

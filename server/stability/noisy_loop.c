@@ -193,8 +193,7 @@ static int find_vectors(Arena *arena, const Linearisation *linearisation, const 
     return linearisation->copies > 1 ? shorten(arena, vectors, p) : 1;
 }
 
-static const char *check_closed(const Linearisation *linearisation, const DelayLaw *laws,
-                                bool is_homogeneous) {
+static const char *check_closed(const Linearisation *linearisation, bool is_homogeneous) {
     const Scenario *scenario = linearisation->scenario;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const ReplyNoise *own = &linearisation->noises[i];
@@ -204,8 +203,6 @@ static const char *check_closed(const Linearisation *linearisation, const DelayL
             return "noise that is both relative and correlated has no exact second moments";
         if (own->memory == NOISE_COLOURED && matters)
             return own->reason;
-        if (own->memory == NOISE_MARKOV && matters && laws[i].kind != LAW_FIXED)
-            return "a chain's moves under delays that vary have no exact second moments";
     }
     return linearisation_leaks(linearisation) ? "noise grows along the line of roots" : NULL;
 }
@@ -213,7 +210,7 @@ static const char *check_closed(const Linearisation *linearisation, const DelayL
 const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const DelayLaw *laws,
                             bool is_homogeneous, RandomLoop *loop) {
     const Scenario *scenario = linearisation->scenario;
-    const char *reason = check_closed(linearisation, laws, is_homogeneous);
+    const char *reason = check_closed(linearisation, is_homogeneous);
     if (reason)
         return reason;
     const double *vectors[MAX_VECTORS] = {0};
