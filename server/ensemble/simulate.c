@@ -6,6 +6,7 @@
 #include "results/folder.h"
 #include "results/recording.h"
 #include "scenario/read.h"
+#include "stability/tails.h"
 
 static bool write_files(Arena *arena, const char *into, const Simulation *simulation,
                         const Sample *sample, Failure *failure) {
@@ -46,10 +47,18 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
         !sample_draw(arena, scenario, &judge, wanted, &sample, failure))
         return NULL;
     Simulation *simulation = arena_new(arena, Simulation, 1);
-    *simulation = (Simulation){judge,          judge_verdict(&judge, sample.ends),
-                               options->paths, options->epsilon,
-                               sample.totals,  sample.theta,
-                               sample.delays,  0};
+    *simulation = (Simulation){judge,
+                               judge_verdict(&judge, sample.ends),
+                               options->paths,
+                               options->epsilon,
+                               sample.totals,
+                               sample.theta,
+                               sample.delays,
+                               false,
+                               0};
+    simulation->is_reliable =
+        !sample.totals.diverged &&
+        !tails_hide_mean(&judge, &simulation->verdict.ruling, scenario, sample.totals.mean_square);
     simulation->spent = clock_now() - began;
     return !folder || write_files(arena, folder, simulation, &sample, failure) ? simulation : NULL;
 }

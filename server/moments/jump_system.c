@@ -2,6 +2,7 @@
 
 #include "analysis/dense.h"
 #include "analysis/effort.h"
+#include "analysis/real_matrix.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,8 +91,8 @@ static double *affine_matrix(const Builder *builder, const double *jacobian, con
     double *matrix = new_matrix(builder);
     for (size_t j = 0; jacobian && j < p; j++)
         memcpy(matrix + j * size, jacobian + j * p, p * sizeof *matrix);
-    for (size_t j = 0, constants = (size_t)system->constants; offset && j < constants; j++)
-        memcpy(matrix + (size - constants + j) * size, offset + j * p, p * sizeof *matrix);
+    for (size_t k = 0, constants = (size_t)system->constants; offset && k < constants * p; k++)
+        matrix[(size - constants + k / p) * size + k % p] = offset[k] / system->unit;
     return matrix;
 }
 
@@ -301,8 +302,27 @@ static void set_carries(const Builder *builder) {
     for (int row = 0; system->constants && row < p; row++) {
         system->carry_in[row * size + row] = 0;
         for (int j = 0; j < system->constants; j++)
-            system->carry_in[(first_constant + j) * size + row] = loop->start[j * p + row];
+            system->carry_in[(first_constant + j) * size + row] =
+                loop->start[j * p + row] / system->unit;
     }
+}
+
+// Means and second moments are solved for together, to a tolerance that must suit both.
+static double find_unit(Arena *arena, const RandomLoop *loop) {
+    size_t p = (size_t)loop->dimension;
+    double *covariance = arena_doubles(arena, p * p), *none = arena_doubles(arena, p * p), sum = 0;
+    for (const RandomTerm *term = loop->terms; term < loop->terms + loop->term_count; term++) {
+        if (term->white.add)
+            term->white.add(term->white.context, none, NULL, 1, covariance);
+        for (size_t j = 0; term->correlated && j < p; j++)
+            sum += term->correlated[j * p + j];
+        for (size_t i = 0; i < term->move_count; i++)
+            sum += sum_of_squares(term->moves[i].offset, p) / (double)term->move_count;
+        sum += term->offset ? sum_of_squares(term->offset, p * (size_t)loop->columns) : 0;
+    }
+    for (size_t j = 0; j < p; j++)
+        sum += covariance[j * p + j];
+    return isnormal(sum) ? sqrt(sum) : 1;
 }
 
 static double bytes_for_moves(const JumpSystem *system, const RandomTerm *term) {
@@ -332,8 +352,10 @@ bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
         system->reach = max_i64(system->reach, longest_delay(loop, term));
         system->lead_in = max_i64(system->lead_in, 1 - term->law.first_request);
     }
-    if (!is_homogeneous && (loop->needs_mean || loop->start_variance > 0))
+    if (!is_homogeneous && (loop->needs_mean || loop->start_variance > 0)) {
         system->size += system->constants = loop->columns;
+        system->unit = find_unit(arena, loop);
+    }
     double bytes = (double)system->reach * system->size * system->size * sizeof(double);
     for (const RandomTerm *term = loop->terms; term < end; term++)
         bytes += bytes_for_moves(system, term);

@@ -64,6 +64,7 @@ typedef struct {
 typedef struct {
     const RandomLoop *loop;
     int size, constants; // of x
+    double unit;         // the constants' value, which is of the size of what drives e
     int64_t reach;       // the longest delay of a tap
     int64_t lead_in;     // how many steps before step 0 can matter
     Slot *slots;         // e is the first

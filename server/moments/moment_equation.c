@@ -347,6 +347,6 @@ double moment_equation_floor(MomentEquation *equation, Effort *effort) {
     set_rate(equation, 0);
     memset(equation->solution, 0, equation->matrix.size * sizeof(double));
     step(equation, equation->solution, true, equation->source);
-    set_constants(equation, 1, equation->source);
+    set_constants(equation, equation->system.unit * equation->system.unit, equation->source);
     return solve(equation, effort) ? moment_squared_error(&equation->system, equation->total) : NAN;
 }

@@ -187,8 +187,8 @@ static void add_noise(const MomentStepper *stepper, const WhiteNoise *noise, con
     double *sum = memset(block_of(stepper, NOISE), 0, p * p * sizeof *sum);
     for (size_t j = 0; j < p; j++)
         memcpy(second + j * p, square + j * size, p * sizeof *second);
-    for (size_t j = 0, constants = (size_t)system->constants; j < constants; j++)
-        memcpy(first + j * p, square + (size - constants + j) * size, p * sizeof *first);
+    for (size_t k = 0, constants = (size_t)system->constants; k < constants * p; k++)
+        first[k] = square[(size - constants + k / p) * size + k % p] / system->unit;
     noise->add(noise->context, second, system->constants ? first : NULL, mass, sum);
     add_to_slot(into, (int)size, factor, sum, (int)p, corner);
 }
@@ -358,7 +358,8 @@ double moment_squared_error(const JumpSystem *system, const double *block) {
         sum += block[i * size + i];
         for (int j = 0; shift && j < system->constants; j++)
             sum += shift[j * p + i] *
-                   (shift[j * p + i] + 2 * block[(size - system->constants + j) * size + i]);
+                   (shift[j * p + i] +
+                    2 * block[(size - system->constants + j) * size + i] / system->unit);
     }
     return sum;
 }

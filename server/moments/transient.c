@@ -44,7 +44,7 @@ static void fill_history(Transient *transient) {
         memset(x, 0, (size_t)size * sizeof *x);
         memcpy(x, loop->start + column * p, (size_t)p * sizeof *x);
         if (system->constants)
-            x[size - system->constants + column] = 1;
+            x[size - system->constants + column] = system->unit;
         dense_add_product(size, 1, size, 1, x, x, block);
     }
     for (size_t k = entries; k < (size_t)transient->total_slots * stepper->row_size; k++)

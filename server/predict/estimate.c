@@ -1,6 +1,7 @@
 #include "predict/estimate.h"
 
 #include "loop/iterate.h"
+#include "stability/tails.h"
 
 enum { MIN_PATHS = 16, MAX_PATHS = 4096, DELAYS_TO_SETTLE = 8 };
 static const double TIME_CONSTANTS_TO_SETTLE = 6;
@@ -34,8 +35,9 @@ bool estimate_sample(Arena *arena, const Judge *judge, const Linearisation *line
                        (SampleOptions){paths, .threads = 1}, sample, &(Failure){0});
 }
 
-static MeanSquareFigure mean_square_of(const Judge *judge, const Linearisation *linearisation,
+static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *local,
                                        Scenario scenario, double effort) {
+    const Linearisation *linearisation = judge_linearise(judge, local->index);
     Arena arena = {0};
     Sample sample;
     bool ok = estimate_sample(&arena, judge, linearisation, scenario, MAX_PATHS, effort, &sample);
@@ -50,26 +52,26 @@ static MeanSquareFigure mean_square_of(const Judge *judge, const Linearisation *
     RunningMoments squares = sample.totals.mean_square;
     return (MeanSquareFigure){{squares.mean, NULL},
                               running_moments_standard_error(squares),
-                              running_moments_rest_on_few(squares)};
+                              tails_hide_mean(judge, local, &scenario, squares)};
 }
 
-MeanSquareFigure estimate_mean_square(const Judge *judge, const Linearisation *linearisation,
+MeanSquareFigure estimate_mean_square(const Judge *judge, const LocalVerdict *local,
                                       double effort) {
-    return mean_square_of(judge, linearisation, judge->delays.scenario, effort);
+    return mean_square_of(judge, local, judge->delays.scenario, effort);
 }
 
 // From the equilibrium, with a first half that is long enough to settle in.
-MeanSquareFigure estimate_floor(const Judge *judge, const Linearisation *linearisation, double rate,
-                                double effort) {
+MeanSquareFigure estimate_floor(const Judge *judge, const LocalVerdict *local, double effort) {
+    const Linearisation *linearisation = judge_linearise(judge, local->index);
     Arena arena = {0};
     Scenario scenario = judge->delays.scenario;
-    double settling = fmax(TIME_CONSTANTS_TO_SETTLE / fabs(rate),
+    double settling = fmax(TIME_CONSTANTS_TO_SETTLE / fabs(local->rates.mean_square.value),
                            DELAYS_TO_SETTLE * (double)(iterate_reach(&scenario) + 1));
     scenario.start.vector =
         vector_difference(&arena, linearisation->point, NULL, scenario.problem->dimension);
     scenario.steps =
         (int64_t)fmin(fmax(2 * settling, (double)delays_period(&judge->delays) / 4), 1e15);
-    MeanSquareFigure floor = mean_square_of(judge, linearisation, scenario, effort);
+    MeanSquareFigure floor = mean_square_of(judge, local, scenario, effort);
     arena_free(&arena);
     return floor;
 }

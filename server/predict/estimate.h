@@ -9,9 +9,7 @@
 bool estimate_sample(Arena *arena, const Judge *judge, const Linearisation *linearisation,
                      Scenario scenario, size_t most, double effort, Sample *sample);
 
-MeanSquareFigure estimate_mean_square(const Judge *judge, const Linearisation *linearisation,
-                                      double effort);
+MeanSquareFigure estimate_mean_square(const Judge *judge, const LocalVerdict *local, double effort);
 
 // For a loop whose rms error falls at this rate.
-MeanSquareFigure estimate_floor(const Judge *judge, const Linearisation *linearisation, double rate,
-                                double effort);
+MeanSquareFigure estimate_floor(const Judge *judge, const LocalVerdict *local, double effort);

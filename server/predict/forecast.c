@@ -211,12 +211,9 @@ Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double eff
     solve(&forecaster, &forecast);
     arena_free(&forecaster.arena);
     double allowed = may_estimate ? ESTIMATE_SHARE * effort : 0;
-    if (is_open(forecast.mean_square.figure)) {
-        forecast.mean_square = estimate_mean_square(judge, forecaster.linearisation, allowed);
-        forecast.mean_square.is_unreliable |= local->rates.mean_square.side == SIDE_UNSTABLE;
-    }
+    if (is_open(forecast.mean_square.figure))
+        forecast.mean_square = estimate_mean_square(judge, local, allowed);
     if (is_open(forecast.floor.figure))
-        forecast.floor = estimate_floor(judge, forecaster.linearisation,
-                                        local->rates.mean_square.value, allowed);
+        forecast.floor = estimate_floor(judge, local, allowed);
     return forecast;
 }

@@ -6,11 +6,6 @@
 
 static const char SOME_DIVERGED[] = "some paths diverged";
 
-bool simulation_is_reliable(const PathTotals *totals, const Verdict *verdict) {
-    return !totals->diverged && verdict->ruling.rates.mean_square.side != SIDE_UNSTABLE &&
-           !running_moments_rest_on_few(totals->mean_square);
-}
-
 static const char *why_no_error(const Simulation *simulation) {
     return simulation->totals.missed ? ROOT_MISSED : simulation->judge.equilibria->no_root;
 }
@@ -24,8 +19,7 @@ static void put_errors(json_t *result, const Simulation *simulation) {
     metrics_put(result, "standard_error", running_moments_standard_error(squares),
                 reason ? reason : "it takes two paths or more");
     if (!no_root)
-        json_object_set_new(result, "mean_square_reliable",
-                            json_boolean(simulation_is_reliable(totals, &simulation->verdict)));
+        json_object_set_new(result, "mean_square_reliable", json_boolean(simulation->is_reliable));
     metrics_put(result, "max_error", reason ? NAN : sqrt(totals->max_square), reason);
     if (totals->diverged && !no_root)
         metrics_put(result, "mean_square_of_the_rest", running_moments_mean(totals->mean_square),
@@ -42,7 +36,7 @@ static Closeness closeness_of(const Simulation *simulation, Score score) {
         .evidence = FROM_PATHS,
         .steps = scenario->steps,
         .mean_square = has_error ? totals->mean_square.mean : NAN,
-        .is_unreliable = !simulation_is_reliable(totals, &simulation->verdict),
+        .is_unreliable = !simulation->is_reliable,
         .peak_error = has_error ? sqrt(totals->peak_square) : NAN,
         .loss = score.loss,
         .scale = equilibria_scale(simulation->judge.equilibria, start_mean_square(scenario))};

@@ -22,11 +22,9 @@ typedef struct {
     PathTotals totals;
     const double *theta;     // path 0's last
     const Histogram *delays; // [evaluator]
+    bool is_reliable;        // the paths' mean square can be taken for the true one
     Nanoseconds spent;
 } Simulation;
-
-// Whether the paths' mean square can be taken for the true one.
-bool simulation_is_reliable(const PathTotals *totals, const Verdict *verdict);
 
 // The arena owns it.
 json_t *simulation_json(Arena *arena, const Simulation *simulation);

@@ -196,6 +196,19 @@ static Rate confine(Rate rate, double low, double high) {
     return rate;
 }
 
+// Noise that multiplies the error and remembers its past can calm a loop. Any other only adds to
+// the growth.
+static bool noise_only_adds(const Linearisation *linearisation) {
+    bool all = true;
+    for (size_t i = 0; i < linearisation->scenario->evaluator_count; i++) {
+        const ReplyNoise *own = &linearisation->noises[i];
+        const Noise *added = &linearisation->scenario->evaluators[i].model.noise;
+        all &= !(own->multiplies && own->memory != NOISE_WHITE) &&
+               !(added->relative > 0 && added->correlation != 0);
+    }
+    return all;
+}
+
 Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                  double effort) {
     if (linearisation->scenario->alpha.power > 0)
@@ -210,10 +223,12 @@ Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays 
 
     Arena scratch = {0};
     const Linearisation *noisy = as_noise_sees(&scratch, linearisation);
-    double least = has_root && !isnan(rates.growth.value) ? rates.growth.value : -INFINITY;
+    bool is_ordered = noise_only_adds(linearisation);
+    double least =
+        is_ordered && has_root && !isnan(rates.growth.value) ? rates.growth.value : -INFINITY;
     MeanSquareGrowth exact = solve_mean_square(&scratch, noisy, delays, least, &(Effort){effort});
     rates.mean_square = rate_within(exact.value, 0);
-    double high = isnan(exact.value) ? exact.high : exact.value;
+    double high = !is_ordered ? INFINITY : isnan(exact.value) ? exact.high : exact.value;
     if (!has_root && (is_random || isnan(exact.value)))
         rates.growth =
             confine(estimate_growth(linearisation, delays, high < 0, effort), -INFINITY, high);
@@ -223,7 +238,8 @@ Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays 
         rates.mean_square =
             confine(estimate(noisy, delays,
                              (ExponentOptions){true, .polish = POLISH_SHARE * effort}, effort),
-                    fmax(exact.low, rates.growth.value - rates.growth.error), exact.high);
+                    fmax(exact.low, is_ordered ? rates.growth.value - rates.growth.error : NAN),
+                    exact.high);
     if (rates.growth.side == SIDE_UNSTABLE)
         rates.mean_square.side = SIDE_UNSTABLE;
     arena_free(&scratch);

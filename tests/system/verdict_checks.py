@@ -166,7 +166,8 @@ def run(case, answer, result):
 def busy_machine_added_delay(case, result):
     """Then the run judges other delays than the scenario's, and the oracle has no answer."""
     links = [result[role] for role in ("mobile", "cloud") if role in case.scenario]
-    return max(link["network"]["max"] + link["compute"]["max"] for link in links) > 1e-3
+    added = max(link["network"]["max"] + link["compute"]["max"] for link in links)
+    return max(added, result["lateness"]["max"]) > 1e-3
 
 
 def program(case, answer, result):

@@ -87,8 +87,8 @@ class Field:
             entries = np.eye(p)[:, :, None] * np.eye(p + 1)[p]
             reply.white = self.scatter(deviations)
         else:  # Stein's lemma gives the mean slope in each w
-            entries = np.tensordot(self.weights * self.nodes.T, deviations, 1) / (self.std or 1)
-            reply.white = [] if self.correlation else self.scatter(deviations)
+            entries = np.tensordot(self.weights * self.nodes.T, deviations, 1) / (self.spread or 1)
+            reply.white = [] if self.correlation or not self.std else self.scatter(deviations)
         if self.std and self.correlation:
             reply.coloured = list(self.std * entries)
         elif self.std and self.adds_noise:
@@ -125,7 +125,8 @@ class Expression(Field):
         nodes, weights = np.polynomial.hermite_e.hermegauss(12 if inputs == 1 else 4)
         self.nodes = np.array(list(itertools.product(nodes, repeat=inputs)))
         self.weights = np.prod(list(itertools.product(weights / weights.sum(), repeat=inputs)), 1)
-        self.noise = [] if self.adds_noise else (self.bias + self.std * self.nodes).T
+        self.spread = self.std or float(self.relative > 0)  # which shows the slope in w
+        self.noise = [] if self.adds_noise else (self.bias + self.spread * self.nodes).T
 
     def outcomes(self, theta):
         names = {f"x{i}": theta[:, i, None] for i in range(self.p)}
