@@ -9,14 +9,16 @@
 
 enum { MAX_BASIS = 400, MAX_RESTARTS = 6 };
 static const double TOLERANCE = 1e-11; // of b
-static const double ROUNDING = 1e-14;  // of x
+static const double ROUGHLY = 1e-2;
+static const double ROUNDING = 1e-14; // of x
 
 typedef struct {
     const LinearOperator *matrix;
     Arena *arena;
     size_t capacity;
     double **basis, **columns; // of the Hessenberg matrix, rotated to triangular
-    double *cosines, *sines, *residuals, *work;
+    double *cosines, *sines, *residuals, *shares;
+    double *work, *sum, *trial; // [size]
 } Krylov;
 
 KERNEL static double dot(const double *a, const double *b, size_t size) {
@@ -70,8 +72,8 @@ static double extend(Krylov *krylov, size_t k) {
 
 static void add_correction(Krylov *krylov, size_t count, double *x) {
     const LinearOperator *matrix = krylov->matrix;
-    double *shares = krylov->residuals, *sum = krylov->basis[count];
-    memset(sum, 0, matrix->size * sizeof *sum);
+    double *shares = memcpy(krylov->shares, krylov->residuals, count * sizeof *shares);
+    double *sum = memset(krylov->sum, 0, matrix->size * sizeof *sum);
     for (size_t k = count; k--;) {
         shares[k] /= krylov->columns[k][k];
         add_scaled(-shares[k], krylov->columns[k], k, shares);
@@ -81,17 +83,21 @@ static void add_correction(Krylov *krylov, size_t count, double *x) {
     add_scaled(1, krylov->work, matrix->size, x);
 }
 
-// A nearly singular system stalls at the rounding of its large solution, which the triangle's last
-// entry foretells.
+// A nearly singular system stalls at the rounding of its large solution. So once that is roughly
+// known, its size sets the goal.
 static bool improve(Krylov *krylov, double goal, double *x, Effort *effort) {
     const LinearOperator *matrix = krylov->matrix;
+    double rough = ROUGHLY * krylov->residuals[0];
     size_t count = 0;
-    for (double residual = INFINITY; residual > goal && count < krylov->capacity; count++) {
+    for (double residual = INFINITY; residual > goal && count < krylov->capacity;) {
         if (!effort_spend(effort, matrix->cost + (double)(matrix->size * count) / 2))
             return false;
-        residual = extend(krylov, count);
-        goal =
-            fmax(goal, ROUNDING * fabs(krylov->residuals[count] / krylov->columns[count][count]));
+        residual = extend(krylov, count++);
+        if (residual < rough) {
+            add_correction(krylov, count, memset(krylov->trial, 0, matrix->size * sizeof *x));
+            goal = fmax(goal, ROUNDING * sqrt(dot(krylov->trial, krylov->trial, matrix->size)));
+            rough = 0;
+        }
     }
     add_correction(krylov, count, x);
     return true;
@@ -109,6 +115,9 @@ bool gmres_solve(const LinearOperator *matrix, const double *b, double *x, Effor
                      arena_doubles(&arena, capacity),
                      arena_doubles(&arena, capacity),
                      arena_doubles(&arena, capacity + 1),
+                     arena_doubles(&arena, capacity),
+                     arena_doubles(&arena, size),
+                     arena_doubles(&arena, size),
                      arena_doubles(&arena, size)};
     double *residual = krylov.basis[0] = arena_copy(&arena, b, size * sizeof *b);
     double least = TOLERANCE * sqrt(dot(b, b, size));

@@ -16,12 +16,13 @@ struct MomentEquation {
     MomentHistory history;
     LinearOperator matrix;
     double alpha, scale, rate;
-    double *scales, *total, *source, *solution;
+    double *scales, *total, *partial_sums, *source, *solution;
 
     // The preconditioner: a mean loop with no delay for lag 0, and from there on what is undelayed.
     double *undelayed;
     Lyapunov mean_loop;
     double *relaxation; // [to][from]: about (I - P')^-1, for differences between modes
+    double *arrivals;   // [to][from]: the transitions
     double *blocks[2];  // one for each mode
 };
 
@@ -32,6 +33,8 @@ static size_t entries_of(const MomentEquation *equation) {
 static void step(MomentEquation *equation, const double *row, bool is_forced, double *next) {
     MomentStepper *stepper = &equation->stepper;
     moment_total(stepper, row, equation->total);
+    if (equation->partial_sums)
+        moment_partial_sums(stepper, equation->total, equation->partial_sums);
     for (int64_t back = 0; back <= equation->system.reach; back++)
         equation->history.rows[back] = row;
     moment_step(stepper, &equation->history, INT64_MAX / 2, equation->alpha, is_forced, next);
@@ -91,12 +94,7 @@ UNROLLED void march(MomentEquation *equation, const double *row, double *solved,
         dense_add_product(size, size, size * (int)modes, discount, equation->undelayed, here,
                           moved);
         memset(here, 0, modes * entries * sizeof *here);
-        for (size_t from = 0; from < modes; from++)
-            for (size_t to = 0; to < modes; to++) {
-                double chance = stepper->branches.transitions[from * modes + to];
-                for (size_t k = 0; chance != 0 && k < entries; k++)
-                    here[to * entries + k] += chance * moved[from * entries + k];
-            }
+        dense_add_product((int)entries, (int)modes, (int)modes, 1, moved, equation->arrivals, here);
     }
 }
 
@@ -199,7 +197,9 @@ static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
     speed = equation->alpha * (speed > 0 ? speed : 1);
     equation->scale = speed / (1 + speed * ((double)system->reach + 1));
     equation->mean_loop = lyapunov_open(arena, system->size, all);
-    equation->relaxation = resolvent(arena, branches, 1 / (1 + equation->scale));
+    equation->relaxation = dense_from_rows(arena, (int)branches->modes,
+                                           resolvent(arena, branches, 1 / (1 + equation->scale)));
+    equation->arrivals = dense_from_rows(arena, (int)branches->modes, branches->transitions);
     for (int i = 0; i < 2; i++)
         equation->blocks[i] = arena_doubles(arena, branches->modes * entries);
 }
@@ -232,10 +232,14 @@ MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool 
     equation->total = arena_doubles(arena, equation->stepper.row_size);
     equation->source = arena_doubles(arena, equation->matrix.size);
     equation->solution = arena_doubles(arena, equation->matrix.size);
-    equation->history = (MomentHistory){arena_new(arena, const double *, backs),
-                                        arena_new(arena, const double *, backs), equation->scales};
-    for (size_t back = 0; back < backs; back++)
+    equation->history = moment_history_open(arena, system, equation->scales);
+    if (equation->history.partial_sums)
+        equation->partial_sums = arena_doubles(arena, equation->stepper.row_size);
+    for (size_t back = 0; back < backs; back++) {
         equation->history.totals[back] = equation->total;
+        if (equation->partial_sums)
+            equation->history.partial_sums[back] = equation->partial_sums;
+    }
     find_chances(arena, equation);
     prepare_preconditioner(arena, equation);
     return equation;

@@ -75,7 +75,8 @@ MomentStepper moment_stepper_open(Arena *arena, const JumpSystem *system) {
                              .branch_rows =
                                  arena_doubles(arena, (size_t)system->branches * lags * entries),
                              .gathered = arena_doubles(arena, lags * entries),
-                             .blocks = arena_doubles(arena, BLOCK_COUNT * entries)};
+                             .blocks = arena_doubles(arena, BLOCK_COUNT * entries),
+                             .edges = arena_new(arena, Edge, lags + 1)};
     branches_fill(&stepper.branches, system, INT64_MAX);
     double *power = stepper.powers;
     for (size_t mode = 0; mode < modes; mode++)
@@ -123,6 +124,23 @@ KERNEL_PART void add_past(const Moment *at, int64_t back, size_t offset, size_t 
             add_scaled(count, factor * chances[mode * modes], row, sum);
 }
 
+// A sum over the reads is one over the places where their weight changes, of partial sums. A
+// uniform law has two such places. Returns their count, or 0 if that saves nothing.
+static int find_edges(const Moment *at, Reads reads) {
+    Edge *edges = at->stepper->edges;
+    int count = 0;
+    for (int t = 0;
+         at->history->partial_sums && reads.weights && t < reads.count && count < reads.count - 2;
+         t++) {
+        if (!count || edges[count - 1].delay != reads.delays[t])
+            edges[count++] = (Edge){reads.delays[t], 0};
+        edges[count - 1].change -= reads.weights[t];
+        count -= edges[count - 1].change == 0;
+        edges[count++] = (Edge){reads.delays[t] + 1, reads.weights[t]};
+    }
+    return count < reads.count - 2 ? count : 0;
+}
+
 // gathered[m] = the sum over the reads of weight * E[x[n - delay] x[n - m]' ; mode]
 KERNEL_PART void gather(const Moment *at, Reads reads, int size) {
     enum { SMALL = 16 };
@@ -134,10 +152,20 @@ KERNEL_PART void gather(const Moment *at, Reads reads, int size) {
                  reads.weights ? reads.weights[t] : 1, gathered + delay * entries);
     }
     double small[SMALL], *sum = entries <= SMALL ? small : block_of(at->stepper, SUM);
+    int edge_count = find_edges(at, reads);
     for (int64_t m = 0, first = 0; m < reads.delays[reads.count - 1]; m++) {
+        bool is_by_edges = edge_count && m >= at->stepper->memory;
+        double scale =
+            at->stepper->chances[at->mode] * (at->history->scales ? at->history->scales[m] : 1);
         first += reads.delays[first] == m;
         memset(sum, 0, entries * sizeof *sum);
-        for (int64_t t = first; t < reads.count; t++)
+        for (const Edge *edge = at->stepper->edges;
+             is_by_edges && edge < at->stepper->edges + edge_count; edge++)
+            if (edge->delay > m)
+                add_scaled(entries, scale * edge->change,
+                           at->history->partial_sums[m] + (size_t)(edge->delay - m - 1) * entries,
+                           sum);
+        for (int64_t t = first; !is_by_edges && t < reads.count; t++)
             add_past(at, m, (size_t)(reads.delays[t] - m) * entries, entries,
                      reads.weights ? reads.weights[t] : 1, sum);
         add_transposed(size, 1, sum, gathered + (size_t)m * entries);
@@ -348,6 +376,25 @@ KERNEL void moment_total(const MomentStepper *stepper, const double *row, double
     memcpy(total, row, stepper->row_size * sizeof *total);
     for (size_t mode = 1; mode < stepper->branches.modes; mode++)
         add_scaled(stepper->row_size, 1, row + mode * stepper->row_size, total);
+}
+
+MomentHistory moment_history_open(Arena *arena, const JumpSystem *system, const double *scales) {
+    size_t backs = (size_t)system->reach + 1;
+    bool is_wide = false;
+    for (int t = 0; t < system->tap_count; t++)
+        is_wide |= system->taps[t].weights && system->taps[t].count > 4;
+    return (MomentHistory){arena_new(arena, const double *, backs),
+                           arena_new(arena, const double *, backs),
+                           is_wide ? arena_new(arena, const double *, backs) : NULL, scales};
+}
+
+void moment_partial_sums(const MomentStepper *stepper, const double *total, double *sums) {
+    size_t entries = stepper->row_size / stepper->lags, end = stepper->row_size;
+    for (size_t entry = 0; entry < entries; entry++) {
+        double sum = sums[entry] = 0;
+        for (size_t k = entries + entry; k < end; k += entries)
+            sums[k] = sum += total[k];
+    }
 }
 
 double moment_squared_error(const JumpSystem *system, const double *block) {

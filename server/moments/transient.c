@@ -15,7 +15,7 @@ typedef struct {
     JumpSystem system;
     MomentStepper stepper;
     MomentHistory history;
-    double *rows, *totals; // rings
+    double *rows, *totals, *partial_sums; // rings
     int64_t row_slots, total_slots;
     int64_t n;
     double *work; // [modes][modes]
@@ -56,6 +56,18 @@ static void fill_history(Transient *transient) {
         stepper->powers[k] = stepper->powers[k - modes * modes];
 }
 
+// Has the history hold step n, which has been made, as that of so many steps ago.
+static void remember(Transient *transient, size_t back, int64_t n) {
+    MomentHistory *history = &transient->history;
+    double *total = total_at(transient, n), *sums = transient->partial_sums;
+    history->rows[back] = row_at(transient, n);
+    history->totals[back] = total;
+    if (history->partial_sums) {
+        history->partial_sums[back] = sums += total - transient->totals;
+        moment_partial_sums(&transient->stepper, total, sums);
+    }
+}
+
 static bool begin(Arena *arena, const RandomLoop *loop, Transient *transient) {
     JumpSystem *system = &transient->system;
     if (!jump_system_make(arena, loop, false, system) ||
@@ -67,19 +79,20 @@ static bool begin(Arena *arena, const RandomLoop *loop, Transient *transient) {
     transient->total_slots = system->reach + 2;
     transient->row_slots = modes > 1 ? stepper->memory + 1 : transient->total_slots;
     size_t rows = modes > 1 ? (size_t)transient->row_slots * modes : 0;
-    if ((double)(rows + backs) * (double)stepper->row_size * sizeof(double) > MAX_ANALYSIS_BYTES)
+    transient->history = moment_history_open(arena, system, NULL);
+    size_t sums = transient->history.partial_sums ? backs + 1 : 0;
+    if ((double)(rows + backs + sums) * (double)stepper->row_size * sizeof(double) >
+        MAX_ANALYSIS_BYTES)
         return false;
     transient->totals = arena_doubles(arena, (backs + 1) * stepper->row_size);
     transient->rows = rows ? arena_doubles(arena, rows * stepper->row_size) : transient->totals;
-    transient->history = (MomentHistory){arena_new(arena, const double *, backs),
-                                         arena_new(arena, const double *, backs), NULL};
+    transient->partial_sums = arena_doubles(arena, sums * stepper->row_size);
     transient->work = arena_doubles(arena, modes * modes);
     transient->n = -system->lead_in;
     stepper->chances = jump_system_initial(arena, system);
     fill_history(transient);
-    for (size_t back = 0; back < backs; back++)
-        transient->history.rows[back] = row_at(transient, transient->n - (int64_t)back),
-        transient->history.totals[back] = total_at(transient, transient->n - (int64_t)back);
+    for (int64_t back = system->reach; back >= 0; back--)
+        remember(transient, (size_t)back, transient->n - back);
     branches_fill(&stepper->branches, system, transient->n);
     return true;
 }
@@ -121,9 +134,10 @@ static double advance(Transient *transient) {
         moment_total(&transient->stepper, row, total);
     memmove(history->rows + 1, history->rows, (size_t)system->reach * sizeof *history->rows);
     memmove(history->totals + 1, history->totals, (size_t)system->reach * sizeof *history->totals);
-    history->rows[0] = row;
-    history->totals[0] = total;
-    transient->n++;
+    if (history->partial_sums)
+        memmove(history->partial_sums + 1, history->partial_sums,
+                (size_t)system->reach * sizeof *history->partial_sums);
+    remember(transient, 0, ++transient->n);
     return moment_squared_error(system, total);
 }
 
