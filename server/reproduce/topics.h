@@ -11,6 +11,7 @@
     X(EXAMPLE2_TOPIC)                                                                              \
     X(EXAMPLE3_TOPIC)                                                                              \
     X(PROCESSES_TOPIC)                                                                             \
+    X(JITTER_TOPIC)                                                                                \
     X(BIAS_TOPIC)                                                                                  \
     X(TD_TOPIC)                                                                                    \
     X(ERRATA_TOPIC)

@@ -5,7 +5,7 @@ import math
 import pytest
 from harness import SANITIZED, Lab, RunFolder, sets
 
-TOPICS = "figures lemma1 lemma2 theorem1 example2 example3 processes bias td slips".split()
+TOPICS = "figures lemma1 lemma2 theorem1 example2 example3 processes jitter bias td slips".split()
 
 
 def claims_of(result):
@@ -65,6 +65,23 @@ def test_the_curves_have_known_values(whole):
     assert rms == pytest.approx(math.sqrt(variance), rel=0.02)
 
 
+def test_the_jitter_map_follows_the_mean_delay(whole):
+    """In order, a reply can be used only once every earlier one has arrived."""
+    (topic,) = [topic for topic in whole[1]["topics"] if topic["name"] == "jitter"]
+    drawn = topic["figures"][0]["map"]
+    checked = 0
+    for jitter, row in zip(drawn["y"], drawn["z"]):
+        span = int(2 * jitter)
+        arrived = [math.prod(age / span for age in range(k, span)) for k in range(1, span)]
+        added = sum(1 - chance for chance in arrived) - jitter
+        for latency, stable in zip(drawn["x"], row):
+            inside = min(latency + added - 143, 173 - latency - added)
+            if abs(inside) > 1:
+                assert stable == (inside > 0), (latency, jitter)
+                checked += 1
+    assert checked >= 32
+
+
 def test_the_runs_are_real_and_the_paths_are_simulates(whole, lab):
     folder, stored = whole
     run = RunFolder(folder / "runs/delay-160")
@@ -93,6 +110,7 @@ def test_the_runs_are_real_and_the_paths_are_simulates(whole, lab):
             for case in [
                 ("lemma2", "cloud.noise.correlation=0.99"),
                 ("theorem1", "cloud.noise.bias=0.2"),
+                ("jitter", "cloud.gain.1.1=-0.2"),
                 ("bias", "cloud.noise.bias=0.05"),
                 ("td", "problem.lambda=0.5"),
             ]
