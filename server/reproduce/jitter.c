@@ -2,15 +2,14 @@
 #include "reproduce/topics.h"
 
 #include "base/thread_pool.h"
-#include "predict/estimate.h"
 
 #define LINK "tick=1ms cloud.delay=measured cloud.latency.delay=%gms cloud.latency.jitter=%gms"
 
 // In milliseconds. A cell's cost rises steeply with its jitter.
-static const double LATENCIES[] = {120, 130, 140, 150, 160, 170, 180};
-static const double JITTERS[] = {0, 6, 12, 18, 24};
+static const double LATENCIES[] = {120, 125, 130, 135, 140, 145, 150, 155, 160, 165, 170, 175, 180};
+static const double JITTERS[] = {0, 5, 10, 15, 20, 25, 30};
 enum { COLUMNS = COUNT_OF(LATENCIES), ROWS = COUNT_OF(JITTERS), CELLS = ROWS * COLUMNS };
-static const double SAMPLE_EFFORT = 5e7;
+enum { PATHS = 64 };
 
 typedef struct {
     const FixedLoop *loop;
@@ -77,12 +76,9 @@ static json_t *stable_latencies(Trial *trial, const Cell *row) {
     return list;
 }
 
-static double sample_mean_square(const Cell *row, double latency) {
-    size_t column = 0;
-    while (column + 1 < COLUMNS && LATENCIES[column] < latency)
-        column++;
-    const FixedLoop *loop = row[column].loop;
-    return estimate_mean_square(&loop->judge, loop->linearisation, SAMPLE_EFFORT).figure.value;
+static double simulate_roughest(Trial *trial, double latency) {
+    const Scenario *scenario = trial_scenario(trial, "example3", LINK, latency, JITTERS[ROWS - 1]);
+    return trial_number(trial_simulate(trial, scenario, PATHS, 1), "mean_square");
 }
 
 static void examine_map(Trial *trial) {
@@ -91,13 +87,13 @@ static void examine_map(Trial *trial) {
         return;
     draw_map(trial, cells);
     const Cell *roughest = cells + CELLS - COLUMNS;
-    claim_equal(trial, stable_latencies(trial, cells), "[150,160,170]",
+    claim_equal(trial, stable_latencies(trial, cells), "[145,150,155,160,165,170]",
                 "With no jitter, the map's stable latencies are those in the window 143–173.");
-    claim_equal(trial, stable_latencies(trial, roughest), "[130,140,150]",
-                "Jitter of ±24 ms closes the window at 160 ms, and opens it at 130 ms.");
-    claim(trial, sample_mean_square(roughest, 160), above(100),
+    claim_equal(trial, stable_latencies(trial, roughest), "[125,130,135,140,145,150]",
+                "Jitter of ±30 ms closes the window at 160 ms, and opens it at 130 ms.");
+    claim(trial, simulate_roughest(trial, 160), above(100),
           "With that jitter at 160 ms, the mean square of sample paths ends over its start.");
-    claim(trial, sample_mean_square(roughest, 140), below(1), "At 140 ms it settles.");
+    claim(trial, simulate_roughest(trial, 140), below(1), "At 140 ms it settles.");
 }
 
 // The expected values are from NumPy, on the second moments of the lifted state.

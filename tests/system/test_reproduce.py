@@ -79,7 +79,7 @@ def test_the_jitter_map_follows_the_mean_delay(whole):
             if abs(inside) > 1:
                 assert stable == (inside > 0), (latency, jitter)
                 checked += 1
-    assert checked >= 32
+    assert checked >= 80
 
 
 def test_the_runs_are_real_and_the_paths_are_simulates(whole, lab):
