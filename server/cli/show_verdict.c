@@ -32,6 +32,11 @@ static void show_rates(Arena *arena, const json_t *result) {
                           strcmp(show_stability(result), "diverged") != 0;
     if (is_in_headline || (isnan(growth) && isnan(rms)))
         return;
+    if (json_object_get(result, "peak_error")) {
+        show_row("growth", "%+.4g a step with no noise, at the mean alpha of the second half",
+                 growth);
+        return;
+    }
     const char *doubt = isnan(error) ? "" : arena_print(arena, " (estimated, +/- %.1g)", error);
     bool is_estimated = strcmp(show_text(result, "method"), "estimated") == 0;
     show_row("growth", "%s a step on a typical path with no noise%s, %s in mean square%s",

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { MAX_BASIS = 400, MAX_RESTARTS = 6 };
-static const double TOLERANCE = 1e-11; // of b
+static const double TOLERANCE = 1e-10; // of b
 static const double ROUGHLY = 1e-2;
 static const double ROUNDING = 1e-14; // of x
 

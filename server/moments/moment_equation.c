@@ -15,7 +15,7 @@ struct MomentEquation {
     MomentStepper stepper;
     MomentHistory history;
     LinearOperator matrix;
-    double alpha, scale, rate;
+    double alpha, speed, scale, rate; // `speed` is what a step can change
     double *scales, *total, *partial_sums, *source, *solution;
 
     // The preconditioner: a mean loop with no delay for lag 0, and from there on what is undelayed.
@@ -148,14 +148,21 @@ static void find_chances(Arena *arena, MomentEquation *equation) {
     }
 }
 
+// A delayed x is taken as the present one, had it grown at the equation's rate. It counts as
+// undelayed as far as x changes little within the delay.
 static void add_tap(MomentEquation *equation, const Tap *tap, double chance, double *all) {
+    double now = 0, ever = 0;
     for (int t = 0; t < tap->count; t++) {
         double factor =
             chance * (tap->is_scaled ? equation->alpha : 1) * (tap->weights ? tap->weights[t] : 1);
-        for (size_t k = 0; k < entries_of(equation); k++) {
-            all[k] += factor * tap->matrix[k];
-            equation->undelayed[k] += tap->delays[t] ? 0 : factor * tap->matrix[k];
-        }
+        double change = equation->speed * (double)tap->delays[t];
+        factor *= fmin(sqrt(equation->scales[tap->delays[t]]), M_E);
+        now += factor / (1 + pow(change, 4));
+        ever += factor;
+    }
+    for (size_t k = 0; tap->count && k < entries_of(equation); k++) {
+        all[k] += ever * tap->matrix[k];
+        equation->undelayed[k] += now * tap->matrix[k];
     }
 }
 
@@ -164,11 +171,12 @@ static void multiply_from_left(Arena *arena, int size, const double *factor, dou
     dense_multiply(size, size, size, factor, before, matrix);
 }
 
-static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
+// It lasts as long as the arena.
+static void find_mean_loop(Arena *arena, MomentEquation *equation) {
     const JumpSystem *system = &equation->system;
     const Branches *branches = &equation->stepper.branches;
     size_t entries = entries_of(equation), chains = (size_t)system->chain_count;
-    double *all = arena_copy(arena, system->carry, entries * sizeof *all), speed = 0;
+    double *all = arena_copy(arena, system->carry, entries * sizeof *all);
     equation->undelayed = arena_copy(arena, all, entries * sizeof *all);
     for (int t = 0; t < system->tap_count; t++)
         add_tap(equation, &system->taps[t], 1, all);
@@ -190,13 +198,20 @@ static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
             multiply_from_left(arena, system->size, emissions + c * entries, all);
             multiply_from_left(arena, system->size, emissions + c * entries, equation->undelayed);
         }
-    size_t p = (size_t)system->loop->dimension;
+    equation->mean_loop = lyapunov_open(arena, system->size, all);
+    lyapunov_shift(&equation->mean_loop, exp(equation->rate), 1e-4 * equation->scale);
+}
+
+static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
+    const JumpSystem *system = &equation->system;
+    const Branches *branches = &equation->stepper.branches;
+    size_t p = (size_t)system->loop->dimension, entries = entries_of(equation);
+    double speed = 0;
     for (int i = 0; i < system->loop->term_count; i++)
         if (system->loop->terms[i].matrix)
             speed += sqrt(sum_of_squares(system->loop->terms[i].matrix, p * p) / (double)p);
-    speed = equation->alpha * (speed > 0 ? speed : 1);
+    equation->speed = speed = equation->alpha * (speed > 0 ? speed : 1);
     equation->scale = speed / (1 + speed * ((double)system->reach + 1));
-    equation->mean_loop = lyapunov_open(arena, system->size, all);
     equation->relaxation = dense_from_rows(arena, (int)branches->modes,
                                            resolvent(arena, branches, 1 / (1 + equation->scale)));
     equation->arrivals = dense_from_rows(arena, (int)branches->modes, branches->transitions);
@@ -257,14 +272,16 @@ static void set_rate(MomentEquation *equation, double rate) {
     equation->rate = rate;
     for (int64_t back = 0; back <= equation->system.reach; back++)
         equation->scales[back] = exp(-2 * rate * (double)back);
-    lyapunov_shift(&equation->mean_loop, exp(rate), 1e-4 * equation->scale);
 }
 
 static bool solve(MomentEquation *equation, Effort *effort) {
-    if (!gmres_solve(&equation->matrix, equation->source, equation->solution, effort))
-        return false;
+    Arena arena = {0};
+    find_mean_loop(&arena, equation);
+    effort_spend(effort, solver_eigenvalues_cost(equation->system.size) / 2);
+    bool is_solved = gmres_solve(&equation->matrix, equation->source, equation->solution, effort);
+    arena_free(&arena);
     moment_total(&equation->stepper, equation->solution, equation->total);
-    return true;
+    return is_solved;
 }
 
 // Some of x's components at `count` times, `stride` steps apart.

@@ -3,8 +3,8 @@
 #include "loop/iterate.h"
 #include "stability/tails.h"
 
-enum { MIN_PATHS = 16, MAX_PATHS = 4096, DELAYS_TO_SETTLE = 8 };
-static const double TIME_CONSTANTS_TO_SETTLE = 6;
+enum { MIN_PATHS = 16, FIRST_PATHS = 32, MAX_PATHS = 4096, DELAYS_TO_SETTLE = 8 };
+static const double TIME_CONSTANTS_TO_SETTLE = 6, PRECISION = 0.01;
 static const uint64_t SEED = 0x70726564696374;
 
 static double path_cost(const Linearisation *linearisation, const Scenario *scenario) {
@@ -40,7 +40,12 @@ static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *l
     const Linearisation *linearisation = judge_linearise(judge, local->index);
     Arena arena = {0};
     Sample sample;
-    bool ok = estimate_sample(&arena, judge, linearisation, scenario, MAX_PATHS, effort, &sample);
+    bool ok = estimate_sample(&arena, judge, linearisation, scenario, FIRST_PATHS, effort, &sample);
+    RunningMoments first = ok ? sample.totals.mean_square : (RunningMoments){0};
+    double wanted = pow(running_moments_deviation(first) / (PRECISION * first.mean), 2);
+    if (ok && !sample.totals.diverged && wanted > first.count && first.count >= FIRST_PATHS)
+        ok = estimate_sample(&arena, judge, linearisation, scenario,
+                             (size_t)fmin(2 * wanted, MAX_PATHS), effort, &sample);
     arena_free(&arena);
     if (!ok || sample.totals.diverged || sample.totals.missed)
         return (MeanSquareFigure){.figure = {NAN, !ok ? "it is past predict's limit on work and "

@@ -63,7 +63,7 @@ static const char *sentence_of(Arena *arena, const Verdict *verdict, Evidence ev
     const char *word = WORDS[verdict->kind], *place = describe_place(verdict);
     if (verdict->is_limit)
         return arena_print(
-            arena, "%s%s in the limit%s, as alpha decreases and the delays cease to matter.", word,
+            arena, "%s in the limit%s%s, as alpha decreases and the delays cease to matter.", word,
             place, reservation);
     return arena_print(arena, "%s%s%s: %s.", word, place, reservation,
                        describe_rates(arena, &verdict->ruling));

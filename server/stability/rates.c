@@ -8,7 +8,9 @@ static const double EXACT = 1e-6;    // an error under this share of the rate is
 static const double NEUTRAL = 1e-12; // what rounding leaves of a rate of 0
 // Efforts for an estimate whose sign is clear: with random delays, and with ones that repeat.
 static const double POLISH = 4e6, POLISH_SHARE = 0.1;
-static const char TOO_COSTLY[] = "the loop is past the limit on work and memory";
+static const double LATE_SHARE = 0.02; // of the effort, for the growth under a decreasing alpha
+static const char TOO_COSTLY[] = "the loop is past the limit on work and memory: judge it by the "
+                                 "errors that `lagloop simulate` gives";
 static const char ON_BOUNDARY[] = "a root lies on the stability boundary, or too near it to call";
 static const char VANISHES[] = "the error vanishes in finitely many steps";
 
@@ -56,16 +58,6 @@ Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort
     if (!can_find_roots(&limit, effort))
         return unknown(TOO_COSTLY);
     return rate_of_root(arena, roots_rightmost(&limit, NAN, &(Effort){effort}), 1);
-}
-
-static Rates limit_rates(Arena *arena, const Linearisation *linearisation, double effort) {
-    if (linearisation->scenario->alpha.power > 1)
-        return rates_unknown(
-            "with alpha.power over 1 the steps have a finite sum, so theta stops short");
-    Rate rate = rates_limit(arena, linearisation, effort);
-    rate.value = NAN;
-    rate.reason = rate.side == SIDE_UNKNOWN ? rate.reason : "it tends to 0 as alpha decreases";
-    return (Rates){rate, rate, NAN};
 }
 
 // False if the delays vary, or the roots cannot be found.
@@ -209,10 +201,8 @@ static bool noise_only_adds(const Linearisation *linearisation) {
     return all;
 }
 
-Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays *delays,
-                 double effort) {
-    if (linearisation->scenario->alpha.power > 0)
-        return limit_rates(arena, linearisation, effort);
+static Rates constant_rates(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                            double effort) {
     if (delays->reason)
         return rates_unknown(delays->reason);
     Rates rates = rates_unknown(TOO_COSTLY);
@@ -244,6 +234,53 @@ Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays 
         rates.mean_square.side = SIDE_UNSTABLE;
     arena_free(&scratch);
     return rates;
+}
+
+Rates rates_at(Arena *arena, const Linearisation *linearisation, const Delays *delays, double alpha,
+               double effort) {
+    Scenario scenario = *linearisation->scenario;
+    Linearisation constant = *linearisation;
+    Delays same = *delays;
+    same.scenario.alpha = scenario.alpha = (StepSize){.scale = alpha};
+    constant.scenario = &scenario;
+    constant.equation.alpha = alpha;
+    return constant_rates(arena, &constant, &same, effort);
+}
+
+static double late_alpha(const Scenario *scenario) {
+    enum { PLACES = 32 };
+    double sum = 0;
+    for (int i = 0; i < PLACES; i++)
+        sum += step_size(&scenario->alpha,
+                         (int64_t)((double)scenario->steps * (1 + (i + 0.5) / PLACES) / 2));
+    return sum / PLACES;
+}
+
+static Rates limit_rates(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                         double effort) {
+    if (linearisation->scenario->alpha.power > 1)
+        return rates_unknown(
+            "with alpha.power over 1 the steps have a finite sum, so theta stops short");
+    Rate rate = rates_limit(arena, linearisation, effort);
+    rate.value = NAN;
+    rate.reason = rate.side == SIDE_UNKNOWN ? rate.reason : "it tends to 0 as alpha decreases";
+    Rates rates = {rate, rate, NAN};
+    Linearisation quiet = *linearisation;
+    quiet.has_multiplying_noise = false;
+    if (rate.side != SIDE_UNKNOWN) {
+        Rate late =
+            rates_at(arena, &quiet, delays, late_alpha(quiet.scenario), LATE_SHARE * effort).growth;
+        rates.growth.value = late.value;
+        rates.growth.error = late.error;
+    }
+    return rates;
+}
+
+Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                 double effort) {
+    return linearisation->scenario->alpha.power > 0
+               ? limit_rates(arena, linearisation, delays, effort)
+               : constant_rates(arena, linearisation, delays, effort);
 }
 
 bool rates_can_hold(const Linearisation *linearisation, const Delays *delays, double effort) {

@@ -23,9 +23,14 @@ typedef struct {
 
 Rates rates_unknown(const char *reason);
 
-// With a decreasing alpha only the sides are known, which are the limit's.
+// With a decreasing alpha the sides are the limit's. The only value is then the growth at the mean
+// alpha of the second half of the steps.
 Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                  double effort);
+
+// Under another alpha, which is constant.
+Rates rates_at(Arena *arena, const Linearisation *linearisation, const Delays *delays, double alpha,
+               double effort);
 
 // Of the ODE that the loop follows as alpha tends to 0, in its own time.
 Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort);

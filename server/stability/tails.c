@@ -22,13 +22,8 @@ static Factor factor_of(double alpha, const Rates *rates) {
 
 static Factor factor_at(const Judge *judge, size_t index, double alpha) {
     Arena arena = {0};
-    Scenario scenario = *judge->scenario;
-    Linearisation constant = *judge_linearise(judge, index);
-    Delays delays = judge->delays;
-    delays.scenario.alpha = scenario.alpha = (StepSize){.scale = alpha};
-    constant.scenario = &scenario;
-    constant.equation.alpha = alpha;
-    Rates rates = rates_find(&arena, &constant, &delays, EFFORT_SHARE * judge->effort);
+    Rates rates = rates_at(&arena, judge_linearise(judge, index), &judge->delays, alpha,
+                           EFFORT_SHARE * judge->effort);
     arena_free(&arena);
     return factor_of(alpha, &rates);
 }

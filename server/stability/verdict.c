@@ -132,5 +132,5 @@ void verdict_note_divergence(Verdict *verdict, double share) {
 bool verdict_is_estimated(const Verdict *verdict) {
     const Rates *rates = &verdict->ruling.rates;
     return rates->mean_square.error > 0 ||
-           (isnan(rates->mean_square.value) && rates->growth.error > 0);
+           (isnan(rates->mean_square.value) && rates->growth.error > 0 && !verdict->is_limit);
 }

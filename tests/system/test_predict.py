@@ -186,20 +186,18 @@ def test_a_million_components_reduce_to_one(lab):
     assert result["mean_square"] == pytest.approx(1e6 * single["mean_square"], rel=1e-12)
 
 
-def test_a_singular_problem_has_reasons_and_no_guesses(lab):
-    result = example3(lab, "problem.A=[[-1,1],[1,-1]]")
-    assert result["spectral_radius"] == pytest.approx(1, abs=1e-12)
-    assert result["stable_delays"] == []
-    for key in ("stable", "mean_square", "noise_floor", "max_alpha"):
-        assert result[key] is None and result["reasons"][key]
-    assert "singular" in result["reasons"]["stable"]
+def test_a_line_of_roots_is_judged_across_it(lab):
+    result = example3(lab, "problem.A=[[-1,1],[1,-1]]", "cloud.gain=-0.3")
+    across = lab.json("predict", "example3", *sets("problem.A=[[-2,0],[0,-2]]", "cloud.gain=-0.3"))
+    assert result["growth"] == pytest.approx(across["growth"])
+    assert result["stable"] and "line of roots" in result["headline"]
 
 
 def test_relative_noise_can_break_only_the_mean_square(lab):
-    overrides = sets("cloud.delay=0", "cloud.noise.relative=7")
-    result = lab.json("predict", "example1", *overrides)
-    assert (result["stable"], result["mean_square_stable"]) == (True, False)
-    assert "mean square diverges" in lab.call("predict", "example1", *overrides)[0]
+    result = lab.json("predict", "example1", *sets("cloud.delay=0", "cloud.noise.relative=7"))
+    assert (result["verdict"], result["mean_square_stable"]) == ("unstable in mean square", False)
+    assert result["growth"] == pytest.approx(math.log(0.75))
+    assert result["mean_square_growth"] == pytest.approx(math.log(0.75**2 + 0.7**2) / 2)
 
 
 def test_a_decreasing_step_gets_the_limiting_verdict(lab):

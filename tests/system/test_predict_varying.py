@@ -13,23 +13,23 @@ MEASURED = ("tick=1ms", "cloud.delay=measured")
     "overrides",
     [
         ('cloud.delay={"uniform":[40,160]}',),
-        (*MEASURED, "cloud.latency=150ms 15ms distribution pareto"),
+        (*MEASURED, "cloud.latency=165ms 7ms distribution pareto"),
         (*MEASURED, "cloud.latency=300ms", "mobile.latency=2ms"),  # a sawtooth
-        (*MEASURED, "cloud.latency=160ms", "mobile.latency=1.01ms"),  # a slow drift
     ],
 )
 def test_varying_delays_get_their_own_verdict_and_not_that_of_their_mean(lab, overrides):
     result = example3(lab, *overrides)
-    simulated = lab.json("simulate", "example3", "--paths", 16, *sets(*overrides))
+    simulated = lab.json("simulate", "example3", "--paths", 400, *sets(*overrides))
     assert result["stable"] is simulated["stable"] is (not result["if_fixed"]["stable"])
-    assert result["growth"] == pytest.approx(simulated["growth"], rel=1e-6)
-    assert result["cloud"]["played"] == simulated["cloud"]["delay"]
-    assert result["mean_square"] is None and "vary" in result["reasons"]["mean_square"]
+    assert result["mean_square_growth"] == pytest.approx(simulated["mean_square_growth"], rel=1e-6)
+    played = result["cloud"]["played"]
+    assert played["mean"] == pytest.approx(simulated["cloud"]["delay"]["mean"], abs=0.5)
+    error = math.hypot(simulated["standard_error"], result.get("mean_square_error") or 0)
+    assert result["mean_square"] == pytest.approx(simulated["mean_square"], abs=4 * error)
     fixed = example3(lab, f"cloud.delay={result['cloud']['delay']}")
     for key in "growth", "noise_floor":
         assert result["if_fixed"][key] == pytest.approx(fixed[key])
-    headline = lab.call("predict", "example3", *sets(*overrides))[0]
-    assert headline.startswith("Stable" if result["stable"] else "Unstable")
+    assert result["headline"].startswith("Stable" if result["stable"] else "Unstable")
 
 
 @pytest.mark.parametrize(

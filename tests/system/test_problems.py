@@ -159,8 +159,12 @@ def test_a_mean_that_cannot_be_worked_out_gives_no_error(lab):
 @pytest.mark.parametrize("std", [4.3, 4.4])
 def test_noise_that_multiplies_theta_decides_mean_square_stability(lab, std):
     prediction = lab.json("predict", expression(lab, "-x0*(1 + w0)", {"std": std}))
-    assert prediction["stable"]
-    assert prediction["mean_square_stable"] == (0.9**2 + (0.1 * std) ** 2 < 1)
+    assert prediction["growth"] < 0
+    assert (
+        prediction["stable"]
+        == prediction["mean_square_stable"]
+        == (0.9**2 + (0.1 * std) ** 2 < 1)
+    )
 
 
 def test_formula_errors_name_the_key_and_the_place(lab):

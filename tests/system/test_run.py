@@ -111,16 +111,20 @@ def test_growth_is_the_log_of_the_spectral_radius(lab, scenario, overrides, radi
 
 @pytest.mark.parametrize(
     "overrides, reason",
-    [
-        (["problem.A=0"], "singular"),
-        (["alpha=0.8", "cloud.delay=0"], "too near zero"),
-        (['cloud.delay={"uniform":[0,90]}'], "so few steps"),
-    ],
+    [(["problem.A=0"], "singular"), (["alpha=0.8", "cloud.delay=0"], "too near it to call")],
 )
-def test_what_cannot_be_known_is_null_with_a_reason(lab, overrides, reason):
+def test_a_loop_on_the_boundary_has_no_verdict_and_a_reason(lab, overrides, reason):
     end = lab.run("example1", *overrides).end
-    assert (end["growth"], end["stable"]) == (None, None)
-    assert reason in end["reasons"]["growth"]
+    assert (end["growth"], end["stable"]) == (pytest.approx(0, abs=1e-12), None)
+    assert reason in end["reasons"]["stable"]
+
+
+def test_a_run_shorter_than_its_delays_has_the_verdict_of_a_long_one(lab):
+    ends = [
+        lab.run("example1", 'cloud.delay={"uniform":[0,90]}', f"steps={n}").end for n in (20, 900)
+    ]
+    assert ends[0]["verdict"] == ends[1]["verdict"] == "unstable"
+    assert ends[0]["growth"] == ends[1]["growth"]
 
 
 SLOW = 'alpha={"scale":0.5}'

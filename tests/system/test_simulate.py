@@ -100,11 +100,12 @@ def test_any_thread_count_gives_the_same_results(lab):
 
 
 @pytest.mark.skipif(SANITIZED or platform.machine() != "x86_64", reason="it runs under qemu-x86_64")
-@pytest.mark.parametrize("cpu", ["qemu64", "Haswell"])
+@pytest.mark.parametrize("cpu", ["core2duo", "Haswell"])
 def test_any_vector_width_gives_the_same_results(lab, cpu):
     native = simulate(lab, *JITTERED, paths=40)
     emulated = simulate(lab, *JITTERED, paths=40, prefix=("qemu-x86_64", "-cpu", cpu))
-    assert emulated.pop("growth") == pytest.approx(native.pop("growth"), rel=1e-9)
+    for rate in "growth", "mean_square_growth":  # theory goes through the machine's own BLAS
+        assert emulated.pop(rate) == pytest.approx(native.pop(rate), rel=1e-7)
     assert emulated == native
 
 

@@ -36,14 +36,16 @@ def test_a_stored_checkpoint_goes_on_to_the_same_end(lab):
         assert run.end[role]["delay"] == finished.end[role]["delay"]
 
 
-@pytest.mark.parametrize("name", ["rootless", "rooted"])
-def test_a_stored_checkpoint_goes_on_though_other_roots_are_found_today(lab, name):
+@pytest.mark.parametrize(
+    "name, reason", [("rootless", "other roots"), ("rooted", "no regular root")]
+)
+def test_a_stored_checkpoint_goes_on_though_other_roots_are_found_today(lab, name, reason):
     run = copy_of(lab, f"format-1/{name}")
     stopped_at = run.end["steps"]
     lab.call("resume", run.path)
     assert 0 < stopped_at == run.records("event")[0]["n"]
     assert run.bits == lab.run(lab.write("old.json", run.records("start")[0]["scenario"])).bits
-    assert run.end["mean_square"] is None and "other roots" in run.end["reasons"]["mean_square"]
+    assert run.end["mean_square"] is None and reason in run.end["reasons"]["mean_square"]
 
 
 @pytest.mark.parametrize(

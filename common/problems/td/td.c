@@ -221,12 +221,20 @@ static ReplyNoise td_noise(MeanField *mean_field, const EvaluatorModel *model, c
                            Arena *arena) {
     (void)model;
     const Td *td = (const Td *)mean_field->problem;
-    if (td->discount * td->lambda != 0)
-        return reply_noise_coloured(true, "the trace correlates TD's noise: use simulate");
-    if (!td->chain.states || td->problem.root_kind != ROOTS_CONVEX)
-        return reply_noise_coloured(true, "TD's noise is worked out only for a finite chain with "
-                                          "linear features: use simulate");
-    return moves_noise(arena, &td->approximator, td->discount, theta);
+    bool is_tabular = td->chain.states && td->problem.root_kind == ROOTS_CONVEX;
+    ReplyNoise noise =
+        td->discount * td->lambda != 0
+            ? reply_noise_coloured(true, "the trace correlates TD's noise: use simulate")
+        : is_tabular
+            ? moves_noise(arena, &td->approximator, td->discount, theta)
+            : reply_noise_coloured(true, "TD's noise is worked out only for a finite chain with "
+                                         "linear features: use simulate");
+    // Formulas are evaluated one path at a time, and their gradient is by differences.
+    double p = (double)td->problem.dimension;
+    noise.reply_cost = td->approximator.value.count ? 200 + 400 * p
+                       : td->chain.states           ? 30 + 6 * p
+                                                    : 300 + 50 * p;
+    return noise;
 }
 
 static Score td_score(MeanField *mean_field, const double *theta) {
