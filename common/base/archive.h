@@ -16,9 +16,6 @@ struct Archive {
     // Restoring leaves each value from low to high, whatever the file holds.
     void (*integers)(Archive *archive, const char *name, int64_t *values, size_t count, int64_t low,
                      int64_t high);
-    // Ask this before an array whose length varies. Saving gives `count` back, and restoring gives
-    // the length that is stored.
-    size_t (*length)(Archive *archive, const char *name, size_t count);
 };
 
 // Far above any count or time, and safe to add to another.

@@ -52,11 +52,6 @@ static void gather_integers(Archive *archive, const char *name, int64_t *values,
     array->integers = count == 1 ? arena_copy(&checkpoint->arena, values, sizeof *values) : values;
 }
 
-static size_t gather_length(Archive *archive, const char *name, size_t count) {
-    (void)archive, (void)name;
-    return count;
-}
-
 static Checkpoint *checkpoint_new(Archive archive) {
     Checkpoint *checkpoint = memory_resize(NULL, 1, sizeof *checkpoint);
     *checkpoint = (Checkpoint){.archive = archive};
@@ -65,7 +60,7 @@ static Checkpoint *checkpoint_new(Archive archive) {
 
 Checkpoint *checkpoint_gather(void) {
     Checkpoint *checkpoint =
-        checkpoint_new((Archive){gather_section, gather_reals, gather_integers, gather_length});
+        checkpoint_new((Archive){gather_section, gather_reals, gather_integers});
     checkpoint->message = arena_new(&checkpoint->arena, Lagloop__Checkpoint, 1);
     lagloop__checkpoint__init(checkpoint->message);
     checkpoint->message->format = CHECKPOINT_FORMAT;
@@ -181,12 +176,6 @@ static void restore_integers(Archive *archive, const char *name, int64_t *values
             values[i] = array->integers[i];
 }
 
-static size_t restore_length(Archive *archive, const char *name, size_t count) {
-    (void)count;
-    Lagloop__Array **place = find_array(((Checkpoint *)archive)->section, name);
-    return place ? max_size((*place)->n_reals, (*place)->n_integers) : 0;
-}
-
 static bool refuse_misfit(const Checkpoint *checkpoint, const char *where, Failure *failure) {
     return refuse(failure, "%s: does not fit this run (at %s): " START_AFRESH, checkpoint->path,
                   where);
@@ -221,7 +210,7 @@ static bool decode(Checkpoint *checkpoint, File file, const Scenario *scenario, 
 
 Checkpoint *checkpoint_load(const char *folder, const Scenario *scenario, Failure *failure) {
     Checkpoint *checkpoint =
-        checkpoint_new((Archive){restore_section, restore_reals, restore_integers, restore_length});
+        checkpoint_new((Archive){restore_section, restore_reals, restore_integers});
     checkpoint->path = arena_print(&checkpoint->arena, "%s/" CHECKPOINT_FILE, folder);
     failure->status = STATUS_DONE;
     Arena scratch = {0};

@@ -52,8 +52,7 @@ static void save_example(void) {
     archive_count(archive, "n", &(int64_t){3});
     archive->reals(archive, "theta", theta, COUNT_OF(theta));
     assert_true(archive_diagnostic(archive, NULL, "history"));
-    archive->integers(archive, "delays", history,
-                      archive->length(archive, "delays", COUNT_OF(history)), 0, 0);
+    archive->integers(archive, "delays", history, COUNT_OF(history), 0, 0);
     assert_true(checkpoint_detach(checkpoint));
     theta[0] = 1;
     history[0] = 1;
@@ -74,7 +73,6 @@ TEST(state_comes_back_by_name_in_any_order_as_it_was_when_detached) {
     Archive *archive = checkpoint_archive(checkpoint);
     int64_t history[5];
     assert_true(archive_diagnostic(archive, NULL, "history"));
-    assert_int_equal(archive->length(archive, "delays", 0), COUNT_OF(history));
     archive->integers(archive, "delays", history, COUNT_OF(history), -1, INT64_MAX);
     assert_memory_equal(history, ((int64_t[]){5, -1, INT64_MAX, 0, 9}), sizeof history);
     restore_example_state(archive);
