@@ -5,20 +5,13 @@
 #include "cli/show.h"
 #include "results/folder.h"
 
-#define COLUMNS "  %-9s %-10s %-13s %-9s %-10s %s\n"
+#include <string.h>
 
 typedef struct {
     ProgressLine progress; // first, since the watcher's context is both
     Arena *arena;
     bool as_json, has_heading;
 } DemoTable;
-
-static const char *with_drops(Arena *arena, const char *last_cell, const json_t *run) {
-    const json_t *cloud = json_object_get(run, "cloud");
-    return json_object_get(cloud, "netem")
-               ? arena_print(arena, "%-12s %s", last_cell, show_netem(arena, cloud))
-               : last_cell;
-}
 
 static void show_finished(void *context, const json_t *run) {
     DemoTable *table = context;
@@ -27,16 +20,20 @@ static void show_finished(void *context, const json_t *run) {
     if (table->as_json)
         return;
     if (!table->has_heading)
-        printf("Example 3 on three processes, with more and more latency to the cloud:\n\n" COLUMNS,
-               "latency", "delay", "median steps", "verdict", "growth", "mean square");
+        puts("Example 3 on three processes, with more and more latency to the cloud:");
     table->has_heading = true;
-    const json_t *delay = json_object_get(json_object_get(run, "cloud"), "delay");
-    printf(COLUMNS, show_seconds(arena, show_number(run, "latency")), show_text(run, "delay"),
-           show_figure(arena, "", 8, show_number(delay, "median")), show_stability(run),
-           show_figure(arena, "+", 3, show_number(run, "growth")),
-           with_drops(arena, show_figure(arena, "", 3, show_number(run, "mean_square")), run));
-    if (json_is_null(json_object_get(run, "stable")))
-        printf("    (%s)\n", show_reason(run, "stable"));
+    putchar('\n');
+    const char *label = show_seconds(arena, show_number(run, "latency"));
+    for (const char *line = show_text(run, "headline"); *line; label = "") {
+        size_t length = strcspn(line, "\n");
+        show_row(label, "%.*s", (int)length, line);
+        line += length + (line[length] != 0);
+    }
+    const json_t *cloud = json_object_get(run, "cloud");
+    show_row("", "The delay was \"%s\", with a median of %s steps.", show_text(run, "delay"),
+             show_figure(arena, "", 8, show_number(json_object_get(cloud, "delay"), "median")));
+    if (json_object_get(cloud, "netem"))
+        show_row("", "%s", show_netem(arena, cloud));
     fflush(stdout);
 }
 

@@ -12,43 +12,41 @@
 // the worst verdict among them, so no peak and no unstable island is lost.
 enum { BLOCKS_PER_BUCKET = 16 };
 
-static const char *const FIELDS[] = {"growth", "mean_square", "standard_error",   "noise_floor",
-                                     "loss",   "accuracy",    "tail_probability", "max_alpha"};
-enum { VERDICT = COUNT_OF(FIELDS), COLUMNS };
-
-// As page/sweep_figures.js numbers them.
-static const double SEVERITIES[CELL_KINDS] = {
-    [CELL_STABLE] = 0, [CELL_UNKNOWN] = 1, [CELL_FAILED] = 2, [CELL_UNSTABLE] = 3};
+static const char *const FIELDS[] = {
+    "growth",      "mean_square_growth", "growth_error", "peak_error",
+    "mean_square", "standard_error",     "noise_floor",  "loss",
+    "accuracy",    "tail_probability",   "max_alpha"};
+enum { VERDICT = COUNT_OF(FIELDS), UNRELIABLE, COLUMNS };
 
 typedef struct {
     const json_t *plan;
     size_t count, width; // of its values, and of a block
-} Side;
+} BlockAxis;
 
 typedef struct {
-    Side *sides;
-    size_t side_count, count;
+    BlockAxis *axes;
+    size_t axis_count, count;
     double *values; // [block][column]
 } Blocks;
 
-static size_t blocks_along(const Side *side) {
-    return (side->count + side->width - 1) / side->width;
+static size_t blocks_along(const BlockAxis *axis) {
+    return (axis->count + axis->width - 1) / axis->width;
 }
 
 static Blocks blocks_open(Arena *arena, const json_t *vary, size_t most) {
-    Blocks blocks = {arena_new(arena, Side, json_array_size(vary)),
-                     .side_count = json_array_size(vary)};
-    for (size_t i = 0; i < blocks.side_count; i++) {
+    Blocks blocks = {arena_new(arena, BlockAxis, json_array_size(vary)),
+                     .axis_count = json_array_size(vary)};
+    for (size_t i = 0; i < blocks.axis_count; i++) {
         const json_t *plan = json_array_get(vary, i);
-        blocks.sides[i] =
-            (Side){plan, max_size(1, json_array_size(json_object_get(plan, "values"))), 1};
+        blocks.axes[i] =
+            (BlockAxis){plan, max_size(1, json_array_size(json_object_get(plan, "values"))), 1};
     }
     for (;;) {
-        Side *longest = blocks.sides;
+        BlockAxis *longest = blocks.axes;
         blocks.count = 1;
-        for (Side *side = blocks.sides; side < blocks.sides + blocks.side_count; side++) {
-            blocks.count *= blocks_along(side);
-            longest = blocks_along(side) > blocks_along(longest) ? side : longest;
+        for (BlockAxis *axis = blocks.axes; axis < blocks.axes + blocks.axis_count; axis++) {
+            blocks.count *= blocks_along(axis);
+            longest = blocks_along(axis) > blocks_along(longest) ? axis : longest;
         }
         if (blocks.count <= most)
             break;
@@ -62,28 +60,30 @@ static Blocks blocks_open(Arena *arena, const json_t *vary, size_t most) {
 
 static void blocks_add(Blocks *blocks, size_t cell, const json_t *row) {
     size_t block = 0;
-    for (size_t i = blocks->side_count, stride = 1; i--;) {
-        const Side *side = &blocks->sides[i];
-        block += cell % side->count / side->width * stride;
-        cell /= side->count;
-        stride *= blocks_along(side);
+    for (size_t i = blocks->axis_count, stride = 1; i--;) {
+        const BlockAxis *axis = &blocks->axes[i];
+        block += cell % axis->count / axis->width * stride;
+        cell /= axis->count;
+        stride *= blocks_along(axis);
     }
     double *values = blocks->values + block * COLUMNS;
     for (size_t j = 0; j < COUNT_OF(FIELDS); j++)
         values[j] = fmax(values[j], value_to_number(json_object_get(row, FIELDS[j])));
-    values[VERDICT] = fmax(values[VERDICT], SEVERITIES[survey_kind_of(row)]);
+    values[VERDICT] = fmax(values[VERDICT], cell_state(row));
+    if (json_is_false(json_object_get(row, "mean_square_reliable")))
+        values[UNRELIABLE] = 1;
 }
 
 // A block goes by its first value.
 static json_t *axes_json(const Blocks *blocks) {
     json_t *axes = json_array();
-    for (const Side *side = blocks->sides; side < blocks->sides + blocks->side_count; side++) {
+    for (const BlockAxis *axis = blocks->axes; axis < blocks->axes + blocks->axis_count; axis++) {
         json_t *values = json_array();
-        for (size_t place = 0; place < side->count; place += side->width)
-            json_array_append(values, json_array_get(json_object_get(side->plan, "values"), place));
+        for (size_t place = 0; place < axis->count; place += axis->width)
+            json_array_append(values, json_array_get(json_object_get(axis->plan, "values"), place));
         json_array_append_new(axes,
-                              json_pack("{sO? so sI}", "key", json_object_get(side->plan, "key"),
-                                        "values", values, "width", (json_int_t)side->width));
+                              json_pack("{sO? so sI}", "key", json_object_get(axis->plan, "key"),
+                                        "values", values, "width", (json_int_t)axis->width));
     }
     return axes;
 }
@@ -95,10 +95,20 @@ static json_t *columns_json(const Blocks *blocks) {
         for (size_t block = 0; block < blocks->count; block++)
             is_wanted |= !isnan(blocks->values[block * COLUMNS + j]);
         if (is_wanted)
-            json_object_set_new(columns, j == VERDICT ? "verdict" : FIELDS[j],
+            json_object_set_new(columns,
+                                j == VERDICT      ? "verdict"
+                                : j == UNRELIABLE ? "unreliable"
+                                                  : FIELDS[j],
                                 page_column(blocks->values + j, blocks->count, COLUMNS));
     }
     return columns;
+}
+
+static json_t *state_names(void) {
+    json_t *names = json_array();
+    for (int state = 0; state < CELL_STATES; state++)
+        json_array_append_new(names, json_string(cell_state_name(state)));
+    return names;
 }
 
 typedef struct {
@@ -117,20 +127,23 @@ static json_t *result_of(Arena *arena, const Reading *reading, const SweepFolder
     const json_t *plan = folder->plan;
     Blocks blocks =
         blocks_open(arena, json_object_get(plan, "vary"), BLOCKS_PER_BUCKET * reading->buckets);
-    Survey survey = survey_open(arena, 0);
+    Survey survey = survey_open(arena, json_object_get(plan, "vary"), 0);
     if (!sweep_folder_each(folder, read_row, &(Readers){&blocks, &survey}, failure))
         return NULL;
     json_t *result = result_new(reading, "sweep", plan, SWEEP_PLAN_FILE, json_array());
     json_object_set(result, "summary", survey_describe(arena, &survey));
     json_object_set_new(result, "missing", json_string(sweep_folder_missing(arena, folder)));
     if (sweep_revision(plan) < RESULTS_REVISION)
-        json_object_set_new(result, "outdated",
-                            json_string("an earlier lagloop judged these cells, by other rules: "
-                                        "the sweep's command computes them again"));
+        json_object_set_new(
+            result, "outdated",
+            json_string(
+                "an earlier lagloop judged these cells, and its \"stable\" left the noise out: "
+                "give the sweep's command again to compute them by today's meaning"));
     json_object_set_new(result, "sweep",
-                        json_pack("{sO? sO? so so}", "with", json_object_get(plan, "with"),
+                        json_pack("{sO? sO? so so so}", "with", json_object_get(plan, "with"),
                                   "command", json_object_get(plan, "command"), "axes",
-                                  axes_json(&blocks), "columns", columns_json(&blocks)));
+                                  axes_json(&blocks), "columns", columns_json(&blocks), "verdicts",
+                                  state_names()));
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "report/theory.h"
 
+#include "loop/delay.h"
 #include "loop/iterate.h"
 #include "loop/start.h"
 #include "predict/predict.h"
@@ -69,18 +70,63 @@ static json_t *with_tables(Arena *arena, FixedLoop *fixed, TheoryOptions options
     return theory;
 }
 
+// Theory is about the equilibrium that the result's verdict is about, wherever the start leads.
+static const Equilibria *narrow(Arena *arena, const Equilibria *all, const json_t *summary) {
+    const json_t *point = json_object_get(summary, "equilibrium");
+    size_t p = all->mean_field->problem->dimension;
+    if (all->points.count < 2 || json_array_size(point) != p)
+        return all;
+    double *theta = arena_doubles(arena, p);
+    for (size_t i = 0; i < p; i++)
+        theta[i] = value_to_number(json_array_get(point, i));
+    size_t index = points_nearest(&all->points, theta);
+    Equilibria *one = arena_copy(arena, all, sizeof *all);
+    one->points.items += index;
+    one->tangents += index;
+    one->points.count = 1;
+    one->home = 0;
+    return one;
+}
+
+// A real link, or a slider, can give other delays than the scenario's own law.
+static bool law_explains(const FixedLoop *fixed, const int64_t *mean_delays) {
+    for (size_t i = 0; i < fixed->scenario->evaluator_count; i++) {
+        const DelaySummary *law = &fixed->delays[i];
+        if (delay_follows_clock(&fixed->scenario->evaluators[i].delay) &&
+            fabs((double)(mean_delays[i] - law->delay)) > (law->varies ? law->deviation : 0))
+            return false;
+    }
+    return true;
+}
+
+// Under the scenario's own delays, as `predict` has them, or else with the result's held fixed.
+static FixedLoop *open_loop(Arena *arena, const Scenario *scenario, TheoryOptions options,
+                            Failure *failure) {
+    Equilibria all = options.equilibria ? *options.equilibria : equilibria_find(arena, scenario);
+    FixedLoopOptions settings = {
+        narrow(arena, arena_copy(arena, &all, sizeof all), options.summary), NULL, options.effort};
+    int64_t delays[MAX_EVALUATORS];
+    bool has_delays = metrics_read_mean_delays(scenario, options.summary, delays), has_auto = false;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        has_auto |= scenario->evaluators[i].delay.kind == DELAY_AUTO;
+    if (!has_delays || !has_auto) { // the result has made that search already
+        FixedLoop *own = fixed_loop_open(arena, scenario, settings, failure);
+        if (!own || !has_delays || law_explains(own, delays))
+            return own;
+    }
+    settings.delays = delays;
+    return fixed_loop_open(arena, scenario, settings, failure);
+}
+
 json_t *theory_json(const Scenario *scenario, TheoryOptions options) {
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (scenario->evaluators[i].model.has_other_rows)
             return theory_silent("an evaluator had rows of its own, which never left it");
     Arena arena = {0};
     Failure why;
-    int64_t delays[MAX_EVALUATORS];
-    bool has_delays = metrics_read_mean_delays(scenario, options.summary, delays);
     double cube = pow((double)linearisation_size(&arena, scenario), 3);
-    FixedLoopOptions settings = {options.equilibria, has_delays ? delays : NULL, options.effort};
     FixedLoop *fixed = cube * SET_UP_EFFORT <= options.effort || fail(&why, "theory is " LEFT_OUT)
-                           ? fixed_loop_open(&arena, scenario, settings, &why)
+                           ? open_loop(&arena, scenario, options, &why)
                            : NULL;
     json_t *theory =
         fixed ? with_tables(&arena, fixed, options, cube * CURVE_EFFORT <= options.effort)

@@ -9,7 +9,7 @@
 
 typedef struct {
     double effort;
-    const json_t *summary;        // of a run or an ensemble, for its mean delays; or NULL
+    const json_t *summary;        // of a run or an ensemble, for its delays and equilibrium
     const Equilibria *equilibria; // if its roots are known already
     int64_t steps;                // how far to solve the DDE: 0 for not at all
     bool is_one_path; // so the DDE starts from that path's history, and not from the mean

@@ -90,6 +90,8 @@ void sweep_csv_add(SweepCsv *csv, json_t *row) {
     json_t *value;
     size_t place = 0;
     json_object_foreach(row, key, value) {
+        if (strcmp(key, "headline") == 0) // its lines would split the row, and repeat its figures
+            continue;
         if (place++ > csv->varied) {
             place_result(csv, name + strlen(RESULT_PREFIX), 0, key, value);
         } else {

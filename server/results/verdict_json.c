@@ -3,6 +3,8 @@
 #include "results/metrics.h"
 #include "results/record.h"
 
+#include <string.h>
+
 void verdict_put_side(json_t *result, const char *key, Rate rate) {
     if (rate.side == SIDE_UNKNOWN)
         metrics_put(result, key, NAN, rate.reason);
@@ -70,4 +72,17 @@ void verdict_put_with_headline(json_t *result, const Verdict *verdict, const Clo
                     verdict->diverged > 0          ? "theta diverged"
                     : verdict->equilibria->no_root ? verdict->equilibria->no_root
                                                    : "it was not followed from the first step");
+}
+
+VerdictKind verdict_read(const json_t *result) {
+    const char *name = json_string_value(json_object_get(result, "verdict"));
+    for (VerdictKind kind = VERDICT_STABLE; name && kind <= VERDICT_UNSTABLE; kind++)
+        if (verdict_name(kind) && strcmp(name, verdict_name(kind)) == 0)
+            return kind;
+    if (json_is_null(json_object_get(result, "verdict")))
+        return VERDICT_NONE;
+    const json_t *stable = json_object_get(result, "stable");
+    if (json_is_false(stable) || json_is_false(json_object_get(result, "mean_square_stable")))
+        return VERDICT_UNSTABLE;
+    return json_is_true(stable) ? VERDICT_STABLE : VERDICT_NONE;
 }

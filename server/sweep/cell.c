@@ -149,6 +149,5 @@ json_t *cell_compute(Arena *arena, const Cells *cells, size_t cell, bool is_last
         return NULL;
     if (!result)
         result = value_owned(arena, json_pack("{so}", "failure", value_text(failure->message)));
-    json_object_del(result, "headline"); // a table has no use for sentences
     return row_of(arena, &cells->options->grid, cell, result);
 }

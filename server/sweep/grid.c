@@ -4,6 +4,7 @@
 #include "scenario/override.h"
 #include "sweep/values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool takes_whole_numbers(const char *key) {
@@ -90,4 +91,16 @@ json_t *grid_describe(const Grid *grid) {
     for (const GridAxis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++)
         json_array_append_new(axes, json_pack("{ss sO}", "key", axis->key, "values", axis->values));
     return axes;
+}
+
+const char *grid_label(Arena *arena, const json_t *value) {
+    if (!value)
+        return "?";
+    if (json_is_real(value))
+        return arena_print(arena, "%.6g", json_real_value(value));
+    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    arena_defer(arena, free, text);
+    // A string loses its quotes, and keeps the escapes that make it safe on a terminal.
+    return json_is_string(value) ? arena_print(arena, "%.*s", (int)strlen(text) - 2, text + 1)
+                                 : text;
 }

@@ -33,3 +33,6 @@ json_t *grid_document(Arena *arena, const Grid *grid, const json_t *base, size_t
 
 // [{key, values}], as a new reference.
 json_t *grid_describe(const Grid *grid);
+
+// A value in a few characters that are safe on a terminal.
+const char *grid_label(Arena *arena, const json_t *value);

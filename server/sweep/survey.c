@@ -2,76 +2,155 @@
 
 #include "base/text.h"
 #include "results/metrics.h"
+#include "results/verdict_json.h"
 
 #include <math.h>
+#include <string.h>
 
-// A cell is judged by the first of these that it has, and the earlier one wins. An unstable cell's
-// small error only says that the run was short.
-static const struct {
-    const char *field;
-    bool counts_if_unstable;
-} RANKS[] = {{"mean_square", false}, {"loss", false}, {"growth", true}};
+// Where the problem varies, each cell's error is from a root of its own, so the loss comes first.
+static const char *const BY_ERROR[] = {"mean_square", "loss", "noise_floor", NULL};
+static const char *const BY_LOSS[] = {"loss", "mean_square", "noise_floor", NULL};
+// Figures this close differ by rounding, which must not choose a cell.
+static const double TIE = 1e-9;
 
-Survey survey_open(Arena *arena, size_t glances) {
-    return (Survey){.glances = glances ? arena_new(arena, Glance, glances) : NULL,
+int cell_state(const json_t *row) {
+    return json_object_get(row, "failure") ? CELL_FAILED : (int)verdict_read(row);
+}
+
+const char *cell_state_name(int state) {
+    return state == CELL_FAILED    ? "failed"
+           : state == VERDICT_NONE ? "no verdict"
+                                   : verdict_name((VerdictKind)state);
+}
+
+bool cell_state_competes(int state) {
+    return state == VERDICT_STABLE || state == VERDICT_NONE;
+}
+
+static const char *key_at(const json_t *vary, size_t axis) {
+    return json_string_value(json_object_get(json_array_get(vary, axis), "key"));
+}
+
+static bool varies_problem(const json_t *vary) {
+    for (size_t axis = 0; axis < json_array_size(vary); axis++)
+        if (strncmp(key_at(vary, axis), "problem", strlen("problem")) == 0)
+            return true;
+    return false;
+}
+
+Survey survey_open(Arena *arena, const json_t *vary, size_t glances) {
+    return (Survey){.vary = vary,
+                    .glances = glances ? arena_new(arena, Glance, glances) : NULL,
                     .notable = value_owned(arena, json_object()),
-                    .best_rank = COUNT_OF(RANKS)};
+                    .ranking = varies_problem(vary) ? BY_LOSS : BY_ERROR};
 }
 
 static double number_in(const json_t *row, const char *field) {
     return value_to_number(json_object_get(row, field));
 }
 
-CellKind survey_kind_of(const json_t *row) {
-    const json_t *stable = json_object_get(row, "stable");
-    if (json_object_get(row, "failure"))
-        return CELL_FAILED;
-    if (json_is_false(stable) || json_is_false(json_object_get(row, "mean_square_stable")))
-        return CELL_UNSTABLE;
-    return json_is_true(stable) ? CELL_STABLE : CELL_UNKNOWN;
+static const char *first_figure(const Survey *survey, const json_t *row) {
+    const char *const *field = survey->ranking;
+    while (*field && isnan(number_in(row, *field)))
+        field++;
+    return *field;
 }
 
-static void consider(Survey *survey, size_t cell, json_t *row, CellKind kind) {
-    for (size_t rank = 0; rank < COUNT_OF(RANKS) && rank <= survey->best_rank; rank++) {
-        double score = number_in(row, RANKS[rank].field);
-        if (isnan(score) || (kind == CELL_UNSTABLE && !RANKS[rank].counts_if_unstable))
-            continue;
-        if (rank < survey->best_rank || score < survey->best_score) {
-            survey->best_cell = cell;
-            survey->best_rank = rank;
-            survey->best_score = score;
-            json_object_set(survey->notable, "best", row);
-        }
-        return;
+// A rate says nothing of how close a noisy loop gets, so it only breaks a tie.
+static bool is_better(const Survey *survey, const json_t *row, const json_t *best) {
+    for (const char *const *field = survey->ranking; *field; field++) {
+        double own = number_in(row, *field), other = number_in(best, *field);
+        if (isnan(own) != isnan(other))
+            return isnan(other);
+        if (fabs(own - other) > TIE * fabs(other))
+            return own < other;
     }
+    return number_in(row, "mean_square_growth") < number_in(best, "mean_square_growth");
+}
+
+static void consider(Survey *survey, size_t cell, json_t *row) {
+    const json_t *best = json_object_get(survey->notable, "best");
+    if (!first_figure(survey, row) || (best && !is_better(survey, row, best)))
+        return;
+    survey->best_cell = cell;
+    survey->best_by = first_figure(survey, row);
+    json_object_set(survey->notable, "best", row);
 }
 
 void survey_add(Survey *survey, size_t cell, json_t *row) {
-    CellKind kind = survey_kind_of(row);
+    int state = cell_state(row);
     survey->rows++;
-    if (survey->counts[kind]++ == 0 && kind == CELL_FAILED)
+    if (survey->counts[state]++ == 0 && state == CELL_FAILED)
         json_object_set(survey->notable, "first_failure", row);
     if (survey->glances)
         survey->glances[cell] =
-            (Glance){kind, (float)number_in(row, "growth"), number_in(row, "mean_square")};
-    consider(survey, cell, row, kind);
+            (Glance){number_in(row, "mean_square"), (float)number_in(row, "loss"),
+                     (float)number_in(row, "mean_square_growth"), (uint8_t)state,
+                     json_is_false(json_object_get(row, "mean_square_reliable"))};
+    // The first stable cell ends the claim of those with no verdict, even if it has no figure.
+    if (state == VERDICT_STABLE && survey->counts[state] == 1) {
+        json_object_del(survey->notable, "best");
+        survey->best_by = NULL;
+    }
+    if (state == (survey->counts[VERDICT_STABLE] ? VERDICT_STABLE : VERDICT_NONE))
+        consider(survey, cell, row);
 }
 
-const char *survey_best_by(const Survey *survey) {
-    return survey->best_rank < COUNT_OF(RANKS) ? RANKS[survey->best_rank].field : NULL;
+const char *survey_name_cell(Arena *arena, const Survey *survey, const json_t *row) {
+    const char *text = "";
+    for (size_t axis = 0; axis < json_array_size(survey->vary); axis++) {
+        const char *key = key_at(survey->vary, axis);
+        text = arena_print(arena, "%s%s%s=%s", text, axis ? ", " : "", key,
+                           grid_label(arena, json_object_get(row, key)));
+    }
+    return text;
+}
+
+static const char *why_no_best(const Survey *survey) {
+    if (!survey->rows)
+        return "no cell is finished";
+    if (survey->counts[CELL_FAILED] == survey->rows)
+        return "every cell failed";
+    if (survey->counts[VERDICT_STABLE])
+        return "no stable cell has a mean square, a loss or a noise floor";
+    return survey->counts[VERDICT_NONE]
+               ? "none is stable, and none with no verdict has a mean square or a loss"
+               : "none is stable";
+}
+
+const char *survey_headline(Arena *arena, const Survey *survey) {
+    if (!survey->best_by)
+        return arena_print(arena, "No best cell: %s.", why_no_best(survey));
+    const json_t *best = json_object_get(survey->notable, "best");
+    const char *own = json_string_value(json_object_get(best, "headline"));
+    char *figure = arena_print(arena, "%s", survey->best_by);
+    for (char *gap; (gap = strchr(figure, '_'));)
+        *gap = ' ';
+    return arena_print(arena, "Best%s: %s (cell %zu), with %s %.4g.%s%s",
+                       survey->counts[VERDICT_STABLE] ? "" : " of the cells with no verdict",
+                       survey_name_cell(arena, survey, best), survey->best_cell, figure,
+                       number_in(best, survey->best_by), own ? "\n" : "", own ? own : "");
 }
 
 json_t *survey_describe(Arena *arena, const Survey *survey) {
-    json_t *result = json_pack("{sI sI sI}", "cells", (json_int_t)survey->rows, "computed",
-                               (json_int_t)(survey->rows - survey->skipped), "skipped",
-                               (json_int_t)survey->skipped);
-    for (size_t kind = 0; kind < CELL_KINDS; kind++)
-        json_object_set_new(result, CELL_KIND_NAMES[kind],
-                            json_integer((json_int_t)survey->counts[kind]));
+    const size_t *counts = survey->counts;
+    json_t *verdicts = json_object();
+    size_t unstable = 0;
+    for (int state = 0; state < CELL_FAILED; state++) {
+        json_object_set_new(verdicts, cell_state_name(state),
+                            json_integer((json_int_t)counts[state]));
+        unstable += cell_state_competes(state) ? 0 : counts[state];
+    }
+    json_t *result = json_pack(
+        "{sI sI sI sI sI sI sI so so}", "cells", (json_int_t)survey->rows, "computed",
+        (json_int_t)(survey->rows - survey->skipped), "skipped", (json_int_t)survey->skipped,
+        "stable", (json_int_t)counts[VERDICT_STABLE], "unstable", (json_int_t)unstable, "unknown",
+        (json_int_t)counts[VERDICT_NONE], "failed", (json_int_t)counts[CELL_FAILED], "verdicts",
+        verdicts, "headline", value_text(survey_headline(arena, survey)));
     json_object_update(result, survey->notable);
-    if (survey_best_by(survey))
-        json_object_set_new(result, "best_by", json_string(survey_best_by(survey)));
+    if (survey->best_by)
+        json_object_set_new(result, "best_by", json_string(survey->best_by));
     else
-        metrics_put(result, "best", NAN, "no cell has a mean square, a loss or a growth");
+        metrics_put(result, "best", NAN, why_no_best(survey));
     return value_owned(arena, result);
 }

@@ -1,34 +1,45 @@
 // What a sweep's summary needs, gathered a row at a time.
 #pragma once
 
+#include "stability/verdict.h"
 #include "sweep/grid.h"
 
-typedef enum { CELL_STABLE, CELL_UNSTABLE, CELL_UNKNOWN, CELL_FAILED, CELL_KINDS } CellKind;
-#define CELL_KIND_NAMES NAMES("stable", "unstable", "unknown", "failed")
+// A cell has its result's VerdictKind, or no result.
+enum { CELL_FAILED = VERDICT_UNSTABLE + 1, CELL_STATES };
+
+int cell_state(const json_t *row);
+const char *cell_state_name(int state);
+
+// Only a cell that is stable or has no verdict may be the best.
+bool cell_state_competes(int state);
 
 typedef struct {
-    CellKind kind;
-    float growth;
     double mean_square;
+    float loss, mean_square_growth;
+    uint8_t state;
+    bool is_unreliable;
 } Glance;
 
 typedef struct {
+    const json_t *vary;   // [{key, values}]
     size_t rows, skipped; // skipped: finished before this process began
-    size_t counts[CELL_KINDS];
-    Glance *glances; // by cell, if they were asked for
-    json_t *notable; // the rows `best` and `first_failure`, if there are any
-    size_t best_cell, best_rank;
-    double best_score;
+    size_t counts[CELL_STATES];
+    Glance *glances;            // by cell, if they were asked for
+    json_t *notable;            // the rows `best` and `first_failure`, if there are any
+    const char *const *ranking; // the figures that cells are compared on, in turn
+    const char *best_by;        // the first of them that the best cell has; NULL with no best
+    size_t best_cell;
 } Survey;
 
-CellKind survey_kind_of(const json_t *row);
-
-Survey survey_open(Arena *arena, size_t glances);
+Survey survey_open(Arena *arena, const json_t *vary, size_t glances);
 
 void survey_add(Survey *survey, size_t cell, json_t *row);
 
-// The field that made the best cell best, or NULL if there is none.
-const char *survey_best_by(const Survey *survey);
+// "alpha=0.05, cloud.delay=30"
+const char *survey_name_cell(Arena *arena, const Survey *survey, const json_t *row);
 
-// {cells, computed, skipped, stable, unstable, unknown, failed, best, best_by, first_failure}
+// The best cell with its own headline, or why there is none.
+const char *survey_headline(Arena *arena, const Survey *survey);
+
+// The object of docs/sweep.md.
 json_t *survey_describe(Arena *arena, const Survey *survey);

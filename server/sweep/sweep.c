@@ -152,7 +152,8 @@ bool sweep_run(Arena *arena, const SweepOptions *options, Survey *survey, Failur
     if (!cells_open(arena, options, &sweep.cells, failure) || !open_folder(arena, &sweep, failure))
         return false;
     bool is_shown = !options->shard.count && options->grid.axis_count <= MAX_AXES_SHOWN;
-    *survey = survey_open(arena, is_shown ? options->grid.cells : 0);
+    *survey = survey_open(arena, value_owned(arena, grid_describe(&options->grid)),
+                          is_shown ? options->grid.cells : 0);
     plan_work(arena, &sweep);
     if (!compute_rows(&sweep, failure))
         return false;

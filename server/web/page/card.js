@@ -36,7 +36,13 @@ export class Card {
       ),
     ];
     const heading = element("figcaption", {}, element("h3", {}, title), ...exports);
-    this.node = element("figure", {}, heading, this.#plot, this.#caption);
+    this.node = element(
+      "figure",
+      figure.isStrip ? { class: "strip" } : {},
+      heading,
+      this.#plot,
+      this.#caption,
+    );
     this.#plot.setAttribute("aria-label", `${title}: ${figure.y.label} against ${figure.x.label}`);
     this.#plot.addEventListener("keydown", (event) => this.#onKey(event));
     // This also draws a plot for the first time, once it is on show.

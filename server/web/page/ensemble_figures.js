@@ -39,6 +39,9 @@ function errorFigure(result) {
     caption:
       `The root mean square is over ${counted(summary?.paths, "path")}.` +
       lost +
+      (summary?.mean_square_reliable === false && !lost
+        ? " It is unreliable: other paths could give quite another."
+        : "") +
       thinningNote(moments.error),
     x: STEPS,
     y: { label: "error", log: moments.error.y.some((value) => value > 0) },

@@ -1,5 +1,7 @@
 import { isKnown } from "lagloop/data.js";
 
+const MILLISECONDS = { ns: 1e-6, us: 1e-3, ms: 1, s: 1e3 };
+
 /** Three digits, with a true minus sign. @param {unknown} value */
 export function number(value) {
   if (!isKnown(value)) return "unknown";
@@ -22,6 +24,12 @@ export function duration(seconds) {
   return seconds >= 0.9995e-3 || !seconds
     ? `${number(Number((seconds * 1e3).toPrecision(3)))} ms`
     : `${number(Number((seconds * 1e6).toPrecision(3)))} µs`;
+}
+
+/** A duration as a scenario has it, or NaN. @param {unknown} value */
+export function milliseconds(value) {
+  const [, size, unit] = /^([\d.e+-]+) ?(ns|us|ms|s)$/.exec(String(value)) ?? [];
+  return value === 0 ? 0 : Number(size) * MILLISECONDS[/** @type {keyof MILLISECONDS} */ (unit)];
 }
 
 /** "1 step", "2 steps" @param {number} count @param {string} noun */

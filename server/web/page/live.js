@@ -1,15 +1,15 @@
 // The entry point of the live page.
 import { Card, KEYS_HELP } from "lagloop/card.js";
-import { extent, isKnown, pageData, present } from "lagloop/data.js";
+import { extent, pageData, present } from "lagloop/data.js";
 import { button, element } from "lagloop/dom.js";
-import { counted, number, signed } from "lagloop/format.js";
+import { counted, number } from "lagloop/format.js";
 import { History } from "lagloop/history.js";
 import { VERMILION } from "lagloop/palette.js";
 import { listen, orderer } from "lagloop/remote.js";
 import * as run from "lagloop/run_figures.js";
-import { Slider, isStableAt } from "lagloop/slider.js";
-import { verdictOf } from "lagloop/summary.js";
-import { growthFigure } from "lagloop/theory_figures.js";
+import { Slider } from "lagloop/slider.js";
+import { growthFigure, rateOf } from "lagloop/theory_figures.js";
+import { headlineOf } from "lagloop/verdict.js";
 
 const SECONDS_OF_NOW = 0.25; // for the present delay
 const SECONDS_OF_THETA = 2; // more would blur its oscillation
@@ -35,6 +35,7 @@ function tell(text) {
 }
 
 const sliders = page.sliders.map((plan) => ({
+  plan,
   index: page.roles.indexOf(plan.role),
   slider: new Slider(plan, prediction, orderer(`latency/${plan.role}`, tell)),
 }));
@@ -54,18 +55,16 @@ function delayNow(now, role) {
   return { min, max, mean: delays[delays.length - 1] };
 }
 
-/** @param {Frame} frame @param {Digest} now @returns {Verdict} */
-function verdictNow({ digest: { end }, verdict }, now) {
-  if (end?.outcome === "diverged")
-    return { text: `Diverged at step ${number(end.steps)}.`, tone: "bad" };
-  if (verdict) return verdictOf({ summary: verdict });
-  const isStable = isStableAt(prediction, delayNow(now, prediction?.varied)?.mean ?? NaN);
-  const theory = isStable === undefined ? "" : ` Theory says ${isStable ? "" : "un"}stable.`;
-  return { text: `Measuring…${theory}`, tone: "plain" };
+/** @param {Frame} frame @returns {Verdict} */
+function verdictNow({ digest: { end }, verdict }) {
+  const summary = end ?? verdict;
+  return summary
+    ? headlineOf(summary)
+    : { text: "Waiting for replies at this latency…", tone: "plain" };
 }
 
 /** @param {Frame} frame @param {Digest} now */
-function describeNow({ run: count, verdict, digest }, now) {
+function describeNow({ run: count, digest }, now) {
   const delays = page.roles.map((role) => {
     const delay = delayNow(now, role);
     return delay && `${role} delay ${counted(delay.mean, "step")}`;
@@ -75,7 +74,6 @@ function describeNow({ run: count, verdict, digest }, now) {
     `step ${number(now.n)}`,
     ...delays,
     now.error && `error ${number(now.error.y.at(-1))}`,
-    isKnown(verdict?.growth) && `growth ${signed(verdict.growth)} a step`,
     ...digest.events.map(run.describeEvent),
   ]).join(" · ");
 }
@@ -84,7 +82,7 @@ function describeNow({ run: count, verdict, digest }, now) {
 function figuresNow({ verdict }, now) {
   const [all, recent] = [history.digest(), history.digest(SECONDS_OF_THETA)];
   const delay = delayNow(now, prediction?.varied);
-  const here = delay ? [{ name: "now", delay, growth: verdict?.growth, colour: VERMILION }] : [];
+  const here = delay ? [{ name: "now", delay, growth: rateOf(verdict), colour: VERMILION }] : [];
   return present([
     run.errorFigure(all),
     growthFigure(page.theory, here),
@@ -100,13 +98,17 @@ function showWords() {
   const frame = history.last;
   if (!frame) return;
   const now = history.digest(SECONDS_OF_NOW);
-  const { text, tone } = verdictNow(frame, now);
+  const { text, tone, detail } = verdictNow(frame);
   // The figure in the sentence changes with every frame, and a screen reader would never finish.
   heading.ariaLive = tone === header.className ? "off" : "polite";
   heading.textContent = text;
   header.className = tone;
-  status.textContent = describeNow(frame, now);
-  for (const { index, slider } of sliders) slider.follow(frame.latencies[index]);
+  status.textContent = detail || describeNow(frame, now);
+  const moved = sliders.filter(({ index, plan }) => frame.latencies[index] !== plan.latency);
+  for (const { index, slider } of sliders) {
+    slider.showTheory(moved.every((other) => other.slider === slider));
+    slider.follow(frame.latencies[index]);
+  }
 }
 
 function showPlots() {

@@ -9,6 +9,16 @@ export const INK = "#1b2430";
 export const GREY = "#66707d";
 export const RULE = "#e6e9ee";
 
+/** @type {Record<string, string>} */
+export const VERDICT_COLOURS = {
+  stable: BLUE,
+  "no verdict": "#c3c9d1",
+  "unstable in mean square": PINK,
+  diverged: "#8a3300",
+  unstable: ORANGE,
+  failed: INK,
+};
+
 export const COLOURS = [BLUE, VERMILION, GREEN, ORANGE, SKY, PINK];
 
 /** @param {number} index */

@@ -26,6 +26,11 @@ function lookOf(style, colour, order, scale) {
     edge: { mode: "lines", line: { ...line, width: 0 }, hoverinfo: "skip" },
     points: { mode: "markers", marker: { ...marker, size: 11 * scale } },
     "line-points": { mode: "lines+markers", line, marker },
+    interval: {
+      mode: "lines+markers",
+      line: { ...line, width: 16 * scale },
+      marker: { ...marker, symbol: "line-ns-open", size: 16 * scale },
+    },
     bars: { type: "bar", marker: { color: colour } },
   }[style];
 }
@@ -162,7 +167,7 @@ function markShapes({ marks = [] }) {
 }
 
 /** Marks that are close together share a label, a line each. @param {Figure} figure */
-function markLabels({ marks = [], series, x: axis }) {
+function markLabels({ marks = [], series, x: axis, isStrip }) {
   const isCrowded = marks.length > MOST_LABELLED_MARKS;
   const labelled = marks.filter((mark) => mark.isMajor || !isCrowded).slice(-MOST_LABELLED_MARKS);
   const place = (/** @type {number | string} */ x) => (axis.log ? Math.log10(+x) : +x);
@@ -181,7 +186,7 @@ function markLabels({ marks = [], series, x: axis }) {
     yref: "paper",
     ...(group[0].atTop ? { y: 1, yanchor: "top" } : { y: 2 * STRIP, yanchor: "bottom" }),
     align: "left",
-    textangle: -90,
+    textangle: isStrip ? 0 : -90,
     showarrow: false,
     bgcolor: "rgba(255,255,255,0.7)",
   }));
@@ -231,7 +236,8 @@ export function plot(node, figure) {
     yaxis: { ...axisOf(figure.y, valuesOf("y")), ...(figure.square && { scaleanchor: "x" }) },
     shapes: [...spanShapes(figure), ...markShapes(figure)],
     annotations: markLabels(figure),
-    showlegend: distinct(entries).length > 1 || Boolean(figure.map?.categories),
+    showlegend:
+      (!figure.isStrip && distinct(entries).length > 1) || Boolean(figure.map?.categories),
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0 },
     bargap: 0.05,
     hovermode: "closest",

@@ -4,7 +4,8 @@ import { groupBy, pageData, present } from "lagloop/data.js";
 import { button, element, table } from "lagloop/dom.js";
 import { capitalised, listed } from "lagloop/format.js";
 import { comparisonSections, sectionsOf } from "lagloop/sections.js";
-import { stabilityOf, verdictOf } from "lagloop/summary.js";
+import { verdictOf } from "lagloop/summary.js";
+import { qualifiedName } from "lagloop/verdict.js";
 
 const MOST_NAMED_IN_A_VERDICT = 6;
 
@@ -46,8 +47,13 @@ function sectionNode({ heading, text, rows = [], figures = [], choice, code = []
 
 /** One of several results, which is drawn when it is first opened. @param {Result} result */
 function foldedNode(result) {
-  const { text, tone } = verdictOf(result);
-  const label = element("summary", { class: tone }, element("b", {}, result.name), text);
+  const { text, tone, detail } = verdictOf(result);
+  const label = element(
+    "summary",
+    { class: tone },
+    element("b", {}, result.name),
+    present([text, detail]).join(" "),
+  );
   const node = element("details", {}, label);
   const fill = () => node.append(...present(sectionsOf(result).map(sectionNode)));
   node.addEventListener("toggle", fill, { once: true });
@@ -57,7 +63,7 @@ function foldedNode(result) {
 /** @param {Result[]} results @returns {Verdict} */
 function jointVerdict(results) {
   const groups = [
-    ...groupBy(results, ({ summary, sweep }) => (sweep ? "swept" : stabilityOf(summary))),
+    ...groupBy(results, ({ summary, sweep }) => (sweep ? "swept" : qualifiedName(summary))),
   ];
   const clauses = groups.map(([word, group]) =>
     results.length > MOST_NAMED_IN_A_VERDICT
@@ -100,7 +106,7 @@ function show({ title: givenTitle, version, verdict, results, sections }) {
       { class: tone },
       element("p", { class: "kicker" }, element("b", {}, "lagloop"), title),
       element("h1", {}, text),
-      detail && element("p", {}, element("b", {}, detail)),
+      detail && element("p", { class: "detail" }, detail),
       description && element("p", {}, description),
     ),
     element(

@@ -1,32 +1,83 @@
 // What a report says about one result, and about several together.
 import { commandSection } from "lagloop/command.js";
-import { groupBy, present, rolesOf } from "lagloop/data.js";
+import { groupBy, isKnown, present, rolesOf } from "lagloop/data.js";
 import { ensembleFigures } from "lagloop/ensemble_figures.js";
 import { capitalised, component, counted, duration } from "lagloop/format.js";
 import { figureOf, number, signed } from "lagloop/format.js";
 import { COLOURS, VERMILION, colourAt } from "lagloop/palette.js";
 import * as run from "lagloop/run_figures.js";
-import { delayOf, describeDelay, factsOf, stabilityOf, toneOf } from "lagloop/summary.js";
+import {
+  delayOf,
+  describeDelay,
+  describeMeanSquare,
+  factsOf,
+  isHeld,
+  partSections,
+} from "lagloop/summary.js";
 import { sweepSections } from "lagloop/sweep_figures.js";
-import { ddeComponents, growthFigure, locusFigure } from "lagloop/theory_figures.js";
+import {
+  ddeComponents,
+  growthFigure,
+  locusFigure,
+  rateOf,
+  stripFigures,
+} from "lagloop/theory_figures.js";
+import { qualifiedName, toneOf } from "lagloop/verdict.js";
 
-/** @param {Result} result @param {string} name @param {string} colour */
-function occupantsOf({ summary, theory }, name, colour) {
-  const delay = delayOf(summary, theory.prediction?.varied);
-  return delay ? [{ name, delay, growth: summary?.growth, colour }] : [];
+/** The delay that a stretch ended with. @param {Result} result @param {Json} stretch */
+function delayIn({ start, summary, digest, theory }, { to }) {
+  const index = rolesOf({ start, summary }).indexOf(theory.prediction?.varied);
+  const { x = [], y = [] } = digest?.traffic[index]?.delay ?? {};
+  const mean = y[x.findLastIndex((n) => n <= to)];
+  return isKnown(mean) ? { min: mean, mean, max: mean } : undefined;
 }
 
-/** Theory describes one delay and no kicks. @param {Digest} digest */
+/** @param {Result} result @param {string} name @param {string} colour */
+function occupantsOf(result, name, colour) {
+  const { summary, theory } = result;
+  /** @type {Json[]} */
+  const stretches = summary?.stretches ?? [];
+  const occupants =
+    stretches.length > 1
+      ? stretches.map((one, i) => ({
+          name: `${name}, stretch ${i + 1}`,
+          delay: delayIn(result, one),
+          growth: rateOf(one),
+          colour,
+        }))
+      : [
+          {
+            name,
+            delay: delayOf(summary, theory.prediction?.varied),
+            growth: rateOf(summary),
+            colour,
+          },
+        ];
+  return occupants.filter(({ delay }) => delay);
+}
+
+/** @param {Digest} digest */
 function wasSteered({ events }) {
   return events.some(run.isSteering);
+}
+
+/**
+ * What may be drawn over the data. Theory's paths have one equilibrium, one latency and no kicks.
+ * @param {Result} result @returns {Theory}
+ */
+function overlaidTheory(result) {
+  const { digest, summary, theory } = result;
+  const isMixed = (digest && wasSteered(digest)) || summary?.equilibria?.length > 1;
+  const misleads = isHeld(result) && summary?.stable !== theory.prediction?.stable;
+  return isMixed || misleads ? {} : theory;
 }
 
 /** @param {Result} result @returns {(Figure | undefined)[]} */
 function ownFigures(result) {
   const { kind, digest, theory } = result;
-  if (kind === "ensemble") return ensembleFigures(result);
+  const applicable = overlaidTheory(result);
+  if (kind === "ensemble") return ensembleFigures({ ...result, theory: applicable });
   if (digest) {
-    const applicable = wasSteered(digest) ? {} : theory;
     return [
       run.errorFigure(digest, applicable.prediction),
       run.trajectoryFigure(digest, applicable),
@@ -35,7 +86,15 @@ function ownFigures(result) {
     ];
   }
   const series = ddeComponents(theory).map((points, j) => ({ name: component(j), ...points }));
-  const solution = { title: "Solution of the DDE", x: run.STEPS, y: { label: "θ" }, series };
+  const caption =
+    "The delay differential equation is the limit of small steps, with a fixed delay and no noise. The verdict is not taken from it.";
+  const solution = {
+    title: "Solution of the DDE",
+    caption,
+    x: run.STEPS,
+    y: { label: "θ" },
+    series,
+  };
   return [undefined, series.length ? { ...solution, series: series.slice(0, 6) } : undefined];
 }
 
@@ -74,11 +133,18 @@ export function sectionsOf(result) {
       `There is no ${theory.prediction ? "curve of growth against delay" : "prediction"}: ${silence}.`,
     digest &&
       wasSteered(digest) &&
-      "The run was steered from its live page, so its figures mix the latencies that it had.",
+      "The run was steered from its live page, so its errors and delays mix the latencies that it had.",
   ]);
   const figures = present([error, growth, ...others, locusFigure(theory)]);
   return present([
+    ...partSections(result),
     { heading: kind === "prediction" ? "What theory says" : "What happened", figures },
+    {
+      heading: isHeld(result)
+        ? "What would be stable, if the delays were fixed"
+        : "What would be stable",
+      figures: summary?.stretches?.length > 1 ? [] : stripFigures(result),
+    },
     { heading: "In numbers", text: remarks.join(" "), rows: factsOf(result) },
     digest && networkSection(digest, rolesOf({ start, summary })),
     digest && digest.events.length > 0 && eventSection(digest),
@@ -91,7 +157,15 @@ function curveKey({ start, folder, theory: { prediction } }) {
   if (!start.scenario) return folder;
   const { problem, alpha, mobile, cloud } = start.scenario;
   const held = prediction?.varied === "cloud" && prediction.mobile?.delay;
-  return JSON.stringify([problem, alpha, mobile?.gain, cloud?.gain, held]);
+  return JSON.stringify([
+    problem,
+    alpha,
+    mobile?.gain,
+    cloud?.gain,
+    held,
+    prediction?.equilibrium,
+    prediction?.stable_delays?.[0],
+  ]);
 }
 
 /** @param {Result[]} results @returns {Figure[]} */
@@ -127,18 +201,25 @@ function overlay(results, label, log, pointsOf) {
 
 /** @param {Result[]} results none of them a sweep @returns {Section[]} */
 export function comparisonSections(results) {
-  const rows = results.map(({ name, start, summary, theory }) => ({
-    cells: [
-      name,
-      describeDelay(delayOf(summary, rolesOf({ start, summary }).at(-1) ?? "")),
-      figureOf(summary, "growth", signed),
-      theory.prediction ? figureOf(theory.prediction, "growth", signed) : "unknown",
-      figureOf(summary, "mean_square"),
-      stabilityOf(summary),
-    ],
-    tone: toneOf(summary),
-  }));
-  const cells = ["result", "delay", "growth", "predicted growth", "mean square", "verdict"];
+  const rows = results.map((result) => {
+    const { name, start, summary, theory } = result;
+    const isPredicted = theory.prediction && !(summary?.stretches?.length > 1);
+    return {
+      cells: [
+        name,
+        describeDelay(delayOf(summary, rolesOf({ start, summary }).at(-1) ?? "")),
+        signed(rateOf(summary)),
+        summary ? describeMeanSquare(summary) : "unknown",
+        isPredicted
+          ? figureOf(theory.prediction, "mean_square") +
+            (isHeld(result) ? " if the delay were fixed" : "")
+          : "unknown",
+        qualifiedName(summary),
+      ],
+      tone: toneOf(summary),
+    };
+  });
+  const cells = ["result", "delay", "mean-square growth", "mean square", "predicted", "verdict"];
   const figures = present([
     overlay(results, "error", true, ({ digest, moments }) => (digest ?? moments)?.error),
     ...sharedGrowthFigures(results),

@@ -1,75 +1,22 @@
 // Results in words and tables.
 import { isKnown, present, rolesOf } from "lagloop/data.js";
-import { counted, duration, figureOf, number, signed } from "lagloop/format.js";
+import { duration, figureOf, number, signed } from "lagloop/format.js";
 import { sweepVerdict } from "lagloop/sweep_figures.js";
-import { describeWindows } from "lagloop/theory_figures.js";
+import { describeIntervals, describeWindows } from "lagloop/theory_figures.js";
+import { headlineOf, qualifiedName, toneOfName, verdictName } from "lagloop/verdict.js";
 
-/** @param {Json | undefined} summary @returns {Tone} */
-export function toneOf(summary) {
-  if (hasDiverged(summary) || summary?.stable === false) return "bad";
-  return summary?.stable ? "good" : "plain";
-}
-
-/** @param {Json | undefined} summary */
-function hasDiverged(summary) {
-  return (
-    summary?.outcome === "diverged" ||
-    summary?.diverged > 0 ||
-    summary?.mean_square_stable === false
-  );
-}
-
-/** @param {Json | undefined} summary */
-export function stabilityOf(summary) {
-  if (summary?.outcome === "diverged") return "diverged";
-  if (summary?.stable && hasDiverged(summary)) return "stable only near the root or in the mean";
-  return summary?.stable ? "stable" : summary?.stable === false ? "unstable" : "no verdict";
-}
-
-/** "an error halves every 403 steps" @param {number} growth */
-export function describeGrowth(growth) {
-  const steps = Math.LN2 / Math.abs(growth);
-  const rounded = steps < 10 ? Number(steps.toPrecision(2)) : Math.round(steps);
-  return `an error ${growth < 0 ? "halves" : "doubles"} every ${counted(rounded, "step")}`;
-}
-
-/** @param {Json} summary */
-function describeOutcome(summary) {
-  const { outcome, steps, diverged, paths, stable, mean_square, noise_floor } = summary;
-  if (outcome === "diverged") return `the run diverged at step ${number(steps)}`;
-  if (outcome === "interrupted") return `the run was interrupted at step ${number(steps)}`;
-  if (outcome === "failed") return `the run failed at step ${number(steps)}`;
-  if (diverged) return `${number(diverged)} of ${counted(paths, "path")} diverged`;
-  if (stable && summary.mean_square_stable === false) return "noise makes the mean square diverge";
-  if (isKnown(noise_floor)) return `noise keeps it near ${number(Math.sqrt(noise_floor))}`;
-  if (stable && isKnown(mean_square)) return `the rms error is ${number(Math.sqrt(mean_square))}`;
-  return undefined;
-}
-
-/** @param {Partial<Result>} result @returns {Verdict} */
+/** @param {Result} result @returns {Verdict} */
 export function verdictOf(result) {
   const { summary, digest, sweep } = result;
-  if (sweep) return sweepVerdict(result, sweep);
-  if (!summary) {
-    const text = `No verdict: the run has no end, and its last record is step ${number(digest?.n)}.`;
-    return { text, tone: "plain" };
-  }
-  const { stable, growth, reasons } = summary;
-  const tone = toneOf(summary);
-  let word = stable ? "Stable" : stable === false ? "Unstable" : "No verdict";
-  if (tone === "bad" && stable !== false) word = stable ? "Stable when linearised" : "Diverged";
-  const rate = isKnown(growth)
-    ? describeGrowth(growth)
-    : stable == null
-      ? (reasons?.stable ?? reasons?.growth)
-      : `the growth has no number, since ${reasons?.growth}`;
-  const joint = stable && tone === "bad" ? ", but " : ", and ";
-  return { text: `${word}: ${present([rate, describeOutcome(summary)]).join(joint)}.`, tone };
+  if (sweep) return sweepVerdict(result);
+  if (summary) return headlineOf(summary);
+  const text = `No verdict: the run has no end, and its last record is step ${number(digest?.n)}.`;
+  return { text, tone: "plain" };
 }
 
-/** A prediction's delay is one number, and the others' are statistics. */
+/** A prediction's fixed delay is one number, and all others are statistics. */
 export function delayOf(/** @type {Json | undefined} */ summary, /** @type {string} */ role) {
-  const delay = summary?.[role]?.delay;
+  const delay = summary?.[role]?.played ?? summary?.[role]?.delay;
   return isKnown(delay)
     ? { min: delay, median: delay, mean: delay, max: delay }
     : (delay ?? undefined);
@@ -87,13 +34,31 @@ function describeTimes(times) {
   return times ? `${duration(times.median)} (p99 ${duration(times.p99)})` : "";
 }
 
-/** @param {string} role @returns {[string, (summary: Json) => string][]} */
+/** @typedef {[string, (summary: Json) => string]} Fact */
+
+/** @param {number | undefined} share */
+function percent(share) {
+  return share ? `${number(100 * share)}%` : "";
+}
+
+/** @param {string} role @returns {Fact[]} */
 function evaluatorFacts(role) {
   /** @param {Json} summary */
   const delay = (summary) =>
-    present([describeDelay(delayOf(summary, role)), summary[role]?.assumed]).join(": ");
+    present([
+      describeDelay(delayOf(summary, role)),
+      !summary[role]?.played && summary[role]?.assumed,
+    ]).join(": ");
+  /** @param {Json} summary */
+  const spread = (summary) => {
+    const { min, max, mean, std } = delayOf(summary, role) ?? {};
+    return min < max ? number(mean) + (isKnown(std) ? `, with deviation ${number(std)}` : "") : "";
+  };
   return [
     [`${role} delay in steps`, delay],
+    [`mean ${role} delay`, spread],
+    [`${role} replies used again`, (summary) => percent(summary[role]?.played?.reused)],
+    [`steps with no ${role} reply`, (summary) => percent(summary[role]?.played?.idle)],
     [`${role} round trip`, (summary) => describeTimes(summary[role]?.rtt)],
   ];
 }
@@ -103,32 +68,176 @@ function fact(key, show) {
   return (/** @type {Json} */ summary) => (key in summary ? figureOf(summary, key, show) : "");
 }
 
-/** What was measured beside what was predicted. @param {Result} result @returns {Row[]} */
-export function factsOf({ kind, start, summary, theory: { prediction } }) {
+/** A figure with the first of these errors that it has. @param {string} key @param {string[]} errorKeys */
+function withError(key, ...errorKeys) {
+  return (/** @type {Json} */ summary) => {
+    const error = errorKeys.map((name) => summary[name]).find(isKnown);
+    return fact(key, (value) => number(value) + (error ? ` ± ${number(error)}` : ""))(summary);
+  };
+}
+
+/** @param {Json} summary */
+export function describeMeanSquare(summary) {
+  const isUnreliable = summary.mean_square_reliable === false && isKnown(summary.mean_square);
+  const figure = withError("mean_square", "standard_error", "mean_square_error")(summary);
+  return figure + (isUnreliable ? " (unreliable)" : "");
+}
+
+/** With an exact mean square, the error is that of a typical path's growth. @param {Json} summary */
+function describeMethod({ method = "", growth_error: error }) {
+  if (!error) return method;
+  const doubt = `estimated, to ± ${number(error)} a step`;
+  return method === "exact" ? `exact; a typical path's growth is ${doubt}` : doubt;
+}
+
+/** @param {Json} summary */
+function describePoint({ equilibrium: point }) {
+  return point ? `(${point.map(number).join(", ")})` : "";
+}
+
+/** @param {Json} summary @param {string} key @param {string} text */
+function withAssumption({ assumes }, key, text) {
+  return text && assumes?.[key] ? `${text}, with ${assumes[key]}` : text;
+}
+
+/** @param {Json} summary */
+function describeAlphas(summary) {
+  const { stable_alphas: alphas, max_alpha: most } = summary;
+  const text = alphas?.length
+    ? describeIntervals(alphas)
+    : isKnown(most)
+      ? `up to ${number(most)}`
+      : "";
+  const reason = summary.reasons?.stable_alphas ?? summary.reasons?.max_alpha;
+  return (
+    withAssumption(summary, "stable_alphas", text || (alphas ? "none" : "")) +
+    (!text && reason ? `${alphas ? "" : "unknown"}: ${reason}` : "")
+  );
+}
+
+/** @param {Json} summary */
+function describeLatencies(summary) {
+  const { stable_latencies_ms: latencies, latencies_up_to_ms: most } = summary;
+  if (!latencies) return fact("stable_latencies_ms")(summary);
+  return `${describeIntervals(latencies)} (searched up to ${number(most)})`;
+}
+
+/** Whether theory holds fixed a delay that varied. @param {Result} result */
+export function isHeld({ start, summary, theory: { prediction } }) {
+  return rolesOf({ start, summary }).some((role) => {
+    const [own, assumed] = [delayOf(summary, role), delayOf(prediction, role)];
+    return own?.min < own?.max && assumed && assumed.min === assumed.max;
+  });
+}
+
+/** Theory is about one equilibrium and one latency. @param {Result} result */
+function predictedColumn(result) {
+  const {
+    kind,
+    summary,
+    theory: { prediction },
+  } = result;
+  if (!prediction || summary?.stretches?.length > 1) return undefined;
+  const name = present([
+    "predicted",
+    kind !== "prediction" && summary?.equilibria?.length > 1 && `near ${describePoint(prediction)}`,
+    isHeld(result) && "if the delays were fixed",
+  ]).join(", ");
+  return { name, summary: prediction };
+}
+
+/** The result's figures beside the predicted ones. @param {Result} result @returns {Row[]} */
+export function factsOf(result) {
+  const {
+    kind,
+    start,
+    summary,
+    theory: { prediction },
+  } = result;
   const columns = present([
-    kind !== "prediction" && summary && { name: "measured", summary },
-    prediction && { name: "predicted", summary: prediction },
+    kind !== "prediction" && summary && { name: `this ${kind}`, summary },
+    predictedColumn(result),
+    kind === "prediction" &&
+      summary?.if_fixed && { name: "if the delays were fixed", summary: summary.if_fixed },
   ]);
-  /** @type {[string, (summary: Json) => string][]} */
+  /** @type {Fact[]} */
   const facts = [
-    ["verdict", stabilityOf],
-    ["growth a step", fact("growth", signed)],
-    ["mean square error, second half", fact("mean_square")],
-    ["its standard error", fact("standard_error")],
+    ["verdict", qualifiedName],
+    ["mean-square growth a step", fact("mean_square_growth", signed)],
+    ["growth a step with no noise", fact("growth", signed)],
+    ["method", describeMethod],
+    ["equilibrium", describePoint],
+    [
+      "its distance from the root (bias)",
+      (one) => (one.bias_offset ? number(one.bias_offset) : ""),
+    ],
+    ["mean square error, second half", describeMeanSquare],
     ["largest error, second half", fact("max_error")],
-    ["noise floor (mean square)", fact("noise_floor")],
+    ["peak error", fact("peak_error")],
+    ["noise floor (mean square)", withError("noise_floor", "noise_floor_error")],
+    [
+      "paths that diverged",
+      (one) => (one.diverged ? `${number(one.diverged)} of ${number(one.paths)}` : ""),
+    ],
     ["loss", fact("loss")],
     ["accuracy", fact("accuracy")],
     ...rolesOf({ start, summary }).flatMap(evaluatorFacts),
-    [`stable ${prediction?.varied} delays`, (one) => (one.varied ? describeWindows(one) : "")],
-    ["α is stable up to", fact("max_alpha")],
+    [
+      `stable fixed ${prediction?.varied} delays`,
+      (one) => (one.varied ? describeWindows(one) : ""),
+    ],
+    ["stable latencies with this jitter (ms)", describeLatencies],
+    ["stable α", describeAlphas],
     ["lateness of ticks", (one) => describeTimes(one.lateness)],
     ["steps", fact("steps")],
     ["time taken", fact("seconds", duration)],
-    ["failure", (one) => one.failure ?? ""],
   ];
   const rows = facts
     .map(([label, show]) => ({ cells: [label, ...columns.map(({ summary }) => show(summary))] }))
     .filter(({ cells }) => cells.slice(1).some(Boolean));
   return rows.length ? [{ cells: ["figure", ...columns.map(({ name }) => name)] }, ...rows] : [];
+}
+
+/**
+ * A row for each part of a result that has a verdict of its own.
+ * @param {Json[]} parts @param {Fact[]} leading @returns {Row[]}
+ */
+function partRows(parts, leading) {
+  /** @type {Fact[]} */
+  const facts = [
+    ...leading,
+    ["mean-square growth", fact("mean_square_growth", signed)],
+    ["verdict", verdictName],
+  ];
+  const rows = parts.map((part) => ({
+    cells: facts.map(([, show]) => show(part)),
+    tone: toneOfName(verdictName(part)),
+  }));
+  return [{ cells: facts.map(([label]) => label) }, ...rows];
+}
+
+/** @param {Result} result @returns {Section[]} */
+export function partSections({ start, summary }) {
+  const { equilibria = [], stretches = [] } = summary ?? {};
+  /** @type {Fact[]} */
+  const latencies = rolesOf({ start, summary }).map((role) => [
+    `${role} latency`,
+    (one) => duration(one[role]?.latency),
+  ]);
+  return present([
+    equilibria.length > 1 && {
+      heading: "Where paths settle",
+      rows: partRows(equilibria, [
+        ["equilibrium", describePoint],
+        ["share of paths", (one) => percent(one.share)],
+      ]),
+    },
+    stretches.length > 1 && {
+      heading: "Stretches between changes of latency",
+      rows: partRows(stretches, [
+        ["steps", ({ from, to }) => `${number(from)} to ${number(to)}`],
+        ...latencies,
+      ]),
+    },
+  ]);
 }

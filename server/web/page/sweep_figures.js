@@ -1,27 +1,22 @@
 // A sweep's curves and maps. Its two longest keys are the axes, and the reader chooses the rest.
 import { extent, isKnown, present } from "lagloop/data.js";
-import { capitalised, counted, listed, number } from "lagloop/format.js";
-import { BLUE, INK, ORANGE } from "lagloop/palette.js";
+import { capitalised, counted, listed, milliseconds, number, signed } from "lagloop/format.js";
+import { VERDICT_COLOURS } from "lagloop/palette.js";
+import { fromLines, toneOfName } from "lagloop/verdict.js";
 
 const MOST_CURVES = 6;
 const MOST_MARKERS = 40;
-const MOST_ROWS = 200;
-const MILLISECONDS = { ns: 1e-6, us: 1e-3, ms: 1, s: 1e3 };
-
-/** In the order of study/report/sweep.c. */
-const VERDICTS = [
-  { name: "stable", colour: BLUE },
-  { name: "unknown", colour: "#c3c9d1" },
-  { name: "failed", colour: INK },
-  { name: "unstable", colour: ORANGE },
-];
+const MOST_ROWS = 500;
 
 /** @type {Record<string, {label: string, log?: boolean, signed?: boolean}>} */
 const FIELDS = {
-  growth: { label: "growth a step", signed: true },
   mean_square: { label: "mean square error", log: true },
-  noise_floor: { label: "noise floor", log: true },
   loss: { label: "loss" },
+  mean_square_growth: { label: "mean-square growth", signed: true },
+  growth: { label: "growth with no noise", signed: true },
+  growth_error: { label: "error of estimated growth" },
+  noise_floor: { label: "noise floor", log: true },
+  peak_error: { label: "peak error", log: true },
   accuracy: { label: "accuracy" },
   tail_probability: { label: "tail probability" },
   max_alpha: { label: "largest stable α", log: true },
@@ -36,12 +31,6 @@ const FIELDS = {
 function shown(value) {
   if (isKnown(value)) return String(Number(value.toPrecision(6)));
   return typeof value === "string" ? value : JSON.stringify(value);
-}
-
-/** @param {unknown} value */
-function milliseconds(value) {
-  const [, size, unit] = /^([\d.e+-]+) ?(ns|us|ms|s)$/.exec(String(value)) ?? [];
-  return value === 0 ? 0 : Number(size) * MILLISECONDS[/** @type {keyof MILLISECONDS} */ (unit)];
 }
 
 /** @param {number[]} sorted */
@@ -89,6 +78,19 @@ function nameOf(dimensions, values) {
   return dimensions.map(({ label }, i) => `${label} = ${values[i]}`).join(", ");
 }
 
+/**
+ * The figures that the cells have, with the one that ranks them first.
+ * @param {Columns} columns @param {string | undefined} bestBy
+ */
+function fieldsOf(columns, bestBy) {
+  const isRepeat = columns.growth?.every((rate, i) =>
+    Object.is(rate, columns.mean_square_growth?.[i]),
+  );
+  return Object.keys(FIELDS)
+    .filter((field) => columns[field] && !(field === "growth" && isRepeat))
+    .sort((a, b) => Number(b === bestBy) - Number(a === bestBy));
+}
+
 /** Each reaches half-way to its neighbours. @param {Dimension} across @param {number[]} verdicts */
 function stableSpans({ values, isNames }, verdicts) {
   const at = (/** @type {number} */ i) => (isNames ? i : Number(values[i] ?? NaN));
@@ -113,7 +115,12 @@ function curves(columns, field, across, family, base) {
   const errors = field === "mean_square" ? columns.standard_error : undefined;
   return {
     title: `${capitalised(label)} against ${across.key}`,
-    caption: errors && "The bars are one standard error.",
+    caption: present([
+      errors && "The bars are one standard error.",
+      field === "mean_square" &&
+        columns.unreliable &&
+        "Some of these means are unreliable: the table or sweep.csv says which.",
+    ]).join(" "),
     x: across,
     y: { label, log: log && extent(columns[field])[0] > 0, zero: signed },
     series: combinationsOf(family).map(({ values, offset }) => ({
@@ -132,13 +139,16 @@ function curves(columns, field, across, family, base) {
 }
 
 /**
- * @param {Columns} columns @param {string} field @param {Dimension} across @param {Dimension} up
+ * @param {Sweep} sweep @param {string} field @param {Dimension} across @param {Dimension} up
  * @param {number} base @returns {Figure}
  */
-function map(columns, field, across, up, base) {
+function map({ columns, verdicts }, field, across, up, base) {
   const { label, log, signed } = FIELDS[field] ?? { label: "verdict" };
   const z = up.offsets.map((row) => across.offsets.map((at) => columns[field][base + row + at]));
-  const categories = field === "verdict" ? VERDICTS : undefined;
+  const categories =
+    field === "verdict"
+      ? verdicts.map((name) => ({ name, colour: VERDICT_COLOURS[name] }))
+      : undefined;
   return {
     title: categories ? "Stability map" : `Map of ${label}`,
     caption: z.flat().every(isKnown) ? "" : "A blank cell has no value.",
@@ -146,29 +156,32 @@ function map(columns, field, across, up, base) {
     y: up,
     series: [],
     map: { label, x: across.values, y: up.values, z, log, signed, categories },
+    isStrip: !up.key,
   };
 }
 
-/** @param {Sweep} sweep @returns {Section} */
-function plotSection(sweep) {
+/** A map of one key has a single row. */
+const ONE_ROW = { key: "", label: "", isNames: true, values: ["verdict"], offsets: [0] };
+
+/** @param {Sweep} sweep @param {string[]} fields @returns {Section} */
+function plotSection(sweep, fields) {
   const { axes, columns } = sweep;
   const [across, up, ...rest] = dimensionsOf(sweep).sort(
     (a, b) => b.values.length - a.values.length,
   );
-  const fields = Object.keys(FIELDS).filter((field) => columns[field]);
   const slices = combinationsOf(rest);
   /** @param {number} choice */
   const figuresAt = (choice) => {
     const base = slices[choice].offset;
     const asCurves = !up || up.values.length <= MOST_CURVES;
-    return present([
-      up && map(columns, "verdict", across, up, base),
+    return [
+      map(sweep, "verdict", across, up ?? ONE_ROW, base),
       ...fields.map((field) =>
         asCurves
           ? curves(columns, field, across, present([up]), base)
-          : map(columns, field, across, up, base),
+          : map(sweep, field, across, up, base),
       ),
-    ]);
+    ];
   };
   const blocks = axes
     .filter(({ width }) => width > 1)
@@ -186,18 +199,23 @@ function plotSection(sweep) {
   };
 }
 
-/** @param {Sweep} sweep @returns {Row[]} */
-function rowsOf(sweep) {
+/** @param {Columns} columns @param {string} field @param {number} offset */
+function entryOf(columns, field, offset) {
+  const value = columns[field][offset];
+  const isUnreliable = field === "mean_square" && isKnown(value) && columns.unreliable?.[offset];
+  return (FIELDS[field].signed ? signed : number)(value) + (isUnreliable ? " (unreliable)" : "");
+}
+
+/** @param {Sweep} sweep @param {string[]} fields @returns {Row[]} */
+function rowsOf(sweep, fields) {
   const { columns } = sweep;
   if (columns.verdict.length > MOST_ROWS) return [];
   const dimensions = dimensionsOf(sweep);
-  const fields = Object.keys(FIELDS).filter((field) => columns[field]);
   const names = [...dimensions, ...fields.map((field) => FIELDS[field])].map(({ label }) => label);
   const rows = combinationsOf(dimensions).map(({ values, offset }) => {
-    const verdict = VERDICTS[columns.verdict[offset]]?.name ?? "missing";
-    const figures = fields.map((field) => number(columns[field][offset]));
-    const tone = verdict === "stable" ? "good" : verdict === "unstable" ? "bad" : "plain";
-    return /** @type {Row} */ ({ cells: [...values, ...figures, verdict], tone });
+    const verdict = sweep.verdicts[columns.verdict[offset]] ?? "missing";
+    const figures = fields.map((field) => entryOf(columns, field, offset));
+    return { cells: [...values, ...figures, verdict], tone: toneOfName(verdict) };
   });
   return [{ cells: [...names, "verdict"] }, ...rows];
 }
@@ -207,29 +225,37 @@ function describeCell({ axes }, row) {
   return axes.map(({ key }) => `${key} = ${shown(row[key])}`).join(", ");
 }
 
-/** @param {Partial<Result>} result @param {Sweep} sweep @returns {Verdict} */
-export function sweepVerdict({ summary = {}, missing }, sweep) {
-  const { cells, stable, best, best_by: field } = summary;
-  const others = ["unstable", "unknown", "failed"]
-    .filter((kind) => summary[kind])
-    .map((kind) => `${number(summary[kind])} ${kind}`);
-  const counts = `${counted(cells, "cell")}, ${listed([`${number(stable)} ${stable === 1 ? "is" : "are"} stable`, ...others])}`;
-  return {
-    text: missing ? `Incomplete: ${missing}. Of the other ${counts}.` : `Of ${counts}.`,
-    detail:
-      best &&
-      `The least ${FIELDS[field].label} is ${number(best[field])}, at ${describeCell(sweep, best)}.`,
-    tone: "plain",
-  };
+/** @param {Result} result @returns {Verdict} */
+export function sweepVerdict({ summary = {}, missing, outdated }) {
+  const counts = Object.entries({ ...summary.verdicts, failed: summary.failed })
+    .filter(([, count]) => count)
+    .map(([name, count]) => `${number(count)} ${name === "no verdict" ? "with " : ""}${name}`);
+  return fromLines(
+    [
+      missing && `Incomplete: ${missing}.`,
+      summary.headline,
+      counts.length > 0 && `Of ${counted(summary.cells, "cell")}: ${listed(counts)}.`,
+      outdated &&
+        `These verdicts have the older meaning: ${outdated}. That command is at the end of this page.`,
+    ],
+    "plain",
+  );
 }
 
 /** @param {Result} result @param {Sweep} sweep @returns {Section[]} */
 export function sweepSections({ summary }, sweep) {
   const failure = summary?.first_failure;
-  const rows = rowsOf(sweep);
+  const fields = fieldsOf(sweep.columns, summary?.best_by);
+  const rows = rowsOf(sweep, fields);
   const text = present([
     failure && `The first failure is at ${describeCell(sweep, failure)}: ${failure.failure}.`,
     "sweep.jsonl has every figure of every cell, and the reason for each that is unknown.",
   ]).join(" ");
-  return [plotSection(sweep), { heading: "In numbers", text, rows }];
+  return [
+    plotSection(
+      sweep,
+      fields.filter((field) => field !== "growth_error"),
+    ),
+    { heading: "In numbers", text, rows },
+  ];
 }

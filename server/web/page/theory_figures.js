@@ -1,11 +1,11 @@
 // What theory draws: growth against delay, and the root locus.
 import { extent, isKnown, present } from "lagloop/data.js";
-import { number } from "lagloop/format.js";
-import { GREY, INK, colourAt } from "lagloop/palette.js";
+import { capitalised, milliseconds, number } from "lagloop/format.js";
+import { BLUE, GREY, INK, VERMILION, colourAt } from "lagloop/palette.js";
 import { MOST_LABELLED_MARKS } from "lagloop/plot.js";
 
 /**
- * Delays to lay on the curve, with the growth that was measured at them.
+ * Delays to lay on the curve, with the mean-square growth that the result has under them.
  * @typedef {{name: string, delay: Json, growth?: number | null, colour?: string}} Occupant
  */
 
@@ -23,13 +23,94 @@ function windowsOf({ prediction, growth }) {
 }
 
 /** "0–62 and 143–173" @param {Json} prediction */
-export function describeWindows({ stable_delays: windows, up_to, beyond, reasons }) {
+export function describeWindows({ stable_delays: windows, up_to, beyond, reasons, assumes }) {
   if (!windows) return `unknown: ${reasons?.stable_delays ?? "they were not searched for"}`;
   if (!windows.length) return `none up to ${number(up_to)}`;
   const ranges = windows.map((/** @type {number[]} */ [from, to]) =>
     to === up_to && beyond === "stable" ? `${from} or more` : `${from}–${to}`,
   );
-  return ranges.join(", ") + (beyond === "unknown" ? ` (searched up to ${number(up_to)})` : "");
+  const searched = beyond === "unknown" ? ` (searched up to ${number(up_to)})` : "";
+  return (
+    ranges.join(", ") + searched + (assumes?.stable_delays ? `, with ${assumes.stable_delays}` : "")
+  );
+}
+
+/** "0 to 0.0204, 0.0439 to 0.0536" @param {number[][]} intervals */
+export function describeIntervals(intervals) {
+  return intervals.map((ends) => ends.map(number).join(" to ")).join(", ") || "none";
+}
+
+/** The rate that a verdict rests on. A result from 0.2.0 has only `growth`. @param {Json | undefined} summary */
+export function rateOf(summary) {
+  return summary?.mean_square_growth ?? summary?.growth;
+}
+
+/**
+ * Rows of stable intervals, with a mark where the scenario is.
+ * @param {string} title @param {string} label @param {[string, number[][]][]} rows
+ * @param {number} searched @param {number} own @returns {Figure}
+ */
+function strip(title, label, rows, searched, own) {
+  const [, end] = extent([searched, own]);
+  const series = rows.toReversed().flatMap(([name, intervals]) => [
+    /** @type {Series} */ ({
+      name: "searched",
+      x: [0, searched],
+      y: [name, name],
+      style: "faint",
+      colour: GREY,
+    }),
+    ...intervals.map(
+      (x) =>
+        /** @type {Series} */ ({
+          name: "stable",
+          x,
+          y: [name, name],
+          style: "interval",
+          colour: BLUE,
+        }),
+    ),
+  ]);
+  return {
+    title,
+    caption:
+      "The bars are stable. " +
+      rows.map(([name, list]) => `${capitalised(name)}: ${describeIntervals(list)}.`).join(" "),
+    x: { label, range: [0, 1.02 * end] },
+    y: { label: "", isNames: true, range: [-0.6, rows.length + 0.2] },
+    series,
+    marks: isKnown(own) ? [{ label: number(own), x: own, atTop: true }] : [],
+    isStrip: true,
+  };
+}
+
+/** What could be set instead. @param {Result} result @returns {Figure[]} */
+export function stripFigures({ start: { scenario }, theory: { prediction = {} } }) {
+  const { stable_alphas: alphas, stable_latencies_ms: latencies, varied, assumes } = prediction;
+  const alpha = scenario?.alpha?.scale ?? scenario?.alpha;
+  const [, lastAlpha] = extent([prediction.alphas_up_to, alpha, ...(alphas ?? []).flat()]);
+  return present([
+    alphas?.length > 0 &&
+      alphas.flat().every(isKnown) &&
+      strip(
+        "Stable step sizes",
+        "α",
+        [[assumes?.stable_alphas ? `α, with ${assumes.stable_alphas}` : "step sizes", alphas]],
+        lastAlpha,
+        alpha,
+      ),
+    latencies &&
+      strip(
+        `Stable ${varied} latencies`,
+        "latency (ms)",
+        [
+          ["with this jitter", latencies],
+          ["with none", prediction.stable_round_trips_ms ?? []],
+        ],
+        prediction.latencies_up_to_ms,
+        milliseconds(scenario?.[varied]?.latency?.delay),
+      ),
+  ]);
 }
 
 /** @param {Theory} theory @param {Occupant[]} occupants @returns {Figure | undefined} */
@@ -56,9 +137,11 @@ export function growthFigure(theory, occupants) {
   return {
     title: "Growth against delay",
     caption: present([
-      `Below zero, errors die out. Stable delays: ${describeWindows(prediction)}.`,
+      `The curves are for a fixed delay and no noise. Stable fixed delays: ${describeWindows(prediction)}.`,
+      occupants.some(({ growth }) => isKnown(growth)) &&
+        "A point is the mean-square growth, with the noise and the delays as they are: errors die out if it is below zero.",
       occupants.some(({ growth, delay }) => isKnown(growth) && delay.min < delay.max) &&
-        "A point is the measured growth, and its bar spans the delays that occurred.",
+        "Its bar spans those delays.",
       notes?.growth && `The curve is ${notes.growth}.`,
     ]).join(" "),
     x: { label: `${prediction.varied} delay (steps)`, range: [0, longest * 1.01] },
@@ -117,7 +200,7 @@ export function ddeComponents({ trajectory }) {
 }
 
 /**
- * The predicted growth from the first error, as far as the data reach, and the noise floor.
+ * The predicted rates from the first error, as far as the data reach, and the noise floor.
  * @param {Points} error @param {Json | undefined} prediction @returns {Series[]}
  */
 export function predictedErrors(error, prediction) {
@@ -125,21 +208,23 @@ export function predictedErrors(error, prediction) {
   if (first < 0 || !prediction) return [];
   const [from, to] = [error.x[first], error.x[error.x.length - 1]];
   const [low, high] = extent(error.y.filter((value) => value > 0));
-  const { growth, noise_floor: meanSquare } = prediction;
+  const { growth, mean_square_growth: rms, noise_floor: meanSquare } = prediction;
   const floor = Math.sqrt(meanSquare ?? NaN);
-  const limit = growth > 0 ? 2 * high : Math.max(low, floor / 2 || 0);
-  const steps = Math.min(to - from, Math.log(limit / error.y[first]) / growth);
+  /** @param {string} name @param {number} rate @param {string} colour @returns {Series | false} */
+  const line = (name, rate, colour) => {
+    const limit = rate > 0 ? 2 * high : Math.max(low, floor / 2 || 0);
+    const steps = Math.min(to - from, Math.log(limit / error.y[first]) / rate);
+    const y = [error.y[first], error.y[first] * Math.exp(rate * steps)];
+    return (
+      isKnown(rate) && steps > 0 && { name, x: [from, from + steps], y, style: "dashed", colour }
+    );
+  };
+  const differ = isKnown(rms) && rms !== growth;
   return present([
-    isKnown(growth) &&
-      steps > 0 && {
-        name: "predicted growth",
-        x: [from, from + steps],
-        y: [error.y[first], error.y[first] * Math.exp(growth * steps)],
-        style: "dashed",
-        colour: INK,
-      },
+    line(differ ? "predicted growth with no noise" : "predicted growth", growth, INK),
+    differ && line("predicted mean-square growth", rms, VERMILION),
     floor > 0 && {
-      name: "predicted noise floor (rms)",
+      name: `predicted ${prediction.bias_offset ? "bias and " : ""}noise floor (rms)`,
       x: [error.x[0], to],
       y: [floor, floor],
       style: "dotted",

@@ -9,6 +9,7 @@ declare const Plotly: {
 /** A record or a result, as the commands print it with --json. */
 type Json = Record<string, any>;
 type Tone = "plain" | "good" | "bad";
+/** `detail` may have several lines. */
 type Verdict = { text: string; tone: Tone; detail?: string };
 
 interface Points {
@@ -18,12 +19,13 @@ interface Points {
   thinned?: boolean;
 }
 
-type Style = "line" | "dashed" | "dotted" | "faint" | "points" | "line-points" | "bars" | "edge";
+type Style =
+  "line" | "dashed" | "dotted" | "faint" | "points" | "line-points" | "bars" | "edge" | "interval";
 
 interface Series {
   name: string;
   x: (number | string)[];
-  y: number[];
+  y: (number | string)[];
   style?: Style;
   colour?: string;
   /** Leave it out of the legend. */
@@ -71,6 +73,8 @@ interface Figure {
   map?: HeatMap;
   /** One unit is as long on both axes. */
   square?: boolean;
+  /** It is a few intervals on one axis, and needs little height. */
+  isStrip?: boolean;
 }
 
 type Row = { cells: string[]; tone?: Tone };
@@ -118,6 +122,8 @@ interface Sweep {
   command: string;
   axes: { key: string; values: any[]; width: number }[];
   columns: Columns;
+  /** The names of the values in the column `verdict`. */
+  verdicts: string[];
 }
 
 /** What one folder holds. */
@@ -137,6 +143,7 @@ interface Result {
   /** A sweep's. */
   sweep?: Sweep;
   missing?: string;
+  outdated?: string;
 }
 
 interface Page {
