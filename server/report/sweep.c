@@ -70,7 +70,8 @@ static void blocks_add(Blocks *blocks, size_t cell, const json_t *row) {
     for (size_t j = 0; j < COUNT_OF(FIELDS); j++)
         values[j] = fmax(values[j], value_to_number(json_object_get(row, FIELDS[j])));
     values[VERDICT] = fmax(values[VERDICT], cell_state(row));
-    if (json_is_false(json_object_get(row, "mean_square_reliable")))
+    if (json_is_false(json_object_get(row, "mean_square_reliable")) &&
+        json_is_number(json_object_get(row, "mean_square")))
         values[UNRELIABLE] = 1;
 }
 
@@ -136,9 +137,8 @@ static json_t *result_of(Arena *arena, const Reading *reading, const SweepFolder
     if (sweep_revision(plan) < RESULTS_REVISION)
         json_object_set_new(
             result, "outdated",
-            json_string(
-                "an earlier lagloop judged these cells, and its \"stable\" left the noise out: "
-                "give the sweep's command again to compute them by today's meaning"));
+            json_string("an earlier lagloop judged these cells, and left the noise out: to "
+                        "compute them again, give the command at the end of the page"));
     json_object_set_new(result, "sweep",
                         json_pack("{sO? sO? so so so}", "with", json_object_get(plan, "with"),
                                   "command", json_object_get(plan, "command"), "axes",

@@ -95,6 +95,21 @@ def test_dragging_the_slider_changes_the_delay_and_the_verdict(lab, browser):
         assert lab.json("replay", run)["identical"]
     browser.open(max(path for path in live.folder.path.iterdir() if path.is_dir()))
     assert "kick of" in browser.content(".plot") and "was steered" in browser.text()
+    end = RunFolder(Path(urlsplit(browser.home).path).parent).end
+    assert browser.text("h1") == end["headline"].splitlines()[0]
+    rows = browser.text("[aria-label^=Stretches] tbody").splitlines()
+    assert [row.split("\t")[-1] for row in rows] == [one["verdict"] for one in end["stretches"]]
+
+
+def test_a_loop_that_stands_still_is_not_called_stable(lab, browser):
+    live = Live(lab, "run", "example3", *sets(*ENDLESS))
+    browser.open(live.url)
+    wait_until(lambda: browser.text("h1").startswith("Stable"), "the verdict")
+    live.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: browser.text("h1").startswith("No news"), "the notice")
+    live.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: browser.text("h1").startswith("Stable"), "the verdict again")
+    live.interrupt()
 
 
 def test_the_demo_starts_again_after_divergence_at_the_latency_it_had(lab):

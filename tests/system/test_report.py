@@ -3,13 +3,15 @@ import json
 import math
 import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
 from browser import unpack
-from harness import BIN, PATIENCE, RunFolder, sets, wait_until
+from harness import BIN, PATIENCE, ROOT, RunFolder, sets, wait_until
+from known_answers import CASES
 from selenium.webdriver.common.keys import Keys
 
 PHONE = (360, 740)
@@ -47,7 +49,8 @@ def repeat(lab, browser):
 def test_a_run_shows_its_records_beside_theory(lab, browser):
     run = lab.run("example3")
     browser.open(run.path)
-    assert browser.text("h1").startswith("Stable: an error halves every 403 steps")
+    assert browser.text("h1").startswith("Stable: growth -0.00172 a step")
+    assert run.end["headline"] in browser.text("header").replace("\n\n", "\n")
     plots, steps = browser.plots(), run.records("step")
 
     error = plots["Error"]
@@ -200,7 +203,7 @@ def test_an_ensemble_and_a_prediction(lab, browser):
     lab.call("predict", *short, *sets("cloud.delay=100"), "-o", "theory")
     lab.call("report", "theory")
     browser.open(lab.folder / "theory")
-    assert browser.text("h1").startswith("Unstable: an error doubles every 227 steps")
+    assert browser.text("h1").startswith("Unstable: growth +0.00305 a step")
     root = points(browser.plots()["Root locus of the DDE"], "rightmost at τ = 5")
     assert root.popitem() == pytest.approx((0.0456935274, 0.9884124230))
 
@@ -217,7 +220,8 @@ def test_shards_are_merged_and_missing_ones_are_named(lab, browser):
     assert "missing" not in lab.call("report", "map")[0]
     assert len((lab.folder / "map/sweep.jsonl").read_text().splitlines()) == 12
     browser.open(lab.folder / "map")
-    assert browser.text("h1") == "Of 12 cells, 6 are stable and 6 unstable."
+    assert browser.text("h1").startswith("Best: alpha=0.05, cloud.delay=30, seed=1 (cell 2)")
+    assert "Of 12 cells: 6 stable and 6 unstable." in browser.text("header")
     shown = browser.plots()["Stability map"]["data"][0]
     assert (shown["x"], shown["y"]) == ([30, 80, 160], [0.05, 0.1])
     assert shown["text"] == [["stable", "unstable", "stable"], ["unstable", "stable", "unstable"]]
@@ -229,13 +233,103 @@ def test_a_third_key_is_chosen_from_a_list(lab, browser):
     browser.open(lab.folder / "map", (1280, 2000))
 
     def growth():
-        plot = browser.plots()["Growth a step against cloud.delay"]
+        plot = browser.plots()["Mean-square growth against cloud.delay"]
         return points(plot, "mobile.noise.std = 0.5")[30]
 
     expected = pytest.approx(math.log(0.986394990))
     assert growth() != expected
     browser.find("select").send_keys(Keys.DOWN)
     wait_until(lambda: growth() == expected, "the other alpha")
+
+
+def facts(browser):
+    """The rows of the page's tables, by their first cell."""
+    cells = (
+        "return [...document.querySelectorAll('tr')].map(r => [...r.cells].map(c => c.innerText))"
+    )
+    return {first: rest for first, *rest in browser.script(cells)}
+
+
+def report_on(lab, browser, command, scenario, *options):
+    folder = lab.new_folder().path
+    result = lab.json(command, scenario, *options, "-o", folder)
+    lab.call("report", folder)
+    browser.open(folder)
+    assert browser.text("h1") == result["headline"].splitlines()[0]
+    assert all(line in browser.text("header") for line in result["headline"].splitlines())
+    return result
+
+
+@pytest.mark.parametrize("command", ["predict", "simulate", "run"])
+@pytest.mark.parametrize("name", ["wine-batch1", "consensus", "decreasing", "cascade"])
+def test_a_page_has_the_verdict_of_its_result(lab, browser, command, name):
+    result = report_on(lab, browser, command, CASES / f"{name}.json")
+    assert facts(browser)["verdict"][0] == result["verdict"]
+
+
+@pytest.mark.parametrize("command", ["simulate", "run"])
+def test_theory_beside_random_delays_is_for_their_law(lab, browser, command):
+    report_on(lab, browser, command, CASES / "random-delay.json")
+    rows = facts(browser)
+    assert rows["verdict"] == ["unstable in mean square"] * 2  # a fixed delay of 2 is unstable
+    assert rows["mean-square growth a step"] == ["+0.01"] * 2
+    assert ("unreliable" in rows["mean square error, second half"][0]) == (command == "simulate")
+    assert trace(browser.plots()["Stable step sizes"], "stable")["x"][1] < 0.7
+
+
+def test_theory_is_about_the_equilibrium_that_a_run_reached(lab, browser):
+    scenario = CASES / "two-roots.json"
+    report_on(lab, browser, "simulate", scenario)
+    assert (facts(browser)["(1)"][-1], facts(browser)["(−3)"][-1]) == ("stable", "unstable")
+    ends = {seed: lab.json("run", scenario, *sets(f"seed={seed}")) for seed in range(6)}
+    seed = next(seed for seed, end in ends.items() if end["theta"][0] > 0)
+    report_on(lab, browser, "run", scenario, *sets(f"seed={seed}"))
+    assert facts(browser)["verdict"] == ["stable"] * 2
+    assert facts(browser)["equilibrium"] == ["(1)"] * 2
+
+
+def test_a_prediction_shows_the_latencies_that_its_jitter_leaves(lab, browser):
+    jitter = sets("tick=1ms", "cloud.delay=measured", "cloud.latency=30ms 2ms")
+    result = report_on(lab, browser, "predict", "example3", *jitter)
+    bars = [
+        one for one in browser.plots()["Stable cloud latencies"]["data"] if one["name"] == "stable"
+    ]
+    shown = [one["x"] for one in bars if one["y"][0] == "with this jitter"]
+    assert shown == result["stable_latencies_ms"] != result["stable_round_trips_ms"]
+    assert facts(browser)["figure"] == ["predicted", "if the delays were fixed"]
+    assert facts(browser)["cloud replies used again"][0].endswith("%")
+
+
+@pytest.mark.parametrize("name", ["format-1/finished", "sweeps-0.2.0/simulated"])
+def test_a_verdict_from_an_earlier_release_is_shown_as_such(lab, browser, name):
+    folder = shutil.copytree(ROOT / "tests/system/stored" / name, lab.folder / "old")
+    lab.call("report", folder)
+    browser.open(folder)
+    assert re.search("earlier lagloop.*left the noise out.*command", browser.text("header"), re.S)
+    assert browser.plots() and browser.text("pre").startswith(("lagloop", "cat"))
+
+
+@pytest.mark.parametrize(
+    "rows, best",
+    [
+        ([(None, 1), ("stable", 3), ("stable", 2), (None, 0.5)], 2),
+        ([("diverged", 1), (None, 3), (None, 2), ("unstable in mean square", 0.5)], 2),
+        ([(None, 1), ("stable", None), ("unstable", 2)], None),
+    ],
+)
+def test_cells_with_no_verdict_compete_only_when_none_is_stable(lab, rows, best):
+    lab.call("sweep", "example1", "--vary", f"seed=0:{len(rows) - 1}", "-o", "out")
+    lines = (
+        json.dumps(
+            {"cell": i, "seed": i, "verdict": verdict, "mean_square": square, "growth": -1},
+            separators=",:",
+        )
+        for i, (verdict, square) in enumerate(rows)
+    )
+    lab.write("out/sweep.jsonl", "\n".join(lines) + "\n")
+    lab.call("report", "out")
+    found = stored(lab.folder / "out")["results"][0]["summary"]["best"]
+    assert (found and found["cell"]) == best
 
 
 def test_a_huge_sweep_keeps_its_one_unstable_cell(lab):

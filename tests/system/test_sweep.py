@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 from harness import BIN, ROOT, RunFolder, sets
+from known_answers import CASES
 
 SLOW = ("example3", "--with", "simulate", "--paths", 500, "--vary", "cloud.delay=0:99")
 
@@ -337,7 +338,31 @@ def test_summaries(lab):
     assert "0.1 " + "#" * 9 + "." * 44 + "#" * 11 + "." * 7 in lines
 
     lines = summary_lines(lab, "example1", *vary("cloud.delay=7,6"))
-    assert lines[0].startswith("No cell is stable. The least unstable: cloud.delay=6")
+    assert lines[0] == "No best cell: none is stable."
+
+
+def test_cells_keep_the_verdict_of_their_result(lab):
+    grid = (CASES / "wine-batch1.json", *vary("alpha=0.6,0.2,0.115,0.05"), "--with", "simulate")
+    summary, rows = sweep(lab, *grid, "--paths", 20)
+    words = ["unstable", "diverged", "unstable in mean square", "stable"]
+    assert [row["verdict"] for row in rows] == words
+    assert summary["verdicts"] == {"no verdict": 0, **dict.fromkeys(words, 1)}
+    assert (summary["stable"], summary["unstable"], summary["best"]) == (1, 3, rows[3])
+    assert summary["headline"].endswith(rows[3]["headline"])
+    assert [line["verdict"] for line in table_in(lab.folder / "out/sweep.csv")] == words
+    assert len((lab.folder / "out/sweep.csv").read_text().splitlines()) == 5
+    text = "\n".join(summary_lines(lab, *grid, "--paths", 20))
+    assert text.startswith(summary["headline"])
+    assert all(f"\n{row['alpha']} {row['verdict']} " in text for row in rows)
+
+
+def test_a_varied_problem_is_ranked_on_its_loss(lab):
+    scenario = regression_on(lab, "all.csv", "some.csv")
+    summary, rows = sweep(lab, scenario, *vary("problem.l2=5,0", "alpha=0.001,0.01"))
+    assert min(rows, key=lambda row: row["mean_square"])["problem.l2"] == 5
+    assert rows[2]["loss"] == pytest.approx(rows[3]["loss"]) and rows[3]["loss"] < rows[1]["loss"]
+    assert rows[3]["mean_square"] < rows[2]["mean_square"]
+    assert (summary["best_by"], summary["best"]) == ("loss", rows[3])
 
 
 def test_a_terminal_is_shown_the_time_left(lab):

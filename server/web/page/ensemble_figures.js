@@ -3,7 +3,7 @@ import { extent, present } from "lagloop/data.js";
 import { component, counted, number } from "lagloop/format.js";
 import { BLUE, GREY, colourAt } from "lagloop/palette.js";
 import { STEPS, ddeSeries, thinningNote } from "lagloop/run_figures.js";
-import { ddeComponents, predictedErrors } from "lagloop/theory_figures.js";
+import { ddeComponents, predictedErrors, verdictNote } from "lagloop/theory_figures.js";
 
 /**
  * The mean of a quantity, over its band.
@@ -40,8 +40,9 @@ function errorFigure(result) {
       `The root mean square is over ${counted(summary?.paths, "path")}.` +
       lost +
       (summary?.mean_square_reliable === false && !lost
-        ? " It is unreliable: other paths could give quite another."
+        ? " As a sample mean it is unreliable."
         : "") +
+      verdictNote(summary) +
       thinningNote(moments.error),
     x: STEPS,
     y: { label: "error", log: moments.error.y.some((value) => value > 0) },

@@ -13,6 +13,7 @@ import { headlineOf } from "lagloop/verdict.js";
 
 const SECONDS_OF_NOW = 0.25; // for the present delay
 const SECONDS_OF_THETA = 2; // more would blur its oscillation
+const SECONDS_OF_SILENCE = 3;
 const LEAST_PAUSE_MS = 80;
 const PAUSE_PER_DRAWING = 2; // a slow machine draws less often, and leaves the loop its time
 
@@ -82,7 +83,7 @@ function describeNow({ run: count, digest }, now) {
 function figuresNow({ verdict }, now) {
   const [all, recent] = [history.digest(), history.digest(SECONDS_OF_THETA)];
   const delay = delayNow(now, prediction?.varied);
-  const here = delay ? [{ name: "now", delay, growth: rateOf(verdict), colour: VERMILION }] : [];
+  const here = delay ? [{ name: "now", delay, ...rateOf(verdict), colour: VERMILION }] : [];
   return present([
     run.errorFigure(all),
     growthFigure(page.theory, here),
@@ -159,6 +160,17 @@ document.body.append(
   element("footer", {}, `The plots show the last ${page.seconds_shown} s. ${KEYS_HELP}`),
 );
 
+let silence = 0;
+
+/** A loop that waits sends no frames, and its last verdict must not pass for the present. */
+function watchForSilence() {
+  clearTimeout(silence);
+  silence = setTimeout(() => {
+    heading.textContent = `No news of the run for over ${SECONDS_OF_SILENCE} s: it may be waiting for an evaluator.`;
+    header.className = "plain";
+  }, 1e3 * SECONDS_OF_SILENCE);
+}
+
 listen({
   open() {
     history.clear();
@@ -166,10 +178,12 @@ listen({
     tell("");
   },
   frame(frame) {
+    watchForSilence();
     history.add(frame);
     for (const refresh of refreshers) refresh();
   },
   close(isOver) {
+    clearTimeout(silence);
     controls.disabled = true;
     tell(
       isOver

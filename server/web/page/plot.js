@@ -138,26 +138,22 @@ function tracesOf(figure, scale) {
   return figure.map ? [...heatMapTraces(figure.map), ...traces] : traces;
 }
 
-/** The first name's spans fill the height, and the others are strips along the foot. */
-function spanShapes(/** @type {Figure} */ { spans = [] }) {
-  const names = distinct(spans.map((span) => span.name));
-  return spans.map(({ name, from, to }, index) => {
-    const order = names.indexOf(name);
-    return {
-      type: "rect",
-      layer: "below",
-      x0: from,
-      x1: to,
-      yref: "paper",
-      y0: order ? STRIP * (order - 1) : 0,
-      y1: order ? STRIP * order : 1,
-      fillcolor: order ? faded(order === 1 ? ORANGE : colourAt(order), 0.8) : faded(SKY, 0.25),
-      line: { width: 0 },
-      name: plain(name),
-      legendgroup: `span ${order}`,
-      showlegend: spans.findIndex((span) => span.name === name) === index,
-    };
-  });
+/** @param {Figure} figure */
+function spanShapes({ spans = [] }) {
+  return spans.map(({ name, from, to, atFoot }, index) => ({
+    type: "rect",
+    layer: "below",
+    x0: from,
+    x1: to,
+    yref: "paper",
+    y0: 0,
+    y1: atFoot ? STRIP : 1,
+    fillcolor: atFoot ? faded(ORANGE, 0.8) : faded(SKY, 0.25),
+    line: { width: 0 },
+    name: plain(name),
+    legendgroup: `span ${name}`,
+    showlegend: spans.findIndex((span) => span.name === name) === index,
+  }));
 }
 
 /** @param {Figure} figure */

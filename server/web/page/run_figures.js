@@ -2,7 +2,7 @@
 import { distinct, extent, present } from "lagloop/data.js";
 import { capitalised, component, duration, number, signed } from "lagloop/format.js";
 import { BLUE, INK, VERMILION, colourAt, colourOfRole } from "lagloop/palette.js";
-import { ddeComponents, predictedErrors } from "lagloop/theory_figures.js";
+import { ddeComponents, predictedErrors, verdictNote } from "lagloop/theory_figures.js";
 
 export const STEPS = { label: "step" };
 const HISTOGRAM_BINS = 60;
@@ -47,7 +47,7 @@ export function errorFigure(digest, prediction) {
     : `The error is unknown (${noRoot}), so this is the length of θ.`;
   return {
     title: error ? "Error" : "Size of θ",
-    caption: meaning + thinningNote(points),
+    caption: meaning + verdictNote(digest.end) + thinningNote(points),
     x: STEPS,
     y: { label: error ? "error" : "‖θ‖", log: points.y.some((value) => value > 0) },
     series: [

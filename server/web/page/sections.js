@@ -42,14 +42,14 @@ function occupantsOf(result, name, colour) {
       ? stretches.map((one, i) => ({
           name: `${name}, stretch ${i + 1}`,
           delay: delayIn(result, one),
-          growth: rateOf(one),
+          ...rateOf(one),
           colour,
         }))
       : [
           {
             name,
             delay: delayOf(summary, theory.prediction?.varied),
-            growth: rateOf(summary),
+            ...rateOf(summary),
             colour,
           },
         ];
@@ -208,7 +208,7 @@ export function comparisonSections(results) {
       cells: [
         name,
         describeDelay(delayOf(summary, rolesOf({ start, summary }).at(-1) ?? "")),
-        signed(rateOf(summary)),
+        figureOf(summary, "mean_square_growth", signed),
         summary ? describeMeanSquare(summary) : "unknown",
         isPredicted
           ? figureOf(theory.prediction, "mean_square") +

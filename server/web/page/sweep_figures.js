@@ -144,14 +144,23 @@ function curves(columns, field, across, family, base) {
  */
 function map({ columns, verdicts }, field, across, up, base) {
   const { label, log, signed } = FIELDS[field] ?? { label: "verdict" };
-  const z = up.offsets.map((row) => across.offsets.map((at) => columns[field][base + row + at]));
+  // The errors of unstable cells would take the whole range of colours.
+  const hidesUnstable = field === "mean_square" || field === "loss";
+  /** @param {number} cell */
+  const valueAt = (cell) =>
+    hidesUnstable && toneOfName(verdicts[columns.verdict[cell]] ?? "") === "bad"
+      ? NaN
+      : columns[field][cell];
+  const z = up.offsets.map((row) => across.offsets.map((at) => valueAt(base + row + at)));
   const categories =
     field === "verdict"
       ? verdicts.map((name) => ({ name, colour: VERDICT_COLOURS[name] }))
       : undefined;
   return {
     title: categories ? "Stability map" : `Map of ${label}`,
-    caption: z.flat().every(isKnown) ? "" : "A blank cell has no value.",
+    caption: z.flat().every(isKnown)
+      ? ""
+      : `A blank cell ${hidesUnstable ? "is not stable, or " : ""}has no value.`,
     x: across,
     y: up,
     series: [],
@@ -235,8 +244,7 @@ export function sweepVerdict({ summary = {}, missing, outdated }) {
       missing && `Incomplete: ${missing}.`,
       summary.headline,
       counts.length > 0 && `Of ${counted(summary.cells, "cell")}: ${listed(counts)}.`,
-      outdated &&
-        `These verdicts have the older meaning: ${outdated}. That command is at the end of this page.`,
+      outdated && `These verdicts have the older meaning, since ${outdated}.`,
     ],
     "plain",
   );

@@ -4,9 +4,11 @@ import { capitalised, milliseconds, number } from "lagloop/format.js";
 import { BLUE, GREY, INK, VERMILION, colourAt } from "lagloop/palette.js";
 import { MOST_LABELLED_MARKS } from "lagloop/plot.js";
 
+const E_FOLDS_TO_SHOW = 2;
+
 /**
  * Delays to lay on the curve, with the mean-square growth that the result has under them.
- * @typedef {{name: string, delay: Json, growth?: number | null, colour?: string}} Occupant
+ * @typedef {{name: string, delay: Json, growth?: number | null, colour?: string, isNoiseFree?: boolean}} Occupant
  */
 
 /** The windows of the iteration, and then of the DDE, in steps. @param {Theory} theory */
@@ -18,7 +20,12 @@ function windowsOf({ prediction, growth }) {
   const dde = prediction?.dde.windows ?? [];
   return [
     ...exact.map(([from, to]) => ({ name: "iteration stable", from: from - 0.5, to: to + 0.5 })),
-    ...dde.map(([from, to]) => ({ name: "DDE stable", from: from / alpha, to: to / alpha })),
+    ...dde.map(([from, to]) => ({
+      name: "DDE stable",
+      from: from / alpha,
+      to: to / alpha,
+      atFoot: true,
+    })),
   ];
 }
 
@@ -40,9 +47,23 @@ export function describeIntervals(intervals) {
   return intervals.map((ends) => ends.map(number).join(" to ")).join(", ") || "none";
 }
 
-/** The rate that a verdict rests on. A result from 0.2.0 has only `growth`. @param {Json | undefined} summary */
+/** A result's mean-square growth, or failing that its `growth`. @param {Json | undefined} summary */
 export function rateOf(summary) {
-  return summary?.mean_square_growth ?? summary?.growth;
+  const isNoiseFree = !isKnown(summary?.mean_square_growth);
+  return { growth: isNoiseFree ? summary?.growth : summary?.mean_square_growth, isNoiseFree };
+}
+
+/** Why a plot of the error may look unlike the verdict. @param {Json | undefined} summary */
+export function verdictNote(summary) {
+  const { verdict, local, outcome, diverged, steps, growth } = summary ?? {};
+  if (outcome === "diverged" || diverged || !verdict) return "";
+  if (Math.abs((growth ?? NaN) * steps) < E_FOLDS_TO_SHOW)
+    return " The verdict's rate is for the long run, and these steps are too few to show it.";
+  if (verdict === "unstable in mean square")
+    return " The mean square grows through rare bursts, which these steps may not have met.";
+  return local && verdict === "unstable"
+    ? " The verdict is about small errors at the equilibrium. Farther out, f may hold them in a cycle."
+    : "";
 }
 
 /**
@@ -93,7 +114,7 @@ export function stripFigures({ start: { scenario }, theory: { prediction = {} } 
     alphas?.length > 0 &&
       alphas.flat().every(isKnown) &&
       strip(
-        "Stable step sizes",
+        scenario?.alpha?.power > 0 ? "Stable step sizes, if α were constant" : "Stable step sizes",
         "α",
         [[assumes?.stable_alphas ? `α, with ${assumes.stable_alphas}` : "step sizes", alphas]],
         lastAlpha,
@@ -138,8 +159,10 @@ export function growthFigure(theory, occupants) {
     title: "Growth against delay",
     caption: present([
       `The curves are for a fixed delay and no noise. Stable fixed delays: ${describeWindows(prediction)}.`,
-      occupants.some(({ growth }) => isKnown(growth)) &&
+      occupants.some(({ growth, isNoiseFree }) => isKnown(growth) && !isNoiseFree) &&
         "A point is the mean-square growth, with the noise and the delays as they are: errors die out if it is below zero.",
+      occupants.some(({ growth, isNoiseFree }) => isKnown(growth) && isNoiseFree) &&
+        "A result with no mean-square growth is at its growth with no noise.",
       occupants.some(({ growth, delay }) => isKnown(growth) && delay.min < delay.max) &&
         "Its bar spans those delays.",
       notes?.growth && `The curve is ${notes.growth}.`,

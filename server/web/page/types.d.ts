@@ -67,7 +67,8 @@ interface Figure {
   x: Axis;
   y: Axis;
   series: Series[];
-  spans?: { name: string; from: number; to: number }[];
+  /** A span fills the height, unless it is a strip along the foot. */
+  spans?: { name: string; from: number; to: number; atFoot?: boolean }[];
   /** Among many marks, only the major ones keep their labels. */
   marks?: { label: string; x: number; atTop?: boolean; isMajor?: boolean }[];
   map?: HeatMap;
