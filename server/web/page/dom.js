@@ -12,6 +12,13 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+/** Text in which no line breaks inside a number such as 1e-05. @param {string} text */
+export function withWholeNumbers(text) {
+  return text
+    .split(/(\de-\d+)/)
+    .map((part, i) => (i % 2 ? element("span", { class: "whole" }, part) : part));
+}
+
 /** @param {string} text @param {string} label for a screen reader @param {() => unknown} act */
 export function button(text, label, act) {
   const node = element("button", { type: "button", "aria-label": label }, text);

@@ -1,7 +1,7 @@
 // The entry point of the live page.
 import { Card, KEYS_HELP } from "lagloop/card.js";
 import { extent, pageData, present } from "lagloop/data.js";
-import { button, element } from "lagloop/dom.js";
+import { button, element, withWholeNumbers } from "lagloop/dom.js";
 import { counted, number } from "lagloop/format.js";
 import { History } from "lagloop/history.js";
 import { VERMILION } from "lagloop/palette.js";
@@ -102,7 +102,7 @@ function showWords() {
   const { text, tone, detail } = verdictNow(frame);
   // The figure in the sentence changes with every frame, and a screen reader would never finish.
   heading.ariaLive = tone === header.className ? "off" : "polite";
-  heading.textContent = text;
+  heading.replaceChildren(...withWholeNumbers(text));
   header.className = tone;
   status.textContent = detail || describeNow(frame, now);
   const moved = sliders.filter(({ index, plan }) => frame.latencies[index] !== plan.latency);

@@ -1,7 +1,7 @@
 // The entry point of every page that is a file.
 import { Card, KEYS_HELP } from "lagloop/card.js";
 import { groupBy, pageData, present } from "lagloop/data.js";
-import { button, element, table } from "lagloop/dom.js";
+import { button, element, table, withWholeNumbers } from "lagloop/dom.js";
 import { capitalised, listed } from "lagloop/format.js";
 import { comparisonSections, sectionsOf } from "lagloop/sections.js";
 import { verdictOf } from "lagloop/summary.js";
@@ -105,7 +105,7 @@ function show({ title: givenTitle, version, verdict, results, sections }) {
       "header",
       { class: tone },
       element("p", { class: "kicker" }, element("b", {}, "lagloop"), title),
-      element("h1", {}, text),
+      element("h1", {}, ...withWholeNumbers(text)),
       detail && element("p", { class: "detail" }, detail),
       description && element("p", {}, description),
     ),
