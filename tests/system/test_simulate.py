@@ -103,7 +103,9 @@ def test_any_thread_count_gives_the_same_results(lab):
 @pytest.mark.parametrize("cpu", ["core2duo", "Haswell"])
 def test_any_vector_width_gives_the_same_results(lab, cpu):
     native = simulate(lab, *JITTERED, paths=40)
-    emulated = simulate(lab, *JITTERED, paths=40, prefix=("qemu-x86_64", "-cpu", cpu))
+    # OpenBLAS must choose its kernels for the emulated processor.
+    emulator = "env", "-u", "OPENBLAS_CORETYPE", "qemu-x86_64", "-cpu", cpu
+    emulated = simulate(lab, *JITTERED, paths=40, prefix=emulator)
     for rate in "growth", "mean_square_growth":  # theory goes through the machine's own BLAS
         assert emulated.pop(rate) == pytest.approx(native.pop(rate), rel=1e-7)
     assert emulated == native
