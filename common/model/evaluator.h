@@ -15,8 +15,9 @@ struct EvaluatorModel {
     Nanoseconds patience; // how long that may take over a reply
     bool passes_nan;      // its NaN is a reply like any other, as in a replay
     Noise noise;
-    const char *role; // "mobile" or "cloud"
-    uint32_t stream;  // the evaluator in its random numbers: 0 mobile, 1 cloud
+    const char *name;   // as in the scenario
+    size_t copy, count; // which of how many with that name, from 0
+    uint32_t stream;    // the evaluator in its random numbers: 0 mobile, 1 cloud, then the others
 };
 
 struct Evaluator {

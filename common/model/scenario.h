@@ -1,5 +1,6 @@
 // A checked scenario, as plain data:
-//   theta[n+1] = theta[n] + alpha[n] * sum over evaluators i of gain_i * y_i[n - d_i]
+//   theta[n+1] = theta[n] + momentum * (theta[n] - theta[n-1])
+//                + alpha[n] * sum over evaluators i of gain_i * weight_i(d_i) * y_i[n - d_i]
 #pragma once
 
 #include "model/evaluator.h"
@@ -7,7 +8,12 @@
 
 #include <math.h>
 
-enum { MAX_EVALUATORS = 2, LONGEST_DELAY = 10000000, MAX_DELAY_STATES = 1000 };
+enum {
+    MAX_EVALUATORS = 50000,
+    LONGEST_EVALUATOR_NAME = 32
+};                      // a random stream's number has 16 bits
+enum { MAX_PEERS = 2 }; // evaluators in a run
+enum { LONGEST_DELAY = 10000000, MAX_DELAY_STATES = 1000 };
 enum { NO_REPLY = -1 }; // in place of a delay
 
 // alpha[n] = scale / (n + offset)^power. A constant has power 0.
@@ -69,8 +75,11 @@ typedef struct {
 } Latency;
 
 typedef struct {
+    const char *key; // its place in the scenario, such as "cloud" or "evaluators.phone"
+    bool is_named;   // that is under `evaluators`
     EvaluatorModel model;
     Matrix gain;
+    const char *weight; // a formula in the delay, or NULL for 1
     DelayRule delay;
     Latency latency;
 } EvaluatorPlan;
@@ -81,14 +90,35 @@ typedef struct {
     json_t *files;    // the SHA-256 of each file that was read, by absolute path
     const Problem *problem;
     StepSize alpha;
+    double momentum;
     Start start;
     int64_t steps, log_every;
     uint64_t seed;
     Nanoseconds tick; // 0: as fast as replies allow
     Nanoseconds timeout;
+    // Each copy is one, and those of one name stand together as a group. They differ only in their
+    // models.
     size_t evaluator_count;
-    EvaluatorPlan evaluators[MAX_EVALUATORS];
+    const EvaluatorPlan *evaluators;
 } Scenario;
+
+// Runs over the first copy of each group.
+#define FOR_EACH_GROUP(i, scenario)                                                                \
+    for (size_t i = 0; (i) < (scenario)->evaluator_count;                                          \
+         (i) += (scenario)->evaluators[i].model.count)
+
+// The first copy of evaluator i's group.
+static inline size_t scenario_group_of(const Scenario *scenario, size_t i) {
+    return i - scenario->evaluators[i].model.copy;
+}
+
+// Gives the scenario a list of its own to change, since its copies share one.
+static inline EvaluatorPlan *scenario_edit(Arena *arena, Scenario *scenario) {
+    EvaluatorPlan *plans =
+        arena_copy(arena, scenario->evaluators, scenario->evaluator_count * sizeof *plans);
+    scenario->evaluators = plans;
+    return plans;
+}
 
 static inline bool delay_lacks_bounds(const DelayRule *rule) {
     return rule->kind == DELAY_MEASURED || rule->kind == DELAY_AUTO;
@@ -109,7 +139,7 @@ static inline bool delay_follows_clock(const DelayRule *rule) {
 
 static inline bool scenario_follows_clock(const Scenario *scenario) {
     bool any = false;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
+    FOR_EACH_GROUP(i, scenario)
         any |= delay_follows_clock(&scenario->evaluators[i].delay);
     return any;
 }

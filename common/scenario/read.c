@@ -1,7 +1,6 @@
 #include "scenario/read.h"
 
 #include "data/dataset.h"
-#include "scenario/delay.h"
 #include "scenario/file.h"
 #include "scenario/latency.h"
 #include "scenario/problem_types.h"
@@ -11,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_SCENARIO = 128 << 20, MAX_EVALUATOR_KEYS = 16 };
+enum { LARGEST_SCENARIO = 128 << 20 };
 #define MAX_STEPS INT64_C(100000000000)
 #define LARGEST_SEED ((INT64_C(1) << 53) - 1)
 #define LARGEST_START 1e100 // its square, times the divergence bound's, is still a double
@@ -52,6 +51,13 @@ static StepSize read_alpha(Field field) {
     return alpha;
 }
 
+static double read_momentum(Field field) {
+    double momentum = field.json ? field_real(field) : 0;
+    if (momentum < 0 || momentum >= 1)
+        field_want(field, "a number from 0 to below 1, such as 0.9");
+    return momentum;
+}
+
 static const double *read_start_file(Field field, size_t p, json_t *hashes) {
     File file;
     if (!file_read_named(field, "file", MAX_DIMENSIONS * sizeof(double), hashes, &file))
@@ -90,45 +96,6 @@ static Start read_start(Field field, size_t p, json_t *hashes) {
     return (Start){.low = ends[0], .high = ends[1]};
 }
 
-// Checks the keys against `own` and those that the problem's type adds.
-static bool check_evaluator_keys(Field field, const char *const *own, const Problem *problem) {
-    const char *known[MAX_EVALUATOR_KEYS + 1] = {0};
-    size_t count = 0;
-    for (; *own; own++)
-        known[count++] = *own;
-    for (const char *const *key = problem->type->share_keys; key && *key; key++)
-        known[count++] = *key;
-    return field_keys(field, known);
-}
-
-static EvaluatorModel read_model(Field field, const Problem *problem, const char *role,
-                                 const Site *site, Nanoseconds timeout) {
-    size_t noise_size = problem->noise_inputs ? problem->noise_inputs : problem->dimension;
-    EvaluatorModel model = {
-        .problem = problem,
-        // Less than the timeout, so that the evaluator gets to say what is wrong.
-        .patience = timeout / 5 * 4,
-        .noise = noise_read(field_get(field, "noise"), noise_size),
-        .role = role,
-        .stream = (uint32_t)text_find(role, EVALUATOR_ROLES)};
-    if (problem->type->read_share)
-        problem->type->read_share(field, site, &model);
-    return model;
-}
-
-static void read_evaluator(Field field, const char *role, const Site *site, Scenario *scenario) {
-    if (!field.json ||
-        !check_evaluator_keys(field, NAMES("delay", "use", "gain", "noise", "latency"),
-                              scenario->problem))
-        return;
-    EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count++];
-    plan->delay = delay_read(field, scenario->tick > 0);
-    plan->gain =
-        matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
-    plan->model = read_model(field, scenario->problem, role, site, scenario->timeout);
-    plan->latency = latency_read(field, role, scenario->files);
-}
-
 static Nanoseconds read_timeout(Field root) {
     return field_duration(field_or(root, "timeout", json_string("30s")), 10 * MILLISECOND,
                           240 * LONGEST_LATENCY);
@@ -152,12 +119,14 @@ static void read_timing(Field root, Scenario *scenario) {
 
 static void read_document(Field root, const Site *site, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
-                                "timeout", "description", "mobile", "cloud", "$schema")))
+                                "timeout", "description", "mobile", "cloud", "evaluators",
+                                "momentum", "$schema")))
         return;
     scenario->problem = problem_read(field_get(root, "problem"), site);
     if (!scenario->problem)
         return;
     scenario->alpha = read_alpha(field_get(root, "alpha"));
+    scenario->momentum = read_momentum(field_get(root, "momentum"));
     scenario->seed =
         (uint64_t)field_integer(field_or(root, "seed", json_integer(1)), 0, LARGEST_SEED);
     scenario->start = read_start(field_or(root, "start", default_start(scenario->problem)),
@@ -165,10 +134,7 @@ static void read_document(Field root, const Site *site, Scenario *scenario) {
     read_timing(root, scenario);
     if (field_get(root, "description").json)
         field_text(field_get(root, "description"));
-    for (const char *const *role = EVALUATOR_ROLES; *role; role++)
-        read_evaluator(field_get(root, *role), *role, site, scenario);
-    if (!scenario->evaluator_count)
-        field_refuse(root, "has no evaluator: add \"mobile\": {}, \"cloud\": {} or both");
+    evaluators_read(root, site, scenario);
 }
 
 static bool read_at(Arena *arena, json_t *document, const char *name, Site site, Scenario *scenario,
@@ -197,16 +163,17 @@ bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scen
     return read_at(arena, document, name, (Site){.is_filled = true}, scenario, failure);
 }
 
-void scenario_use_program(Scenario *scenario, const char *command) {
+void scenario_use_program(Arena *arena, Scenario *scenario, const char *command) {
+    EvaluatorPlan *plans = scenario_edit(arena, scenario);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        scenario->evaluators[i].model.program = command;
+        plans[i].model.program = command;
 }
 
 // Evaluator i's own keys, as a new object. `problem` is edited into what evaluators are sent.
 static json_t *assign_share(const Scenario *scenario, size_t i, json_t *problem) {
     const EvaluatorModel *model = &scenario->evaluators[i].model;
     const ProblemType *type = scenario->problem->type;
-    json_t *evaluator = json_object_get(scenario->json, model->role);
+    json_t *evaluator = evaluator_json(scenario->json, &scenario->evaluators[i]);
     json_t *share =
         json_pack("{sO* sO*}", "noise", json_object_get(evaluator, "noise"), "timeout",
                   type->runs_program ? json_object_get(scenario->json, "timeout") : NULL);
@@ -238,7 +205,12 @@ bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role
     Field root = field_root(&reader, assignment);
     Site site = {.data = data, .is_filled = true};
     const Problem *problem = problem_read(field_get(root, "problem"), &site);
-    if (problem && check_evaluator_keys(root, NAMES("problem", "noise", "timeout"), problem))
-        *model = read_model(root, problem, role, &site, read_timeout(root));
+    if (problem && evaluator_check_keys(root, NAMES("problem", "noise", "timeout"), problem)) {
+        *model = (EvaluatorModel){.problem = problem,
+                                  .name = role,
+                                  .count = 1,
+                                  .stream = (uint32_t)text_find(role, EVALUATOR_ROLES)};
+        evaluator_read_model(root, &site, read_timeout(root), model);
+    }
     return field_ok(root);
 }

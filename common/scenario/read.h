@@ -1,9 +1,7 @@
 // A scenario document in, a checked Scenario out. The arena owns all of it.
 #pragma once
 
-#include "model/scenario.h"
-
-#define EVALUATOR_ROLES NAMES("mobile", "cloud")
+#include "scenario/evaluators.h"
 
 // Parses a scenario file, and makes the paths in it absolute.
 json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
@@ -22,7 +20,7 @@ bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scen
                           Failure *failure);
 
 // Gives a `program` problem its command, which only the command line may name.
-void scenario_use_program(Scenario *scenario, const char *command);
+void scenario_use_program(Arena *arena, Scenario *scenario, const char *command);
 
 // Sets, for each evaluator, the part of the scenario that it needs, as JSON. It names no file.
 void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]);

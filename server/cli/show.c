@@ -31,13 +31,13 @@ const char *show_netem(Arena *arena, const json_t *evaluator) {
 }
 
 void show_evaluators(Arena *arena, const json_t *result) {
-    for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
-        const json_t *figures = json_object_get(result, *role),
-                     *rtt = json_object_get(figures, "rtt");
-        if (figures)
-            show_row(*role, "%s%s%s", describe_delay(arena, json_object_get(figures, "delay")),
-                     json_is_object(rtt) ? ", round trip " : "",
-                     json_is_object(rtt) ? describe_times(arena, rtt) : "");
+    json_t *all = value_owned(arena, evaluators_json(result)), *figures;
+    const char *name;
+    json_object_foreach(all, name, figures) {
+        const json_t *rtt = json_object_get(figures, "rtt");
+        show_row(name, "%s%s%s", describe_delay(arena, json_object_get(figures, "delay")),
+                 json_is_object(rtt) ? ", round trip " : "",
+                 json_is_object(rtt) ? describe_times(arena, rtt) : "");
         if (json_object_get(figures, "netem"))
             show_row("", "%s", show_netem(arena, figures));
     }
@@ -51,7 +51,7 @@ static const char *add_figure(Arena *arena, const char *text, const char *name, 
 void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
                       const json_t *result) {
     const Scenario *scenario = judge->scenario;
-    int64_t delays[MAX_EVALUATORS];
+    int64_t *delays = arena_new(arena, int64_t, scenario->evaluator_count);
     bool is_held = judge->delays.period > 0;
     QuickPrediction expected;
     if ((is_held && !metrics_read_mean_delays(scenario, result, delays)) ||
@@ -61,7 +61,7 @@ void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
     for (size_t i = 0; is_held && i < scenario->evaluator_count; i++)
         if (judge->delays.laws[i].kind != LAW_FIXED)
             assumed = arena_print(arena, "%s, %s delay were fixed at %lld", assumed,
-                                  scenario->evaluators[i].model.role, (long long)delays[i]);
+                                  scenario->evaluators[i].model.name, (long long)delays[i]);
     const char *text = arena_print(arena, "%s%s", verdict_name(expected.verdict.kind),
                                    verdict->is_limit ? " in the limit" : "");
     const Rates *rates = &expected.verdict.rates;

@@ -2,6 +2,7 @@
 
 #include "cli/show.h"
 #include "cli/show_problem.h"
+#include "scenario/evaluators.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,9 +47,9 @@ static void show_varying_delay(const char *role, const json_t *played) {
 }
 
 static void show_delays(const json_t *result, const Scenario *scenario, bool as_they_vary) {
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const char *role = scenario->evaluators[i].model.role;
-        const json_t *figures = json_object_get(result, role);
+    FOR_EACH_GROUP(i, scenario) {
+        const char *role = scenario->evaluators[i].model.name;
+        const json_t *figures = evaluator_json(result, &scenario->evaluators[i]);
         const char *assumed = show_text(figures, "assumed");
         if (as_they_vary && json_object_get(figures, "played"))
             show_varying_delay(role, json_object_get(figures, "played"));
@@ -205,7 +206,7 @@ static void show_latencies(Arena *arena, const json_t *result, const Scenario *s
     const json_t *stable = json_object_get(result, "stable_latencies_ms");
     const EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count - 1];
     double up_to = show_number(result, "latencies_up_to_ms");
-    printf("\nStable %s latencies with this jitter", plan->model.role);
+    printf("\nStable %s latencies with this jitter", plan->model.name);
     if (!json_is_array(stable)) {
         printf(" are unknown: %s.\n", show_reason(result, "stable_latencies_ms"));
         return;

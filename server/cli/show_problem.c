@@ -39,11 +39,12 @@ static void show_data(Arena *arena, const json_t *data) {
     const json_t *classes = json_object_get(data, "classes");
     const char *rows = describe_rows(arena, data), *target = show_text(data, "target");
     show_row("data", "%s", rows);
-    for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
-        const json_t *own = json_object_get(data, *role);
+    json_t *all = value_owned(arena, evaluators_json(data)), *own;
+    const char *name;
+    json_object_foreach(all, name, own) {
         const char *its = json_is_object(own) ? describe_rows(arena, own) : "rows of its own";
-        if (own && strcmp(its, rows) != 0)
-            show_row("", "%s: %s", *role, its);
+        if (strcmp(its, rows) != 0)
+            show_row("", "%s: %s", name, its);
     }
     show_row("target", "%s%s%s", *target ? show_listed(arena, "", target, 0, 1) : "the label",
              classes ? ": " : "", list_names(arena, classes));

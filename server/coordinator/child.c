@@ -33,7 +33,7 @@ Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, i
                    Failure *failure) {
     char self[PATH_MAX] = "";
     uv_exepath(self, &(size_t){sizeof self});
-    char *program = arena_print(arena, "%s/lagloop-%s", dirname(self), model->role);
+    char *program = arena_print(arena, "%s/lagloop-%s", dirname(self), model->name);
     uv_stdio_container_t descriptors[] = {{.flags = UV_IGNORE},
                                           {.flags = UV_IGNORE},
                                           {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},

@@ -121,11 +121,16 @@ static bool bound_delays(Run *run) {
             deadline_timer_set(&run->timer, next);
             uv_run(&run->loop, UV_RUN_ONCE);
         }
-    Nanoseconds probed[MAX_EVALUATORS];
-    for (size_t i = 0; i < MAX_EVALUATORS; i++)
+    Nanoseconds probed[MAX_PEERS];
+    for (size_t i = 0; i < MAX_PEERS; i++)
         probed[i] = run->peers[i].probe.longest;
-    return run_goes_on(run) &&
-           delay_bound_all(run->scenario, probed, run->options->choose_delay, &run->failure);
+    Scenario bounded = *run->scenario;
+    if (!run_goes_on(run) ||
+        !delay_bound_all(run->arena, &bounded, probed, run->options->choose_delay, &run->failure))
+        return false;
+    for (size_t i = 0; i < bounded.evaluator_count; i++)
+        run->plans[i].delay = bounded.evaluators[i].delay;
+    return true;
 }
 
 // A resumed run has its progress already, and each link is set up as it opens.
@@ -196,7 +201,6 @@ static json_t *finish(Run *run, RunResult *result) {
 }
 
 static bool conduct(Run *run, Continuation from, RunResult *result, Failure *failure) {
-    scenario_use_program(run->scenario, run->options->program);
     bool has_begun = open_handles(run) && (run->progress || set_up_new_run(run)) &&
                      await_all(run, is_ready) && begin(run, &from);
     if (has_begun)
@@ -232,11 +236,22 @@ bool coordinator_has_begun(const char *folder) {
     return has_begun;
 }
 
+// `start` is a resumed run's start record, or NULL.
+static bool take_scenario(Run *run, const json_t *start, Failure *failure) {
+    bool ok = shaping_choose(run, start, failure);
+    scenario_use_program(run->arena, run->scenario, run->options->program);
+    run->plans = scenario_edit(run->arena, run->scenario);
+    return ok;
+}
+
 bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *options,
                      RunResult *result, Failure *failure) {
     Run *run = run_new(arena, options, result);
     result->scenario = *scenario;
-    if (!shaping_choose(run, NULL, failure) ||
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (scenario->evaluators[i].is_named || scenario->evaluators[i].model.copy)
+            return refuse(failure, "%s: run takes only one mobile and one cloud", scenario->name);
+    if (!take_scenario(run, NULL, failure) ||
         !folder_check_unused(options->folder, RUN_FILES, failure))
         return false;
     run->equilibria = equilibria_find(arena, scenario);
@@ -292,7 +307,7 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
     } else if (ok) {
         run->equilibria = equilibria_find(arena, run->scenario);
         from.offset = recording->start_bytes;
-        ok = shaping_choose(run, recording->start, failure) &&
+        ok = take_scenario(run, recording->start, failure) &&
              placement_check_resumed(run, json_object_get(recording->start, "remote"), failure) &&
              restore(run, &from, failure);
         if (ok)

@@ -11,8 +11,8 @@
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
 typedef struct {
-    const char *addresses[MAX_EVALUATORS]; // HOST:PORT or "local", by EvaluatorModel.stream
-    const char *listen;                    // where to await all the others
+    const char *addresses[MAX_PEERS]; // HOST:PORT or "local", by EvaluatorModel.stream
+    const char *listen;               // where to await all the others
     const char *key;
     bool netem;            // start them behind real netem, in place of injected latency
     bool more_runs_follow; // so evaluators that dialled in should dial again
@@ -20,8 +20,8 @@ typedef struct {
 
 // What may be changed as a run goes.
 typedef struct {
-    Nanoseconds latencies[MAX_EVALUATORS]; // each evaluator's latency.delay
-    double kick; // how far to move theta's first component away from the root
+    Nanoseconds latencies[MAX_PEERS]; // each evaluator's latency.delay
+    double kick;                      // how far to move theta's first component away from the root
 } Steering;
 
 // Asked ten times a second, with the latencies as they are. It must not block.

@@ -26,7 +26,7 @@ static json_t *list_stretches(const RunVerdict *judged) {
         json_t *entry = json_pack("{sI sI}", "from", (json_int_t)each->stretch.from, "to",
                                   (json_int_t)each->to);
         for (size_t i = 0; i < scenario->evaluator_count; i++)
-            json_object_set_new(entry, scenario->evaluators[i].model.role,
+            json_object_set_new(entry, scenario->evaluators[i].model.name,
                                 json_pack("{so}", "latency",
                                           value_number(seconds_from(each->stretch.latencies[i]))));
         verdict_put(entry, &each->verdict);
@@ -84,7 +84,7 @@ json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *
     metrics_put_problem(end, scenario, progress->equilibria);
     json_object_set_new(end, "lateness", metrics_of_times(&progress->lateness));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        json_object_set_new(end, scenario->evaluators[i].model.role,
+        json_object_set_new(end, scenario->evaluators[i].model.name,
                             evaluator_figures(&progress->ledgers[i]));
     return end;
 }

@@ -57,7 +57,7 @@ void exchange_send_setup(Peer *peer) {
     if (!*peer->run->assignments)
         scenario_assign(peer->run->arena, scenario, peer->run->assignments);
     Lagloop__Setup setup = LAGLOOP__SETUP__INIT;
-    setup.role = (char *)peer->plan->model.role;
+    setup.role = (char *)peer->plan->model.name;
     setup.seed = scenario->seed;
     setup.dimension = scenario->problem->dimension;
     setup.assignment = peer->run->assignments[peer->index];
@@ -154,7 +154,7 @@ double *exchange_place_replies(const Peer *peer, size_t size) {
     if (!exchange_is_awaited(peer))
         return NULL;
     const Iterate *iterate = &peer->run->progress->iterate;
-    const Ring *ring = &iterate->replies[peer->index];
+    const Ring *ring = &iterate->terms[peer->index].replies;
     int64_t k = feed_of(peer)->unanswered;
     int64_t room = min_i64(peer->unsent - k, ring_unbroken(ring, iterate->n - k));
     return size <= (size_t)room * ring->width * sizeof(double)
@@ -164,7 +164,7 @@ double *exchange_place_replies(const Peer *peer, size_t size) {
 
 static void store_replies(const Peer *peer, const double *y, int64_t count) {
     const Iterate *iterate = &peer->run->progress->iterate;
-    const Ring *ring = &iterate->replies[peer->index];
+    const Ring *ring = &iterate->terms[peer->index].replies;
     int64_t age = iterate->n - feed_of(peer)->unanswered;
     size_t all = (size_t)count * ring->width;
     size_t front = min_size(all, (size_t)ring_unbroken(ring, age) * ring->width);

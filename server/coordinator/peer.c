@@ -4,7 +4,7 @@
 #include "coordinator/run_log.h"
 
 static void stop_for(Peer *peer, Failure why) {
-    failure_add_context(&why, "the %s evaluator%s", peer->plan->model.role, peer->place);
+    failure_add_context(&why, "the %s evaluator%s", peer->plan->model.name, peer->place);
     run_stop(peer->run, &why);
 }
 
@@ -25,7 +25,7 @@ static void lose(Peer *peer, const Failure *why) {
         return;
     }
     run_log_notice(peer->run, "lost the %s evaluator%s (%s); waiting up to %g s for it",
-                   peer->plan->model.role, peer->place, why->message,
+                   peer->plan->model.name, peer->place, why->message,
                    seconds_from(peer->run->scenario->timeout));
     if (peer->dialler)
         dialler_dial_again(peer->dialler);
@@ -37,7 +37,7 @@ static void hear(Peer *peer) {
 
 static bool take_rows(Peer *peer, uint64_t rows_hash) {
     Run *run = peer->run;
-    EvaluatorModel *model = &run->scenario->evaluators[peer->index].model;
+    EvaluatorModel *model = &run->plans[peer->index].model;
     EvaluatorModel noted = *model;
     evaluator_note_rows(&noted, rows_hash);
     if (noted.rows_hash == model->rows_hash)
@@ -52,7 +52,7 @@ static bool take_rows(Peer *peer, uint64_t rows_hash) {
         refuse(&why,
                "has other rows than %s.data, %s: give its --data a copy of that file, or leave "
                "%s.data out if its rows are private",
-               model->role, model->data, model->role);
+               model->name, model->data, model->name);
     } else {
         *model = noted;
         return true;

@@ -38,7 +38,7 @@ static bool dial(Peer *peer, const char *text, Failure *failure) {
     Run *run = peer->run;
     Address address;
     if (!address_parse(run->arena, text, run->identity.key, &address, failure))
-        return failure_wrap(failure, "--%s", peer->plan->model.role);
+        return failure_wrap(failure, "--%s", peer->plan->model.name);
     peer->place = arena_print(run->arena, " at %s", text);
     peer->dialler =
         dialler_open(run->arena, &run->loop, &address, &peer->identity, &PEER_EVENTS, peer);
@@ -48,14 +48,14 @@ static bool dial(Peer *peer, const char *text, Failure *failure) {
 static void on_caller(void *owner, Link *link) {
     Run *run = owner;
     Peer *peer = run->peers;
-    while (strcmp(peer->plan->model.role, link_peer_role(link)) != 0)
+    while (strcmp(peer->plan->model.name, link_peer_role(link)) != 0)
         peer++;
     if (!peer->link || peer->silent_beats >= BEATS_BEFORE_REPLACEMENT) {
         peer_attach(peer, link);
         return;
     }
     Failure why;
-    fail(&why, "this run already has a %s evaluator", peer->plan->model.role);
+    fail(&why, "this run already has a %s evaluator", peer->plan->model.name);
     link_say_goodbye(link, &why, true);
 }
 
@@ -92,7 +92,7 @@ static bool listen_for_rest(Run *run, const char *text, Failure *failure) {
 }
 
 static bool check_named_exist(const Run *run, Failure *failure) {
-    for (size_t stream = 0; stream < MAX_EVALUATORS; stream++) {
+    for (size_t stream = 0; stream < MAX_PEERS; stream++) {
         const char *role = EVALUATOR_ROLES[stream];
         bool exists = json_is_object(json_object_get(run->scenario->json, role));
         if (run->options->placement.addresses[stream] && !exists)
@@ -113,7 +113,7 @@ bool placement_open(Run *run, Failure *failure) {
         const EvaluatorPlan *plan = &run->scenario->evaluators[i];
         const char *address = placement->addresses[plan->model.stream];
         const char **own_role = arena_new(run->arena, const char *, 2);
-        *own_role = plan->model.role;
+        *own_role = plan->model.name;
         Peer *peer = &run->peers[i];
         *peer = (Peer){.run = run,
                        .index = i,
@@ -122,7 +122,7 @@ bool placement_open(Run *run, Failure *failure) {
                        .place = ""};
         bool is_local = placement_is_local(placement, plan->model.stream);
         if (!address && !is_local)
-            *awaited++ = plan->model.role;
+            *awaited++ = plan->model.name;
         else if (is_local ? !start_here(peer, failure) : !dial(peer, address, failure))
             return false;
     }
@@ -133,7 +133,7 @@ json_t *placement_remote_roles(const Run *run) {
     json_t *roles = json_array();
     for (size_t i = 0; i < run->scenario->evaluator_count; i++)
         if (!run->peers[i].child)
-            json_array_append_new(roles, json_string(run->peers[i].plan->model.role));
+            json_array_append_new(roles, json_string(run->peers[i].plan->model.name));
     return roles;
 }
 
@@ -143,7 +143,7 @@ bool placement_check_resumed(const Run *run, const json_t *remote_roles, Failure
         const EvaluatorPlan *plan = &run->scenario->evaluators[i];
         for (size_t j = 0; j < json_array_size(remote_roles); j++) {
             const char *role = json_string_value(json_array_get(remote_roles, j));
-            if (role && strcmp(role, plan->model.role) == 0 && delay_follows_clock(&plan->delay) &&
+            if (role && strcmp(role, plan->model.name) == 0 && delay_follows_clock(&plan->delay) &&
                 placement_is_local(placement, plan->model.stream))
                 return refuse(failure,
                               "%s: its %s evaluator ran elsewhere, and one started here would have "
@@ -157,7 +157,7 @@ bool placement_check_resumed(const Run *run, const json_t *remote_roles, Failure
 void placement_close(Run *run, bool may_resume) {
     if (run->listener)
         listener_close(run->listener);
-    for (Peer *peer = run->peers; peer < run->peers + MAX_EVALUATORS; peer++) {
+    for (Peer *peer = run->peers; peer < run->peers + MAX_PEERS; peer++) {
         if (peer->link)
             link_say_goodbye(peer->link, NULL,
                              may_resume || run->options->placement.more_runs_follow);

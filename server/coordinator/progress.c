@@ -12,7 +12,7 @@ enum { MIN_SNAPSHOT_CAPACITY = 1024, BUFFERED_VECTORS = 16 };
 double progress_bytes(const Scenario *scenario) {
     int64_t reach = iterate_reach(scenario);
     double vectors = iterate_vectors(scenario, reach) + BUFFERED_VECTORS;
-    double ledgers = 2.0 * (double)reach * MAX_EVALUATORS * (sizeof(Trip) + sizeof(Nanoseconds));
+    double ledgers = 2.0 * (double)reach * MAX_PEERS * (sizeof(Trip) + sizeof(Nanoseconds));
     return vectors * (double)(scenario->problem->dimension * sizeof(double)) + ledgers +
            draws_bytes(scenario);
 }
@@ -50,7 +50,7 @@ static void draw_delays(Progress *progress, const Scenario *scenario) {
 
 Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria) {
     Paths path = {scenario->seed, 0, 1};
-    int64_t reach = iterate_reach(scenario), first = 0;
+    int64_t reach = iterate_reach(scenario), first = -(scenario->momentum > 0);
     Progress *progress = arena_new(arena, Progress, 1);
     progress->equilibria = equilibria;
     progress->losses = losses_open(arena, scenario, 1);
@@ -81,6 +81,8 @@ Score progress_score(const Progress *progress) {
 
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
     Step step = {.punctuality = schedule_punctuality(&progress->schedule, now)};
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        step.waited[i] = schedule_waits_for(&progress->schedule, i);
     schedule_step(&progress->schedule, &now, step.picks);
     losses_use(&progress->losses, progress->iterate.n, step.picks, false);
     iterate_step(&progress->iterate, step.picks);
@@ -89,7 +91,7 @@ Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now
     if (scenario->tick)
         histogram_add(&progress->lateness, step.punctuality.lateness, 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        progress->ledgers[i].waits += step.punctuality.waited[i];
+        progress->ledgers[i].waits += step.waited[i];
         delay_stats_add(&progress->ledgers[i].delays, step.picks[i], 1);
     }
     draw_delays(progress, scenario);
@@ -160,7 +162,7 @@ static void archive_state(Progress *progress, const Scenario *scenario, Archive 
     archive_section(archive, NULL, "errors");
     error_stats_archive(&progress->errors, archive);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        archive_evaluator(progress, i, scenario->evaluators[i].model.role, archive);
+        archive_evaluator(progress, i, scenario->evaluators[i].model.name, archive);
     archive_histogram(&progress->lateness, NULL, "lateness", archive);
     if (progress->errors.peak && archive_diagnostic(archive, NULL, "peak"))
         archive->reals(archive, "square", progress->errors.peak, 1);

@@ -45,8 +45,8 @@ typedef struct {
     ErrorStats errors;
     DelayHistory *history; // not in checkpoints, since the telemetry has it
     Histogram lateness;
-    Ledger ledgers[MAX_EVALUATORS];
-    Pick last_picks[MAX_EVALUATORS];
+    Ledger ledgers[MAX_PEERS];
+    Pick last_picks[MAX_PEERS];
     Losses losses;
 } Progress;
 
@@ -64,7 +64,8 @@ Progress *progress_restore(Arena *arena, const Scenario *scenario, const Equilib
                            Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure);
 
 typedef struct {
-    Pick picks[MAX_EVALUATORS];
+    Pick picks[MAX_PEERS];
+    bool waited[MAX_PEERS];
     Punctuality punctuality;
 } Step;
 

@@ -45,8 +45,9 @@ struct Run {
     uv_poll_t interruption;
     Identity identity;
     Listener *listener;
-    Peer peers[MAX_EVALUATORS];
-    char *assignments[MAX_EVALUATORS]; // once the first is sent
+    EvaluatorPlan *plans; // the scenario's list, which is the run's own to change
+    Peer peers[MAX_PEERS];
+    char *assignments[MAX_PEERS]; // once the first is sent
 
     Arena state;          // owns the progress, which a report should not have to share memory with
     Progress *progress;   // once the delays have their bounds

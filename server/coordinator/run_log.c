@@ -49,7 +49,7 @@ void run_log_event(Run *run, const char *event, const Peer *peer, json_t *detail
         json_t *record = json_pack("{ss sI so ss ss*}", "type", "event", "n",
                                    (json_int_t)run->progress->iterate.n, "t",
                                    value_number(seconds_from(run_now(run))), "event", event,
-                                   "evaluator", peer ? peer->plan->model.role : NULL);
+                                   "evaluator", peer ? peer->plan->model.name : NULL);
         json_object_update_new(record, details ? details : json_object());
         telemetry_add(run->telemetry, record);
     } else {

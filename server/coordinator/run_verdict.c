@@ -5,7 +5,7 @@ static const double STEPS_FOR_EFFORT = 2e-3;
 
 static Delays delays_in(Arena *arena, const Progress *progress, const Scenario *scenario,
                         size_t stretch, double effort) {
-    double added[MAX_EVALUATORS], p = (double)scenario->problem->dimension;
+    double added[MAX_PEERS], p = (double)scenario->problem->dimension;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const Histogram *times = progress->ledgers[i].times;
         added[i] =

@@ -4,7 +4,7 @@
 #include "netem/words.h"
 
 static bool is_all_here(const Placement *placement) {
-    for (size_t stream = 0; stream < MAX_EVALUATORS; stream++)
+    for (size_t stream = 0; stream < MAX_PEERS; stream++)
         if (!placement_is_local(placement, stream))
             return false;
     return !placement->listen;
@@ -23,12 +23,12 @@ bool shaping_choose(Run *run, const json_t *start_record, Failure *failure) {
         return refuse(failure,
                       "--netem: such a run starts its own evaluators: leave out --mobile, --cloud "
                       "and --listen, or shape the evaluator's own host with lagloop-shape");
-    return words_claim_latency(run->scenario, failure);
+    return words_claim_latency(run->arena, run->scenario, failure);
 }
 
 void shaping_put_figures(const Run *run, json_t *end) {
-    for (const Peer *peer = run->peers; peer < run->peers + MAX_EVALUATORS; peer++)
+    for (const Peer *peer = run->peers; peer < run->peers + MAX_PEERS; peer++)
         if (peer->wire)
-            json_object_set_new(json_object_get(end, peer->plan->model.role), "netem",
+            json_object_set_new(json_object_get(end, peer->plan->model.name), "netem",
                                 wire_figures(peer->wire));
 }

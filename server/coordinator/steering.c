@@ -5,7 +5,7 @@
 #include <math.h>
 
 static void set_latency(Run *run, size_t i, Nanoseconds delay) {
-    Latency *latency = &run->scenario->evaluators[i].latency;
+    Latency *latency = &run->plans[i].latency;
     Ledger *ledger = &run->progress->ledgers[i];
     ledger->latency = latency->delay = delay;
     if (!latency->is_real)

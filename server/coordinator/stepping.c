@@ -37,7 +37,7 @@ static void make_step(Run *run, Nanoseconds now) {
     if (is_logged)
         run_log_step(run, step.picks);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (step.punctuality.waited[i] && !progress->schedule.feeds[i].is_exact)
+        if (step.waited[i] && !progress->schedule.feeds[i].is_exact)
             report_stall(run, i);
     if (step.punctuality.resets_clock)
         run_log_event(

@@ -25,12 +25,13 @@ static void copy_lane(const PathBlock *block, size_t lane, double *theta) {
 static void count_delays(PathBlock *block, size_t i) {
     const Timeline *timeline = &block->timeline;
     const Pick *picks = timeline->picks + i * timeline->lanes;
-    Histogram delays = block->worker->delays[i];
+    Histogram *pooled = &block->worker->delays[scenario_group_of(timeline->scenario, i)],
+              delays = *pooled;
     size_t distinct = timeline->by_lane ? block->used : 1;
     int64_t times = timeline->by_lane ? 1 : (int64_t)block->used;
     for (size_t lane = 0; lane < distinct; lane++)
         delay_stats_add(&delays, picks[lane], times);
-    block->worker->delays[i] = delays;
+    *pooled = delays;
 }
 
 static bool step(PathBlock *block, Failure *failure) {
@@ -93,7 +94,7 @@ static void sum_up(PathBlock *block, PathTotals *totals) {
         totals->max_square = fmax(totals->max_square, errors->window_max[lane]);
         totals->peak_square = fmax(totals->peak_square, errors->peak ? errors->peak[lane] : 0);
     }
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
+    FOR_EACH_GROUP(i, scenario)
         if (delay_is_fixed(&scenario->evaluators[i].delay))
             histogram_add(&block->worker->delays[i], scenario->evaluators[i].delay.hi, 1);
 }

@@ -8,7 +8,7 @@
 typedef struct {
     const Scenario *scenario;
     const Judge *judge;
-    const Nanoseconds *jitter_tables[MAX_EVALUATORS];
+    const Nanoseconds *const *jitter_tables;
     size_t paths, lanes;
     double epsilon;
     double *first_theta; // path 0's last
@@ -18,8 +18,8 @@ typedef struct {
 // What belongs to one thread. Counts add up over its blocks.
 typedef struct {
     MeanField mean_field;
-    Histogram delays[MAX_EVALUATORS];
-    size_t *settled; // paths, by equilibrium
+    Histogram *delays; // [evaluator], where a group's first copy has those of all
+    size_t *settled;   // paths, by equilibrium
 } Worker;
 
 // Sets `totals`, and fills `moments` if the ensemble keeps a series.

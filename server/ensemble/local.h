@@ -10,7 +10,7 @@ typedef struct {
     Iterate iterate;
     ErrorStats errors;
     Losses losses;
-    Evaluator *evaluators[MAX_EVALUATORS];
+    Evaluator **evaluators;
 } Local;
 
 double local_bytes(const Scenario *scenario, size_t lanes);

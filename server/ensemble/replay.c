@@ -19,8 +19,8 @@ typedef struct {
     Scenario scenario;
     Equilibria equilibria;
     Local local;
-    Pick picks[MAX_EVALUATORS]; // of the last record; they hold until the next
-    bool has_list;              // one of them has, and has been used
+    Pick picks[MAX_PEERS]; // of the last record; they hold until the next
+    bool has_list;         // one of them has, and has been used
     json_int_t records;
     json_t *difference;
 } Replay;
@@ -135,15 +135,16 @@ static bool read_scenario(Replay *replay, Failure *failure) {
     if (!recording_scenario(replay->arena, replay->recording->start, replay->recording->path, false,
                             scenario, failure))
         return false;
-    scenario_use_program(scenario, replay->program);
+    scenario_use_program(replay->arena, scenario, replay->program);
+    EvaluatorPlan *plans = scenario_edit(replay->arena, scenario);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        EvaluatorModel *model = &scenario->evaluators[i].model;
+        EvaluatorModel *model = &plans[i].model;
         model->passes_nan = true; // what the run made of one is on record
         if (model->has_other_rows)
             return refuse(failure,
                           "the %s evaluator had rows of its own, which never left it: for a run "
                           "that can be replayed, also name a copy of its file as %s.data",
-                          model->role, model->role);
+                          model->name, model->name);
     }
     return evaluator_check_program(&scenario->evaluators->model, failure);
 }

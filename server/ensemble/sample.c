@@ -91,8 +91,7 @@ static void make_room(Arena *arena, Sampling *sampling) {
     const ThreadPool *pool = &sampling->pool;
     const SeriesShape *series = sampling->options.series;
     ensemble->first_theta = arena_doubles(arena, scenario->problem->dimension);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        ensemble->jitter_tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
+    ensemble->jitter_tables = injector_tables(arena, scenario);
     sampling->slot_totals = arena_new(arena, PathTotals, pool->slots);
     sampling->slot_moments = arena_new(arena, Moments, pool->slots);
     sampling->workers = arena_new(arena, Worker, pool->threads);
@@ -101,7 +100,8 @@ static void make_room(Arena *arena, Sampling *sampling) {
                                  ? *equilibria->mean_field
                                  : mean_field_open(arena, scenario->problem, solve_linear);
         worker->settled = arena_new(arena, size_t, equilibria->points.count);
-        for (size_t i = 0; i < scenario->evaluator_count; i++)
+        worker->delays = arena_new(arena, Histogram, scenario->evaluator_count);
+        FOR_EACH_GROUP(i, scenario)
             worker->delays[i] = histogram_open(arena);
     }
     if (!series)
@@ -116,7 +116,7 @@ static void gather(const Sampling *sampling) {
     const Ensemble *ensemble = &sampling->ensemble;
     Worker *first = sampling->workers;
     for (const Worker *worker = first + 1; worker < first + sampling->pool.threads; worker++) {
-        for (size_t i = 0; i < ensemble->scenario->evaluator_count; i++)
+        FOR_EACH_GROUP(i, ensemble->scenario)
             histogram_merge(&first->delays[i], &worker->delays[i]);
         for (size_t i = 0; i < ensemble->judge->equilibria->points.count; i++)
             first->settled[i] += worker->settled[i];

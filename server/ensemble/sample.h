@@ -15,7 +15,7 @@ typedef struct {
     PathTotals totals;
     PathEnds ends;
     const double *theta;     // path 0's last
-    const Histogram *delays; // [evaluator]
+    const Histogram *delays; // [evaluator], for each group's first
     Moments moments;         // with a series, as are these
     const double *kept_paths;
 } Sample;

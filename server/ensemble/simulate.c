@@ -28,12 +28,11 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
     Nanoseconds began = clock_now();
     Scenario *scenario = arena_copy(arena, given, sizeof *given);
     const char *folder = options->folder;
-    scenario_use_program(scenario, options->program);
+    scenario_use_program(arena, scenario, options->program);
     if (!evaluator_check_program(&scenario->evaluators->model, failure) ||
         !latency_check_injectable(scenario, failure) ||
         (folder && !folder_check_unused(folder, SIMULATE_FILES, failure)) ||
-        !delay_bound_all(scenario, (Nanoseconds[MAX_EVALUATORS]){0}, options->choose_delay,
-                         failure))
+        !delay_bound_all(arena, scenario, NULL, options->choose_delay, failure))
         return NULL;
     Equilibria *equilibria = arena_new(arena, Equilibria, 1);
     *equilibria = equilibria_find(arena, scenario);

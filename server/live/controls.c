@@ -36,7 +36,7 @@ Controls *controls_open(Arena *arena, const Scenario *scenario, int64_t last_win
     for (size_t i = 0; i < controls->count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         Slider *slider = &controls->sliders[i];
-        slider->role = plan->model.role;
+        slider->role = plan->model.name;
         slider->latency = plan->latency.delay;
         if (!plan->latency.trace && latency_moves_delay(plan) == any_moves)
             slider->longest = max_i64(notch_of(scenario) * notches, plan->latency.delay);

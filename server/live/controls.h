@@ -13,7 +13,7 @@ typedef struct {
 } Slider;
 
 typedef struct {
-    Slider sliders[MAX_EVALUATORS];
+    Slider sliders[MAX_PEERS];
     size_t count;
     double kick_size;
     atomic_int kicks; // not yet collected

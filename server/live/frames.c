@@ -12,9 +12,9 @@ typedef struct {
     Broadcast *broadcast;
     int64_t number;
     Recent recent;
-    double latencies[MAX_EVALUATORS]; // in seconds
-    Arena arena;                      // the digest's
-    Digest *digest;                   // of the records since the last frame
+    double latencies[MAX_PEERS]; // in seconds
+    Arena arena;                 // the digest's
+    Digest *digest;              // of the records since the last frame
     Nanoseconds time, next_due;
 } Frames;
 
@@ -55,7 +55,7 @@ static void take_latency(Frames *frames, const json_t *event) {
     const Scenario *scenario = &frames->recent.scenario;
     const char *role = json_string_value(json_object_get(event, "evaluator"));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (strcmp(role, scenario->evaluators[i].model.role) == 0)
+        if (strcmp(role, scenario->evaluators[i].model.name) == 0)
             frames->latencies[i] = value_to_number(json_object_get(event, "latency"));
 }
 

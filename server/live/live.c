@@ -25,7 +25,7 @@ static json_t *page_of(Arena *arena, const Live *live, json_t *theory) {
     const Scenario *scenario = live->scenario;
     json_t *roles = json_array();
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        json_array_append_new(roles, json_string(scenario->evaluators[i].model.role));
+        json_array_append_new(roles, json_string(scenario->evaluators[i].model.name));
     return value_owned(
         arena, json_pack("{so so so so so si}", "title", value_text(scenario->name), "folder",
                          value_text(live->folder), "roles", roles, "theory", theory, "sliders",
@@ -67,9 +67,10 @@ Live *live_open(Arena *arena, const Scenario *scenario, const RunOptions *option
 bool live_run(Live *live, Arena *arena, const Scenario *scenario, const RunOptions *options,
               RunResult *result, Failure *failure) {
     Scenario roomy = *scenario;
+    EvaluatorPlan *plans = scenario_edit(arena, &roomy);
     for (size_t i = 0; i < roomy.evaluator_count; i++)
         if (roomy.evaluators[i].delay.kind == DELAY_MEASURED)
-            roomy.evaluators[i].latency.ceiling = live->controls->sliders[i].longest;
+            plans[i].latency.ceiling = live->controls->sliders[i].longest;
     RunOptions steered = *options;
     steered.watcher.steerer = controls_steerer(live->controls);
     steered.watcher.records =

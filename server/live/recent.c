@@ -22,10 +22,11 @@ void recent_step(Recent *recent, const StepRecord *record) {
 }
 
 // The run has only now found the bounds of its "measured" and "auto" delays.
-static void take_bounds(Scenario *scenario, const json_t *bounds) {
+static void take_bounds(Arena *arena, Scenario *scenario, const json_t *bounds) {
+    EvaluatorPlan *plans = scenario_edit(arena, scenario);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        DelayRule *rule = &scenario->evaluators[i].delay;
-        const json_t *pair = json_object_get(bounds, scenario->evaluators[i].model.role);
+        DelayRule *rule = &plans[i].delay;
+        const json_t *pair = json_object_get(bounds, scenario->evaluators[i].model.name);
         if (delay_lacks_bounds(rule))
             *rule = delay_bounded(rule, json_integer_value(json_array_get(pair, 0)),
                                   json_integer_value(json_array_get(pair, 1)));
@@ -39,7 +40,7 @@ static void forget(Recent *recent) {
 
 void recent_other(Recent *recent, const json_t *record) {
     if (record_is(record, "start")) {
-        take_bounds(&recent->scenario, json_object_get(record, "bounds"));
+        take_bounds(&recent->arena, &recent->scenario, json_object_get(record, "bounds"));
         recent->history = delay_history_open(&recent->arena, &recent->scenario);
     } else if (record_is_event(record, "latency")) {
         history_take_event(recent->history, &recent->scenario, record);
@@ -60,7 +61,7 @@ static PathEnds find_end(const Recent *recent, const Judge *judge) {
 
 static json_t *judge_recent(const Recent *recent) {
     Arena arena = {0};
-    double added[MAX_EVALUATORS];
+    double added[MAX_PEERS];
     int64_t steps = MIN_STEPS;
     for (size_t i = 0; i < recent->scenario.evaluator_count; i++) {
         added[i] = running_moments_mean(recent->added[i]);

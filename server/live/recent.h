@@ -9,7 +9,7 @@ typedef struct {
     const Equilibria *equilibria;
     Arena arena;
     DelayHistory *history;
-    RunningMoments added[MAX_EVALUATORS]; // to each round trip, by the real link
+    RunningMoments added[MAX_PEERS]; // to each round trip, by the real link
     StepRecord last;
     Nanoseconds next_due;
     json_t *verdict; // the latest, or NULL

@@ -1,1 +1,1 @@
-lagloop_module(loop model)
+lagloop_module(loop formula)

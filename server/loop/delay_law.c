@@ -99,7 +99,7 @@ static DelayLaw trace_law(Arena *arena, const LinkModel *link) {
                                &law.period))
         return other_law(&link->plan->delay,
                          arena_print(arena, "%s's trace takes too many steps to repeat",
-                                     link->plan->model.role));
+                                     link->plan->model.name));
     law.kind = LAW_TRACE;
     return law;
 }
@@ -134,7 +134,7 @@ static DelayLaw age_law(Arena *arena, const LinkModel *link, int64_t youngest, i
             break;
         if (oldest - least + 1 == MAX_DELAY_STATES)
             return other_law(rule, arena_print(arena, "%s's jitter gives over %d different delays",
-                                               link->plan->model.role, MAX_DELAY_STATES));
+                                               link->plan->model.name, MAX_DELAY_STATES));
     }
     size_t states = (size_t)(oldest - least + 1);
     double *seen = arena_doubles(arena, states),
@@ -171,7 +171,7 @@ static DelayLaw clock_law(Arena *arena, const LinkModel *link, bool starts_on_ti
         return trace_law(arena, link);
     if (latency->correlation > 0)
         return other_law(rule,
-                         arena_print(arena, "%s's jitter is correlated", link->plan->model.role));
+                         arena_print(arena, "%s's jitter is correlated", link->plan->model.name));
     DelayLaw law = age_law(arena, link, youngest, oldest);
     if (law.kind == LAW_MARKOV) {
         law.first_request = first_request;
@@ -192,10 +192,10 @@ static const char *why_it_waits(Arena *arena, const LinkModel *link) {
     const EvaluatorPlan *plan = link->plan;
     if (plan->latency.packet_words)
         return arena_print(arena, "%s's latency has \"%s\", which acts on real packets",
-                           plan->model.role, plan->latency.packet_words);
+                           plan->model.name, plan->latency.packet_words);
     if (may_be_late(link, delay_follows_clock(&plan->delay) ? plan->delay.hi : plan->delay.lo))
         return arena_print(arena, "%s's latency can outlast its delay, so the loop waits",
-                           plan->model.role);
+                           plan->model.name);
     return NULL;
 }
 
@@ -211,7 +211,8 @@ const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
     LinkModel *links = arena_new(arena, LinkModel, count);
     const char *waits = NULL;
     bool starts_on_time = true;
-    for (size_t i = 0; scenario_follows_clock(scenario) && i < count; i++) {
+    bool follows_clock = scenario_follows_clock(scenario);
+    for (size_t i = 0; follows_clock && i < count; i += scenario->evaluators[i].model.count) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         const Nanoseconds *table = injector_table(arena, &plan->latency);
         links[i] = (LinkModel){plan, table, latency_range(&plan->latency, table), scenario->tick};
@@ -221,10 +222,11 @@ const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
     DelayLaw *laws = arena_new(arena, DelayLaw, count);
     for (size_t i = 0; i < count; i++) {
         const DelayRule *rule = &scenario->evaluators[i].delay;
-        laws[i] = delay_is_fixed(rule)        ? fixed_law(arena, rule->hi, -rule->hi, true)
-                  : rule->kind == DELAY_DRAWN ? drawn_law(arena, rule)
-                  : waits                     ? other_law(rule, waits)
-                                              : clock_law(arena, &links[i], starts_on_time);
+        laws[i] = scenario->evaluators[i].model.copy ? laws[i - 1]
+                  : delay_is_fixed(rule)             ? fixed_law(arena, rule->hi, -rule->hi, true)
+                  : rule->kind == DELAY_DRAWN        ? drawn_law(arena, rule)
+                  : waits                            ? other_law(rule, waits)
+                                                     : clock_law(arena, &links[i], starts_on_time);
     }
     return laws;
 }

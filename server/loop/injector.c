@@ -34,6 +34,15 @@ const Nanoseconds *injector_table(Arena *arena, const Latency *latency) {
     return table;
 }
 
+const Nanoseconds *const *injector_tables(Arena *arena, const Scenario *scenario) {
+    const Nanoseconds **tables = arena_new(arena, const Nanoseconds *, scenario->evaluator_count);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        tables[i] = plan->model.copy ? tables[i - 1] : injector_table(arena, &plan->latency);
+    }
+    return tables;
+}
+
 Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
                        Paths paths) {
     RandomStream stream = {paths, plan->model.stream, RANDOM_LATENCY, RANDOM_UNIFORM};
@@ -148,7 +157,7 @@ bool latency_check_injectable(const Scenario *scenario, Failure *failure) {
             return refuse(failure,
                           "%s: %s.latency: only real packets can honour \"%s\": use `lagloop run "
                           "--netem`, or remove it",
-                          scenario->name, plan->model.role, plan->latency.packet_words);
+                          scenario->name, plan->model.name, plan->latency.packet_words);
     }
     return true;
 }

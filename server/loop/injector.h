@@ -22,6 +22,9 @@ typedef struct {
 // For injector_open, which may share one table among threads. NULL if none is needed.
 const Nanoseconds *injector_table(Arena *arena, const Latency *latency);
 
+// One for each evaluator.
+const Nanoseconds *const *injector_tables(Arena *arena, const Scenario *scenario);
+
 Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
                        Paths paths);
 

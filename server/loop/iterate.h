@@ -1,4 +1,5 @@
-// The update: theta[n+1] = theta[n] + alpha[n] * sum over evaluators of gain * (replies picked).
+// The update: theta[n+1] = theta[n] + momentum * (theta[n] - theta[n-1])
+//                          + alpha[n] * sum over the replies picked of gain * weight(delay) * reply
 #pragma once
 
 #include "loop/schedule.h"
@@ -10,13 +11,20 @@ typedef struct {
     int64_t depth, newest_slot;
 } Ring;
 
+// What one evaluator adds.
+typedef struct {
+    Matrix gain;
+    const double *weights; // by delay, or NULL for 1
+    Ring replies;          // to requests n - hi to n
+} UpdateTerm;
+
 typedef struct {
     StepSize alpha;
+    double momentum;
     size_t dimension, lanes, evaluator_count;
-    Matrix gains[MAX_EVALUATORS];
     int64_t n;
     Ring theta;
-    Ring replies[MAX_EVALUATORS]; // to requests n - hi to n
+    UpdateTerm *terms; // [evaluator]
     double *gathered;
     double kick; // the next step adds this to the first component of a single lane
 } Iterate;
@@ -27,7 +35,8 @@ int64_t iterate_reach(const Scenario *scenario);
 // The memory that iterate_open needs for each lane and dimension, in vectors.
 double iterate_vectors(const Scenario *scenario, int64_t history);
 
-// Keeps theta[n - history] to theta[n]. `dimension` is the scenario's, except in a growth meter.
+// Keeps theta[n - history] to theta[n], and with momentum at least theta[n - 1]. `dimension` is the
+// scenario's, except in a growth meter.
 Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
                      int64_t history);
 
@@ -61,7 +70,13 @@ static inline double *iterate_theta(const Iterate *iterate) {
     return ring_back(&iterate->theta, 0);
 }
 
+// Where theta[k] belongs at the start, for k <= 0 in rising order: one that is not kept goes where
+// a later one will.
+static inline double *iterate_start(const Iterate *iterate, int64_t k) {
+    return ring_back(&iterate->theta, min_i64(-k, iterate->theta.depth - 1));
+}
+
 // Where evaluator i's reply to request k belongs.
 static inline double *iterate_reply(const Iterate *iterate, size_t i, int64_t k) {
-    return ring_back(&iterate->replies[i], iterate->n - k);
+    return ring_back(&iterate->terms[i].replies, iterate->n - k);
 }

@@ -14,6 +14,8 @@ Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes) {
         return (Losses){0};
     Losses losses = {.evaluator_count = scenario->evaluator_count,
                      .lanes = lanes,
+                     .reported = arena_new(arena, double *, scenario->evaluator_count),
+                     .masks = arena_new(arena, int64_t, scenario->evaluator_count),
                      .used = unknowns(arena, scenario->evaluator_count * lanes)};
     for (size_t i = 0; i < losses.evaluator_count; i++) {
         size_t slots = delay_ring_slots(&scenario->evaluators[i].delay);

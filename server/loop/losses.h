@@ -6,9 +6,9 @@
 #include "loop/pick.h"
 
 typedef struct {
-    size_t evaluator_count, lanes;    // no evaluators, if the problem is not of this kind
-    double *reported[MAX_EVALUATORS]; // [request & mask][lanes]
-    int64_t masks[MAX_EVALUATORS];
+    size_t evaluator_count, lanes; // no evaluators, if the problem is not of this kind
+    double **reported;             // [evaluator][request & mask][lanes]
+    int64_t *masks;
     double *used; // [evaluator][lanes]
 } Losses;
 

@@ -30,14 +30,16 @@ static Feed open_feed(Arena *arena, const DelayRule *rule, size_t lanes) {
 }
 
 Schedule schedule_open(Arena *arena, const Scenario *scenario, size_t lanes) {
-    Schedule schedule = {.feed_count = scenario->evaluator_count,
+    Schedule schedule = {.feeds = arena_new(arena, Feed, scenario->evaluator_count),
+                         .feed_count = scenario->evaluator_count,
                          .lanes = lanes,
                          .tick = scenario->tick,
                          .due = filled(arena, lanes, scenario->tick),
                          .stepped = filled(arena, lanes, 0)};
     for (size_t i = 0; i < schedule.feed_count; i++)
         schedule.feeds[i] = open_feed(arena, &scenario->evaluators[i].delay, lanes);
-    for (size_t i = 0; scenario_follows_clock(scenario) && i < schedule.feed_count; i++)
+    bool follows_clock = scenario_follows_clock(scenario);
+    for (size_t i = 0; follows_clock && i < schedule.feed_count; i++)
         schedule.early_steps = max_i64(schedule.early_steps, schedule.feeds[i].hi);
     return schedule;
 }
@@ -96,10 +98,11 @@ Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now) {
     Nanoseconds due = schedule->n < schedule->early_steps ? early_due(schedule, 0) : *schedule->due;
     Punctuality result = {.lateness = schedule->tick ? now - due : 0};
     result.resets_clock = result.lateness > LATENESS_THAT_RESETS;
-    for (size_t i = 0; i < schedule->feed_count; i++)
-        result.waited[i] =
-            schedule_needed_at(schedule, i, 0) > max_i64(*schedule->due, *schedule->stepped);
     return result;
+}
+
+bool schedule_waits_for(const Schedule *schedule, size_t i) {
+    return schedule_needed_at(schedule, i, 0) > max_i64(*schedule->due, *schedule->stepped);
 }
 
 // The first reply from k on, up to `end`, that had not arrived before `due`. Arrivals never fall,

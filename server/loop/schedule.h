@@ -28,7 +28,7 @@ typedef struct {
 } Feed;
 
 typedef struct {
-    Feed feeds[MAX_EVALUATORS];
+    Feed *feeds;
     size_t feed_count, lanes;
     Nanoseconds tick;
     int64_t early_steps; // those that may wait for a request before 0; none if no delay follows the
@@ -38,11 +38,10 @@ typedef struct {
     Nanoseconds *stepped; // when the step before was made
 } Schedule;
 
-// How punctual a step is, and what held it up.
+// How punctual a step is.
 typedef struct {
     Nanoseconds lateness;
     bool resets_clock;
-    bool waited[MAX_EVALUATORS];
 } Punctuality;
 
 // The scenario's delays must have their bounds: none is still "measured" or "auto".
@@ -61,6 +60,9 @@ void schedule_ready_at(const Schedule *schedule, Nanoseconds *ready);
 
 // Of step n in lane 0, if it is made at `now`.
 Punctuality schedule_punctuality(const Schedule *schedule, Nanoseconds now);
+
+// Whether feed i holds step n up, in lane 0.
+bool schedule_waits_for(const Schedule *schedule, size_t i);
 
 // Makes step n at now[lane], which is not before it is ready, and sets picks[feed][lane].
 void schedule_step(Schedule *schedule, const Nanoseconds *now, Pick *picks);

@@ -15,7 +15,7 @@ static bool is_random(const DelayRule *rule) {
 }
 
 bool timeline_differs_by_lane(const Scenario *scenario) {
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         if (is_random(&plan->delay) ||
             (latency_matters(scenario, i) && !latency_is_steady(&plan->latency)))
@@ -46,12 +46,15 @@ Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds
         first++;
     while (end > first && !is_timed(scenario, end - 1))
         end--;
-    Scenario timed = {.tick = scenario->tick, .evaluator_count = end - first};
-    for (size_t feed = 0; feed < MAX_EVALUATORS && first + feed < end; feed++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[first + feed];
-        timed.evaluators[feed] = *plan;
-        timeline.injectors[feed] = injector_open(arena, plan, tables[first + feed], paths);
-        timeline.draws[feed] = draws_open(arena, plan, paths);
+    Scenario timed = {.tick = scenario->tick,
+                      .evaluator_count = end - first,
+                      .evaluators = scenario->evaluators + first};
+    timeline.injectors = arena_new(arena, Injector, timed.evaluator_count);
+    timeline.draws = arena_new(arena, DelayDraws, timed.evaluator_count);
+    for (size_t feed = 0; feed < timed.evaluator_count; feed++) {
+        timeline.injectors[feed] =
+            injector_open(arena, &timed.evaluators[feed], tables[first + feed], paths);
+        timeline.draws[feed] = draws_open(arena, &timed.evaluators[feed], paths);
     }
     timeline.first_timed = first;
     timeline.schedule = schedule_open(arena, &timed, lanes);

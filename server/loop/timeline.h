@@ -15,14 +15,14 @@ typedef struct {
     // The schedule has the evaluators from `first_timed` on that can change a pick.
     size_t first_timed;
     Schedule schedule;
-    Injector injectors[MAX_EVALUATORS];
-    DelayDraws draws[MAX_EVALUATORS];
+    Injector *injectors;
+    DelayDraws *draws;
     Nanoseconds *now, *added; // [lanes]
 } Timeline;
 
 bool timeline_differs_by_lane(const Scenario *scenario);
 
-// tables[evaluator] are from injector_table.
+// tables[evaluator] are from injector_tables.
 Timeline timeline_open(Arena *arena, const Scenario *scenario, const Nanoseconds *const *tables,
                        Paths paths);
 

@@ -42,10 +42,11 @@ static bool is_plain(const char *words) {
     return !*words;
 }
 
-bool words_claim_latency(Scenario *scenario, Failure *failure) {
+bool words_claim_latency(Arena *arena, Scenario *scenario, Failure *failure) {
+    EvaluatorPlan *plans = scenario_edit(arena, scenario);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const char *role = scenario->evaluators[i].model.role;
-        Latency *latency = &scenario->evaluators[i].latency;
+        const char *role = plans[i].key;
+        Latency *latency = &plans[i].latency;
         if (latency->trace)
             return refuse(failure,
                           "%s: %s.latency: netem cannot play a trace: leave --netem out, or give "

@@ -7,4 +7,4 @@
 const char *words_for_netem(Arena *arena, const Latency *latency);
 
 // Refuses latency that netem cannot play, and marks the rest as real, so that none is injected.
-bool words_claim_latency(Scenario *scenario, Failure *failure);
+bool words_claim_latency(Arena *arena, Scenario *scenario, Failure *failure);

@@ -2,15 +2,13 @@
 
 #include "predict/fixed_loop.h"
 
-bool auto_delay_choose(Scenario *scenario, size_t i, int64_t least, Failure *failure) {
+bool auto_delay_choose(const Scenario *scenario, size_t i, int64_t least, int64_t *delay,
+                       Failure *failure) {
     Arena arena = {0};
-    DelayRule *rule = &scenario->evaluators[i].delay;
-    *rule = delay_bounded(rule, least, least);
-    const FixedLoop *fixed = fixed_loop_open(&arena, scenario, (FixedLoopOptions){0}, failure);
-    int64_t best;
-    bool ok = fixed && fixed_loop_best_delay(fixed, i, least, &best, failure);
-    if (ok)
-        rule->lo = rule->hi = best;
+    Scenario held = *scenario;
+    delay_bound(&arena, &held, i, least, least);
+    const FixedLoop *fixed = fixed_loop_open(&arena, &held, (FixedLoopOptions){0}, failure);
+    bool ok = fixed && fixed_loop_best_delay(fixed, i, least, delay, failure);
     arena_free(&arena);
     return ok;
 }

@@ -36,15 +36,13 @@ static void count_pick(Count *count, Pick pick, int64_t n, int64_t *seen, size_t
 // Returns how many steps were counted, over all lanes.
 static double play(Arena *arena, const Delays *delays, Count *counts) {
     const Scenario *scenario = &delays->scenario;
-    const Nanoseconds *tables[MAX_EVALUATORS];
     int64_t lead_in = 0, period = min_i64(delays_period(delays), MAX_STEPS);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
         lead_in = max_i64(lead_in, delays_longest(delays, i) + 1);
-    }
     size_t lanes = delays_are_random(delays) && lead_in <= LONGEST_IN_LANES ? LANE_MULTIPLE : 1;
     int64_t steps = period ? (MIN_STEPS + period - 1) / period * period : MIN_STEPS;
-    Timeline timeline = timeline_open(arena, scenario, tables, (Paths){.lanes = lanes});
+    Timeline timeline =
+        timeline_open(arena, scenario, injector_tables(arena, scenario), (Paths){.lanes = lanes});
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         int64_t span = scenario->evaluators[i].delay.hi + 1;
         if (delays->laws[i].kind != LAW_FIXED)
@@ -130,7 +128,7 @@ static const char *assumption_of(Arena *arena, const EvaluatorPlan *plan, Nanose
 
 void delay_summaries_make(Arena *arena, const Delays *delays, DelaySummary *summaries) {
     Arena scratch = {0};
-    Count counts[MAX_EVALUATORS] = {0};
+    Count *counts = arena_new(&scratch, Count, delays->scenario.evaluator_count);
     double steps = delays_are_fixed(delays) ? 0 : play(&scratch, delays, counts);
     for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
         const DelayLaw *law = &delays->laws[i];

@@ -22,9 +22,10 @@ bool estimate_sample(Arena *arena, const Judge *judge, const Linearisation *line
     double affordable = effort / path_cost(linearisation, &scenario);
     size_t paths = (size_t)fmin(affordable, (double)most), traces = 0;
     Latency *traced = NULL;
+    EvaluatorPlan *plans = scenario_edit(arena, &scenario);
     for (size_t i = 0; i < scenario.evaluator_count; i++)
         if (scenario.evaluators[i].latency.trace && ++traces)
-            traced = &scenario.evaluators[i].latency;
+            traced = &plans[i].latency;
     if (traces == 1 && (double)traced->trace_length <= affordable) {
         traced->starts_in_turn = true;
         paths = max_size(paths / traced->trace_length, 1) * traced->trace_length;

@@ -62,7 +62,7 @@ static bool linearise(Arena *arena, FixedLoop *fixed, size_t index, Failure *fai
                       "simulate` and `lagloop run` work without one",
                       obstacle);
     const Linearisation *linearisation = judge_linearise(&fixed->judge, index);
-    int64_t delays[MAX_EVALUATORS];
+    int64_t *delays = arena_new(arena, int64_t, fixed->scenario->evaluator_count);
     for (size_t i = 0; i < fixed->scenario->evaluator_count; i++)
         delays[i] = fixed->delays[i].delay;
     Equation equation = linearisation_equation(arena, linearisation, delays);
@@ -112,10 +112,10 @@ bool fixed_loop_best_delay(const FixedLoop *fixed, size_t evaluator, int64_t lea
     return *delay >= 0 || refuse_every_delay(&equation, least, failure);
 }
 
-static bool take_least(Scenario *scenario, size_t i, int64_t least, Failure *failure) {
-    (void)failure;
-    DelayRule *rule = &scenario->evaluators[i].delay;
-    *rule = delay_bounded(rule, least, least);
+static bool take_least(const Scenario *scenario, size_t i, int64_t least, int64_t *delay,
+                       Failure *failure) {
+    (void)scenario, (void)i, (void)failure;
+    *delay = least;
     return true;
 }
 
@@ -129,19 +129,18 @@ static const char *settle_auto(Arena *arena, FixedLoop *fixed, Scenario *bounded
     int64_t best;
     Failure why;
     bool is_stable = fixed_loop_best_delay(fixed, i, least, &best, &why);
-    take_least(bounded, i, is_stable ? best : least, NULL);
+    delay_bound(arena, bounded, i, is_stable ? best : least, is_stable ? best : least);
     fixed->judge.delays = delays_of_scenario(arena, bounded);
     delay_summaries_make(arena, &fixed->judge.delays, fixed->delays);
     linearise(arena, fixed, fixed->index, &(Failure){0});
-    return is_stable
-               ? NULL
-               : arena_print(arena, "%s.delay: %s", bounded->evaluators[i].model.role, why.message);
+    return is_stable ? NULL
+                     : arena_print(arena, "%s.delay: %s", bounded->evaluators[i].key, why.message);
 }
 
 // As a run does: in order, and each with any later "auto" at its best for the time being.
 static void settle_auto_delays(Arena *arena, FixedLoop *fixed, Scenario *bounded) {
     size_t count = bounded->evaluator_count, first = 0, refused = count;
-    int64_t least[MAX_EVALUATORS];
+    int64_t *least = arena_new(arena, int64_t, count);
     for (size_t i = 0; i < count; i++)
         least[i] = fixed->delays[i].delay;
     while (first < count && !is_auto(fixed, first))
@@ -175,7 +174,7 @@ FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOpti
                      scenario->problem->dimension, LARGEST_DIMENSION);
         return NULL;
     }
-    if (!delay_bound_all(bounded, (Nanoseconds[MAX_EVALUATORS]){0}, take_least, failure))
+    if (!delay_bound_all(arena, bounded, NULL, take_least, failure))
         return NULL;
     if (!options.equilibria) {
         Equilibria found = equilibria_find(arena, scenario);
@@ -183,6 +182,7 @@ FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOpti
     }
     FixedLoop *fixed = arena_new(arena, FixedLoop, 1);
     fixed->scenario = scenario;
+    fixed->delays = arena_new(arena, DelaySummary, scenario->evaluator_count);
     fixed->judge = judge_open(arena, bounded, options.equilibria,
                               options.delays ? delays_held(arena, bounded, options.delays)
                                              : delays_of_scenario(arena, bounded),

@@ -7,7 +7,7 @@
 typedef struct {
     const Scenario *scenario; // as it was given
     Judge judge;              // under the delays as they vary
-    DelaySummary delays[MAX_EVALUATORS];
+    DelaySummary *delays;
     Delays held;
     const char *refusal; // why a run would find no delay for "auto", or NULL
 

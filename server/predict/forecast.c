@@ -65,7 +65,7 @@ static Figure solve_floor(Forecaster *forecaster, Figure *feedback) {
 // The mean over a trace's starting points, each along the picks that it gives.
 static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
     Scenario scenario = forecaster->judge->delays.scenario;
-    Latency *latency = &scenario.evaluators[traced].latency;
+    Latency *latency = &scenario_edit(&forecaster->arena, &scenario)[traced].latency;
     MeanSquare sum = {0, 0};
     if ((double)scenario.steps * sizeof(Pick) > MAX_ANALYSIS_BYTES)
         return (MeanSquare){NAN, NAN};
@@ -73,9 +73,7 @@ static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
     RandomTerm *terms =
         arena_copy(&forecaster->arena, loop.terms, (size_t)loop.term_count * sizeof *terms);
     Pick *picks = arena_new(&forecaster->arena, Pick, (size_t)scenario.steps);
-    const Nanoseconds *tables[MAX_EVALUATORS];
-    for (size_t i = 0; i < scenario.evaluator_count; i++)
-        tables[i] = injector_table(&forecaster->arena, &scenario.evaluators[i].latency);
+    const Nanoseconds *const *tables = injector_tables(&forecaster->arena, &scenario);
     loop.terms = terms;
     terms[traced].picks = picks;
     terms[traced].law.first_request = delay_first_request(&scenario.evaluators[traced].delay);
@@ -107,7 +105,7 @@ static MeanSquare follow_moments(Forecaster *forecaster) {
         if (law->kind == LAW_TRACE && plan->latency.trace && delay_follows_clock(&plan->delay))
             traced = i, traces++;
         else if (!law->states || !law->is_start_exact)
-            traces = MAX_EVALUATORS + 1;
+            return (MeanSquare){NAN, NAN};
         longest = max_i64(longest, delays_longest(delays, i));
     }
     if (traces > 1 || !open_loop(forecaster))

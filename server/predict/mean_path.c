@@ -19,15 +19,14 @@ static void answer(Search *search, Iterate *iterate, int64_t k) {
 static void follow(Arena *arena, const Judge *judge, Search *search, Iterate *iterate,
                    ErrorStats *errors) {
     const Scenario *scenario = &judge->delays.scenario;
-    const Nanoseconds *tables[MAX_EVALUATORS];
     size_t p = iterate->dimension;
     answer(search, iterate, 0);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
         for (int64_t k = -scenario->evaluators[i].delay.hi; k < 0; k++)
             memcpy(iterate_reply(iterate, i, k), iterate_reply(iterate, i, 0), p * sizeof(double));
     }
-    Timeline timeline = timeline_open(arena, scenario, tables, (Paths){.lanes = 1});
+    Timeline timeline =
+        timeline_open(arena, scenario, injector_tables(arena, scenario), (Paths){.lanes = 1});
     double near = AT_REST * equilibria_scale(judge->equilibria, errors->norm[0]);
     for (int64_t resting = 0, reach = iterate_reach(scenario);
          iterate->n < scenario->steps && errors->diverged[0] == 0 && resting <= reach &&
@@ -53,6 +52,7 @@ MeanPath mean_path_follow(Arena *arena, const Judge *judge, double effort) {
     Iterate iterate = iterate_open(&scratch, scenario, p, 1, 0);
     ErrorStats errors = error_stats_open(&scratch, scenario, judge->equilibria, 1);
     search.budget = effort;
+    memcpy(iterate_start(&iterate, -1), theta, p * sizeof *theta);
     error_stats_observe(&errors, 0, memcpy(iterate_theta(&iterate), theta, p * sizeof *theta));
     follow(&scratch, judge, &search, &iterate, &errors);
     memcpy(theta, iterate_theta(&iterate), p * sizeof *theta);

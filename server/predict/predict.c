@@ -80,13 +80,12 @@ static void judge_dde(Arena *arena, const FixedLoop *fixed, Complex guess, Predi
 
 Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
     Prediction prediction = {.scenario = fixed->scenario,
+                             .delays = fixed->delays,
                              .refusal = fixed->refusal,
                              .delays_vary = !delays_are_fixed(&fixed->judge.delays)};
     judge_loop(arena, fixed, &prediction);
     const Linearisation *linearisation = fixed->linearisation;
     const Rates *rates = &prediction.verdict.ruling.rates;
-    for (size_t i = 0; i < fixed->scenario->evaluator_count; i++)
-        prediction.delays[i] = fixed->delays[i];
     if (prediction.delays_vary) {
         Judge held = fixed->judge;
         held.delays = fixed->held;

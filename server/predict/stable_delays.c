@@ -130,10 +130,10 @@ static void list_crossings(Arena *arena, DelayWindows *result, const Windows *dd
 
 static double margin_at(void *context, double delay, Effort *effort) {
     const FixedLoop *fixed = context;
-    int64_t delays[MAX_EVALUATORS];
+    Arena arena = {0};
+    int64_t *delays = arena_new(&arena, int64_t, (size_t)fixed->equation.term_count);
     for (int i = 0; i < fixed->equation.term_count; i++)
         delays[i] = i == fixed->equation.varied ? (int64_t)delay : fixed->delays[i].delay;
-    Arena arena = {0};
     Delays held = delays_held(&arena, &fixed->held.scenario, delays);
     double margin = rates_margin(fixed->linearisation, &held, fixed->equation.alpha, effort);
     arena_free(&arena);

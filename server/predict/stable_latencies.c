@@ -11,11 +11,11 @@ static double margin_at(void *context, double ticks, Effort *effort) {
     const FixedLoop *fixed = context;
     Arena arena = {0};
     Scenario scenario = fixed->judge.delays.scenario;
-    EvaluatorPlan *plan = &scenario.evaluators[fixed->equation.varied];
+    EvaluatorPlan *plan = &scenario_edit(&arena, &scenario)[fixed->equation.varied];
     plan->delay = fixed->scenario->evaluators[fixed->equation.varied].delay;
     plan->latency.delay = llround(ticks * (double)scenario.tick);
     double margin = NAN;
-    if (delay_bound_all(&scenario, (Nanoseconds[MAX_EVALUATORS]){0}, NULL, &(Failure){0})) {
+    if (delay_bound_all(&arena, &scenario, NULL, NULL, &(Failure){0})) {
         Delays delays = delays_of_scenario(&arena, &scenario);
         margin = rates_margin(fixed->linearisation, &delays, scenario.alpha.scale, effort);
     }

@@ -105,7 +105,7 @@ static FixedLoop *open_loop(Arena *arena, const Scenario *scenario, TheoryOption
     Equilibria all = options.equilibria ? *options.equilibria : equilibria_find(arena, scenario);
     FixedLoopOptions settings = {
         narrow(arena, arena_copy(arena, &all, sizeof all), options.summary), NULL, options.effort};
-    int64_t delays[MAX_EVALUATORS];
+    int64_t *delays = arena_new(arena, int64_t, scenario->evaluator_count);
     bool has_delays = metrics_read_mean_delays(scenario, options.summary, delays), has_auto = false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         has_auto |= scenario->evaluators[i].delay.kind == DELAY_AUTO;

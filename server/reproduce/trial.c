@@ -81,7 +81,7 @@ static bool follow_paths(Arena *arena, const Scenario *scenario, size_t count, d
                          Failure *failure) {
     Paths paths = {scenario->seed, 0, (count + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE};
     Equilibria equilibria = equilibria_find(arena, scenario);
-    Pick picks[MAX_EVALUATORS];
+    Pick *picks = arena_new(arena, Pick, scenario->evaluator_count);
     Local local;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         if (!delay_is_fixed(&scenario->evaluators[i].delay))

@@ -77,7 +77,7 @@ static Lagloop__Section *home_of(Migration *migration, const char *name) {
     }
     if (turn >= migration->scenario->evaluator_count)
         return NULL;
-    return section_for(migration, migration->scenario->evaluators[turn].model.role, home.section,
+    return section_for(migration, migration->scenario->evaluators[turn].model.name, home.section,
                        home.is_diagnostic);
 }
 

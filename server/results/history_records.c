@@ -16,7 +16,7 @@ void history_take_event(DelayHistory *history, const Scenario *scenario, const j
         return;
     history->steps = max_i64(history->steps, json_integer_value(json_object_get(record, "n")));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (strcmp(role, scenario->evaluators[i].model.role) == 0)
+        if (strcmp(role, scenario->evaluators[i].model.name) == 0)
             delay_history_steer(history, i, llround(seconds * SECOND));
 }
 

@@ -1,5 +1,7 @@
 #include "results/metrics.h"
 
+#include "scenario/evaluators.h"
+
 #include "results/record.h"
 
 #include <math.h>
@@ -49,11 +51,13 @@ void metrics_put_score(json_t *result, const MeanField *mean_field, Score score,
 json_t *metrics_of_data(const Scenario *scenario) {
     const Problem *problem = scenario->problem;
     json_t *data = problem->type->describe ? problem->type->describe(problem, NULL) : NULL;
-    for (size_t i = 0; data && i < scenario->evaluator_count; i++) {
+    if (!data)
+        return NULL;
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorModel *model = &scenario->evaluators[i].model;
-        json_object_set_new(data, model->role,
-                            model->has_other_rows ? json_null()
-                                                  : problem->type->describe(problem, model));
+        evaluator_json_set(data, &scenario->evaluators[i],
+                           model->has_other_rows ? json_null()
+                                                 : problem->type->describe(problem, model));
     }
     return data;
 }
@@ -99,7 +103,7 @@ json_t *metrics_of_times(const Histogram *times) {
 
 bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const json_t *figures = json_object_get(result, scenario->evaluators[i].model.role);
+        const json_t *figures = evaluator_json(result, &scenario->evaluators[i]);
         double mean = value_to_number(json_object_get(json_object_get(figures, "delay"), "mean"));
         if (!(mean >= 0 && mean <= LONGEST_DELAY))
             return false;

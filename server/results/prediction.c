@@ -2,6 +2,7 @@
 
 #include "loop/start.h"
 #include "results/verdict_json.h"
+#include "scenario/evaluators.h"
 
 static void put_mean_square(json_t *result, const char *key, const char *error_key,
                             MeanSquareFigure square) {
@@ -98,7 +99,7 @@ static void put_windows(json_t *result, json_t *dde, const Scenario *scenario,
     static const char *const SIDES[] = {"unknown", "stable", "unstable"};
     double tick = (double)scenario->tick / MILLISECOND;
     json_object_set_new(result, "varied",
-                        json_string(scenario->evaluators[windows->varied].model.role));
+                        json_string(scenario->evaluators[windows->varied].model.name));
     json_object_set_new(result, "up_to", json_integer((json_int_t)windows->steps.searched));
     json_object_set_new(result, "beyond", json_string(SIDES[windows->beyond]));
     put_intervals(result, "stable_delays", &windows->steps, 0, 0);
@@ -142,9 +143,8 @@ json_t *prediction_json(Arena *arena, const Prediction *prediction) {
         put_forecast(if_fixed, &prediction->fixed_verdict, &prediction->fixed_forecast);
         json_object_set_new(result, "if_fixed", if_fixed);
     }
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        json_object_set_new(result, scenario->evaluators[i].model.role,
-                            delay_json(&prediction->delays[i]));
+    FOR_EACH_GROUP(i, scenario)
+        evaluator_json_set(result, &scenario->evaluators[i], delay_json(&prediction->delays[i]));
     if (prediction->refusal)
         json_object_set_new(result, "refusal", json_string(prediction->refusal));
     if (scenario->problem->root_kind != ROOTS_AFFINE) {

@@ -69,11 +69,11 @@ typedef struct {
     const Scenario *scenario;
     Verdict verdict;
     Forecast forecast;
-    double peak_error;  // with no noise
-    const double *root; // nearest to the equilibrium; NULL for the origin
-    Score score;        // at the equilibrium
-    DelaySummary delays[MAX_EVALUATORS];
-    const char *refusal; // why a run would find no delay for "auto", or NULL
+    double peak_error;          // with no noise
+    const double *root;         // nearest to the equilibrium; NULL for the origin
+    Score score;                // at the equilibrium
+    const DelaySummary *delays; // [evaluator]
+    const char *refusal;        // why a run would find no delay for "auto", or NULL
 
     bool delays_vary; // then these are for delays that are held:
     Verdict fixed_verdict;

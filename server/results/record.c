@@ -21,7 +21,7 @@ size_t record_list_capacity(const Scenario *scenario) {
 size_t record_longest_line(const Scenario *scenario) {
     size_t bytes = (size_t)(OWN_FIELDS + LARGEST_LOGGED_THETA) * LONGEST_FIELD;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        bytes += EVALUATOR_FIELDS * (strlen(scenario->evaluators[i].model.role) + LONGEST_FIELD);
+        bytes += EVALUATOR_FIELDS * (strlen(scenario->evaluators[i].model.name) + LONGEST_FIELD);
     return bytes + record_list_capacity(scenario) * LONGEST_LISTED;
 }
 
@@ -58,7 +58,7 @@ static char *put_key(char *at, const char *role, const char *name) {
 static char *put_evaluator(char *at, const EvaluatorPlan *plan, Pick pick, const Trip *trip) {
     static const char *const TIME_NAMES[] = {"_rtt", "_network", "_compute", "_injected"};
     const Nanoseconds times[] = {trip->rtt, trip_network(trip), trip->compute, trip->injected};
-    const char *role = plan->model.role;
+    const char *role = plan->model.name;
     at = put_key(at, role, "_delay");
     at = pick.count ? put_digits(at, pick.delay, 1) : stpcpy(at, "null");
     if (plan->delay.use_each)
@@ -141,7 +141,7 @@ typedef struct {
     const char *const *roles;
     StepRecord *record;
     int32_t *unused; // room for lists
-    size_t listed[MAX_EVALUATORS];
+    size_t listed[MAX_PEERS];
 } Parse;
 
 static bool take_delay(const char **at, Pick *pick) {

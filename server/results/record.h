@@ -18,8 +18,8 @@ typedef struct {
     double norm, error;
     bool has_score;
     Score score;
-    Pick picks[MAX_EVALUATORS];
-    Trip trips[MAX_EVALUATORS]; // of the newest reply picked
+    Pick picks[MAX_PEERS];
+    Trip trips[MAX_PEERS]; // of the newest reply picked
     double theta[LARGEST_LOGGED_THETA];
 } StepRecord;
 

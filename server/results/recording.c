@@ -16,13 +16,13 @@ static json_t *rows_hashes(const Scenario *scenario) {
     json_t *hashes = scenario->evaluators->model.rows_hash ? json_object() : NULL;
     for (size_t i = 0; hashes && i < scenario->evaluator_count; i++) {
         const EvaluatorModel *model = &scenario->evaluators[i].model;
-        json_object_set_new(hashes, model->role, json_sprintf("%016" PRIx64, model->rows_hash));
+        json_object_set_new(hashes, model->name, json_sprintf("%016" PRIx64, model->rows_hash));
     }
     return hashes;
 }
 
 static void take_rows_hash(const json_t *hashes, EvaluatorModel *model) {
-    const char *text = json_string_value(json_object_get(hashes, model->role));
+    const char *text = json_string_value(json_object_get(hashes, model->name));
     if (text)
         evaluator_note_rows(model, strtoull(text, NULL, 16));
 }
@@ -32,7 +32,7 @@ json_t *recording_start_record(const Scenario *scenario) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         json_object_set_new(
-            bounds, plan->model.role,
+            bounds, plan->model.name,
             json_pack("[II]", (json_int_t)plan->delay.lo, (json_int_t)plan->delay.hi));
     }
     const char *program =
@@ -190,7 +190,8 @@ bool recording_scenario(Arena *arena, const json_t *start, const char *path, boo
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (delay_lacks_bounds(&scenario->evaluators[i].delay))
             return refuse(failure, "%s: its start record lacks `bounds`: restore the file", path);
+    EvaluatorPlan *plans = scenario_edit(arena, scenario);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        take_rows_hash(json_object_get(start, "rows_hash"), &scenario->evaluators[i].model);
+        take_rows_hash(json_object_get(start, "rows_hash"), &plans[i].model);
     return check_files(start, path, scenario, failure);
 }

@@ -9,7 +9,7 @@ typedef struct {
     json_t *start;
     uint64_t start_bytes; // where the start record ends
     Lines *lines;
-    const char *roles[MAX_EVALUATORS + 1];
+    const char *roles[MAX_PEERS + 1];
     json_t *record; // the last one read, or NULL if that is `step`
     StepRecord step;
     RecordLists lists;

@@ -3,6 +3,7 @@
 #include "loop/start.h"
 #include "results/metrics.h"
 #include "results/verdict_json.h"
+#include "scenario/evaluators.h"
 
 static const char SOME_DIVERGED[] = "some paths diverged";
 
@@ -60,9 +61,9 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
                       totals->diverged ? SOME_DIVERGED : NULL);
     metrics_put_problem(result, scenario, equilibria);
     metrics_put_theta(result, simulation->theta, scenario->problem->dimension);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        json_object_set_new(result, scenario->evaluators[i].model.role,
-                            json_pack("{so}", "delay", metrics_of_delays(&simulation->delays[i])));
+    FOR_EACH_GROUP(i, scenario)
+        evaluator_json_set(result, &scenario->evaluators[i],
+                           json_pack("{so}", "delay", metrics_of_delays(&simulation->delays[i])));
     metrics_put(result, "seconds", seconds_from(simulation->spent), NULL);
     return result;
 }

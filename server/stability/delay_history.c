@@ -87,10 +87,11 @@ void delay_history_steer(DelayHistory *history, size_t evaluator, Nanoseconds la
 Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Scenario *scenario,
                             size_t stretch, int64_t longest, const double *added) {
     Scenario then = *scenario;
-    PickSeries series[MAX_EVALUATORS];
+    EvaluatorPlan *plans = scenario_edit(arena, &then);
+    PickSeries *series = arena_new(arena, PickSeries, then.evaluator_count);
     bool is_drawn = false, is_injected = true;
     for (size_t i = 0; i < then.evaluator_count; i++) {
-        Latency *latency = &then.evaluators[i].latency;
+        Latency *latency = &plans[i].latency;
         latency->delay = history->stretches[stretch].latencies[i];
         latency->ceiling = 0;
         series[i] = (PickSeries){history->logs[i].changes, history->logs[i].count};
@@ -104,7 +105,9 @@ Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Sce
     int64_t from = max_i64(first_own_step(history, stretch), to - longest);
     if (!scenario_follows_clock(&then) || (is_injected && (is_drawn || from == to)))
         return delays_of_scenario(arena, &then);
-    if (from == to)
-        return (Delays){then, .reason = "the run was too short to show its delays"};
-    return delays_occurred(arena, &then, series, from, to);
+    if (from < to)
+        return delays_occurred(arena, &then, series, from, to);
+    return (Delays){then, arena_new(arena, DelayLaw, then.evaluator_count),
+                    arena_new(arena, PickSeries, then.evaluator_count),
+                    .reason = "the run was too short to show its delays"};
 }

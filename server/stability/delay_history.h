@@ -7,14 +7,14 @@ enum { MAX_STRETCHES = 32 };
 
 typedef struct {
     int64_t from; // its first step
-    Nanoseconds latencies[MAX_EVALUATORS];
+    Nanoseconds latencies[MAX_PEERS];
 } Stretch;
 
 // It keeps the latest stretches, and about the latest million changes of delay.
 typedef struct {
     size_t evaluator_count;
-    bool is_logged[MAX_EVALUATORS]; // the delay follows the clock
-    PickLog logs[MAX_EVALUATORS];
+    bool is_logged[MAX_PEERS]; // the delay follows the clock
+    PickLog logs[MAX_PEERS];
     Stretch stretches[MAX_STRETCHES];
     size_t stretch_count;
     int64_t steps;

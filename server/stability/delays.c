@@ -20,9 +20,8 @@ void pick_log_add(PickLog *log, int64_t n, Pick pick) {
 }
 
 Delays delays_of_scenario(Arena *arena, const Scenario *scenario) {
-    Delays delays = {.scenario = *scenario};
-    memcpy(delays.laws, delay_laws(arena, scenario),
-           scenario->evaluator_count * sizeof *delays.laws);
+    Delays delays = {*scenario, delay_laws(arena, scenario),
+                     .series = arena_new(arena, PickSeries, scenario->evaluator_count)};
     if (scenario_follows_clock(scenario) && !latency_check_injectable(scenario, &(Failure){0}))
         delays.reason = "only real packets show what this latency does: use `lagloop run --netem`";
     return delays;
@@ -35,8 +34,9 @@ static void hold(EvaluatorPlan *plan, int64_t delay) {
 
 Delays delays_held(Arena *arena, const Scenario *scenario, const int64_t *delays) {
     Scenario held = *scenario;
+    EvaluatorPlan *plans = scenario_edit(arena, &held);
     for (size_t i = 0; i < held.evaluator_count; i++)
-        hold(&held.evaluators[i], delays[i]);
+        hold(&plans[i], delays[scenario_group_of(scenario, i)]);
     return delays_of_scenario(arena, &held);
 }
 
@@ -58,21 +58,29 @@ static int64_t longest_in(PickSeries series) {
 Delays delays_occurred(Arena *arena, const Scenario *scenario, const PickSeries *series,
                        int64_t from, int64_t to) {
     Scenario held = *scenario;
-    PickSeries parts[MAX_EVALUATORS] = {0};
+    EvaluatorPlan *plans = scenario_edit(arena, &held);
+    PickSeries *parts = arena_new(arena, PickSeries, held.evaluator_count);
     for (size_t i = 0; i < held.evaluator_count; i++)
         if (delay_follows_clock(&scenario->evaluators[i].delay)) {
             parts[i] = cut(series[i], from, to);
-            hold(&held.evaluators[i], longest_in(parts[i]));
+            hold(&plans[i], longest_in(parts[i]));
         }
+    for (size_t i = 0; i < held.evaluator_count; i++) { // copies no longer share a delay
+        plans[i].model.copy = 0;
+        plans[i].model.count = 1;
+    }
     Delays delays = delays_of_scenario(arena, &held);
+    DelayLaw *laws = arena_copy(arena, delays.laws, held.evaluator_count * sizeof *laws);
+    delays.laws = laws;
+    delays.series = parts;
     for (size_t i = 0; i < held.evaluator_count; i++)
         if (parts[i].count > 1 || (parts[i].count && parts[i].changes->count != 1)) {
-            delays.series[i] = parts[i];
-            delays.laws[i] = (DelayLaw){.kind = LAW_TRACE, .period = to - from};
+            laws[i] = (DelayLaw){.kind = LAW_TRACE, .period = to - from};
             delays.from = from;
             delays.period = to - from;
         } else if (parts[i].count) {
-            delays.laws[i].first_request = delay_first_request(&scenario->evaluators[i].delay);
+            laws[i].first_request = delay_first_request(&scenario->evaluators[i].delay);
+            parts[i].count = 0;
         }
     return delays;
 }
@@ -106,7 +114,6 @@ static bool is_unplayed_trace(const Delays *delays, size_t i) {
 bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
     Scenario *scenario = &delays->scenario;
     int64_t lead_in = 0, period = delays_period(delays);
-    const Nanoseconds *tables[MAX_EVALUATORS];
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (is_unplayed_trace(delays, i))
             lead_in = max_i64(lead_in, 1 + scenario->evaluators[i].delay.hi);
@@ -115,23 +122,25 @@ bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
     if ((double)period * sizeof(PickChange) > MAX_ANALYSIS_BYTES ||
         !effort_spend(effort, TIMELINE_STEP_COST * (double)(lead_in + period)))
         return false;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
-    Timeline timeline = timeline_open(arena, arena_copy(arena, scenario, sizeof *scenario), tables,
-                                      (Paths){.lanes = 1});
-    PickLog logs[MAX_EVALUATORS] = {0};
+    Timeline timeline = timeline_open(arena, arena_copy(arena, scenario, sizeof *scenario),
+                                      injector_tables(arena, scenario), (Paths){.lanes = 1});
+    PickLog *logs = arena_new(arena, PickLog, scenario->evaluator_count);
     for (int64_t n = -lead_in; n < period; n++) {
         timeline_step(&timeline);
         for (size_t i = 0; n >= 0 && i < scenario->evaluator_count; i++)
             if (is_unplayed_trace(delays, i))
                 pick_log_add(&logs[i], n, timeline_pick(&timeline, i, 0));
     }
+    EvaluatorPlan *plans = scenario_edit(arena, scenario);
+    PickSeries *series =
+        arena_copy(arena, delays->series, scenario->evaluator_count * sizeof *series);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (logs[i].count) {
             arena_defer(arena, free, logs[i].changes);
-            delays->series[i] = (PickSeries){logs[i].changes, logs[i].count};
-            hold(&scenario->evaluators[i], longest_in(delays->series[i]));
+            series[i] = (PickSeries){logs[i].changes, logs[i].count};
+            hold(&plans[i], longest_in(series[i]));
         }
+    delays->series = series;
     delays->period = period;
     return true;
 }
@@ -145,7 +154,7 @@ bool delays_are_fixed(const Delays *delays) {
 
 bool delays_are_random(const Delays *delays) {
     bool any = false;
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
+    FOR_EACH_GROUP(i, &delays->scenario) {
         LawKind kind = delays->laws[i].kind;
         any |= kind == LAW_OTHER ? timeline_differs_by_lane(&delays->scenario)
                                  : kind != LAW_FIXED && kind != LAW_TRACE &&

@@ -18,10 +18,10 @@ typedef struct {
 
 typedef struct {
     Scenario scenario;
-    DelayLaw laws[MAX_EVALUATORS];
+    const DelayLaw *laws;
 
     // What occurred in the steps from `from` on, for each evaluator that has it in place of a law.
-    PickSeries series[MAX_EVALUATORS];
+    const PickSeries *series;
     int64_t from, period;
 
     const char *reason; // why nothing can be said of them, or NULL
@@ -30,7 +30,7 @@ typedef struct {
 // What the scenario gives on an instant link. Its delays must have their bounds.
 Delays delays_of_scenario(Arena *arena, const Scenario *scenario);
 
-// Each evaluator's held at delays[evaluator].
+// Each group's held at delays[its first copy].
 Delays delays_held(Arena *arena, const Scenario *scenario, const int64_t *delays);
 
 // With what occurred from step `from` up to `to`, for each evaluator whose delay follows the clock.

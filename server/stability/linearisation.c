@@ -37,6 +37,8 @@ static const double *entries_of(Arena *arena, Matrix matrix, size_t size) {
 static void set_matrices(Arena *arena, Linearisation *made) {
     const Scenario *scenario = made->scenario;
     int p = (int)(scenario->problem->dimension / made->copies), size = made->size;
+    made->gains = arena_new(arena, const double *, scenario->evaluator_count);
+    made->matrices = arena_new(arena, const double *, scenario->evaluator_count);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const Matrix *gain = &scenario->evaluators[i].gain;
         Matrix product = dense_add_matrix_product(arena, &(Matrix){gain->size, 0, NULL}, 1, gain,
@@ -78,6 +80,7 @@ Linearisation linearisation_make(Arena *arena, const Scenario *scenario,
     size_t left_out = equilibria->roots.count ? equilibria->free_count : 0;
     Linearisation made = {.scenario = scenario,
                           .equilibria = equilibria,
+                          .noises = arena_new(arena, ReplyNoise, scenario->evaluator_count),
                           .point = equilibria->points.items[index],
                           .jacobians = equilibria->tangents[index].jacobians,
                           .basis = left_out ? equilibria->basis + left_out * p : NULL};

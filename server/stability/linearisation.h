@@ -14,9 +14,9 @@ typedef struct {
     size_t copies;       // the components that then follow the same scalar loop; otherwise 1
     const double *basis; // dimension x size and orthonormal, or NULL if no mode is left out
     // By columns: each evaluator's gain, as size x dimension, and its gain * Jacobian.
-    const double *gains[MAX_EVALUATORS], *matrices[MAX_EVALUATORS];
+    const double **gains, **matrices;
 
-    ReplyNoise noises[MAX_EVALUATORS]; // the problem's own
+    ReplyNoise *noises; // the problem's own
     bool has_multiplying_noise;
 
     Equation equation; // with no delays; it has no blocks if it is past the limits on work or scale

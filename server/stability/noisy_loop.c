@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { START, SHIFT, POINT, FIRST_OFFSET, MAX_VECTORS = FIRST_OFFSET + MAX_EVALUATORS };
+enum { START, SHIFT, POINT, FIRST_OFFSET };
 
 // The context of one evaluator's WhiteNoise.
 typedef struct {
@@ -151,14 +151,15 @@ static const bool *moved_components(Arena *arena, const Linearisation *linearisa
 
 // Copies of a scalar loop need only the inner products of their vectors, which their coordinates
 // in a basis of their own span keep. Returns how many those are.
-static int shorten(Arena *arena, const double **vectors, size_t p) {
-    double *basis[MAX_VECTORS];
+static int shorten(Arena *arena, const double **vectors, size_t total, size_t p) {
+    double **basis = arena_new(arena, double *, total);
     int count = 0;
-    for (const double **vector = vectors; vector < vectors + MAX_VECTORS; vector++) {
+    for (const double **vector = vectors; vector < vectors + total; vector++) {
         if (!*vector)
             continue;
         double *rest = vector_difference(arena, *vector, NULL, p);
-        double *coordinates = arena_doubles(arena, MAX_VECTORS), whole = sum_of_squares(rest, p);
+        double *coordinates = arena_doubles(arena, min_size(total, p + 1)),
+               whole = sum_of_squares(rest, p);
         for (int k = 0; k < count; k++) {
             for (size_t j = 0; j < p; j++)
                 coordinates[k] += basis[k][j] * rest[j];
@@ -188,9 +189,10 @@ static int find_vectors(Arena *arena, const Linearisation *linearisation, const 
         if (scenario->evaluators[i].model.noise.relative > 0)
             vectors[POINT] = linearisation->point;
     }
-    for (int k = 0; k < MAX_VECTORS; k++)
+    size_t count = FIRST_OFFSET + scenario->evaluator_count;
+    for (size_t k = 0; k < count; k++)
         vectors[k] = linearisation_reduce(arena, linearisation, vectors[k]);
-    return linearisation->copies > 1 ? shorten(arena, vectors, p) : 1;
+    return linearisation->copies > 1 ? shorten(arena, vectors, count, p) : 1;
 }
 
 static const char *check_closed(const Linearisation *linearisation, bool is_homogeneous) {
@@ -213,7 +215,8 @@ const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, co
     const char *reason = check_closed(linearisation, is_homogeneous);
     if (reason)
         return reason;
-    const double *vectors[MAX_VECTORS] = {0};
+    const double **vectors =
+        arena_new(arena, const double *, FIRST_OFFSET + scenario->evaluator_count);
     RandomTerm *terms = arena_new(arena, RandomTerm, scenario->evaluator_count);
     double spread = scenario->start.vector ? 0 : scenario->start.high - scenario->start.low;
     int columns = is_homogeneous ? 1 : find_vectors(arena, linearisation, vectors);

@@ -63,9 +63,9 @@ Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort
 // False if the delays vary, or the roots cannot be found.
 static bool find_root(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                       double effort, Rates *rates) {
-    int64_t held[MAX_EVALUATORS];
     if (!delays_are_fixed(delays))
         return false;
+    int64_t *held = arena_new(arena, int64_t, delays->scenario.evaluator_count);
     for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
         held[i] = delays->laws[i].delays[0];
     Equation equation = linearisation_equation(arena, linearisation, held);
@@ -151,8 +151,8 @@ static Rate estimate(const Linearisation *linearisation, const Delays *delays,
     double highest = -INFINITY;
     options.polish /= fmax(1, count);
     for (int i = 0; i < (count ? count : 1) && !isnan(fastest.rate); i++) {
-        TangentLoop loop = count ? tangent_loop_of_block(equation, &equation->blocks[i])
-                                 : tangent_loop_of(linearisation, has_noise);
+        TangentLoop loop = count ? tangent_loop_of_block(&arena, equation, &equation->blocks[i])
+                                 : tangent_loop_of(&arena, linearisation, has_noise);
         Effort share = {left.left / fmax(1, count - i)};
         left.left -= share.left;
         options.least = fastest.rate;

@@ -21,8 +21,8 @@ struct TangentSystem {
     Delays delays;
     Iterate iterate;
     Timeline timeline;
-    size_t changes[MAX_EVALUATORS]; // the place in each series
-    ReplySource sources[MAX_EVALUATORS];
+    size_t *changes; // the place in each series
+    ReplySource *sources;
     double nudge;
     double *centre, *point, *work; // [dimension][lanes]
     double *norms;                 // [lanes]: of the error, squared
@@ -33,9 +33,15 @@ static size_t dimension_of(const TangentLoop *loop) {
     return loop->jacobians->size;
 }
 
-TangentLoop tangent_loop_of(const Linearisation *linearisation, bool has_noise) {
+static TangentLoop open_loop(Arena *arena, size_t terms) {
+    return (TangentLoop){.gains = arena_new(arena, Matrix, terms),
+                         .jacobians = arena_new(arena, Matrix, terms)};
+}
+
+TangentLoop tangent_loop_of(Arena *arena, const Linearisation *linearisation, bool has_noise) {
     const Scenario *scenario = linearisation->scenario;
-    TangentLoop loop = {.noise = has_noise ? linearisation : NULL};
+    TangentLoop loop = open_loop(arena, scenario->evaluator_count);
+    loop.noise = has_noise ? linearisation : NULL;
     if (linearisation->basis)
         loop.projector = linearisation->equilibria->roots.projector;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
@@ -45,8 +51,9 @@ TangentLoop tangent_loop_of(const Linearisation *linearisation, bool has_noise) 
     return loop;
 }
 
-TangentLoop tangent_loop_of_block(const Equation *equation, const EquationBlock *block) {
-    TangentLoop loop = {0};
+TangentLoop tangent_loop_of_block(Arena *arena, const Equation *equation,
+                                  const EquationBlock *block) {
+    TangentLoop loop = open_loop(arena, (size_t)equation->term_count);
     size_t size = (size_t)block->size;
     for (int term = 0; term < equation->term_count; term++) {
         loop.gains[term] = (Matrix){size, 1, NULL};
@@ -164,7 +171,7 @@ static void answer(TangentSystem *system, int64_t k) {
         nudge(system, error);
     for (size_t i = 0; i < iterate->evaluator_count; i++) {
         ReplySource *source = &system->sources[i];
-        int64_t first = 1 - iterate->replies[i].depth;
+        int64_t first = 1 - iterate->terms[i].replies.depth;
         if (k < first)
             continue;
         double *reply = iterate_reply(iterate, i, k);
@@ -191,7 +198,7 @@ static void open_noise(Arena *arena, TangentSystem *system, Paths paths) {
     vector_spread((double[]){1}, 1, paths.lanes, system->scales);
     for (size_t i = 0; i < system->iterate.evaluator_count; i++) {
         system->sources[i] = open_source(arena, linearisation, i, point, paths,
-                                         1 - system->iterate.replies[i].depth);
+                                         1 - system->iterate.terms[i].replies.depth);
         if (system->sources[i].still)
             system->nudge = NUDGE * (1 + sqrt(sum_of_squares(point, p)));
     }
@@ -205,12 +212,12 @@ TangentSystem *tangent_system_open(Arena *arena, const TangentLoop *loop, const 
     *system = (TangentSystem){*loop, *delays, .work = arena_doubles(arena, p * lanes),
                               .norms = arena_doubles(arena, lanes)};
     Scenario *scenario = &system->delays.scenario;
-    const Nanoseconds *tables[MAX_EVALUATORS];
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        scenario->evaluators[i].gain = loop->gains[i];
-        tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
-    }
-    system->timeline = timeline_open(arena, scenario, tables, paths);
+    EvaluatorPlan *plans = scenario_edit(arena, scenario);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        plans[i].gain = loop->gains[i];
+    system->changes = arena_new(arena, size_t, scenario->evaluator_count);
+    system->sources = arena_new(arena, ReplySource, scenario->evaluator_count);
+    system->timeline = timeline_open(arena, scenario, injector_tables(arena, scenario), paths);
     system->iterate = iterate_open(arena, scenario, p, lanes, 0);
     if (loop->noise)
         open_noise(arena, system, paths);
@@ -264,7 +271,7 @@ void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor
     Iterate *iterate = &system->iterate;
     scale_ring(&iterate->theta, iterate->lanes, lane, factor);
     for (size_t i = 0; i < iterate->evaluator_count; i++)
-        scale_ring(&iterate->replies[i], iterate->lanes, lane, factor);
+        scale_ring(&iterate->terms[i].replies, iterate->lanes, lane, factor);
     if (system->scales)
         system->scales[lane] /= factor;
 }

@@ -8,16 +8,17 @@
 
 // reply = jacobian * error, and the update multiplies that by the gain.
 typedef struct {
-    Matrix gains[MAX_EVALUATORS], jacobians[MAX_EVALUATORS];
+    Matrix *gains, *jacobians;  // [evaluator]
     Matrix projector;           // keeps the error off a line of roots; of size 0 for none
     const Linearisation *noise; // if set, the replies have its multiplying noise
 } TangentLoop;
 
 // The whole of a linearisation, with or without its noise.
-TangentLoop tangent_loop_of(const Linearisation *linearisation, bool has_noise);
+TangentLoop tangent_loop_of(Arena *arena, const Linearisation *linearisation, bool has_noise);
 
 // One of its equation's blocks, with no noise.
-TangentLoop tangent_loop_of_block(const Equation *equation, const EquationBlock *block);
+TangentLoop tangent_loop_of_block(Arena *arena, const Equation *equation,
+                                  const EquationBlock *block);
 
 // How many times larger an error can be after a step, at most.
 double tangent_loop_reach(const TangentLoop *loop, const Scenario *scenario);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "model/scenario.h"
+
+enum { MAX_SHELVED = 64 }; // further files are read for each cell
 
 typedef struct {
     Arena arena;
@@ -11,8 +12,8 @@ typedef struct {
 } Shelved;
 
 typedef struct {
-    DataSource source;                 // first, so that its callback can find the rest
-    Shelved items[1 + MAX_EVALUATORS]; // room for one scenario's
+    DataSource source; // first, so that its callback can find the rest
+    Shelved items[MAX_SHELVED];
     size_t count;
     bool is_sealed; // it takes no more, and so threads may use it at once
 } DatasetCache;

@@ -40,7 +40,7 @@ static bool ask(const Scenario *scenario, const EvaluatorModel *model, json_t *v
             theta[j] += step_size(&scenario->alpha, k) * y[j];
     }
     arena_free(&arena);
-    return ok || failure_wrap(failure, "the %s evaluator", model->role);
+    return ok || failure_wrap(failure, "the %s evaluator", model->name);
 }
 
 static json_t *fingerprint_of(Arena *arena, const Scenario *scenario, Failure *failure) {
@@ -91,7 +91,7 @@ bool fingerprint_check(const Cells *cells, Failure *failure) {
     Scenario scenario;
     bool ok = cell_read(&arena, cells, cells->first_valid, &scenario, failure);
     if (ok && scenario.problem->type->runs_program) {
-        scenario_use_program(&scenario, options->run.program);
+        scenario_use_program(&arena, &scenario, options->run.program);
         ok = check(&arena, options, &scenario, failure);
     }
     arena_free(&arena);

@@ -17,7 +17,7 @@ struct Digest {
     DigestShape shape;
     Decimator norm, error, loss, accuracy, theta[SHOWN_COMPONENTS];
     size_t components;
-    Traffic traffic[MAX_EVALUATORS];
+    Traffic traffic[MAX_PEERS];
     int64_t n;       // of the last record
     json_t *records; // the start, the end and the events
     json_int_t events_omitted;

@@ -11,7 +11,9 @@ static void take_steps(Arena *arena, const Scenario *scenario) {
     Equilibria none = {0};
     Local local;
     Failure failure = {0};
-    Pick picks[MAX_EVALUATORS] = {pick_one(0), pick_one(0)};
+    Pick *picks = arena_new(arena, Pick, scenario->evaluator_count);
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        picks[i] = pick_one(0);
     bool ok = local_open(arena, scenario, &none, (Paths){scenario->seed, 0, 1}, &local, &failure);
     while (fuzz_check(ok, &failure) && local.iterate.n < min_i64(scenario->steps, 3))
         ok = local_step(&local, picks, false, &failure);

@@ -21,8 +21,7 @@ static inline Scenario *scenario_of(Arena *arena, const char *keys) {
     Scenario *scenario = arena_new(arena, Scenario, 1);
     json_t *document = value_parse(arena, text, &failure);
     if (!document || !scenario_read(arena, document, "test", scenario, &failure) ||
-        !delay_bound_all(scenario, arena_new(arena, Nanoseconds, scenario->evaluator_count), NULL,
-                         &failure))
+        !delay_bound_all(arena, scenario, NULL, NULL, &failure))
         fail_msg("%s: %s", keys, failure.message);
     return scenario;
 }

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-static const double FORMULA_COST = 50; // in multiplications
-enum { PROBES = 128 };
+static const double FORMULA_COST = 50;  // in multiplications
+enum { PROBES = 128, REMEMBERED = 16 }; // groups whose shortfalls are kept at once
 
 Compiled compiled_open(Arena *arena, const Problem *problem) {
     Compiled compiled = {.x = arena_doubles(arena, problem->dimension),
@@ -57,7 +57,7 @@ void expectation_open_mean_field(MeanField *mean_field, Arena *arena) {
     averager->compiled = compiled_open(arena, mean_field->problem);
     averager->inputs = arena_new(arena, Inputs, p);
     averager->is_additive = arena_new(arena, bool, p);
-    averager->shortfalls = arena_new(arena, Shortfall, p * MAX_EVALUATORS);
+    averager->shortfalls = arena_new(arena, Shortfall, p * REMEMBERED);
     for (size_t count = 0; count <= MAX_NORMALS; count++)
         averager->averages[count] = average_make(count);
     for (size_t i = 0; i < p && !mean_field->reason; i++) {
@@ -78,7 +78,7 @@ Averager *averager_at(MeanField *mean_field, const EvaluatorModel *model, const 
     Averager *averager = mean_field->workspace;
     size_t p = mean_field->problem->dimension;
     memcpy(averager->compiled.x, theta, p * sizeof *theta);
-    averager->stream = model ? model->stream : 0;
+    averager->slot = model ? (model->stream - model->copy) % REMEMBERED : 0;
     averager->noise = model ? model->noise : (Noise){0};
     averager->deviation = noise_deviation(&averager->noise, theta, p);
     return averager;
@@ -115,7 +115,7 @@ double averager_mean(Averager *averager, size_t i) {
     if (!isnan(mean) || !may_scatter(averager, i))
         return mean;
     double rough = average_roughly(&averager->averages[normals], component_at, &component);
-    Shortfall *known = &averager->shortfalls[i * MAX_EVALUATORS + averager->stream];
+    Shortfall *known = &averager->shortfalls[i * REMEMBERED + averager->slot];
     if (isfinite(rough) &&
         (known->deviation != averager->deviation || known->bias != averager->noise.bias))
         *known = (Shortfall){averager->noise.bias, averager->deviation,

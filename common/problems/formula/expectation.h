@@ -37,7 +37,7 @@ typedef struct {
     bool *is_additive;
     Shortfall *shortfalls;             // by formula and evaluator
     Average averages[MAX_NORMALS + 1]; // by the count of inputs
-    uint32_t stream;
+    size_t slot;                       // of the evaluator, in `shortfalls`
     Noise noise;
     double deviation;
 } Averager;

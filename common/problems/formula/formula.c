@@ -45,8 +45,12 @@ static Name name_after(Name name) {
     return next_name(name.at + name.length);
 }
 
-static bool is_member(Name name, const char *prefix, size_t *index) {
+static bool is_member(Name name, const Family *family, size_t *index) {
+    const char *prefix = family->prefix;
     size_t skipped = strlen(prefix), digits = name.length - skipped;
+    *index = 0;
+    if (family->is_single)
+        return name.length == skipped && strncmp(name.at, prefix, skipped) == 0;
     if (name.length <= skipped || name.length >= LONGEST_NAME ||
         strncmp(name.at, prefix, skipped) != 0 || strspn(name.at + skipped, DIGITS) != digits ||
         (digits > 1 && name.at[skipped] == '0'))
@@ -59,7 +63,7 @@ size_t formula_variables(const char *text, const char *prefix, size_t *indices, 
                          size_t most) {
     size_t index;
     for (Name name = next_name(text); name.length; name = name_after(name)) {
-        if (count > most || !is_member(name, prefix, &index))
+        if (count > most || !is_member(name, &(Family){.prefix = prefix}, &index))
             continue;
         size_t seen = 0;
         while (seen < count && indices[seen] != index)
@@ -96,7 +100,7 @@ static muParserHandle_t open_parser(const char *text, const Family *families, bo
     size_t index;
     for (Name name = next_name(text); name.length; name = name_after(name)) {
         for (const Family *family = families; family->prefix; family++) {
-            if (!is_member(name, family->prefix, &index))
+            if (!is_member(name, family, &index))
                 continue;
             char word[LONGEST_NAME] = {0};
             mupDefineVar(parser, memcpy(word, name.at, name.length),
@@ -125,8 +129,8 @@ static const char *unknown_name(Arena *arena, const char *word, const Family *fa
             family->limit == MAX_FORMULAS ? arena_print(arena, ", %s1, ...", family->prefix)
             : family->limit > 1 ? arena_print(arena, " to %s%zu", family->prefix, family->limit - 1)
                                 : "";
-        variables = arena_print(arena, "%s%s%s0%s", variables, *variables ? " and " : "",
-                                family->prefix, last);
+        variables = arena_print(arena, "%s%s%s%s%s", variables, *variables ? " and " : "",
+                                family->prefix, family->is_single ? "" : "0", last);
     }
     const char *cause =
         arena_print(arena, "\"%.40s\" is not known: the variables here are %s", word, variables);
@@ -140,7 +144,7 @@ static const char *unknown_name(Arena *arena, const char *word, const Family *fa
 static void check_name(Field field, const char *text, Name name, Family *families) {
     size_t index;
     for (Family *family = families; family->prefix; family++)
-        if (is_member(name, family->prefix, &index) && index < family->limit) {
+        if (is_member(name, family, &index) && index < family->limit) {
             family->used = max_size(family->used, index + 1);
             return;
         }

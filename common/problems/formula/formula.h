@@ -11,6 +11,7 @@ typedef struct {
     size_t limit;   // how many variables it has, or may have
     size_t used;    // one more than the highest that a formula has named
     double *values; // where compiled formulas read them
+    bool is_single; // it is one variable, whose name is the prefix
 } Family;
 
 typedef struct {

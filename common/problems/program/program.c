@@ -42,7 +42,7 @@ static bool program_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
     for (size_t lane = 0; lane < paths.lanes; lane++) {
         pipes->processes[lane] =
             process_start(arena, model->program,
-                          NAMES(arena_print(arena, "LAGLOOP_ROLE=%s", model->role),
+                          NAMES(arena_print(arena, "LAGLOOP_ROLE=%s", model->name),
                                 arena_print(arena, "LAGLOOP_SEED=%" PRIu64, paths.seed),
                                 arena_print(arena, "LAGLOOP_PATH=%zu", paths.first + lane),
                                 arena_print(arena, "LAGLOOP_DIMENSION=%zu", p)),

@@ -7,8 +7,6 @@ Scenario *network_read(Arena *arena, const char *keys) {
 }
 
 Timeline network_timeline(Arena *arena, const Scenario *scenario, size_t lanes) {
-    const Nanoseconds **tables = arena_new(arena, const Nanoseconds *, scenario->evaluator_count);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
-    return timeline_open(arena, scenario, tables, (Paths){scenario->seed, 0, lanes});
+    return timeline_open(arena, scenario, injector_tables(arena, scenario),
+                         (Paths){scenario->seed, 0, lanes});
 }

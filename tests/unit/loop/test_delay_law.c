@@ -248,7 +248,7 @@ TEST(a_trace_repeats_after_its_period_and_no_sooner) {
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Arena arena = {0};
         Scenario *scenario = network_read(&arena, "'cloud': {'delay': 'measured'}");
-        scenario->evaluators->latency =
+        scenario_edit(&arena, scenario)->latency =
             (Latency){.trace = TRACE, .trace_length = COUNT_OF(TRACE), .interval = CASES[i][0]};
         const DelayLaw *law = delay_laws(&arena, scenario);
         assert_int_equal(law->kind, LAW_TRACE);

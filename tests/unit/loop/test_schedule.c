@@ -4,9 +4,12 @@
 
 enum { STEPS = 600, MAX_DELAY = 40, REQUESTS = STEPS + MAX_DELAY + 1 };
 
+enum { REMOTES = 2 };
+
 typedef struct {
     Punctuality punctuality;
-    Pick picks[MAX_EVALUATORS];
+    bool waited;
+    Pick picks[REMOTES];
 } Step;
 
 static Nanoseconds ready_at(const Schedule *schedule) {
@@ -17,12 +20,15 @@ static Nanoseconds ready_at(const Schedule *schedule) {
 
 static Step step_at(Schedule *schedule, Nanoseconds now) {
     Step step = {.punctuality = schedule_punctuality(schedule, now)};
+    step.waited = schedule_waits_for(schedule, 0);
     schedule_step(schedule, &now, step.picks);
     return step;
 }
 
 static Schedule open_one(Arena *arena, Nanoseconds tick, DelayRule rule) {
-    Scenario scenario = {.tick = tick, .evaluator_count = 1, .evaluators = {{.delay = rule}}};
+    Scenario scenario = {.tick = tick,
+                         .evaluator_count = 1,
+                         .evaluators = &(EvaluatorPlan){.model.count = 1, .delay = rule}};
     return schedule_open(arena, &scenario, 1);
 }
 
@@ -72,10 +78,11 @@ TEST(only_lateness_over_250_ms_resets_the_clock) {
     for (Nanoseconds over = 0; over <= 1; over++) {
         Arena arena = {0};
         Schedule schedule = open_one(&arena, MILLISECOND, (DelayRule){0});
-        Punctuality late = step_with(&schedule, 251 * MILLISECOND + over).punctuality;
+        Step step = step_with(&schedule, 251 * MILLISECOND + over);
+        Punctuality late = step.punctuality;
         assert_int_equal(late.lateness, 250 * MILLISECOND + over);
         assert_int_equal(late.resets_clock, over);
-        assert_true(late.waited[0]);
+        assert_true(step.waited);
         assert_int_equal(step_with(&schedule, 0).punctuality.lateness,
                          over ? 0 : 249 * MILLISECOND);
         arena_free(&arena);
@@ -94,7 +101,7 @@ typedef struct {
 typedef struct {
     uint64_t seed;
     Schedule schedule;
-    Remote remotes[MAX_EVALUATORS];
+    Remote remotes[REMOTES];
     Nanoseconds tick, now, origin;
     bool follows_clock;
 } World;
@@ -149,9 +156,9 @@ static void check_pick(World *world, Remote *remote, Pick pick, int64_t n, int64
 
 static void step_and_check(World *world) {
     Schedule *schedule = &world->schedule;
-    int64_t n = schedule->n, drawn[MAX_EVALUATORS];
+    int64_t n = schedule->n, drawn[REMOTES];
     Nanoseconds due = world->origin + (n + 1) * world->tick;
-    for (size_t i = 0; i < MAX_EVALUATORS; i++) {
+    for (size_t i = 0; i < REMOTES; i++) {
         const DelayRule *rule = &world->remotes[i].rule;
         drawn[i] =
             rule->kind == DELAY_DRAWN ? draw_integer(&world->seed, rule->lo, rule->hi) : rule->hi;
@@ -162,7 +169,7 @@ static void step_and_check(World *world) {
         Nanoseconds next = min_i64(deliver(world, 0), deliver(world, 1));
         Nanoseconds ready = ready_at(schedule);
         bool may_go = world->now >= due;
-        for (size_t i = 0; i < MAX_EVALUATORS; i++)
+        for (size_t i = 0; i < REMOTES; i++)
             may_go &= has_arrived(&world->remotes[i], n - drawn[i], world->now + 1);
         assert_int_equal(ready <= world->now, may_go);
         if (may_go)
@@ -170,7 +177,7 @@ static void step_and_check(World *world) {
         assert_true(min_i64(next, ready) != NEVER); // no deadlock
         world->now = min_i64(next, ready) + maybe_stall(world);
     }
-    for (size_t i = 0; world->follows_clock && i < MAX_EVALUATORS; i++) {
+    for (size_t i = 0; world->follows_clock && i < REMOTES; i++) {
         const Remote *remote = &world->remotes[i];
         int64_t k = n - drawn[i];
         if (k < 0 && k >= remote->first && remote->arrived[k - remote->first] > due) {
@@ -183,7 +190,7 @@ static void step_and_check(World *world) {
     assert_int_equal(timing.lateness, world->tick ? world->now - due : 0);
     assert_int_equal(timing.resets_clock, timing.lateness > 250 * MILLISECOND);
     world->origin += timing.resets_clock ? timing.lateness : 0;
-    for (size_t i = 0; i < MAX_EVALUATORS; i++) {
+    for (size_t i = 0; i < REMOTES; i++) {
         check_pick(world, &world->remotes[i], step.picks[i], n, drawn[i]);
         send(world, &world->remotes[i], n + 1);
     }
@@ -203,10 +210,11 @@ TEST(the_rule_holds_through_stalls_of_each_process) {
     for (uint64_t seed = 1; seed <= 300; seed++) {
         Arena arena = {0};
         world = (World){.seed = seed, .tick = seed % 4 ? MILLISECOND : 0};
-        Scenario scenario = {.tick = world.tick, .evaluator_count = MAX_EVALUATORS};
-        for (size_t i = 0; i < MAX_EVALUATORS; i++) {
+        EvaluatorPlan plans[REMOTES] = {{.model.count = 1}, {.model.count = 1}};
+        Scenario scenario = {.tick = world.tick, .evaluator_count = REMOTES, .evaluators = plans};
+        for (size_t i = 0; i < REMOTES; i++) {
             Remote *remote = &world.remotes[i];
-            remote->rule = scenario.evaluators[i].delay = draw_rule(&world);
+            remote->rule = plans[i].delay = draw_rule(&world);
             remote->first = remote->rule.kind == DELAY_DRAWN ? -remote->rule.hi : -remote->rule.lo;
             remote->used_up_to = remote->first - 1;
             remote->latency = draw_integer(&world.seed, 0, remote->rule.hi) * MILLISECOND;

@@ -11,8 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const Scenario TWO = {.evaluator_count = 2,
-                             .evaluators = {{.model.role = "mobile"}, {.model.role = "cloud"}}};
+static const Scenario TWO = {
+    .evaluator_count = 2,
+    .evaluators = (EvaluatorPlan[]){{.model.name = "mobile"}, {.model.name = "cloud"}}};
 static char folder[] = "/tmp/lagloop-checkpoint-XXXXXX";
 
 static void save(Checkpoint *checkpoint) {

@@ -15,10 +15,10 @@ static Scenario scenario_of(const char *first, const char *second) {
                       .lo = LONGEST_DELAY - LONGEST_LIST,
                       .hi = LONGEST_DELAY,
                       .use_each = true};
-    return (Scenario){.problem = &PROBLEM,
-                      .evaluator_count = 2,
-                      .evaluators = {{.model.role = first, .delay = each},
-                                     {.model.role = second, .delay = each}}};
+    static EvaluatorPlan plans[2];
+    plans[0] = (EvaluatorPlan){.model = {.name = first, .count = 1}, .delay = each};
+    plans[1] = (EvaluatorPlan){.model = {.name = second, .count = 1}, .delay = each};
+    return (Scenario){.problem = &PROBLEM, .evaluator_count = 2, .evaluators = plans};
 }
 
 static double draw_number(uint64_t *seed) {

@@ -8,8 +8,8 @@ static Arena arena;
 static Exponent exponent_of(const char *keys, bool is_mean_square, double effort) {
     Judge judge = judge_of(&arena, keys);
     const Linearisation *linearisation = judge_linearise(&judge, 0);
-    TangentLoop loop =
-        tangent_loop_of(linearisation, is_mean_square && linearisation->has_multiplying_noise);
+    TangentLoop loop = tangent_loop_of(judge.arena, linearisation,
+                                       is_mean_square && linearisation->has_multiplying_noise);
     return lyapunov_exponent(&loop, &judge.delays,
                              (ExponentOptions){is_mean_square, effort, -INFINITY},
                              &(Effort){effort});

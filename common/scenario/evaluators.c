@@ -1,0 +1,145 @@
+#include "scenario/evaluators.h"
+
+#include "formula/weight.h"
+#include "scenario/delay.h"
+#include "scenario/latency.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_KEYS = 32, FIRST_FREE_STREAM = 2 };
+#define NAMED "evaluators"
+
+json_t *evaluator_json(const json_t *root, const EvaluatorPlan *plan) {
+    return json_object_get(plan->is_named ? json_object_get(root, NAMED) : root, plan->model.name);
+}
+
+void evaluator_json_set(json_t *root, const EvaluatorPlan *plan, json_t *value) {
+    if (plan->is_named && !json_object_get(root, NAMED))
+        json_object_set_new(root, NAMED, json_object());
+    json_object_set_new(plan->is_named ? json_object_get(root, NAMED) : root, plan->model.name,
+                        value);
+}
+
+// The mobile is first and the cloud last wherever they stand, so that moving them changes no bit.
+json_t *evaluators_json(const json_t *root) {
+    json_t *all = json_object(), *named = json_object_get(root, NAMED);
+    json_t *mobile = json_object_get(root, "mobile"), *cloud = json_object_get(root, "cloud");
+    json_object_set(all, "mobile", mobile ? mobile : json_object_get(named, "mobile"));
+    json_object_update_missing(all, named);
+    json_object_del(all, "cloud");
+    json_object_set(all, "cloud", cloud ? cloud : json_object_get(named, "cloud"));
+    return all;
+}
+
+bool evaluator_check_keys(Field field, const char *const *own, const Problem *problem) {
+    const char *known[MAX_KEYS + 1] = {0};
+    size_t count = 0;
+    for (; *own; own++)
+        known[count++] = *own;
+    for (const char *const *key = problem->type->share_keys; key && *key; key++)
+        known[count++] = *key;
+    return field_keys(field, known);
+}
+
+void evaluator_read_model(Field field, const Site *site, Nanoseconds timeout,
+                          EvaluatorModel *model) {
+    const Problem *problem = model->problem;
+    size_t noise_size = problem->noise_inputs ? problem->noise_inputs : problem->dimension;
+    // Less than the timeout, so that the evaluator gets to say what is wrong.
+    model->patience = timeout / 5 * 4;
+    model->noise = noise_read(field_get(field, "noise"), noise_size);
+    if (problem->type->read_share)
+        problem->type->read_share(field, site, model);
+}
+
+// Names go into keys, commands, columns and messages as they are.
+static void check_name(Field field, const char *name) {
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || name[length] == '_' || name[length] == '-')
+        length++;
+    if (name[length] || !isalpha((unsigned char)*name) || length > LONGEST_EVALUATOR_NAME ||
+        strcmp(name, "coordinator") == 0)
+        field_refuse(field,
+                     "cannot be an evaluator's name: start with a letter, use up to %d letters, "
+                     "digits, _ and -, and leave \"coordinator\" alone",
+                     LONGEST_EVALUATOR_NAME);
+}
+
+static const char *read_weight(Field evaluator, const DelayRule *rule) {
+    Field field = field_get(evaluator, "weight");
+    const char *weight = weight_read(field);
+    Failure why;
+    if (field_ok(field) && !delay_lacks_bounds(rule) &&
+        !weight_check(weight, rule->lo, rule->hi, &why))
+        field_refuse(field, "%s", why.message);
+    return weight;
+}
+
+// The first copy.
+static EvaluatorPlan read_plan(Field field, const char *name, const Site *site,
+                               const Scenario *scenario) {
+    EvaluatorPlan plan = {.key = field.path,
+                          .is_named = strcmp(field.path, name) != 0,
+                          .model = {.problem = scenario->problem, .name = name, .count = 1}};
+    check_name(field, name);
+    if (!evaluator_check_keys(field,
+                              NAMES("delay", "use", "gain", "noise", "latency", "weight", "count"),
+                              scenario->problem))
+        return plan;
+    if (field_get(field, "count").json)
+        plan.model.count = (size_t)field_integer(field_get(field, "count"), 1, MAX_EVALUATORS);
+    plan.delay = delay_read(field, scenario->tick > 0);
+    plan.gain = matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
+    plan.weight = read_weight(field, &plan.delay);
+    evaluator_read_model(field, site, scenario->timeout, &plan.model);
+    plan.latency = latency_read(field, field.path, scenario->files);
+    return plan;
+}
+
+static Field field_of(Field root, const char *name) {
+    Field named = field_get(field_get(root, NAMED), name);
+    Field top = text_find(name, EVALUATOR_ROLES) >= 0 ? field_get(root, name) : (Field){0};
+    if (top.json && named.json)
+        field_refuse(named, "is also at the top of the scenario: keep one, or rename this one");
+    return top.json ? top : named;
+}
+
+static void list_copies(Arena *arena, const EvaluatorPlan *firsts, Scenario *scenario) {
+    EvaluatorPlan *plans = arena_new(arena, EvaluatorPlan, scenario->evaluator_count);
+    uint32_t stream = FIRST_FREE_STREAM;
+    for (size_t i = 0; i < scenario->evaluator_count; firsts++)
+        for (size_t copy = 0; copy < firsts->model.count; copy++, i++) {
+            int own = copy ? -1 : text_find(firsts->model.name, EVALUATOR_ROLES);
+            plans[i] = *firsts;
+            plans[i].model.copy = copy;
+            plans[i].model.stream = own < 0 ? stream++ : (uint32_t)own;
+        }
+    scenario->evaluators = plans;
+}
+
+void evaluators_read(Field root, const Site *site, Scenario *scenario) {
+    Arena *arena = root.reader->arena;
+    Field named = field_get(root, NAMED);
+    if (named.json && !json_is_object(named.json))
+        field_want(named, "an object of evaluators by name, such as {\"phone\": {\"count\": 100}}");
+    json_t *all = value_owned(arena, evaluators_json(root.json)), *value;
+    EvaluatorPlan *firsts =
+        arena_new(arena, EvaluatorPlan, min_size(json_object_size(all), MAX_EVALUATORS + 1));
+    size_t groups = 0, count = 0;
+    const char *name;
+    json_object_foreach(all, name, value) {
+        Field field = field_of(root, name);
+        if (!field.json || !field_ok(root))
+            continue;
+        firsts[groups] = read_plan(field, name, site, scenario);
+        count += firsts[groups++].model.count;
+        if (count > MAX_EVALUATORS)
+            field_refuse(field, "takes the scenario past the limit of %d evaluators: lower `count`",
+                         MAX_EVALUATORS);
+    }
+    if (!count)
+        field_refuse(root, "has no evaluator: add \"mobile\": {}, \"cloud\": {} or `evaluators`");
+    scenario->evaluator_count = field_ok(root) ? count : 0;
+    list_copies(arena, firsts, scenario);
+}
