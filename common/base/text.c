@@ -102,21 +102,25 @@ bool text_take_number(const char **cursor, double *number) {
     return true;
 }
 
+Nanoseconds text_unit(const char *text) {
+    size_t length = strcspn(text, " \t");
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (strlen(UNITS[i].name) == length && strncasecmp(text, UNITS[i].name, length) == 0)
+            return UNITS[i].length;
+    return 0;
+}
+
 bool text_take_duration(const char **cursor, Nanoseconds *duration) {
     const char *after = *cursor;
     double number;
     if (!text_take_number(&after, &number) || number < 0)
         return false;
     const char *unit = after + strspn(after, " \t");
-    size_t length = strcspn(unit, " \t");
-    Nanoseconds scale = 0;
-    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
-        if (strlen(UNITS[i].name) == length && strncasecmp(unit, UNITS[i].name, length) == 0)
-            scale = UNITS[i].length;
+    Nanoseconds scale = text_unit(unit);
     if ((!scale && number != 0) || number * (double)scale > 0x1p62)
         return false;
     *duration = llround(number * (double)scale);
-    *cursor = scale ? unit + length : after;
+    *cursor = scale ? unit + strcspn(unit, " \t") : after;
     return true;
 }
 

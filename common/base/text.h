@@ -28,6 +28,9 @@ const char *text_for_shell(Arena *arena, const char *word);
 // Reads a decimal number at *cursor and moves past it. Hexadecimal, inf and nan are not numbers.
 bool text_take_number(const char **cursor, double *number);
 
+// The length of the unit of time that is the first word of `text`, or 0.
+Nanoseconds text_unit(const char *text);
+
 // Reads "250us", "1.5 ms", "30s" or "0" at *cursor and moves past it.
 bool text_take_duration(const char **cursor, Nanoseconds *duration);
 

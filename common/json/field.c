@@ -5,18 +5,20 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static Field child(Field parent, json_t *json, const char *name) {
     // Not arena_print: a sweep reads a scenario for each cell, and printf would be most of that.
     char *path = arena_new(parent.reader->arena, char, strlen(parent.path) + strlen(name) + 2);
-    stpcpy(stpcpy(stpcpy(path, parent.path), *parent.path ? "." : ""), name);
-    return (Field){parent.reader, json_is_null(json) ? NULL : json, path};
+    char *key = stpcpy(stpcpy(path, parent.path), *parent.path ? "." : "");
+    stpcpy(key, name);
+    return (Field){parent.reader, json_is_null(json) ? NULL : json, path, parent.json, key};
 }
 
 Field field_root(const Reader *reader, json_t *json) {
     reader->failure->status = STATUS_DONE;
-    return (Field){reader, json, ""};
+    return (Field){.reader = reader, .json = json, .path = ""};
 }
 
 Field field_get(Field object, const char *key) {
@@ -39,6 +41,14 @@ Field field_or(Field object, const char *key, json_t *fallback) {
         return field_put(object, key, fallback);
     json_decref(fallback);
     return field;
+}
+
+void field_replace(Field field, json_t *value) {
+    value_owned(field.reader->arena, json_incref(field.json));
+    if (json_is_array(field.parent))
+        json_array_set_new(field.parent, strtoul(field.key, NULL, 10), value);
+    else
+        json_object_set_new(field.parent, field.key, value);
 }
 
 bool field_ok(Field field) {
@@ -94,15 +104,43 @@ bool field_keys(Field object, const char *const known[]) {
     return field_ok(object);
 }
 
+static bool is_formula(Field field) {
+    return field.reader->calculate && json_string_length(field.json) && field_ok(field);
+}
+
+double field_peek(Field field) {
+    return is_formula(field) ? field.reader->calculate(field, json_string_value(field.json), NULL)
+                             : value_to_number(field.json);
+}
+
+int field_word(Field field, const char *const words[]) {
+    int index = json_is_string(field.json) ? text_find(json_string_value(field.json), words) : -1;
+    if (index < 0 && is_formula(field))
+        field.reader->calculate(field, json_string_value(field.json), words);
+    return index;
+}
+
+// As field_want, but it also tells what a formula came to.
+static void want_number(Field field, double found, const char *wanted) {
+    if (is_formula(field))
+        field_refuse(field, "\"%.60s\" comes to %.15g: give %s", json_string_value(field.json),
+                     found, wanted);
+    field_want(field, wanted);
+}
+
 double field_number(Field field, double low, double high) {
-    double number = value_to_number(field.json);
-    if (number >= low && number <= high)
+    double number = field_peek(field);
+    if (number >= low && number <= high) {
+        if (is_formula(field))
+            field_replace(field, json_real(number));
         return number;
+    }
     Arena *arena = field.reader->arena;
-    field_want(field, high < DBL_MAX   ? arena_print(arena, "a number from %g to %g", low, high)
-                      : low == DBL_MIN ? "a number above 0"
-                      : low > -DBL_MAX ? arena_print(arena, "a number, %g or more", low)
-                                       : "a number");
+    want_number(field, number,
+                high < DBL_MAX   ? arena_print(arena, "a number from %g to %g", low, high)
+                : low == DBL_MIN ? "a number above 0"
+                : low > -DBL_MAX ? arena_print(arena, "a number, %g or more", low)
+                                 : "a number");
     return fmin(fmax(0, low), high);
 }
 
@@ -114,12 +152,23 @@ double field_positive(Field field) {
     return field_number(field, DBL_MIN, DBL_MAX);
 }
 
+// A formula may miss a whole number by rounding, as 0.1 * 3 * 10 does.
+static double mend_rounding(double number) {
+    return fabs(number - round(number)) <= 1e-9 + 4 * DBL_EPSILON * fabs(number) ? round(number)
+                                                                                 : number;
+}
+
 int64_t field_integer(Field field, int64_t low, int64_t high) {
-    double number = value_to_number(field.json);
-    if (number >= (double)low && number <= (double)high && number == floor(number))
+    double number = is_formula(field) ? mend_rounding(field_peek(field)) : field_peek(field);
+    if (number >= (double)low && number <= (double)high && number == floor(number)) {
+        if (is_formula(field))
+            field_replace(field, json_integer((json_int_t)number));
         return (int64_t)number;
-    field_want(field, arena_print(field.reader->arena,
-                                  "a whole number from %" PRId64 " to %" PRId64, low, high));
+    }
+    bool needs_rounding = is_formula(field) && number != floor(number);
+    want_number(field, number,
+                arena_print(field.reader->arena, "a whole number from %" PRId64 " to %" PRId64 "%s",
+                            low, high, needs_rounding ? ", as rint(...) would" : ""));
     return low;
 }
 
@@ -149,23 +198,50 @@ int field_choice(Field field, const char *const names[]) {
     return 0;
 }
 
+// "2*rtt ms" with its formula worked out, or "" if the text has no such form.
+static const char *calculate_duration(Field field) {
+    Arena *arena = field.reader->arena;
+    char *text = text_trim(arena_print(arena, "%s", json_string_value(field.json)));
+    size_t length = strlen(text);
+    while (length && !strchr(" )", text[length - 1]))
+        length--;
+    if (!length || !text_unit(text + length))
+        return "";
+    double count =
+        field.reader->calculate(field, arena_print(arena, "%.*s", (int)length, text), NULL);
+    return arena_print(arena, "%.17g%s", count, text + length);
+}
+
+static bool is_duration(const char *text, Nanoseconds *duration) {
+    return text_take_duration(&text, duration) && !text[strspn(text, " ")];
+}
+
 Nanoseconds field_duration(Field field, Nanoseconds low, Nanoseconds high) {
     const char *text = json_is_string(field.json)         ? json_string_value(field.json)
                        : value_to_number(field.json) == 0 ? "0"
                                                           : "";
     Nanoseconds duration;
-    if (text_take_duration(&text, &duration) && !text[strspn(text, " ")] && duration >= low &&
-        duration <= high)
+    bool has_formula = is_formula(field) && !is_duration(text, &duration);
+    if (is_duration(has_formula ? calculate_duration(field) : text, &duration) && duration >= low &&
+        duration <= high) {
+        if (has_formula)
+            field_replace(field, json_string(text_duration(field.reader->arena, duration)));
         return duration;
+    }
     Arena *arena = field.reader->arena;
     field_want(field, arena_print(arena, "a time with its unit, such as \"10ms\", from %s to %s",
                                   text_duration(arena, low), text_duration(arena, high)));
     return low;
 }
 
+// A formula stays, for the caller to read as the kind of number that it needs.
+static double peek_real(Field field) {
+    return is_formula(field) ? field_peek(field) : field_real(field);
+}
+
 bool field_is_range(Field field) {
     if (json_array_size(field.json) != 2 ||
-        field_real(field_at(field, 0)) > field_real(field_at(field, 1)))
+        peek_real(field_at(field, 0)) > peek_real(field_at(field, 1)))
         field_want(field, "[low, high], the lower first");
     return field_ok(field);
 }
@@ -181,13 +257,15 @@ static void read_numbers(Field array, size_t length, double *numbers) {
 
 double *field_vector(Field field, size_t length) {
     double *vector = arena_doubles(field.reader->arena, length);
-    if (json_is_number(field.json))
+    if (!isnan(field_peek(field))) {
+        double each = field_real(field);
         for (size_t i = 0; i < length; i++)
-            vector[i] = json_number_value(field.json);
-    else if (json_array_size(field.json) == length)
+            vector[i] = each;
+    } else if (json_array_size(field.json) == length) {
         read_numbers(field, length, vector);
-    else
+    } else {
         field_want(field, arena_print(field.reader->arena, "one number, or a list of %zu", length));
+    }
     return vector;
 }
 

@@ -1,21 +1,33 @@
 // Reads checked values out of JSON that a person wrote. Each refusal names the key's dotted path
 // and the remedy. The first refusal stands, and later reads return values that are in range, so a
 // reader goes straight on and asks field_ok before it does real work.
+//
+// A reader that can calculate takes a formula for any number, or before a time's unit. Reading it
+// leaves its value in the document.
 #pragma once
 
 #include "base/text.h"
 #include "json/value.h"
 
-typedef struct {
-    Arena *arena;     // owns what is read
-    Failure *failure; // its status is STATUS_DONE until something is refused
-} Reader;
+typedef struct Reader Reader;
 
 typedef struct {
     const Reader *reader;
     json_t *json; // NULL when the key is absent or null
     const char *path;
+    json_t *parent;
+    const char *key; // in the parent: the last part of the path
 } Field;
+
+struct Reader {
+    Arena *arena;     // owns what is read
+    Failure *failure; // its status is STATUS_DONE until something is refused
+
+    // The finite value of a formula, or NaN and a refusal. `words` is NULL, or what else the field
+    // may say. Both of these are NULL until scenario/parameters.h sets them.
+    double (*calculate)(Field field, const char *formula, const char *const words[]);
+    struct Parameters *parameters;
+};
 
 Field field_root(const Reader *reader, json_t *json);
 Field field_get(Field object, const char *key);
@@ -28,6 +40,9 @@ Field field_put(Field object, const char *key, json_t *value);
 // ends with every default filled in.
 Field field_or(Field object, const char *key, json_t *fallback);
 
+// Writes `value` where the field is, taking its reference. The field keeps what it had.
+void field_replace(Field field, json_t *value);
+
 bool field_ok(Field field);
 PRINTF_LIKE(2) void field_refuse(Field field, const char *format, ...);
 
@@ -36,6 +51,12 @@ void field_want(Field field, const char *wanted);
 
 // Checks that the field is an object with only these keys, and mends their letter case.
 bool field_keys(Field object, const char *const known[]);
+
+// The number or the formula's value, which is not written back. NaN for anything else.
+double field_peek(Field field);
+
+// For a key that takes words or a number: the place of its text among `words`, or -1.
+int field_word(Field field, const char *const words[]);
 
 // These refuse a missing field. Ranges include their ends.
 double field_number(Field field, double low, double high);

@@ -2,6 +2,7 @@
 
 #include "model/lanes.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { WIDE = 16, NARROW = LANE_MULTIPLE, LONG_VECTOR = 32, ROWS = 4 };
@@ -11,9 +12,9 @@ enum { WIDE = 16, NARROW = LANE_MULTIPLE, LONG_VECTOR = 32, ROWS = 4 };
 Matrix matrix_read(Field field, size_t size) {
     Matrix matrix = {.size = size};
     if (!json_is_array(field.json)) {
-        if (!json_is_number(field.json))
+        if (isnan(field_peek(field)))
             field_want(field, "a number, or a matrix as a list of rows");
-        matrix.scale = json_number_value(field.json);
+        matrix.scale = field_real(field);
         return matrix;
     }
     double *table = field_table(field, size, size);

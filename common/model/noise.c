@@ -17,7 +17,7 @@ Noise noise_read(Field field, size_t size) {
     if (fabs(noise.correlation) >= 1)
         field_want(correlation, "a number above -1 and below 1");
     Field bias = field_or(field, "bias", json_integer(0));
-    if (value_to_number(bias.json) != 0)
+    if (isnan(field_peek(bias)) || field_real(bias) != 0)
         noise.bias = field_vector(bias, size);
     return noise;
 }

@@ -1,5 +1,6 @@
 #include "model/problem.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MAX_ROOTS = 1000 };
@@ -10,7 +11,7 @@ bool problem_read_roots(Field field, Problem *problem) {
     if (!roots.json)
         return false;
     // A flat list is several roots if p is 1, and otherwise a single root.
-    bool is_single = p > 1 && json_is_number(json_array_get(roots.json, 0));
+    bool is_single = p > 1 && !isnan(field_peek(field_at(roots, 0)));
     if (!json_is_array(roots.json) || (!is_single && count > MAX_ROOTS))
         field_want(roots, "a list of up to 1000 points, such as [[0, 0], [1, 0]]");
     if (!field_ok(field))

@@ -39,6 +39,7 @@ typedef struct {
     const char *data; // an evaluator's --data, or NULL
 
     struct DataSource *source; // or NULL
+    const json_t *worked_out;  // formulas whose values are known, or NULL
 
     // The document's defaults were filled in before, as in a stored run or an assignment. So a key
     // that it lacks is newer than it is, and takes the value that keeps the old meaning.

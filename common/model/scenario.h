@@ -88,6 +88,7 @@ typedef struct {
     const char *name; // the file or built-in name, for messages
     json_t *json;     // the document, with every default filled in
     json_t *files;    // the SHA-256 of each file that was read, by absolute path
+    const struct Parameters *parameters;
     const Problem *problem;
     StepSize alpha;
     double momentum;

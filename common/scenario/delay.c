@@ -4,10 +4,11 @@ enum { MAX_VALUES = 100000 };
 
 static DelayRule read_bounds(Field field, DelayKind kind) {
     DelayRule rule = {.kind = kind};
-    if (field_is_range(field)) {
+    if (json_array_size(field.json) == 2) {
         rule.lo = field_integer(field_at(field, 0), 0, LONGEST_DELAY);
         rule.hi = field_integer(field_at(field, 1), 0, LONGEST_DELAY);
     }
+    field_is_range(field); // once formulas have been rounded
     return rule;
 }
 
@@ -129,10 +130,11 @@ DelayRule delay_read(Field evaluator, bool has_tick) {
     const char *text = json_string_value(field.json);
     DelayRule rule = {0};
     Nanoseconds duration;
-    if (text && text_take_duration(&text, &duration))
+    if (text && text_take_duration(&text, &duration) && duration)
         field_want(field, "a count of steps; a time belongs in `latency`");
-    else if (text)
-        rule.kind = field_choice(field, NAMES("measured", "auto")) ? DELAY_AUTO : DELAY_MEASURED;
+    int word = field_word(field, NAMES("measured", "auto"));
+    if (word >= 0)
+        rule.kind = word ? DELAY_AUTO : DELAY_MEASURED;
     else if (json_is_array(field.json))
         rule = read_bounds(field, DELAY_BOUNDED);
     else if (json_is_object(field.json))

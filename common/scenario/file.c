@@ -22,7 +22,8 @@ static File read_stream(FILE *stream, size_t expected, size_t limit) {
 }
 
 bool file_read(Arena *arena, const char *path, size_t limit, File *file, Failure *failure) {
-    FILE *stream = fopen(path, "rbe");
+    FILE *stream = path ? fopen(path, "rbe") : stdin;
+    path = path ? path : STANDARD_INPUT;
     if (!stream)
         return refuse(failure, "%s: %s: check the path", path, strerror(errno));
     struct stat status;
@@ -31,7 +32,8 @@ bool file_read(Arena *arena, const char *path, size_t limit, File *file, Failure
         *file = read_stream(stream, file->size, limit);
     arena_defer(arena, free, file->bytes);
     int error = ferror(stream) ? errno : 0;
-    fclose(stream);
+    if (stream != stdin)
+        fclose(stream);
     if (error)
         return refuse(failure, "%s: %s: name a file that can be read", path, strerror(error));
     if (file->size > limit)

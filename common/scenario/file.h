@@ -8,7 +8,10 @@ typedef struct {
     size_t size;
 } File;
 
-// Refuses a file of more than `limit` bytes. Pipes work too.
+// What messages and results call it.
+#define STANDARD_INPUT "stdin"
+
+// Refuses a file of more than `limit` bytes. Pipes work too, and a NULL path is standard input.
 bool file_read(Arena *arena, const char *path, size_t limit, File *file, Failure *failure);
 
 // The file as UTF-8 text without a byte-order mark, or NULL.

@@ -29,16 +29,40 @@ static bool take_percentage(const char **cursor, double *fraction) {
     return true;
 }
 
+// Up to the first blank outside brackets, or to a unit that follows them.
+static const char *formula_end(const char *at) {
+    for (int depth = 0; *at && (depth > 0 || !strchr(" \t", *at)); at++) {
+        depth += (*at == '(') - (*at == ')');
+        if (*at == ')' && depth == 0 && text_unit(at + 1))
+            return at + 1;
+    }
+    return at;
+}
+
+// "100ms", or a formula and its unit, as in "rtt/2 ms", which is kept for field_duration.
+static bool take_time(Arena *arena, const char **cursor, json_t *object, const char *key) {
+    const char *start = *cursor + strspn(*cursor, " \t"), *end = formula_end(start), *after = end;
+    const char *unit = take_word(arena, &after), *text;
+    Nanoseconds time;
+    if (text_take_duration(cursor, &time)) {
+        text = text_duration(arena, time);
+    } else if (text_unit(unit)) {
+        text = arena_print(arena, "%.*s %s", (int)(end - start), start, unit);
+        *cursor = after;
+    } else {
+        return false;
+    }
+    json_object_set_new(object, key, value_text(text));
+    return true;
+}
+
 // TIME [JITTER [CORRELATION]]
 static bool take_delay(Arena *arena, const char **cursor, json_t *object) {
-    Nanoseconds time;
     double correlation;
-    if (json_object_get(object, "delay") || !text_take_duration(cursor, &time))
+    if (json_object_get(object, "delay") || !take_time(arena, cursor, object, "delay"))
         return false;
-    json_object_set_new(object, "delay", json_string(text_duration(arena, time)));
-    if (!text_take_duration(cursor, &time))
+    if (!take_time(arena, cursor, object, "jitter"))
         return true;
-    json_object_set_new(object, "jitter", json_string(text_duration(arena, time)));
     if (take_percentage(cursor, &correlation))
         json_object_set_new(object, "correlation", value_number(correlation));
     return true;

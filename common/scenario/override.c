@@ -59,7 +59,7 @@ static void assign(Field parent, const char *name, const json_t *value) {
 
 bool override_set(Arena *arena, json_t *document, const char *path, const json_t *value,
                   Failure *failure) {
-    Reader reader = {arena, failure};
+    Reader reader = {.arena = arena, .failure = failure};
     Field at = field_root(&reader, document);
     char *rest = arena_print(arena, "%s", json_string_value(value_owned(arena, value_text(path))));
     for (int depth = 0; rest && at.json && field_ok(at); depth++) {

@@ -3,6 +3,7 @@
 #include "data/dataset.h"
 #include "scenario/file.h"
 #include "scenario/latency.h"
+#include "scenario/parameters.h"
 #include "scenario/problem_types.h"
 
 #include <float.h>
@@ -17,14 +18,15 @@ enum { LARGEST_SCENARIO = 128 << 20 };
 #define LONGEST_RUN (100 * 365 * 24 * 3600.0)
 
 // NOLINTNEXTLINE(misc-no-recursion): jansson limits the depth
-static void anchor_paths(Arena *arena, json_t *object, const char *folder) {
+static void anchor_paths(Arena *arena, json_t *object, const char *folder, int depth) {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
         if (json_is_string(value) && text_find(key, NAMES("file", "trace", "data")) >= 0 &&
             !dataset_is_built_in(json_string_value(value)))
             json_string_set(value, file_absolute(arena, folder, json_string_value(value)));
-        anchor_paths(arena, value, folder);
+        if (strcasecmp(key, "parameters") != 0 || depth > 0) // one may be called `trace`
+            anchor_paths(arena, value, folder, depth + 1);
     }
 }
 
@@ -35,9 +37,9 @@ json_t *scenario_load(Arena *arena, const char *path, Failure *failure) {
     char *text = file_text(file, failure);
     json_t *document = text ? value_parse(arena, text, failure) : NULL;
     if (document)
-        anchor_paths(arena, document, dirname(arena_print(arena, "%s", path)));
+        anchor_paths(arena, document, path ? dirname(arena_print(arena, "%s", path)) : NULL, 0);
     else
-        failure_add_context(failure, "%s", path);
+        failure_add_context(failure, "%s", path ? path : STANDARD_INPUT);
     return document;
 }
 
@@ -117,11 +119,13 @@ static void read_timing(Field root, Scenario *scenario) {
         field_refuse(tick, "makes the run last over 100 years: shorten it, or take fewer steps");
 }
 
-static void read_document(Field root, const Site *site, Scenario *scenario) {
+static void read_document(Reader *reader, Field root, const Site *site, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
                                 "timeout", "description", "mobile", "cloud", "evaluators",
-                                "momentum", "$schema")))
+                                "momentum", "parameters", "$schema")))
         return;
+    parameters_read(reader, field_get(root, "parameters"), site->worked_out);
+    scenario->parameters = reader->parameters;
     scenario->problem = problem_read(field_get(root, "problem"), site);
     if (!scenario->problem)
         return;
@@ -141,10 +145,10 @@ static bool read_at(Arena *arena, json_t *document, const char *name, Site site,
                     Failure *failure) {
     site.files = value_owned(arena, json_object());
     *scenario = (Scenario){.name = name, .json = document, .files = site.files};
-    Reader reader = {arena, failure};
+    Reader reader = {.arena = arena, .failure = failure};
     Field root = field_root(&reader, document);
-    anchor_paths(arena, document, NULL); // those that --set gave
-    read_document(root, &site, scenario);
+    anchor_paths(arena, document, NULL, 0); // those that --set gave
+    read_document(&reader, root, &site, scenario);
     return field_ok(root) || failure_wrap(failure, "%s", name);
 }
 
@@ -154,8 +158,9 @@ bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *s
 }
 
 bool scenario_read_from(Arena *arena, json_t *document, const char *name, DataSource *source,
-                        Scenario *scenario, Failure *failure) {
-    return read_at(arena, document, name, (Site){.source = source}, scenario, failure);
+                        const json_t *worked_out, Scenario *scenario, Failure *failure) {
+    return read_at(arena, document, name, (Site){.source = source, .worked_out = worked_out},
+                   scenario, failure);
 }
 
 bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scenario *scenario,
@@ -201,7 +206,7 @@ void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]
 
 bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,
                               EvaluatorModel *model, Failure *failure) {
-    Reader reader = {arena, failure};
+    Reader reader = {.arena = arena, .failure = failure};
     Field root = field_root(&reader, assignment);
     Site site = {.data = data, .is_filled = true};
     const Problem *problem = problem_read(field_get(root, "problem"), &site);

@@ -3,7 +3,7 @@
 
 #include "scenario/evaluators.h"
 
-// Parses a scenario file, and makes the paths in it absolute.
+// Parses a scenario file, or standard input if `path` is NULL, and makes the paths in it absolute.
 json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
 
 // Checks `document`, fills in its defaults and reads the files that it names.
@@ -11,9 +11,9 @@ json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
                    Failure *failure);
 
-// The same, with its data sets from `source`.
+// The same, with its data sets from `source`, and the formulas that parameters_keep kept.
 bool scenario_read_from(Arena *arena, json_t *document, const char *name, struct DataSource *source,
-                        Scenario *scenario, Failure *failure);
+                        const json_t *worked_out, Scenario *scenario, Failure *failure);
 
 // The same for a document that a run stored, which keeps the meaning that it had then.
 bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scenario *scenario,

@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "cli/command.h"
 #include "predict/auto_delay.h"
+#include "scenario/file.h"
 
 #include <argp.h>
 #include <math.h>
@@ -206,8 +207,10 @@ json_t *options_describe(Arena *arena, const Options *options, unsigned groups, 
 }
 
 ScenarioSource options_source(const Options *options) {
-    return (ScenarioSource){options->operands.items[0], options->overrides.items,
-                            options->overrides.count};
+    const char *name = options->operands.items[0];
+    bool is_standard_input = strcmp(name, "-") == 0;
+    return (ScenarioSource){is_standard_input ? STANDARD_INPUT : name, options->overrides.items,
+                            options->overrides.count, is_standard_input};
 }
 
 RunOptions options_for_run(const Options *options, const char *folder, RunWatcher watcher) {

@@ -91,9 +91,9 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
     ProgressLine progress = progress_line_open("cells");
     RunWatcher watcher = progress_line_watcher(&progress);
     watcher.progress = NULL;
-    SweepOptions settings = {.source = options_source(options),
-                             .folder =
-                                 folder_choose(arena, options->output, options->operands.items[0]),
+    ScenarioSource source = options_source(options);
+    SweepOptions settings = {.source = source,
+                             .folder = folder_choose(arena, options->output, source.name),
                              .threads = (size_t)options->threads,
                              .up_to = options->up_to < 0 ? UP_TO_NO_SEARCH : options->up_to,
                              .simulate = options_for_simulate(options),

@@ -13,7 +13,7 @@ static const struct {
 static bool read_scenario(Arena *arena, const DemoOptions *options, size_t index,
                           Scenario *scenario, Failure *failure) {
     const char **overrides = arena_new(arena, const char *, options->override_count + 3);
-    ScenarioSource source = {"example3", overrides, 0};
+    ScenarioSource source = {.name = "example3", .overrides = overrides};
     overrides[source.override_count++] = "tick=1ms";
     overrides[source.override_count++] = arena_print(arena, "cloud.delay=%s", RUNS[index].delay);
     for (size_t i = 0; i < options->override_count; i++)

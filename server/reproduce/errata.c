@@ -13,8 +13,7 @@ static double complex rightmost_root(const json_t *prediction) {
 }
 
 static double first_crossing(Trial *trial, double omega) {
-    const Scenario *scenario =
-        trial_scenario(trial, "example3", "problem.A.0.1=%g", -omega * omega);
+    const Scenario *scenario = trial_scenario(trial, "example3", "parameters.omega=%g", omega);
     return trial_number(trial_predict(trial, scenario, FAR), "dde.crossings.0.tau");
 }
 

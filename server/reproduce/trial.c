@@ -37,7 +37,12 @@ const Scenario *trial_scenario(Trial *trial, const char *name, const char *forma
     for (size_t i = 0; i < trial->options->override_count && goes_on(trial); i++)
         override_apply(trial->arena, document, trial->options->overrides[i], trial->failure);
     Scenario *scenario = arena_new(trial->arena, Scenario, 1);
-    return goes_on(trial) && scenario_read(trial->arena, document, name, scenario, trial->failure)
+    ScenarioSource source = {.name = name,
+                             .overrides = trial->options->overrides,
+                             .override_count = trial->options->override_count};
+    return goes_on(trial) &&
+                   scenario_read(trial->arena, document, name, scenario, trial->failure) &&
+                   source_check_overrides(&source, scenario, trial->failure)
                ? scenario
                : NULL;
 }

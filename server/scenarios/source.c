@@ -1,6 +1,7 @@
 #include "scenarios/source.h"
 
 #include "scenario/override.h"
+#include "scenario/parameters.h"
 #include "scenario/read.h"
 
 #include <string.h>
@@ -34,7 +35,8 @@ static json_t *load(Arena *arena, const char *name, Failure *failure) {
 }
 
 json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *failure) {
-    json_t *document = load(arena, source->name, failure);
+    json_t *document = source->is_standard_input ? scenario_load(arena, NULL, failure)
+                                                 : load(arena, source->name, failure);
     for (size_t i = 0; document && i < source->override_count; i++)
         if (!override_apply(arena, document, source->overrides[i], failure)) {
             failure_add_context(failure, "%s", source->name);
@@ -43,7 +45,16 @@ json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *fai
     return document;
 }
 
+bool source_check_overrides(const ScenarioSource *source, const Scenario *scenario,
+                            Failure *failure) {
+    for (size_t i = 0; i < source->override_count; i++)
+        if (!parameters_check_setting(scenario->parameters, "--set", source->overrides[i], failure))
+            return failure_wrap(failure, "%s", source->name);
+    return true;
+}
+
 bool source_read(Arena *arena, const ScenarioSource *source, Scenario *scenario, Failure *failure) {
     json_t *document = source_document(arena, source, failure);
-    return document && scenario_read(arena, document, source->name, scenario, failure);
+    return document && scenario_read(arena, document, source->name, scenario, failure) &&
+           source_check_overrides(source, scenario, failure);
 }

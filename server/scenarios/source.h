@@ -1,4 +1,4 @@
-// What a command names: a scenario file or a built-in scenario, and its overrides.
+// What a command names: a scenario file, a built-in scenario or standard input, and its overrides.
 #pragma once
 
 #include "base/embedded.h"
@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     const char *const *overrides; // KEY=VALUE
     size_t override_count;
+    bool is_standard_input;
 } ScenarioSource;
 
 // "example3" for example3.json
@@ -20,5 +21,9 @@ const char *source_built_in_text(Arena *arena, const char *name, Failure *failur
 
 // The document with its overrides, not yet checked. A file wins over a built-in of the same name.
 json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *failure);
+
+// Refuses an override that the scenario, once it is read, turns out to ignore.
+bool source_check_overrides(const ScenarioSource *source, const Scenario *scenario,
+                            Failure *failure);
 
 bool source_read(Arena *arena, const ScenarioSource *source, Scenario *scenario, Failure *failure);

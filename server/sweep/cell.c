@@ -2,6 +2,7 @@
 
 #include "results/folder.h"
 #include "results/sweep_csv.h"
+#include "scenario/parameters.h"
 #include "scenario/read.h"
 
 #include <math.h>
@@ -12,17 +13,31 @@ bool cell_read(Arena *arena, const Cells *cells, size_t cell, Scenario *scenario
                Failure *failure) {
     const SweepOptions *options = cells->options;
     json_t *document = grid_document(arena, &options->grid, cells->base, cell, failure);
-    return document && scenario_read_from(arena, document, options->source.name,
-                                          &cells->cache->source, scenario, failure);
+    return document &&
+           scenario_read_from(arena, document, options->source.name, &cells->cache->source,
+                              cells->worked_out, scenario, failure);
 }
 
-// Whether the cell is a valid scenario. If so, the files that it reads are noted.
+static bool check_settings(const SweepOptions *options, const Scenario *scenario,
+                           Failure *failure) {
+    for (size_t i = 0; i < options->grid.axis_count; i++)
+        if (!parameters_check_setting(scenario->parameters, "--vary", options->grid.axes[i].key,
+                                      failure))
+            return failure_wrap(failure, "%s", scenario->name);
+    return source_check_overrides(&options->source, scenario, failure);
+}
+
+// Whether the cell is a valid scenario that uses all the keys given. The files that a valid one
+// reads are noted, and its formulas.
 static bool probe(const Cells *cells, size_t cell, Failure *failure) {
     Arena arena = {0};
     Scenario scenario;
     bool ok = cell_read(&arena, cells, cell, &scenario, failure);
-    if (ok)
+    if (ok) {
         json_object_update(cells->files, scenario.files);
+        parameters_keep(scenario.parameters, cells->worked_out);
+        ok = check_settings(cells->options, &scenario, failure);
+    }
     arena_free(&arena);
     return ok;
 }
@@ -47,8 +62,12 @@ static void note_varied_files(const Cells *cells, size_t valid) {
 }
 
 bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure *failure) {
-    *cells = (Cells){options, source_document(arena, &options->source, failure),
-                     value_owned(arena, json_object()), dataset_cache_open(arena), .threads = 1};
+    *cells = (Cells){options,
+                     source_document(arena, &options->source, failure),
+                     value_owned(arena, json_object()),
+                     value_owned(arena, json_object()),
+                     dataset_cache_open(arena),
+                     .threads = 1};
     Failure later;
     for (size_t turn = 0; cells->base && turn < min_size(options->grid.cells, MAX_PROBES); turn++) {
         size_t cell = cell_to_probe(turn, options->grid.cells);

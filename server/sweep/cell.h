@@ -7,8 +7,9 @@
 // What all cells share. Threads only read it.
 typedef struct {
     const SweepOptions *options;
-    json_t *base;  // the scenario before any key is varied
-    json_t *files; // the hash of each file that cells read
+    json_t *base;       // the scenario before any key is varied
+    json_t *files;      // the hash of each file that cells read
+    json_t *worked_out; // the values of the probed cells' formulas
     DatasetCache *cache;
     size_t threads;     // for one cell
     size_t first_valid; // of the cells that were probed

@@ -9,6 +9,8 @@
 
 static bool takes_whole_numbers(const char *key) {
     const char *dot = strrchr(key, '.');
+    if (strcasestr(key, "parameters.") == key) // its name says nothing of its use
+        return false;
     return strcasestr(key, ".delay") || strcasestr(key, ".rows") ||
            text_find(dot ? dot + 1 : key,
                      NAMES("steps", "seed", "log_every", "batch", "dimension", "hidden")) >= 0;

@@ -30,7 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     bool ok = document &&
               (override > text + size || override_apply(&arena, document, override, &failure));
     if (fuzz_check(ok, &failure) && fuzz_is_modest(value_print(&arena, document), 200) &&
-        fuzz_check(scenario_read(&arena, document, "input", &scenario, &failure), &failure))
+        fuzz_check(scenario_read(&arena, document, "input", &scenario, &failure), &failure) &&
+        local_bytes(&scenario, 1) < 1e8) // a formula can make a large size of small numbers
         take_steps(&arena, &scenario);
     arena_free(&arena);
     return 0;

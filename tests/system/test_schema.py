@@ -41,7 +41,7 @@ def scenario(kind="linear", **keys):
 
 # Each is a scenario, and the path of an object in it whose keys are then varied one by one.
 PLACES = [
-    (scenario(**TOP, start=0, mobile={}), ()),
+    (scenario(**TOP, parameters={}, start=0, mobile={}), ()),
     (scenario(alpha={"scale": 1, "offset": 1, "power": 1}), ("alpha",)),
     (scenario(start={"uniform": [0, 1]}), ("start",)),
     (scenario("regression", cloud=EVALUATOR | {"batch": 1, "rows": [1, 2]}), ("cloud",)),
@@ -129,11 +129,39 @@ def test_they_take_the_same_values(lab, document, path):
         for value in PROBES + sorted(set(around_the_limits(schemas))):
             variant = changed(document, place, value)
             message, is_valid = complaint(lab, variant), VALIDATOR.is_valid(variant)
-            if is_valid != (not message) and not (is_valid and name in ONLY_THE_PARSER_KNOWS):
+            is_formula = f'at character 1: "{UNKNOWN}" is not known' in (message or "")
+            may_differ = is_valid and (name in ONLY_THE_PARSER_KNOWS or is_formula)
+            if is_valid != (not message) and not may_differ:
                 disagreements.append((name, value, message))
         for names in filter(None, (schema.get("enum") for schema in schemas)):
             assert names_offered(lab, changed(document, place, UNKNOWN)) == set(names)
     assert disagreements == []
+
+
+def as_formulas(value):
+    if isinstance(value, dict):
+        return {key: as_formulas(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [as_formulas(each) for each in value]
+    if isinstance(value, str):
+        return re.sub("^1(m?s)$", r"one \1", value)
+    return value if isinstance(value, bool) else f"{value}*one"
+
+
+@pytest.mark.parametrize("document", [document for document, _ in PLACES])
+def test_they_take_a_formula_for_every_number(lab, document):
+    variant = as_formulas(document) | {"parameters": {"one": 1}}
+    assert complaint(lab, variant) is None
+    VALIDATOR.validate(variant)
+
+
+def test_they_take_the_same_names_of_parameters(lab):
+    functions = names_offered(lab, scenario(alpha=f"{UNKNOWN}(1)"))
+    taken = [*functions, *"x0 w12 s1 next0 delay measured auto all 2a _a a-b γ".split(), "a" * 41]
+    for name in [*taken, *"x s next x0a delay2 sine e a_1".split(), "a" * 40]:
+        document = scenario(parameters={name: 1})
+        is_free = name not in taken
+        assert VALIDATOR.is_valid(document) == (not complaint(lab, document)) == is_free, name
 
 
 def leaves(document, path=()):

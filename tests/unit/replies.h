@@ -47,7 +47,7 @@ static inline void subject_open(Subject *subject, const ProblemType *type, const
     *subject = (Subject){0};
     Arena *arena = &subject->arena;
     Failure failure;
-    Reader reader = {arena, &failure};
+    Reader reader = {.arena = arena, .failure = &failure};
     Site site = {.files = value_owned(arena, json_object())};
     Field root = field_root(
         &reader,

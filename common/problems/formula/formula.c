@@ -1,6 +1,7 @@
 #include "formula/formula.h"
 
 #include "formula/dialect.h"
+#include "formula/names.h"
 #include "model/difference.h"
 
 #include <ctype.h>
@@ -15,7 +16,6 @@ static const double SMOOTH = 1e-6; // two slopes that differ by more than this p
 // muParser's error codes, which only its C++ header names.
 enum { ENDS_EARLY = 2, BRACKET_OPEN = 11, TOO_MANY_ARGUMENTS = 14, TOO_FEW_ARGUMENTS = 15 };
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define DIGITS "0123456789"
 
 // Later versions of muParser add functions, such as a random one, that would break replay.
@@ -24,26 +24,9 @@ static const char *const KNOWN_NAMES[] = {
     "asinh", "acosh", "atanh", "exp",  "log",  "ln",   "log2",  "log10", "sqrt", "abs",
     "sign",  "rint",  "floor", "min",  "max",  "sum",  "avg",   "pi",    NULL};
 
-typedef struct {
-    const char *at;
-    size_t length;
-} Name;
-
-// The first name from `text` on, or one of length 0. The e of 1e5 is no name.
-static Name next_name(const char *text) {
-    while (*text && !strchr(LETTERS, *text)) {
-        const char *number = text;
-        if (strchr(DIGITS ".", *text) && text_take_number(&number, &(double){0}))
-            text = number;
-        else
-            text++;
-    }
-    return (Name){text, strspn(text, LETTERS DIGITS)};
-}
-
-static Name name_after(Name name) {
-    return next_name(name.at + name.length);
-}
+// The variables of all formulas, which no parameter may hide.
+#define FAMILIES NAMES("x", "w", "s", "next")
+#define SINGLE_VARIABLES NAMES("delay")
 
 static bool is_member(Name name, const Family *family, size_t *index) {
     const char *prefix = family->prefix;
@@ -59,10 +42,23 @@ static bool is_member(Name name, const Family *family, size_t *index) {
     return true;
 }
 
+const char *formula_meaning(const char *word) {
+    bool is_variable = text_find(word, SINGLE_VARIABLES) >= 0;
+    for (const char *const *prefix = FAMILIES; *prefix; prefix++) {
+        size_t length = strlen(*prefix);
+        is_variable |= strncasecmp(word, *prefix, length) == 0 && word[length] &&
+                       !word[length + strspn(word + length, DIGITS)];
+    }
+    return is_variable                         ? "a variable"
+           : strcasecmp(word, "pi") == 0       ? "a constant"
+           : text_find(word, KNOWN_NAMES) >= 0 ? "a function"
+                                               : NULL;
+}
+
 size_t formula_variables(const char *text, const char *prefix, size_t *indices, size_t count,
                          size_t most) {
     size_t index;
-    for (Name name = next_name(text); name.length; name = name_after(name)) {
+    for (Name name = name_first(text); name.length; name = name_after(name)) {
         if (count > most || !is_member(name, &(Family){.prefix = prefix}, &index))
             continue;
         size_t seen = 0;
@@ -81,7 +77,7 @@ static const char *skip_blanks(const char *text) {
 // muParser wants a function's bracket right after its name. The blanks move inside it, so that
 // places in the text stay as they are.
 static void close_up_calls(char *text) {
-    for (Name name = next_name(text); name.length; name = name_after(name)) {
+    for (Name name = name_first(text); name.length; name = name_after(name)) {
         size_t end = (size_t)(name.at - text) + name.length,
                next = (size_t)(skip_blanks(text + end) - text);
         if (text[next] == '(') {
@@ -98,7 +94,7 @@ static muParserHandle_t open_parser(const char *text, const Family *families, bo
     mupDefineConst(parser, "pi", M_PI);
     mupDefineFun1(parser, "floor", floor, true);
     size_t index;
-    for (Name name = next_name(text); name.length; name = name_after(name)) {
+    for (Name name = name_first(text); name.length; name = name_after(name)) {
         for (const Family *family = families; family->prefix; family++) {
             if (!is_member(name, family, &index))
                 continue;
@@ -122,7 +118,7 @@ static void refuse_at(Field field, const char *text, const char *at, const char 
                  (int)shown + SHOWN_EACH_SIDE, at - shown, (int)shown, "");
 }
 
-static const char *unknown_name(Arena *arena, const char *word, const Family *families) {
+static const char *list_variables(Arena *arena, const Family *families) {
     const char *variables = "";
     for (const Family *family = families; family->prefix; family++) {
         const char *last =
@@ -132,16 +128,34 @@ static const char *unknown_name(Arena *arena, const char *word, const Family *fa
         variables = arena_print(arena, "%s%s%s%s%s", variables, *variables ? " and " : "",
                                 family->prefix, family->is_single ? "" : "0", last);
     }
-    const char *cause =
-        arena_print(arena, "\"%.40s\" is not known: the variables here are %s", word, variables);
-    if (!strchr(word, '('))
-        return cause;
-    char *function = arena_print(arena, "%.*s", (int)strcspn(word, "("), word);
-    return arena_print(arena, "\"%.40s\" is not a function: %s", function,
-                       text_suggest(arena, function, KNOWN_NAMES));
+    return variables;
 }
 
-static void check_name(Field field, const char *text, Name name, Family *families) {
+static const char **words_and_parameters(const Reader *reader, const char *const words[]) {
+    size_t count = 0, parameters = reader->parameters ? reader->parameters->count : 0;
+    while (words && words[count])
+        count++;
+    const char **names = arena_new(reader->arena, const char *, count + parameters + 1);
+    for (size_t i = 0; i < count + parameters; i++)
+        names[i] = i < count ? words[i] : reader->parameters->names[i - count];
+    return names;
+}
+
+static const char *unknown_name(const Reader *reader, const char *word, const Family *families,
+                                const char *const words[]) {
+    Arena *arena = reader->arena;
+    const char **names = words_and_parameters(reader, words);
+    const char *remedy =
+        *names ? text_suggest(arena, word, names) : "give a number, or define it in `parameters`";
+    if (families->prefix)
+        remedy =
+            arena_print(arena, "the variables here are %s%s%s", list_variables(arena, families),
+                        *names ? "; for a parameter, " : "", *names ? remedy : "");
+    return arena_print(arena, "\"%.40s\" is not known: %s", word, remedy);
+}
+
+static void check_name(Field field, const char *text, Name name, Family *families,
+                       const char *const words[]) {
     size_t index;
     for (Family *family = families; family->prefix; family++)
         if (is_member(name, family, &index) && index < family->limit) {
@@ -158,11 +172,13 @@ static void check_name(Field field, const char *text, Name name, Family *familie
                                       *known));
             return;
         }
-    refuse_at(
-        field, text, name.at,
-        unknown_name(arena,
-                     arena_print(arena, "%.*s%s", (int)name.length, name.at, is_called ? "(" : ""),
-                     families));
+    if (parameters_find(field.reader->parameters, name) >= 0)
+        return;
+    const char *word = arena_print(arena, "%.*s", (int)name.length, name.at);
+    refuse_at(field, text, name.at,
+              is_called ? arena_print(arena, "\"%.40s\" is not a function: %s", word,
+                                      text_suggest(arena, word, KNOWN_NAMES))
+                        : unknown_name(field.reader, word, families, words));
 }
 
 // What muParser would take, with a meaning that the writer did not intend, or would explain badly.
@@ -171,8 +187,9 @@ static void check_signs(Field field, const char *text) {
     for (const char *at = text; *at && field_ok(field); at++) {
         depth += (*at == '(') - (*at == ')');
         if (*at == ',' && depth <= 0)
-            refuse_at(field, text, at,
-                      "a comma only parts a function's arguments: write decimals with a point");
+            refuse_at(
+                field, text, at,
+                "a comma only parts a function's arguments: write a number with a decimal point");
         else if (*at == '=' && at[1] != '=' && (at == text || !strchr("<>!=", at[-1])))
             refuse_at(field, text, at,
                       "\"=\" would assign: give the right-hand side alone, and compare with ==");
@@ -184,11 +201,22 @@ static void check_signs(Field field, const char *text) {
     }
 }
 
+// As constants: muParser would reorder the arithmetic round a variable.
+static void define_parameters(muParserHandle_t parser, const char *text, const Reader *reader) {
+    for (Name name = name_first(text); name.length; name = name_after(name)) {
+        int index = parameters_find(reader->parameters, name);
+        if (index >= 0)
+            mupDefineConst(parser, arena_print(reader->arena, "%.*s", (int)name.length, name.at),
+                           reader->parameters->values[index]);
+    }
+}
+
 // mupGetErrorMsg writes to a static buffer, so the causes are put into words here.
-static void check_syntax(Field field, const char *text, const Family *families) {
+static double check_syntax(Field field, const char *text, const Family *families) {
     double spare = 0;
     muParserHandle_t parser = open_parser(text, families, false, &spare);
-    mupEval(parser);
+    define_parameters(parser, text, field.reader);
+    double value = mupEval(parser);
     if (mupError(parser)) {
         int code = mupGetErrorCode(parser), place = mupGetErrorPos(parser);
         size_t length = strlen(text);
@@ -201,22 +229,46 @@ static void check_syntax(Field field, const char *text, const Family *families) 
                                                  "and brackets, and write products with *");
     }
     mupRelease(parser);
+    return value;
+}
+
+// Returns the formula's value with its variables at 0.
+static double check_formula(Field field, const char *text, Family *families,
+                            const char *const words[]) {
+    if (!*skip_blanks(text) || strlen(text) > LONGEST_FORMULA)
+        field_want(field, "a formula in quotes, of up to 10000 characters");
+    check_signs(field, text);
+    for (Name name = name_first(text); name.length && field_ok(field); name = name_after(name))
+        check_name(field, text, name, families, words);
+    return field_ok(field) ? check_syntax(field, text, families) : NAN;
+}
+
+double formula_constant(Field field, const char *text, const char *const words[]) {
+    double value = check_formula(field, text, &(Family){0}, words);
+    if (!isfinite(value))
+        field_refuse(field,
+                     "\"%.60s\" is not finite: look for a division by 0, an overflow, or a "
+                     "function outside its domain",
+                     text);
+    return field_ok(field) ? value : NAN;
 }
 
 static const char *read_formula(Field field, Family *families) {
     if (json_is_number(field.json))
         return value_print(field.reader->arena, field.json);
     const char *text = json_is_string(field.json) ? json_string_value(field.json) : "";
-    if (!*skip_blanks(text) || strlen(text) > LONGEST_FORMULA)
-        field_want(field, "a formula in quotes, of up to 10000 characters");
-    check_signs(field, text);
-    for (Name name = next_name(text); name.length; name = name_after(name)) {
-        if (field_ok(field))
-            check_name(field, text, name, families);
-    }
-    if (field_ok(field))
-        check_syntax(field, text, families);
-    return text;
+    check_formula(field, text, families, NULL);
+    Parameters *parameters = field.reader->parameters;
+    const char *filled =
+        field_ok(field) ? parameters_fill_in(field.reader->arena, parameters, text) : NULL;
+    if (!filled)
+        return text;
+    if (strlen(filled) > LONGEST_FORMULA)
+        field_refuse(field, "has over %d characters once its parameters are numbers: shorten it",
+                     LONGEST_FORMULA);
+    parameters_use(parameters, text);
+    field_replace(field, json_string(filled));
+    return filled;
 }
 
 Formulas formulas_read(Field field, Family *families) {

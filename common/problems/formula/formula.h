@@ -24,8 +24,15 @@ typedef struct {
 typedef struct FormulaParser *Formula;
 
 // Checks one formula or a list of them, and raises each family's `used`.
-// A refusal points to the place in the formula.
+// A refusal points to the place in the formula. The reader's parameters become numbers, in the
+// document too.
 Formulas formulas_read(Field field, Family *families);
+
+// The value of a formula in the reader's parameters alone, as Reader.calculate gives it.
+double formula_constant(Field field, const char *text, const char *const words[]);
+
+// What the word, in any letter case, is in some formula, such as "a function". NULL if it is free.
+const char *formula_meaning(const char *word);
 
 // Compiles checked formulas to read each family's `values`. The arena owns them.
 Formula *formulas_compile(Arena *arena, Formulas formulas, const Family *families);

@@ -5,6 +5,7 @@
 #include "regression/batch.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum { LARGEST_BATCH = 100000 };
@@ -99,9 +100,9 @@ static Problem *regression_read(Field field, const Site *site) {
 }
 
 static size_t read_batch(Field field) {
-    if (json_is_string(field.json) && strcasecmp(json_string_value(field.json), "all") == 0)
+    if (field_word(field, NAMES("all")) == 0)
         return 0;
-    if (!json_is_number(field.json))
+    if (isnan(field_peek(field)))
         field_want(field, "a number of rows, or \"all\"");
     return (size_t)field_integer(field, 1, LARGEST_BATCH);
 }

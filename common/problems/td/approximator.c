@@ -8,19 +8,25 @@
 
 enum { MAX_HIDDEN = 10000 };
 
-static bool has_formula(const json_t *features) {
-    bool any = json_is_string(features);
-    for (size_t i = 0; i < json_array_size(features); i++)
-        any |= json_is_string(json_array_get(features, i));
-    return any;
+// A list with text in it is formulas in the state. But if none names the state, and each state has
+// one, it is a column of numbers. Stored runs have such a column worked out already.
+static bool is_table(const json_t *features, size_t states, bool is_filled) {
+    bool has_text = false, names_state = false;
+    for (size_t i = 0; i < json_array_size(features); i++) {
+        const char *text = json_string_value(json_array_get(features, i));
+        has_text |= text != NULL;
+        names_state |= text && formula_variables(text, "s", NULL, 0, 0);
+    }
+    return !json_is_string(features) &&
+           (!has_text || (!is_filled && !names_state && json_array_size(features) == states));
 }
 
-static void read_features(Field field, Approximator *approximator) {
+static void read_features(Field field, bool is_filled, Approximator *approximator) {
     const Chain *chain = approximator->chain;
     json_t *first = json_array_get(field.json, 0);
-    if (chain->states && !has_formula(field.json)) {
+    if (chain->states && is_table(field.json, chain->states, is_filled)) {
         approximator->inputs = max_size(json_array_size(first), 1);
-        approximator->table = json_is_number(first)
+        approximator->table = json_is_number(first) || json_is_string(first)
                                   ? field_vector(field, chain->states)
                                   : field_table(field, chain->states, approximator->inputs);
         return;
@@ -41,7 +47,7 @@ static void read_value(Field field, Approximator *approximator) {
         field_refuse(field, "has nothing to learn: name the parameters x0, x1, ...");
 }
 
-Approximator approximator_read(Field field, const Chain *chain) {
+Approximator approximator_read(Field field, const Chain *chain, bool is_filled) {
     Field features = field_get(field, "features"), value = field_get(field, "value");
     Field hidden = field_get(field, "hidden");
     Approximator approximator = {.chain = chain};
@@ -54,7 +60,7 @@ Approximator approximator_read(Field field, const Chain *chain) {
         read_value(value, &approximator);
         return approximator;
     }
-    read_features(features, &approximator);
+    read_features(features, is_filled, &approximator);
     approximator.hidden = hidden.json ? (size_t)field_integer(hidden, 0, MAX_HIDDEN) : 0;
     approximator.dimension = approximator.hidden
                                  ? approximator.hidden * (approximator.inputs + 2) + 1

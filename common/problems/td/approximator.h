@@ -15,7 +15,8 @@ typedef struct {
 } Approximator;
 
 // Reads `features` and `hidden`, or `value`.
-Approximator approximator_read(Field field, const Chain *chain);
+// `is_filled` is as in Site.
+Approximator approximator_read(Field field, const Chain *chain, bool is_filled);
 
 // An approximator at work on one thread.
 typedef struct {

@@ -34,7 +34,7 @@ static Problem *td_read(Field field, const Site *site) {
     if (td->discount == 1)
         episodes_check_ending(discount, &td->chain);
     const Approximator *approximator = &td->approximator;
-    td->approximator = approximator_read(field, &td->chain);
+    td->approximator = approximator_read(field, &td->chain, site->is_filled);
     dialect_read(field, site->is_filled,
                  (Formulas *[]){&td->chain.next, &td->chain.cost, &td->approximator.features,
                                 &td->approximator.value, NULL});

@@ -29,7 +29,7 @@ export function commandSection({ kind, folder, start, sweep }) {
     return { heading, text, code: present([sweep.command, scenario && layOut(scenario)]) };
   }
   const [verb, ...options] = command.map(String).map(quoted);
-  const line = ["lagloop", verb, "/dev/stdin", ...options].join(" ");
+  const line = ["lagloop", verb, "-", ...options].join(" ");
   const path = (/** @type {string} */ name) =>
     quoted((folder.startsWith("-") ? "./" : "") + folder + name);
   // No line of JSON can be the word that ends the here-document.

@@ -7,7 +7,7 @@
 
 // Reads `text` in x0 and x1, which live in x. NULL if it is refused.
 static Formula compile(Arena *arena, const char *text, double x[2], Failure *failure) {
-    Reader reader = {arena, failure};
+    Reader reader = {.arena = arena, .failure = failure};
     Field field = field_root(&reader, value_owned(arena, json_string(text)));
     Family families[] = {{"x", .limit = 2, .values = x}, {0}};
     Formulas formulas = formulas_read(field, families);

@@ -16,11 +16,11 @@ typedef struct {
 static void read_parts(Parts *parts, const char *keys) {
     *parts = (Parts){0};
     Failure failure;
-    Reader reader = {&parts->arena, &failure};
+    Reader reader = {.arena = &parts->arena, .failure = &failure};
     Field field = field_root(
         &reader, value_parse(&parts->arena, arena_print(&parts->arena, "{%s}", keys), &failure));
     parts->chain = chain_read(field);
-    parts->approximator = approximator_read(field, &parts->chain);
+    parts->approximator = approximator_read(field, &parts->chain, false);
     if (!field_ok(field))
         fail_msg("%s", failure.message);
 }
