@@ -2,7 +2,6 @@
 
 #include "analysis/alpha_crossings.h"
 #include "analysis/contour.h"
-#include "analysis/max_alpha.h"
 
 // Crossings nearer than this ratio are at one α.
 static const double COINCIDENT = 1 + 1e-10;
@@ -102,17 +101,17 @@ static bool is_enough(const AlphaIntervals *found, double up_to) {
     return found->searched >= up_to && !is_cut;
 }
 
-AlphaIntervals alpha_intervals_find(Arena *arena, const Equation *equation, double up_to,
-                                    Effort *effort) {
+AlphaIntervals alpha_intervals_find(Arena *arena, const Equation *equation, MaxAlpha first,
+                                    double up_to, Effort *effort) {
     AlphaIntervals result = {0};
-    MaxAlpha first = max_alpha_find(equation, effort);
     if (first.outcome == MAX_ALPHA_INACCURATE)
         return result;
-    if (first.outcome != MAX_ALPHA_FOUND)
+    bool is_first_known = first.outcome != MAX_ALPHA_NONE && first.is_from_zero;
+    if (first.outcome == MAX_ALPHA_NONE || is_first_known)
         result.searched = first.value;
-    if (first.outcome == MAX_ALPHA_UNLIMITED) {
+    if (is_first_known) {
         result.intervals = arena_new(arena, AlphaInterval, 1);
-        result.intervals[result.count++].to = INFINITY;
+        result.intervals[result.count++].to = first.value;
     }
     // The ceiling doubles, so that an answer is in hand whenever effort ends. Crossings often lie
     // at whole multiples of the first, which an irrational factor avoids.

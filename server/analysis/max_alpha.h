@@ -13,6 +13,7 @@ typedef enum {
 typedef struct {
     MaxAlphaOutcome outcome;
     double value;
+    bool is_from_zero; // every smaller α is stable
 } MaxAlpha;
 
 MaxAlpha max_alpha_find(const Equation *equation, Effort *effort);

@@ -4,13 +4,13 @@
 #include "analysis/max_alpha.h"
 #include "predict/scan.h"
 
-static const double SEARCH_SHARE = 0.2; // of the effort
-static const double FARTHEST = 8;       // times the scenario's own, or the first limit
+static const double SEARCH_SHARE = 0.2;   // of the effort
+static const double FURTHER_SHARE = 0.01; // once the interval from 0 is known
+static const double FARTHEST = 8;         // times the scenario's own, or the first limit
 static const double STRIDE = 1.6, PRECISION = 1e-7;
 enum { MAX_STRIDES = 40 };
 
-static Figure max_alpha_of(Arena *arena, Equation equation, double effort) {
-    MaxAlpha limit = max_alpha_find(&equation, &(Effort){effort});
+static Figure max_alpha_of(Arena *arena, MaxAlpha limit) {
     const char *reason = "inaccurate: the search could not confirm its answer";
     if (limit.outcome == MAX_ALPHA_UNLIMITED)
         reason = "every alpha is stable";
@@ -21,10 +21,11 @@ static Figure max_alpha_of(Arena *arena, Equation equation, double effort) {
     return (Figure){limit.outcome == MAX_ALPHA_FOUND ? limit.value : NAN, reason};
 }
 
-static Intervals by_roots(Arena *arena, const FixedLoop *fixed, double max_alpha) {
-    AlphaIntervals found = alpha_intervals_find(arena, &fixed->equation,
-                                                FARTHEST * fmax(fixed->equation.alpha, max_alpha),
-                                                &(Effort){SEARCH_SHARE * fixed->judge.effort});
+static Intervals by_roots(Arena *arena, const FixedLoop *fixed, MaxAlpha first) {
+    double max_alpha = first.outcome == MAX_ALPHA_FOUND ? first.value : 0;
+    AlphaIntervals found = alpha_intervals_find(
+        arena, &fixed->equation, first, FARTHEST * fmax(fixed->equation.alpha, max_alpha),
+        &(Effort){(first.is_from_zero ? FURTHER_SHARE : SEARCH_SHARE) * fixed->judge.effort});
     Intervals intervals = {arena_new(arena, Interval, (size_t)found.count), (size_t)found.count,
                            found.searched, NULL, NULL};
     for (int i = 0; i < found.count; i++)
@@ -82,10 +83,12 @@ static Intervals in_mean_square(Arena *arena, const FixedLoop *fixed, const Inte
 
 const AlphaLimits *stable_alphas_find(Arena *arena, const FixedLoop *fixed) {
     AlphaLimits *limits = arena_new(arena, AlphaLimits, 1);
-    limits->max_alpha = max_alpha_of(arena, fixed->equation, fixed->judge.effort);
+    Equation dde = equation_of_dde(fixed->equation);
+    MaxAlpha first = max_alpha_find(&fixed->equation, &(Effort){fixed->judge.effort});
+    limits->max_alpha = max_alpha_of(arena, first);
     limits->dde_max_alpha =
-        max_alpha_of(arena, equation_of_dde(fixed->equation), fixed->judge.effort);
-    limits->stable = by_roots(arena, fixed, limits->max_alpha.value);
+        max_alpha_of(arena, max_alpha_find(&dde, &(Effort){fixed->judge.effort}));
+    limits->stable = by_roots(arena, fixed, first);
     bool is_fixed = delays_are_fixed(&fixed->judge.delays);
     bool is_noisy = fixed->linearisation->has_multiplying_noise;
     if (is_fixed && !is_noisy)

@@ -34,8 +34,9 @@ def predict(*overrides: str) -> tuple[Any, float, float]:
 def beside_numpy() -> None:
     peer = sys.executable, "-B", ROOT / "tests/bench/peers/moments_numpy.py"
     ours, theirs = predict(UNIFORM, "cloud.noise.std=0")[0], timed(*peer)[0]
-    for key in "noise_floor", "mean_square_growth":
-        assert math.isclose(ours[key], theirs[key], rel_tol=1e-3), "the two answers differ"
+    # The peer's growth is only a line through 2,000 steps.
+    for key, tolerance in ("noise_floor", 1e-8), ("mean_square_growth", 1e-2):
+        assert math.isclose(ours[key], theirs[key], rel_tol=tolerance), "the two answers differ"
     seconds = race(ours=lambda: predict(UNIFORM)[1], numpy=lambda: timed(*peer)[1])
     print(
         f"uniform 130-190: {1000 * seconds['ours']:.0f} ms, NumPy {seconds['numpy']:.2f} s:"

@@ -6,7 +6,8 @@
 static AlphaIntervals intervals_of(Arena *arena, LinearLoop loop, bool discrete, double up_to) {
     Equation equation = equation_make(arena, &loop);
     equation.discrete = discrete;
-    return alpha_intervals_find(arena, &equation, up_to, AMPLE_EFFORT);
+    return alpha_intervals_find(arena, &equation, max_alpha_find(&equation, &(Effort){1e10}), up_to,
+                                AMPLE_EFFORT);
 }
 
 static double radius_at(LinearLoop loop, double alpha) {
@@ -129,11 +130,13 @@ TEST(less_effort_gives_the_same_answer_less_far) {
     Arena arena = {0};
     LinearLoop loop = example3(0.05, 160);
     Equation equation = equation_make(&arena, &loop);
-    AlphaIntervals all = alpha_intervals_find(&arena, &equation, INFINITY, AMPLE_EFFORT);
+    AlphaIntervals all = alpha_intervals_find(
+        &arena, &equation, max_alpha_find(&equation, &(Effort){1e10}), INFINITY, AMPLE_EFFORT);
     int partial = 0;
     for (int power = 0; power < 30; power++) {
         AlphaIntervals some =
-            alpha_intervals_find(&arena, &equation, INFINITY, &(Effort){ldexp(1, power)});
+            alpha_intervals_find(&arena, &equation, max_alpha_find(&equation, &(Effort){1e10}),
+                                 INFINITY, &(Effort){ldexp(1, power)});
         for (int k = 1; k < 200; k++)
             assert_int_equal(holds(&some, k * 1e-3),
                              k * 1e-3 < some.searched && holds(&all, k * 1e-3));
