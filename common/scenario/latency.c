@@ -1,5 +1,6 @@
 #include "scenario/latency.h"
 
+#include "formula/names.h"
 #include "scenario/file.h"
 #include "scenario/trace.h"
 
@@ -100,6 +101,11 @@ json_t *latency_from_words(Field words) {
             cursor = before;
             packets = take_packet_words(arena, &cursor, packets);
             json_object_set_new(object, "packets", value_text(packets));
+        } else if (parameters_find(words.reader->parameters, name_first(word)) >= 0) {
+            field_refuse(words,
+                         "cannot place \"%s\": follow a formula with its unit, and bracket "
+                         "one that has blanks, as in \"(2 * rtt) ms\"",
+                         word);
         } else if (strchr("0123456789+-.", *word)) {
             field_refuse(words, "cannot place \"%s\": give times with units, " EXAMPLE, word);
         } else if (strcasecmp(word, "netem") != 0) {

@@ -52,6 +52,14 @@ CASES = {
         "start": THIRD,
         "cloud": {"delay": THREE, "noise": NOISE},
     },
+    "fleet": {
+        "problem": LINEAR,
+        "momentum": THIRD,
+        "evaluators": {
+            "phone": {"count": THREE, "delay": THREE, "gain": THIRD, "noise": NOISE}
+            | {"weight": ("(1 + delay)^-trace", "(1 + delay)^-(0.125)")}
+        },
+    },
     "regression": {
         "problem": {"type": "regression", "data": "builtin:wine", "loss": "softmax", "l2": THIRD},
         "cloud": {"batch": THREE, "rows": [THREE, ("50*n", 150)]},
@@ -207,6 +215,7 @@ def test_a_latency_in_words_keeps_its_formula_under_set(lab):
         ("alpha=-gamma", ["alpha:", "comes to -0.3", "above 0"]),
         ("tick=gamma", ["tick:", "unit"]),
         ("tick=-gamma ms", ["tick:", "from 1us"]),
+        ("cloud.latency=2*gamma", ["cloud.latency:", "a formula with its unit"]),
         ("cloud.latency=gama ms", ["cloud.latency.delay:", 'did you mean "gamma"']),
         ('problem={"type": "expression", "f": "gama*x0"}', ["problem.f:", "x0", '"gamma"?']),
         ('problem={"type": "expression", "f": "gamma(x0)"}', ["problem.f:", "products with *"]),
