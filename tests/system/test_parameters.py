@@ -52,13 +52,11 @@ CASES = {
         "start": THIRD,
         "cloud": {"delay": THREE, "noise": NOISE},
     },
-    "fleet": {
+    "weighted": {
         "problem": LINEAR,
         "momentum": THIRD,
-        "evaluators": {
-            "phone": {"count": THREE, "delay": THREE, "gain": THIRD, "noise": NOISE}
-            | {"weight": ("(1 + delay)^-trace", "(1 + delay)^-(0.125)")}
-        },
+        "mobile": {"count": ("n - 2", 1), "delay": THREE, "noise": NOISE}
+        | {"weight": ("(1 + delay)^-trace", "(1 + delay)^-(0.125)")},
     },
     "regression": {
         "problem": {"type": "regression", "data": "builtin:wine", "loss": "softmax", "l2": THIRD},
