@@ -252,7 +252,7 @@ MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool 
         equation->partial_sums = arena_doubles(arena, equation->stepper.row_size);
     for (size_t back = 0; back < backs; back++) {
         equation->history.totals[back] = equation->total;
-        if (equation->partial_sums)
+        if (equation->history.partial_sums)
             equation->history.partial_sums[back] = equation->partial_sums;
     }
     find_chances(arena, equation);
@@ -330,12 +330,13 @@ static bool has_covariances(const MomentEquation *equation, Arena *arena) {
     size_t *components = arena_new(arena, size_t, (size_t)system->size), width = 0;
     for (const Slot *slot = system->slots; slot < system->slots + system->slot_count; slot++)
         for (int j = 0; slot->kind != SLOT_EXCESS && j < slot->count; j++)
-            components[width++] = (size_t)(slot->first + j);
+            components[width++] = (size_t)slot->first + (size_t)j;
     size_t p = (size_t)system->loop->dimension, times = (size_t)system->reach + 1;
     size_t modes = equation->stepper.branches.modes;
     size_t most = max_size(MAX_SPREAD / p, 2), stride = (times + most - 1) / most;
     Selection spread = {components, p, (times - 1) / stride + 1, stride};
-    Selection latest = {components, width, min_size(times, max_size(MAX_LATEST / width, 1)), 1};
+    Selection latest = {components, width,
+                        min_size(times, max_size(MAX_LATEST / max_size(width, 1), 1)), 1};
     size_t order = max_size(spread.count * p, latest.count * width);
     double *matrix = arena_doubles(arena, order * order);
     bool all = is_covariance(equation, modes, spread, matrix);

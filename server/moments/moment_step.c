@@ -236,7 +236,7 @@ static void add_randomness(const Moment *at, const Tap *tap, Reads reads, double
     if (tap->noise)
         add_noise(stepper, tap->noise, square, mass, factor, tap->into, corner);
     for (int t = 0; tap->draws_one && t < reads.count; t++)
-        add_scaled(entries, -reads.weights[t],
+        add_scaled(entries, reads.weights ? -reads.weights[t] : -1,
                    stepper->gathered + (size_t)reads.delays[t] * entries, square);
     for (size_t k = 0; tap->drawn && k < entries; k++)
         square[k] *= factor;

@@ -6,6 +6,8 @@
 #include "predict/stable_alphas.h"
 #include "predict/stable_delays.h"
 
+#include <string.h>
+
 enum { PATHS_FROM_A_SADDLE = 256 };
 static const double PATH_SHARE = 0.005, SADDLE_SHARE = 0.05; // of the effort
 static const double EFFORT_BESIDE = 3e8;
@@ -79,14 +81,12 @@ static void judge_dde(Arena *arena, const FixedLoop *fixed, Complex guess, Predi
 }
 
 Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
-    Prediction prediction = {.scenario = fixed->scenario,
-                             .refusal = fixed->refusal,
-                             .delays_vary = !delays_are_fixed(&fixed->judge.delays)};
+    Prediction prediction = {.scenario = fixed->scenario, .refusal = fixed->refusal};
     judge_loop(arena, fixed, &prediction);
+    prediction.delays_vary = !delays_are_fixed(&fixed->judge.delays);
     const Linearisation *linearisation = fixed->linearisation;
     const Rates *rates = &prediction.verdict.ruling.rates;
-    for (size_t i = 0; i < fixed->scenario->evaluator_count; i++)
-        prediction.delays[i] = fixed->delays[i];
+    memcpy(prediction.delays, fixed->delays, sizeof prediction.delays);
     if (prediction.delays_vary) {
         Judge held = fixed->judge;
         held.delays = fixed->held;

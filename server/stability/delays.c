@@ -81,9 +81,8 @@ static int64_t common_period(int64_t a, int64_t b) {
     int64_t divisor = a;
     for (int64_t rest = b, next; rest; divisor = rest, rest = next)
         next = divisor % rest;
-    return !a                                                           ? b
-           : (double)(a / divisor) * (double)b < (double)LONGEST_PERIOD ? a / divisor * b
-                                                                        : LONGEST_PERIOD;
+    int64_t rest = a ? a / divisor : 1;
+    return (double)rest * (double)b < (double)LONGEST_PERIOD ? rest * b : LONGEST_PERIOD;
 }
 
 int64_t delays_period(const Delays *delays) {
