@@ -60,6 +60,14 @@ typedef struct {
 
 typedef enum { JITTER_UNIFORM, JITTER_NORMAL, JITTER_PARETO, JITTER_PARETO_NORMAL } JitterShape;
 
+// What was read from a trace's file. The times are those of the probes that were answered.
+typedef struct {
+    const char *format;
+    size_t count, lost;
+    Nanoseconds min, median, max;
+    bool assumes_interval; // the file numbers its probes, and does not say how far apart they are
+} TraceSummary;
+
 // Time added to each round trip: the trace if there is one, or else delay + jitter.
 typedef struct {
     Nanoseconds delay, jitter;
@@ -70,6 +78,10 @@ typedef struct {
     bool is_real;             // netem applies it, so it is part of the round trip and not injected
     const Nanoseconds *trace;
     size_t trace_length;
+    // The places that are in an outage, or NULL if none is. There `trace` has the time from the
+    // start of the place until the reply to the next probe that was answered.
+    const bool *trace_lost;
+    const TraceSummary *trace_summary;
     Nanoseconds interval; // how long each value of the trace holds; 0 for one request
     bool starts_in_turn;  // path j starts the trace at place j, and not at a drawn one
 } Latency;

@@ -98,8 +98,11 @@ void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanos
     for (size_t lane = 0; latency->trace && lane < lanes; lane++) {
         int64_t place =
             latency->interval ? sent[lane] / latency->interval : k - injector->first_request;
-        added[lane] =
-            latency->trace[((size_t)place + injector->offsets[lane]) % latency->trace_length];
+        size_t at = ((size_t)place + injector->offsets[lane]) % latency->trace_length;
+        added[lane] = latency->trace[at];
+        // All the replies of an outage are held until the same moment.
+        if (latency->trace_lost && latency->trace_lost[at] && latency->interval)
+            added[lane] -= max_i64(sent[lane], 0) % latency->interval;
     }
 }
 

@@ -90,6 +90,22 @@ TEST(a_trace_goes_by_request_or_by_time_and_wraps) {
     arena_free(&arena);
 }
 
+TEST(a_reply_in_an_outage_is_held_until_the_next_answered_probe) {
+    Arena arena = {0};
+    Latency latency = {.trace = (Nanoseconds[]){10, 230, 130, 30},
+                       .trace_lost = (bool[]){false, true, true, false},
+                       .trace_length = 4,
+                       .interval = 100};
+    Injector injector = open_for(&arena, latency, 0);
+    for (Nanoseconds sent = 0; sent < 800; sent++) {
+        Nanoseconds phase = sent % 400;
+        assert_int_equal(draw(&injector, sent, sent), phase < 100   ? 10
+                                                      : phase < 300 ? 330 - phase
+                                                                    : 30);
+    }
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_jitter_is_uniform_either_side),
@@ -98,6 +114,7 @@ int main(void) {
         cmocka_unit_test(correlation_links_neighbours_and_keeps_the_distribution),
         cmocka_unit_test(latency_is_never_negative),
         cmocka_unit_test(a_trace_goes_by_request_or_by_time_and_wraps),
+        cmocka_unit_test(a_reply_in_an_outage_is_held_until_the_next_answered_probe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
