@@ -15,12 +15,13 @@ p = int(os.environ["LAGLOOP_DIMENSION"])
 if p != len(parameters_to_vector(parameters)):
     sys.exit(f"set problem.dimension to {len(parameters_to_vector(parameters))}")
 who = [os.environ[f"LAGLOOP_{name}"] for name in ("SEED", "PATH", "ROLE")]
+copy = int(os.environ["LAGLOOP_COPY"])
 batch = 8 if os.environ["LAGLOOP_ROLE"] == "mobile" else 256
 
 while data := sys.stdin.buffer.read(8 + 8 * p):
     (k,) = struct.unpack_from("<q", data)
     vector_to_parameters(torch.frombuffer(bytearray(data[8:]), dtype=torch.float64), parameters)
-    draws = torch.Generator().manual_seed(zlib.crc32(f"{who} {k}".encode()))
+    draws = torch.Generator().manual_seed(zlib.crc32(f"{who} {k}".encode(), copy))
     x = 2 * torch.rand(batch, 1, dtype=torch.float64, generator=draws) - 1
     loss = torch.nn.functional.mse_loss(model(x), torch.sin(3 * x))
     f = -parameters_to_vector(torch.autograd.grad(loss, parameters))

@@ -36,6 +36,21 @@ bool machine_check_memory(double bytes, const char *scenario_name, Failure *fail
                   scenario_name, bytes / 1e9, machine_memory() / 1e9);
 }
 
+bool machine_reserve_descriptors(size_t count, Failure *failure) {
+    enum { SPARE = 32 }; // for the event loop, files and what was inherited
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    rlim_t needed = count + SPARE, roomy = 2 * needed;
+    if (limit.rlim_cur < roomy) {
+        limit.rlim_cur = roomy < limit.rlim_max ? roomy : limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+        getrlimit(RLIMIT_NOFILE, &limit);
+    }
+    return needed <= limit.rlim_cur ||
+           refuse(failure, "that takes %zu open files, and the limit is %zu: raise `ulimit -Hn`",
+                  (size_t)needed, (size_t)limit.rlim_cur);
+}
+
 // This is malloc's first threshold. Unless it is set, each long block that is freed raises it.
 void machine_return_freed_memory(void) {
     mallopt(M_MMAP_THRESHOLD, 128 << 10);

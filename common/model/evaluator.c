@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+const char *evaluator_label(Arena *arena, const EvaluatorModel *model) {
+    return copies_text(arena, (Copies){model->name, model->copy, 1}, model->count);
+}
+
 size_t evaluator_state_size(const EvaluatorModel *model) {
     return model->problem->state_size + noise_state_size(&model->noise);
 }

@@ -1,6 +1,7 @@
 // What an evaluator computes, y[k] = f(theta[k]) + noise[k], in its own process or in a simulation.
 #pragma once
 
+#include "model/copies.h"
 #include "model/noise.h"
 #include "model/problem.h"
 
@@ -33,6 +34,9 @@ struct Evaluator {
     double *inputs; // this request's noise as [noise_inputs][lanes], for a problem that takes it
     double *loss;   // [lanes]: what a program said with its last reply; otherwise NULL
 };
+
+// "cloud", or for one of several copies "phone.3".
+const char *evaluator_label(Arena *arena, const EvaluatorModel *model);
 
 // The doubles a lane in Evaluator.state.
 size_t evaluator_state_size(const EvaluatorModel *model);

@@ -1,16 +1,24 @@
 // Dials an address until a peer answers: each address that the name has, again and again, with
-// pauses that double up to a second.
+// pauses that double up to a second. Any number of calls share one dialler. One of them tries at a
+// time, and once it is answered the others follow, no faster than a listener greets them.
 #pragma once
 
 #include "net/address.h"
 #include "net/link.h"
 
 typedef struct Dialler Dialler;
+typedef struct Call Call;
 
-// `events->opened` gets the link, and must hand it over or close it; dialling then stops.
-// `events->lost` hears of each attempt that failed, with no link. The arena must outlive the loop.
+// `events->opened` gets a call's link, and must hand it over or close it; that call then stops.
+// `events->lost` tells each waiting call of an attempt that failed, with no link.
+// The arena must outlive the loop.
 Dialler *dialler_open(Arena *arena, uv_loop_t *loop, const Address *address,
-                      const Identity *identity, const LinkEvents *events, void *owner);
+                      const LinkEvents *events);
 
-void dialler_dial_again(Dialler *dialler);
+// Dials for one more link. `owner` gets its events.
+Call *dialler_call(Dialler *dialler, const Identity *identity, void *owner);
+
+// For a call whose link has ended.
+void dialler_call_again(Call *call);
+
 void dialler_close(Dialler *dialler);

@@ -4,11 +4,17 @@
 
 #include <string.h>
 
-Lagloop__Hello handshake_make(const Identity *identity) {
+#define REMEDY "check the address, the port and the evaluator's --name"
+
+Lagloop__Hello handshake_make(const Identity *identity, Lagloop__Claim *claim) {
     Lagloop__Hello hello = LAGLOOP__HELLO__INIT;
     hello.version = PROTOCOL_VERSION;
     hello.role = (char *)identity->role;
     hello.encrypted = identity->key != NULL;
+    lagloop__claim__init(claim);
+    claim->copy = (uint32_t)identity->claim.copy;
+    claim->is_firm = identity->claim.kind == CLAIM_FIRM;
+    hello.claim = identity->claim.kind == CLAIM_ANY ? NULL : claim;
     hello.wanted = (char **)identity->peer_roles;
     while (hello.wanted[hello.n_wanted])
         hello.n_wanted++;
@@ -16,6 +22,11 @@ Lagloop__Hello handshake_make(const Identity *identity) {
     if (lagloop__message__get_packed_size(MESSAGE(HELLO, hello, &hello)) > LARGEST_HELLO)
         hello.n_wanted = 0;
     return hello;
+}
+
+Claim handshake_claim(const Lagloop__Hello *hello) {
+    const Lagloop__Claim *claim = hello->claim;
+    return claim ? (Claim){claim->is_firm ? CLAIM_FIRM : CLAIM_WISHED, claim->copy} : (Claim){0};
 }
 
 static bool wants(const Lagloop__Hello *hello, const char *role) {
@@ -35,12 +46,12 @@ static bool fits(const Identity *identity, const Message *message, Failure *fail
                       "lagloop on both machines",
                       hello->version, PROTOCOL_VERSION);
     if (text_find(hello->role, identity->peer_roles) < 0)
-        return refuse(failure, "has the role \"%.20s\", not \"%s\": check the address and the port",
-                      hello->role, identity->peer_roles[0]);
+        return refuse(failure, "has the role \"%.32s\", not \"%s\"%s: " REMEDY, hello->role,
+                      identity->peer_roles[0],
+                      identity->peer_roles[1] ? " or another that is awaited" : "");
     if (!wants(hello, identity->role))
-        return refuse(failure,
-                      "wants the role \"%.20s\", not \"%s\": check the address and the port",
-                      hello->wanted[0], identity->role);
+        return refuse(failure, "wants the role \"%.32s\"%s, not \"%s\": " REMEDY, hello->wanted[0],
+                      hello->n_wanted > 1 ? " or another" : "", identity->role);
     if (!hello->encrypted != !identity->key)
         return refuse(failure, "has %s: give both the same --key",
                       identity->key ? "no key, and this side has one"

@@ -28,6 +28,7 @@ struct Link {
     const LinkEvents *events;
     void *owner;
     const char *peer_role;
+    Claim peer_claim;
     AddressText peer_address;
     Queue in, out;
     const uint8_t *lent; // the sender's own bytes, which follow those in `out`
@@ -158,6 +159,7 @@ static bool take_handshake(Link *link, Failure *failure) {
     link->peer_role = handshake_check(link->identity, message, failure);
     if (!link->peer_role)
         return false;
+    link->peer_claim = handshake_claim(message->hello);
     if (!link->identity->key) {
         become_open(link);
         return true;
@@ -265,7 +267,8 @@ Link *link_open(uv_loop_t *loop, int fd, const Identity *identity, bool dialled,
     uv_update_time(loop);
     uv_timer_start(&link->deadline, on_deadline, HANDSHAKE_MILLISECONDS, 0);
 
-    Lagloop__Hello hello = handshake_make(identity);
+    Lagloop__Claim claim;
+    Lagloop__Hello hello = handshake_make(identity, &claim);
     link_send(link, MESSAGE(HELLO, hello, &hello));
     // A write would use up the error of a failed dial, which the first read should report.
     (dialled ? watch : link_flush)(link);
@@ -279,6 +282,10 @@ void link_hand_over(Link *link, const LinkEvents *events, void *owner) {
 
 const char *link_peer_role(const Link *link) {
     return link->peer_role;
+}
+
+Claim link_peer_claim(const Link *link) {
+    return link->peer_claim;
 }
 
 const char *link_peer_address(const Link *link) {

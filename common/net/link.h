@@ -10,6 +10,8 @@
 // Past this many unsent bytes, a sender should hold back what it has.
 enum { LINK_BACKLOG = 1 << 18 };
 
+enum { MAX_LINKS = 4000 }; // of one process, and so the evaluators in a run
+
 typedef struct Link Link;
 
 // Events come from the libuv loop or from link_receive, never from sending or closing.
@@ -30,6 +32,7 @@ Link *link_open(uv_loop_t *loop, int fd, const Identity *identity, bool dialled,
 void link_hand_over(Link *link, const LinkEvents *events, void *owner);
 
 const char *link_peer_role(const Link *link);
+Claim link_peer_claim(const Link *link);
 const char *link_peer_address(const Link *link);
 
 // Queues the message. Nothing is sure to go out before link_flush.

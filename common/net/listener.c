@@ -4,16 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_CALLERS = 128 };
-
 struct Listener {
     int fd;
     uv_poll_t poll;
     const Identity *identity;
     const LinkEvents *events;
     void *owner;
-    Link *callers[MAX_CALLERS]; // still handshake, oldest first
-    size_t caller_count;
+    Link **callers; // still greeting, oldest first
+    size_t caller_count, capacity;
 };
 
 static void forget(Listener *listener, const Link *link) {
@@ -47,7 +45,7 @@ static void on_caller(uv_poll_t *poll, int status, int events) {
     Listener *listener = poll->data;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
     // Silent callers must not keep a real one out, whether places or descriptors have run out.
-    if (listener->caller_count == MAX_CALLERS ||
+    if (listener->caller_count == listener->capacity ||
         (fd < 0 && errno == EMFILE && listener->caller_count))
         drop_oldest(listener);
     if (fd >= 0)
@@ -82,7 +80,7 @@ static int listen_on_any(const struct addrinfo *places, int preferred) {
     return -1;
 }
 
-Listener *listener_open(Arena *arena, uv_loop_t *loop, const Address *address,
+Listener *listener_open(Arena *arena, uv_loop_t *loop, const Address *address, size_t expected,
                         const Identity *identity, const LinkEvents *events, void *owner,
                         Failure *failure) {
     struct addrinfo *places, hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
@@ -96,7 +94,12 @@ Listener *listener_open(Arena *arena, uv_loop_t *loop, const Address *address,
     if (fd < 0)
         return NULL;
     Listener *listener = arena_new(arena, Listener, 1);
-    *listener = (Listener){.fd = fd, .identity = identity, .events = events, .owner = owner};
+    *listener = (Listener){.fd = fd,
+                           .identity = identity,
+                           .events = events,
+                           .owner = owner,
+                           .capacity = expected + SPARE_CALLERS};
+    listener->callers = arena_new(arena, Link *, listener->capacity);
     uv_poll_init_socket(loop, &listener->poll, fd);
     listener->poll.data = listener;
     uv_poll_start(&listener->poll, UV_READABLE, on_caller);

@@ -92,23 +92,36 @@ static int accept_own(int listener, int dialler) {
     }
 }
 
-bool stream_pair(int ends[2], Failure *failure) {
+static bool join(int listener, const struct sockaddr_in *place, int *near, int *far) {
+    *near = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    *far = *near >= 0 && connect(*near, (const struct sockaddr *)place, sizeof *place) == 0
+               ? accept_own(listener, *near)
+               : -1;
+    if (*far < 0)
+        return false;
+    // Loopback is never congested, and a default such as BBR would spend time on pacing.
+    setsockopt(*near, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
+    setsockopt(*far, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
+    return true;
+}
+
+// They share one port, since a port stays taken for a minute after its last link has closed.
+bool stream_pairs(size_t count, int *near, int *far, Failure *failure) {
     struct sockaddr_in place = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     struct sockaddr *address = (struct sockaddr *)&place;
     socklen_t size = sizeof place;
     int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    ends[0] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool ok = listener >= 0 && ends[0] >= 0 && bind(listener, address, size) == 0 &&
-              listen(listener, SOMAXCONN) == 0 && getsockname(listener, address, &size) == 0 &&
-              connect(ends[0], address, size) == 0 &&
-              (ends[1] = accept_own(listener, ends[0])) >= 0;
-    if (!ok) {
+    bool ok = listener >= 0 && bind(listener, address, size) == 0 &&
+              listen(listener, SOMAXCONN) == 0 && getsockname(listener, address, &size) == 0;
+    size_t tried = 0;
+    for (; ok && tried < count; tried++)
+        ok = join(listener, &place, &near[tried], &far[tried]);
+    if (!ok)
         fail(failure, "cannot open a link on loopback: %s", strerror(errno));
-        close(ends[0]);
+    for (size_t i = 0; !ok && i < tried; i++) {
+        close(near[i]);
+        close(far[i]);
     }
-    // Loopback is never congested, and a default such as BBR would spend time on pacing.
-    for (size_t i = 0; ok && i < 2; i++)
-        setsockopt(ends[i], IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
     close(listener);
     return ok;
 }

@@ -25,5 +25,5 @@ int stream_handshake(Stream *stream, Failure *failure);
 
 void stream_close(Stream *stream);
 
-// A connected pair of TCP sockets on loopback that nobody else can have joined.
-bool stream_pair(int ends[2], Failure *failure);
+// Connects near[i] to far[i]: TCP sockets on loopback that nobody else can have joined.
+bool stream_pairs(size_t count, int *near, int *far, Failure *failure);

@@ -4,7 +4,6 @@
 #include "scenario/delay.h"
 #include "scenario/latency.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { MAX_KEYS = 32, FIRST_FREE_STREAM = 2 };
@@ -53,13 +52,8 @@ void evaluator_read_model(Field field, const Site *site, Nanoseconds timeout,
         problem->type->read_share(field, site, model);
 }
 
-// Names go into keys, commands, columns and messages as they are.
 static void check_name(Field field, const char *name) {
-    size_t length = 0;
-    while (isalnum((unsigned char)name[length]) || name[length] == '_' || name[length] == '-')
-        length++;
-    if (name[length] || !isalpha((unsigned char)*name) || length > LONGEST_EVALUATOR_NAME ||
-        strcmp(name, "coordinator") == 0)
+    if (!evaluator_name_is_valid(name))
         field_refuse(field,
                      "cannot be an evaluator's name: start with a letter, use up to %d letters, "
                      "digits, _ and -, and leave \"coordinator\" alone",

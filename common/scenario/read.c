@@ -204,18 +204,17 @@ void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]
     arena_free(&scratch);
 }
 
-bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,
+const Problem *scenario_read_assigned_problem(Arena *arena, json_t *assignment, const Site *site,
+                                              Failure *failure) {
+    Reader reader = {.arena = arena, .failure = failure};
+    return problem_read(field_get(field_root(&reader, assignment), "problem"), site);
+}
+
+bool scenario_read_assignment(Arena *arena, json_t *assignment, const Site *site,
                               EvaluatorModel *model, Failure *failure) {
     Reader reader = {.arena = arena, .failure = failure};
     Field root = field_root(&reader, assignment);
-    Site site = {.data = data, .is_filled = true};
-    const Problem *problem = problem_read(field_get(root, "problem"), &site);
-    if (problem && evaluator_check_keys(root, NAMES("problem", "noise", "timeout"), problem)) {
-        *model = (EvaluatorModel){.problem = problem,
-                                  .name = role,
-                                  .count = 1,
-                                  .stream = (uint32_t)text_find(role, EVALUATOR_ROLES)};
-        evaluator_read_model(root, &site, read_timeout(root), model);
-    }
+    if (evaluator_check_keys(root, NAMES("problem", "noise", "timeout"), model->problem))
+        evaluator_read_model(root, site, read_timeout(root), model);
     return field_ok(root);
 }

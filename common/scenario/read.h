@@ -25,6 +25,9 @@ void scenario_use_program(Arena *arena, Scenario *scenario, const char *command)
 // Sets, for each evaluator, the part of the scenario that it needs, as JSON. It names no file.
 void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]);
 
-// The evaluator's side of scenario_assign. `data` is its --data, or NULL.
-bool scenario_read_assignment(Arena *arena, json_t *assignment, const char *role, const char *data,
+// The evaluator's side of scenario_assign: first the problem, and then the rest for each copy.
+// `model` has that problem, and its name, copy, count and stream.
+const Problem *scenario_read_assigned_problem(Arena *arena, json_t *assignment, const Site *site,
+                                              Failure *failure);
+bool scenario_read_assignment(Arena *arena, json_t *assignment, const Site *site,
                               EvaluatorModel *model, Failure *failure);

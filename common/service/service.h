@@ -1,10 +1,14 @@
 // The evaluator process.
 #pragma once
 
+#include "model/copies.h"
+
 typedef struct {
-    const char *role;
+    const char *role;             // lagloop-ROLE is this program
+    Copies copies;                // that it serves
+    size_t links;                 // that it dials, or was given
     const char *listen, *connect; // HOST:PORT
-    int socket;                   // one that `lagloop run` connected, or -1
+    int socket;                   // the first of those that `lagloop run` connected, or -1
     const char *key;
     const char *data, *program;
 } ServiceOptions;

@@ -1,6 +1,6 @@
 #include "service/session.h"
 
-#include "scenario/read.h"
+#include "model/scenario.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,7 +12,8 @@ enum { REPLY_NUMBERS = 8192, SILENCE_CHECKS = 4, SETUP_MILLISECONDS = 60000 };
 
 struct Session {
     Arena arena;
-    const SessionHost *host;
+    SessionHost *host;
+    void *owner;
     Link *link;
     uv_timer_t silence;
     int silent_checks;
@@ -37,7 +38,7 @@ static void end(Session *session, SessionEnd how, const Failure *why) {
     else
         link_close(session->link);
     uv_close((uv_handle_t *)&session->silence, on_timer_closed);
-    session->host->ended(session->host->owner, session->link, how, why);
+    session->host->ended(session->owner, session->link, how, why);
 }
 
 // Counts checks and not time, so that this side's own pauses are not held against the other.
@@ -80,11 +81,30 @@ static bool answer_again(Session *session, const Lagloop__Recall *recall, Lagloo
            evaluator_answer(evaluator, recall->request, recall->theta, reply->y, failure);
 }
 
+static bool take_identity(Session *session, const Lagloop__Setup *setup, Failure *failure) {
+    Copies own = session->host->copies;
+    EvaluatorModel *model = &session->model;
+    if (strcasecmp(setup->role, own.name) != 0)
+        return refuse(failure, "this evaluator has the role \"%s\", not \"%.32s\"", own.name,
+                      setup->role);
+    // A coordinator that knows no copies has only the mobile and the cloud.
+    *model = (EvaluatorModel){.name = arena_print(&session->arena, "%s", setup->role),
+                              .copy = setup->copy,
+                              .count = max_size(setup->count, 1),
+                              .stream =
+                                  setup->count ? setup->stream : strcmp(setup->role, "cloud") == 0};
+    if (model->copy >= model->count || model->count > MAX_EVALUATORS || model->stream > UINT16_MAX)
+        return fail(failure, "the set-up's copy or stream is out of range");
+    if (own.count && (model->copy < own.first || model->copy >= own.first + own.count))
+        return refuse(failure, "this evaluator serves only %s, not copy %zu: change its --name",
+                      copies_text(&session->arena, own, 0), model->copy);
+    return true;
+}
+
 static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failure *failure) {
     Arena *arena = &session->arena;
-    json_t *assignment = value_parse(arena, setup->assignment, failure);
-    if (!assignment || !scenario_read_assignment(arena, assignment, session->host->role,
-                                                 session->host->data, &session->model, failure))
+    if (!assignment_read(arena, &session->host->assignments, setup->assignment, session->host->data,
+                         &session->model, failure))
         return false;
     session->model.program = session->host->program;
     size_t p = session->model.problem->dimension;
@@ -105,11 +125,8 @@ static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failu
     if (!setup || session->evaluator || setup->first_request < -LONGEST_DELAY ||
         setup->next_request < setup->first_request || setup->next_request > FARTHEST_REQUEST)
         return fail(failure, "the set-up is out of order");
-    if (strcmp(setup->role, session->host->role) != 0)
-        return refuse(failure, "this evaluator has the role \"%s\", not \"%.20s\"",
-                      session->host->role, setup->role);
     Lagloop__Replies recalled = LAGLOOP__REPLIES__INIT;
-    if (!open_evaluator(session, setup, failure) ||
+    if (!take_identity(session, setup, failure) || !open_evaluator(session, setup, failure) ||
         (setup->recall && !answer_again(session, setup->recall, &recalled, failure)) ||
         !restore_state(session, setup->state, setup->n_state, failure))
         return false;
@@ -117,9 +134,11 @@ static bool set_up(Session *session, const Lagloop__Setup *setup, Failure *failu
     session->is_unpaced = setup->unpaced;
     watch_silence(session, (setup->silence_ns + MILLISECOND - 1) / MILLISECOND);
     Lagloop__Ready ready = LAGLOOP__READY__INIT;
+    ready.knows_copies = true;
     ready.rows_hash = session->model.rows_hash;
     ready.recalled = setup->recall ? &recalled : NULL;
     link_send(session->link, MESSAGE(READY, ready, &ready));
+    session->host->began(session->owner, session->model.copy);
     return true;
 }
 
@@ -174,7 +193,7 @@ static bool answer(Session *session, const Lagloop__Requests *requests, Failure 
         done += more;
     }
     if (session->is_unpaced)
-        session->host->expects_more(session->host->owner, session->link);
+        session->host->expects_more(session->owner, session->link);
     return true;
 }
 
@@ -224,11 +243,11 @@ static void on_lost(void *owner, Link *link, const Failure *why) {
     end(owner, SESSION_LOST, why);
 }
 
-void session_start(uv_loop_t *loop, Link *link, const SessionHost *host) {
+void session_start(uv_loop_t *loop, Link *link, SessionHost *host, void *owner) {
     static const LinkEvents EVENTS = {
         .message = on_message, .drained = on_drained, .lost = on_lost};
     Session *session = memory_resize(NULL, 1, sizeof *session);
-    *session = (Session){.host = host, .link = link};
+    *session = (Session){.host = host, .owner = owner, .link = link};
     uv_timer_init(loop, &session->silence);
     session->silence.data = session;
     watch_silence(session, SETUP_MILLISECONDS);

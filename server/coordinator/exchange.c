@@ -58,6 +58,9 @@ void exchange_send_setup(Peer *peer) {
         scenario_assign(peer->run->arena, scenario, peer->run->assignments);
     Lagloop__Setup setup = LAGLOOP__SETUP__INIT;
     setup.role = (char *)peer->plan->model.name;
+    setup.copy = (uint32_t)peer->plan->model.copy;
+    setup.count = (uint32_t)peer->plan->model.count;
+    setup.stream = peer->plan->model.stream;
     setup.seed = scenario->seed;
     setup.dimension = scenario->problem->dimension;
     setup.assignment = peer->run->assignments[peer->index];

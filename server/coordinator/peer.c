@@ -28,7 +28,7 @@ static void lose(Peer *peer, const Failure *why) {
                    peer->plan->model.name, peer->place, why->message,
                    seconds_from(peer->run->scenario->timeout));
     if (peer->dialler)
-        dialler_dial_again(peer->dialler);
+        dialler_call_again(peer->call);
 }
 
 static void hear(Peer *peer) {

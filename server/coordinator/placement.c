@@ -25,7 +25,7 @@ static bool start_here(Peer *peer, Failure *failure) {
     bool is_shaped = peer->plan->latency.is_real;
     if (is_shaped)
         peer->wire = wire_open(run->arena, run->scenario, peer->plan, ends, failure);
-    if (is_shaped ? !peer->wire : !stream_pair(ends, failure))
+    if (is_shaped ? !peer->wire : !stream_pairs(1, ends, ends + 1, failure))
         return false;
     peer->identity.key = NULL;
     peer->link = link_open(&run->loop, ends[0], &peer->identity, false, &PEER_EVENTS, peer);
@@ -40,8 +40,8 @@ static bool dial(Peer *peer, const char *text, Failure *failure) {
     if (!address_parse(run->arena, text, run->identity.key, &address, failure))
         return failure_wrap(failure, "--%s", peer->plan->model.name);
     peer->place = arena_print(run->arena, " at %s", text);
-    peer->dialler =
-        dialler_open(run->arena, &run->loop, &address, &peer->identity, &PEER_EVENTS, peer);
+    peer->dialler = dialler_open(run->arena, &run->loop, &address, &PEER_EVENTS);
+    peer->call = dialler_call(peer->dialler, &peer->identity, peer);
     return true;
 }
 
@@ -85,7 +85,7 @@ static bool listen_for_rest(Run *run, const char *text, Failure *failure) {
     if (!address_parse(run->arena, text, run->identity.key, &address, failure))
         return failure_wrap(failure, "--listen");
     run->listener =
-        listener_open(run->arena, &run->loop, &address, &run->identity, &EVENTS, run, failure);
+        listener_open(run->arena, &run->loop, &address, 0, &run->identity, &EVENTS, run, failure);
     if (run->listener)
         run_log_notice(run, "listening on %s", listener_address(run->listener).text);
     return run->listener;
@@ -118,7 +118,7 @@ bool placement_open(Run *run, Failure *failure) {
         *peer = (Peer){.run = run,
                        .index = i,
                        .plan = plan,
-                       .identity = {COORDINATOR_ROLE, own_role, run->identity.key},
+                       .identity = {COORDINATOR_ROLE, own_role, run->identity.key, {0}},
                        .place = ""};
         bool is_local = placement_is_local(placement, plan->model.stream);
         if (!address && !is_local)

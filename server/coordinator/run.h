@@ -19,8 +19,9 @@ typedef struct {
     size_t index;
     const EvaluatorPlan *plan;
     Identity identity;
-    Child *child;     // if it was started here
-    Wire *wire;       // if netem stands between
+    Child *child; // if it was started here
+    Wire *wire;   // if netem stands between
+    Call *call;
     Dialler *dialler; // if it was named
     const char *place;
     Link *link;

@@ -10,6 +10,10 @@
 
 enum { LARGEST_INPUT = 1 << 14 };
 
+static void on_began(void *owner, size_t copy) {
+    (void)owner, (void)copy;
+}
+
 static void on_more(void *owner, Link *link) {
     (void)owner, (void)link;
 }
@@ -20,8 +24,9 @@ static void on_ended(void *owner, Link *link, SessionEnd end, const Failure *why
 }
 
 static void on_opened(void *loop, Link *link) {
-    static const SessionHost HOST = {.role = "cloud", .expects_more = on_more, .ended = on_ended};
-    session_start(loop, link, &HOST);
+    static SessionHost host = {
+        .copies.name = "cloud", .began = on_began, .expects_more = on_more, .ended = on_ended};
+    session_start(loop, link, &host, NULL);
 }
 
 static void on_lost(void *loop, Link *link, const Failure *why) {
@@ -46,7 +51,7 @@ static bool asks_for_little(const uint8_t *bytes, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static const char *const ROLES[] = {COORDINATOR_ROLE, NULL};
-    static const Identity IDENTITY = {"cloud", ROLES, NULL};
+    static const Identity IDENTITY = {.role = "cloud", .peer_roles = ROLES};
     static const LinkEvents EVENTS = {.opened = on_opened, .lost = on_lost};
     int ends[2];
     uv_loop_t loop;

@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "base/numbers.h"
 
+enum { PROCESS_DESCRIPTORS = 4 }; // that each one keeps open here
+
 typedef struct Process Process;
 
 // `variables` are NAME=VALUE, end with NULL, and go before this process's environment.

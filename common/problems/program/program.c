@@ -43,6 +43,8 @@ static bool program_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
         pipes->processes[lane] =
             process_start(arena, model->program,
                           NAMES(arena_print(arena, "LAGLOOP_ROLE=%s", model->name),
+                                arena_print(arena, "LAGLOOP_COPY=%zu", model->copy),
+                                arena_print(arena, "LAGLOOP_COUNT=%zu", model->count),
                                 arena_print(arena, "LAGLOOP_SEED=%" PRIu64, paths.seed),
                                 arena_print(arena, "LAGLOOP_PATH=%zu", paths.first + lane),
                                 arena_print(arena, "LAGLOOP_DIMENSION=%zu", p)),

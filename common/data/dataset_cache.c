@@ -1,4 +1,4 @@
-#include "sweep/dataset_cache.h"
+#include "data/dataset_cache.h"
 
 #include "data/encoding.h"
 
