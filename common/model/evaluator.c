@@ -23,8 +23,8 @@ bool evaluator_check_program(const EvaluatorModel *model, Failure *failure) {
            refuse(failure, "the problem is a program: give its command with --program");
 }
 
-Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths,
-                          int64_t first_request, Failure *failure) {
+static Evaluator *open_beside(Arena *arena, const EvaluatorModel *model, Paths paths,
+                              int64_t first_request, const Evaluator *twin, Failure *failure) {
     const Problem *problem = model->problem;
     double *state = arena_doubles(arena, evaluator_state_size(model) * paths.lanes);
     Evaluator *evaluator = arena_new(arena, Evaluator, 1);
@@ -34,6 +34,7 @@ Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths
         .paths = paths,
         .first_request = first_request,
         .state = state,
+        .twin = twin,
         .noise = noise_open(arena, &model->noise, paths, model->stream,
                             state + problem->state_size * paths.lanes),
         .inputs = arena_doubles(arena, problem->noise_inputs * paths.lanes),
@@ -41,6 +42,16 @@ Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths
     if (problem->type->open && !problem->type->open(evaluator, arena, failure))
         return NULL;
     return evaluator;
+}
+
+Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths,
+                          int64_t first_request, Failure *failure) {
+    return open_beside(arena, model, paths, first_request, NULL, failure);
+}
+
+Evaluator *evaluator_open_copy(Arena *arena, const EvaluatorModel *model, const Evaluator *twin,
+                               Failure *failure) {
+    return open_beside(arena, model, twin->paths, twin->first_request, twin, failure);
 }
 
 bool evaluator_answer(Evaluator *evaluator, int64_t k, const double *theta, double *y,

@@ -6,10 +6,11 @@
 #include "model/problem.h"
 
 struct EvaluatorModel {
-    const Problem *problem;
-    const void *share;   // what the problem type read from the evaluator's own keys
-    const char *data;    // the file that its rows came from, or NULL
-    uint64_t rows_hash;  // tells whether two evaluators have the same rows; 0 with none
+    const Problem *problem;    // the scenario's, or its own
+    const void *share;         // what the problem type read from the evaluator's own keys
+    const void *const *shares; // by copy, if they differ; otherwise NULL
+    const char *data;          // the file that its rows came from, or NULL
+    uint64_t rows_hash;        // of its group's rows, before any `split`; 0 with none
     bool has_other_rows; // rows_hash is of rows that a remote evaluator has, and this process lacks
     bool names_data;     // the scenario names its file, so that no other rows will do
     const char *program; // --program, or NULL
@@ -29,7 +30,8 @@ struct Evaluator {
     // All that is carried between requests, so a copy is a snapshot: the problem's
     // [state_size][lanes], then the noise's.
     double *state;
-    void *workspace; // the problem type's own
+    void *workspace;       // the problem type's own
+    const Evaluator *twin; // a copy that was opened before, whose working memory it may use
     NoiseSource noise;
     double *inputs; // this request's noise as [noise_inputs][lanes], for a problem that takes it
     double *loss;   // [lanes]: what a program said with its last reply; otherwise NULL
@@ -50,6 +52,11 @@ bool evaluator_check_program(const EvaluatorModel *model, Failure *failure);
 // The arena owns the evaluator, and `model` must outlive it.
 Evaluator *evaluator_open(Arena *arena, const EvaluatorModel *model, Paths paths,
                           int64_t first_request, Failure *failure);
+
+// Another copy of `twin`'s group, on the same paths. They share compiled formulas and working
+// memory, so they belong to one thread.
+Evaluator *evaluator_open_copy(Arena *arena, const EvaluatorModel *model, const Evaluator *twin,
+                               Failure *failure);
 
 // Call once for each request, in order. theta and y are [dimension][lanes].
 bool evaluator_answer(Evaluator *evaluator, int64_t k, const double *theta, double *y,

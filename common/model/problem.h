@@ -10,6 +10,7 @@ enum { MAX_DIMENSIONS = 10000000 };
 typedef struct Evaluator Evaluator;
 typedef struct EvaluatorModel EvaluatorModel;
 typedef struct MeanField MeanField;
+typedef struct Problem Problem;
 typedef struct ProblemType ProblemType;
 
 typedef enum {
@@ -20,7 +21,7 @@ typedef enum {
     ROOTS_ALIKE,  // too many equivalent ones to list: only the one that the start leads to
 } RootKind;
 
-typedef struct {
+struct Problem {
     const ProblemType *type;
     size_t dimension;
     size_t state_size;   // doubles a lane that an evaluator carries from one request to the next
@@ -31,12 +32,20 @@ typedef struct {
     RootKind root_kind;
     const double *roots; // [root_count][dimension]
     size_t root_count;
-} Problem;
+
+    // Evaluators may have problems of their own, of the same type and dimension.
+    bool lacks_f; // each has one, and `error` is measured from the equilibrium
+    const Problem *const *owns;
+    size_t own_count;
+    size_t own_number; // of such a problem, from 1; otherwise 0
+};
 
 // Where a problem is being read.
 typedef struct {
     json_t *files;    // the coordinator's record of the files read; NULL in an evaluator's process
     const char *data; // an evaluator's --data, or NULL
+
+    size_t own_dimension; // what evaluators' own keys imply, or 0 if they have none
 
     struct DataSource *source; // or NULL
     const json_t *worked_out;  // formulas whose values are known, or NULL
@@ -63,7 +72,12 @@ struct ProblemType {
     // Reads the scenario's `problem` object, or in an evaluator's process what `assign` made.
     Problem *(*read)(Field problem, const Site *site);
 
-    // The keys that the type adds to `mobile` and `cloud`, and their reader.
+    // The problem's keys that an evaluator may have in their place, and the reader of the problem
+    // that it then has. The first key is the one that f needs. `whole` was read from `problem`.
+    const char *const *own_keys;
+    Problem *(*read_own)(Field evaluator, Field problem, const Site *site, const Problem *whole);
+
+    // The keys that the type adds to an evaluator, and their reader.
     const char *const *share_keys;
     void (*read_share)(Field evaluator, const Site *site, EvaluatorModel *model);
 

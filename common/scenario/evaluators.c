@@ -3,6 +3,7 @@
 #include "formula/weight.h"
 #include "scenario/delay.h"
 #include "scenario/latency.h"
+#include "scenario/own_problem.h"
 
 #include <string.h>
 
@@ -38,6 +39,9 @@ bool evaluator_check_keys(Field field, const char *const *own, const Problem *pr
         known[count++] = *own;
     for (const char *const *key = problem->type->share_keys; key && *key; key++)
         known[count++] = *key;
+    for (const char *const *key = problem->type->own_keys; key && *key; key++)
+        known[count++] = *key;
+    own_problem_check_type(field, problem);
     return field_keys(field, known);
 }
 
@@ -71,8 +75,8 @@ static const char *read_weight(Field evaluator, const DelayRule *rule) {
 }
 
 // The first copy.
-static EvaluatorPlan read_plan(Field field, const char *name, const Site *site,
-                               const Scenario *scenario) {
+static EvaluatorPlan read_plan(Field root, Field field, const char *name, const Site *site,
+                               const Scenario *scenario, OwnProblems *owns) {
     EvaluatorPlan plan = {.key = field.path,
                           .is_named = strcmp(field.path, name) != 0,
                           .model = {.problem = scenario->problem, .name = name, .count = 1}};
@@ -86,6 +90,7 @@ static EvaluatorPlan read_plan(Field field, const char *name, const Site *site,
     plan.delay = delay_read(field, scenario->tick > 0);
     plan.gain = matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
     plan.weight = read_weight(field, &plan.delay);
+    plan.model.problem = own_problem_read(field, field_get(root, "problem"), site, owns);
     evaluator_read_model(field, site, scenario->timeout, &plan.model);
     plan.latency = latency_read(field, field.path, scenario->files);
     return plan;
@@ -107,12 +112,14 @@ static void list_copies(Arena *arena, const EvaluatorPlan *firsts, Scenario *sce
             int own = copy ? -1 : text_find(firsts->model.name, EVALUATOR_ROLES);
             plans[i] = *firsts;
             plans[i].model.copy = copy;
+            if (firsts->model.shares)
+                plans[i].model.share = firsts->model.shares[copy];
             plans[i].model.stream = own < 0 ? stream++ : (uint32_t)own;
         }
     scenario->evaluators = plans;
 }
 
-void evaluators_read(Field root, const Site *site, Scenario *scenario) {
+void evaluators_read(Field root, const Site *site, Problem *problem, Scenario *scenario) {
     Arena *arena = root.reader->arena;
     Field named = field_get(root, NAMED);
     if (named.json && !json_is_object(named.json))
@@ -120,13 +127,14 @@ void evaluators_read(Field root, const Site *site, Scenario *scenario) {
     json_t *all = value_owned(arena, evaluators_json(root.json)), *value;
     EvaluatorPlan *firsts =
         arena_new(arena, EvaluatorPlan, min_size(json_object_size(all), MAX_EVALUATORS + 1));
+    OwnProblems owns = own_problems_open(arena, problem, json_object_size(all));
     size_t groups = 0, count = 0;
     const char *name;
     json_object_foreach(all, name, value) {
         Field field = field_of(root, name);
         if (!field.json || !field_ok(root))
             continue;
-        firsts[groups] = read_plan(field, name, site, scenario);
+        firsts[groups] = read_plan(root, field, name, site, scenario, &owns);
         count += firsts[groups++].model.count;
         if (count > MAX_EVALUATORS)
             field_refuse(field, "takes the scenario past the limit of %d evaluators: lower `count`",

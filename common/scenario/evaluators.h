@@ -6,8 +6,9 @@
 // The two that may stand at the top of a scenario, each at its number in the random streams.
 #define EVALUATOR_ROLES NAMES("mobile", "cloud")
 
-// The rest of the scenario must have been read.
-void evaluators_read(Field root, const Site *site, Scenario *scenario);
+// The rest of the scenario must have been read. `problem` is its own, and learns of the
+// evaluators'.
+void evaluators_read(Field root, const Site *site, Problem *problem, Scenario *scenario);
 
 // Checks an evaluator's keys against `own` and those that the problem's type adds.
 bool evaluator_check_keys(Field field, const char *const *own, const Problem *problem);

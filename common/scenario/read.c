@@ -3,6 +3,7 @@
 #include "data/dataset.h"
 #include "scenario/file.h"
 #include "scenario/latency.h"
+#include "scenario/own_problem.h"
 #include "scenario/parameters.h"
 #include "scenario/problem_types.h"
 
@@ -119,15 +120,18 @@ static void read_timing(Field root, Scenario *scenario) {
         field_refuse(tick, "makes the run last over 100 years: shorten it, or take fewer steps");
 }
 
-static void read_document(Reader *reader, Field root, const Site *site, Scenario *scenario) {
+static void read_document(Reader *reader, Field root, Site *site, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
                                 "timeout", "description", "mobile", "cloud", "evaluators",
                                 "momentum", "parameters", "$schema")))
         return;
     parameters_read(reader, field_get(root, "parameters"), site->worked_out);
     scenario->parameters = reader->parameters;
-    scenario->problem = problem_read(field_get(root, "problem"), site);
-    if (!scenario->problem)
+    site->own_dimension =
+        own_problem_dimension(value_owned(reader->arena, evaluators_json(root.json)));
+    Problem *problem = problem_read(field_get(root, "problem"), site);
+    scenario->problem = problem;
+    if (!problem)
         return;
     scenario->alpha = read_alpha(field_get(root, "alpha"));
     scenario->momentum = read_momentum(field_get(root, "momentum"));
@@ -138,7 +142,7 @@ static void read_document(Reader *reader, Field root, const Site *site, Scenario
     read_timing(root, scenario);
     if (field_get(root, "description").json)
         field_text(field_get(root, "description"));
-    evaluators_read(root, site, scenario);
+    evaluators_read(root, site, problem, scenario);
 }
 
 static bool read_at(Arena *arena, json_t *document, const char *name, Site site, Scenario *scenario,
@@ -193,13 +197,18 @@ void scenario_assign(Arena *arena, const Scenario *scenario, char *assignments[]
     Arena scratch = {0};
     json_t *problem = value_owned(&scratch, json_copy(json_object_get(scenario->json, "problem")));
     const char *problem_text = NULL; // printed once, since a large matrix takes long
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+    FOR_EACH_GROUP(i, scenario) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
         json_t *share = value_owned(&scratch, assign_share(scenario, i, problem));
-        if (!problem_text)
+        json_t *own = own_problem_json(&scratch, problem, evaluator_json(scenario->json, plan),
+                                       plan->model.problem);
+        if (!own && !problem_text)
             problem_text = value_print(&scratch, problem);
-        assignments[i] =
-            arena_print(arena, "{\"problem\":%s%s%s", problem_text,
-                        json_object_size(share) ? "," : "", value_print(&scratch, share) + 1);
+        char *text = arena_print(
+            arena, "{\"problem\":%s%s%s", own ? value_print(&scratch, own) : problem_text,
+            json_object_size(share) ? "," : "", value_print(&scratch, share) + 1);
+        for (size_t copy = 0; copy < plan->model.count; copy++)
+            assignments[i + copy] = text;
     }
     arena_free(&scratch);
 }

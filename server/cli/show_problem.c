@@ -34,6 +34,20 @@ static const char *describe_rows(Arena *arena, const json_t *file) {
         dropped > 0 ? arena_print(arena, " (%.0f dropped for a missing value)", dropped) : "");
 }
 
+static const char *describe_range(Arena *arena, const json_t *range) {
+    double low = value_to_number(json_array_get(range, 0)),
+           high = value_to_number(json_array_get(range, 1));
+    return arena_print(arena, low == high ? "%.0f" : "%.0f to %.0f", low, high);
+}
+
+static void show_split(Arena *arena, const json_t *own) {
+    const json_t *classes = json_object_get(own, "classes_each");
+    show_row("", "  dealt %s among %.0f: rows %s each%s%s",
+             strcmp(show_text(own, "split"), "even") == 0 ? "evenly" : "by label",
+             show_number(own, "copies"), describe_range(arena, json_object_get(own, "rows_each")),
+             classes ? ", classes " : "", classes ? describe_range(arena, classes) : "");
+}
+
 static void show_data(Arena *arena, const json_t *data) {
     const json_t *features = json_object_get(data, "features");
     const json_t *classes = json_object_get(data, "classes");
@@ -43,8 +57,10 @@ static void show_data(Arena *arena, const json_t *data) {
     const char *name;
     json_object_foreach(all, name, own) {
         const char *its = json_is_object(own) ? describe_rows(arena, own) : "rows of its own";
-        if (strcmp(its, rows) != 0)
+        if (strcmp(its, rows) != 0 || json_object_get(own, "split"))
             show_row("", "%s: %s", name, its);
+        if (json_object_get(own, "split"))
+            show_split(arena, own);
     }
     show_row("target", "%s%s%s", *target ? show_listed(arena, "", target, 0, 1) : "the label",
              classes ? ": " : "", list_names(arena, classes));

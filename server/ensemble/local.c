@@ -32,7 +32,10 @@ bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equili
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         int64_t first_request = delay_first_request(&plan->delay);
-        local->evaluators[i] = evaluator_open(arena, &plan->model, paths, first_request, failure);
+        local->evaluators[i] =
+            plan->model.copy
+                ? evaluator_open_copy(arena, &plan->model, local->evaluators[i - 1], failure)
+                : evaluator_open(arena, &plan->model, paths, first_request, failure);
         if (!local->evaluators[i])
             return failure_wrap(failure, "the %s evaluator", plan->model.name);
         first = min_i64(first, first_request);

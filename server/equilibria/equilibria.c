@@ -12,8 +12,8 @@ static const double ESCAPED = 1e6; // times as far from every equilibrium as it 
 // Whether the loop may rest elsewhere than at the roots of f.
 static bool is_shifted(const Scenario *scenario) {
     const Problem *problem = scenario->problem;
-    bool any =
-        problem->type->settles_off_root || (problem->noise_inputs && scenario->evaluator_count > 1);
+    bool any = problem->type->settles_off_root || problem->own_count ||
+               (problem->noise_inputs && scenario->evaluator_count > 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         any |= scenario->evaluators[i].model.noise.bias || scenario->evaluators[i].model.share;
     return any;
@@ -71,7 +71,8 @@ static bool find_points(Arena *arena, Arena *scratch, const Scenario *scenario, 
     const Problem *problem = scenario->problem;
     Search search = search_loop(scratch, found, scenario, found->mean_field, ROOT_BUDGET);
     bool is_affine = problem->root_kind == ROOTS_AFFINE;
-    if (found->mean_field->reason || !(found->is_shifted || found->free_count) ||
+    bool rests_on_roots = !found->is_shifted || problem->lacks_f;
+    if (found->mean_field->reason || (rests_on_roots && !found->free_count) ||
         (!is_affine && !search_can_differentiate(&search))) {
         take_roots(arena, scratch, &search, found);
     } else {
@@ -99,11 +100,11 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
     if (problem->root_kind != ROOTS_AFFINE && !search_can_differentiate(search))
         return "the problem is too large to linearise";
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        jacobians[i] =
-            mean_field_jacobian(mean_field, &scenario->evaluators[i].model, point, arena);
-        search->budget -= mean_field->jacobian_cost;
+        const FieldTerm *term = &search->terms[i];
+        jacobians[i] = i && term[-1].twins ? jacobians[i - 1]
+                                           : search_term_jacobian_at(arena, search, term, point);
         if (!jacobians[i].size)
-            return problem->noise_inputs
+            return term->model->problem->noise_inputs
                        ? "a formula is not smooth at the root, or " TOO_FAST
                        : "f is not smooth at the root, so it cannot be linearised";
     }
@@ -123,14 +124,14 @@ Equilibria equilibria_find(Arena *arena, const Scenario *scenario) {
                  : count   ? 0
                            : NOWHERE;
     Tangent *tangents = arena_new(arena, Tangent, count);
-    Search search = {found.mean_field, .budget = ROOT_BUDGET};
+    Search search = search_loop(&scratch, &found, scenario, found.mean_field, ROOT_BUDGET);
     for (size_t turn = 0; turn < count; turn++) {
         size_t i = (turn + (found.home == NOWHERE ? 0 : found.home)) % count;
         Matrix *jacobians = arena_new(arena, Matrix, scenario->evaluator_count);
         tangents[i] = (Tangent){
             jacobians,
             linearise(arena, scenario, &search, copy_point(&scratch, &found.points, i), jacobians),
-            !is_placed};
+            !is_placed || found.is_coupled};
     }
     found.tangents = tangents;
     if (!count)

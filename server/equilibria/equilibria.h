@@ -1,5 +1,6 @@
 // The roots of f, from which `error` is measured, and the equilibria of the loop: where the mean
-// replies, with their bias, gains and shares, sum to zero.
+// replies, with their bias, gains and shares, sum to zero. If only the evaluators have an f, the
+// equilibria are the roots.
 #pragma once
 
 #include "equilibria/points.h"
@@ -10,7 +11,7 @@
 typedef struct {
     const Matrix *jacobians; // of each evaluator's mean reply
     const char *reason;      // why there are none, or NULL
-    bool is_unplaced;        // f is linear, so it has Jacobians, but the loop has no single rest
+    bool is_unplaced;        // it has Jacobians, but no single rest, and no modes to leave out
 } Tangent;
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     // it.
     size_t free_count;
     const double *basis;
+    bool is_coupled; // some evaluator turns a move along it into one across it
 
     Points points;   // the equilibria
     bool is_shifted; // they may lie off the roots
@@ -47,6 +49,10 @@ size_t equilibria_downstream(const Equilibria *equilibria, const Scenario *scena
 // found, which makes its error wrong.
 bool equilibria_miss_root(const Equilibria *equilibria, const Scenario *scenario,
                           MeanField *mean_field, const double *theta);
+
+#define LINE_COUPLED                                                                               \
+    "the roots form a line, but an evaluator's own f turns a move along it into one across it: "   \
+    "judge the loop by the errors that `lagloop simulate` gives"
 
 #define ROOT_MISSED                                                                                \
     "theta ended by a root that the search had not found: list the roots in problem.roots"

@@ -29,18 +29,43 @@ double roots_solve_affine(Search *search, double *point) {
     return condition;
 }
 
-static bool is_flat_along(Hunt *hunt, const double *basis, size_t count, const Matrix *jacobian) {
-    size_t p = hunt->scenario->problem->dimension;
-    double *image = arena_doubles(&hunt->scratch, p * count);
-    if (!jacobian->columns)
-        return false;
-    dense_multiply((int)p, (int)p, (int)count, jacobian->columns, basis, image);
-    return sum_of_squares(image, p * count) <=
-           NEGLIGIBLE * NEGLIGIBLE * sum_of_squares(jacobian->columns, p * p);
+// Whether the matrix takes `count` directions to 0, or with a projector, to what that takes to 0.
+static bool is_flat_along(const double *basis, size_t count, const Matrix *matrix,
+                          const Matrix *projector) {
+    size_t p = matrix->size;
+    if (!matrix->columns)
+        return p && (projector || matrix->scale == 0);
+    Arena scratch = {0};
+    double *image = arena_doubles(&scratch, p * count), *left = image;
+    dense_multiply((int)p, (int)p, (int)count, matrix->columns, basis, image);
+    if (projector)
+        dense_multiply((int)p, (int)p, (int)count, projector->columns, image,
+                       left = arena_doubles(&scratch, p * count));
+    bool is_flat = sum_of_squares(left, p * count) <=
+                   NEGLIGIBLE * NEGLIGIBLE * sum_of_squares(matrix->columns, p * p);
+    arena_free(&scratch);
+    return is_flat;
+}
+
+// Whether each evaluator's reply is flat along the directions. With a projector it is enough that
+// the reply, after its gain, stays among them.
+static bool each_is_flat_along(Search *loop, const double *point, const double *basis, size_t count,
+                               const Matrix *projector) {
+    bool all = true;
+    for (size_t i = 0; all && i < loop->term_count; i += 1 + loop->terms[i].twins) {
+        Arena scratch = {0};
+        Matrix matrix = search_term_jacobian_at(&scratch, loop, &loop->terms[i], point);
+        if (projector && matrix.size)
+            matrix = dense_add_matrix_product(&scratch, &(Matrix){.size = matrix.size}, 1,
+                                              &loop->terms[i].gain, &matrix);
+        all = is_flat_along(basis, count, &matrix, projector);
+        arena_free(&scratch);
+    }
+    return all;
 }
 
 // Directions in which f does not change. They show in its Jacobian at a point drawn at random, and
-// every evaluator must have them at another.
+// the loop must have them at another. Evaluators with their own f may have them only in their sum.
 static bool find_free_directions(Hunt *hunt) {
     const Scenario *scenario = hunt->scenario;
     Equilibria *found = hunt->found;
@@ -56,20 +81,26 @@ static bool find_free_directions(Hunt *hunt) {
                        ? (size_t)dense_null_space((int)p, jacobian.columns,
                                                   search_singularity(&hunt->search), basis)
                        : 0;
-    matrix_apply(&(Matrix){p, 0.3, NULL}, 1, random_draw(&random, 1), NULL, point, 1);
-    for (size_t i = 0; count && i < scenario->evaluator_count; i++) {
-        jacobian = mean_field_jacobian(found->mean_field, &scenario->evaluators[i].model, point,
-                                       &hunt->scratch);
-        count = count < p && is_flat_along(hunt, basis, count, &jacobian) ? count : 0;
-    }
-    if (!count)
+    if (!count || count == p)
         return false;
+    matrix_apply(&(Matrix){p, 0.3, NULL}, 1, random_draw(&random, 1), NULL, point, 1);
+    Search loop = search_for_equilibria(&hunt->scratch, scenario, found->mean_field);
+    bool is_each_flat = each_is_flat_along(&loop, point, basis, count, NULL);
+    if (!is_each_flat) {
+        if (!scenario->problem->own_count)
+            return false;
+        jacobian = search_jacobian_at(&hunt->scratch, &loop, point);
+        if (!is_flat_along(basis, count, &jacobian, NULL))
+            return false;
+    }
     double *projector = arena_doubles(hunt->arena, p * p);
     for (size_t j = count; j < p; j++)
         dense_add_product((int)p, 1, (int)p, 1, basis + j * p, basis + j * p, projector);
     found->free_count = count;
     found->basis = basis;
     found->roots.projector = hunt->search.projector = (Matrix){p, 0, projector};
+    found->is_coupled =
+        !is_each_flat && !each_is_flat_along(&loop, point, basis, count, &found->roots.projector);
     return true;
 }
 

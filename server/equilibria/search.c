@@ -17,6 +17,8 @@ enum {
 static const double CONVERGED = 1e-10, NEARLY_CONVERGED = 1e-7;
 // Reciprocal condition numbers. Differences leave more error in a Jacobian than rounding does.
 static const double SINGULAR = 1e-13, SINGULAR_BY_DIFFERENCES = 1e-8;
+// A split copy's Jacobian is also kept, so this bounds the memory for them all at 400 MB.
+static const double SPLIT_ENTRY_COST = 40;
 static const double GENTLE_TURN = 0.3; // how much of itself the field may change in a step
 
 static double dot(const double *a, const double *b, size_t p) {
@@ -39,28 +41,52 @@ static size_t dimension_of(const Search *search) {
     return search->mean_field->problem->dimension;
 }
 
+static size_t twins_of(const EvaluatorModel *model) {
+    return model->shares ? 0 : model->count - 1 - model->copy;
+}
+
+// Copies that split their rows split the work too.
+static double part_of(const FieldTerm *term) {
+    return term->model && term->model->shares ? 1 / (double)term->model->count : 1;
+}
+
+static double factor_of(const FieldTerm *term) {
+    return term->share * (double)(1 + term->twins);
+}
+
+#define FOR_EACH_TERM(term, search)                                                                \
+    for (const FieldTerm *term = (search)->terms; (term) < (search)->terms + (search)->term_count; \
+         (term) += 1 + (term)->twins)
+
 Search search_for_equilibria(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
     FieldTerm *terms = arena_new(arena, FieldTerm, scenario->evaluator_count);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         terms[i] = (FieldTerm){&plan->model, plan->gain, delay_reply_share(&plan->delay),
-                               scenario->problem->noise_inputs ? NULL : plan->model.noise.bias};
+                               plan->model.problem->noise_inputs ? NULL : plan->model.noise.bias,
+                               twins_of(&plan->model)};
     }
     return (Search){mean_field, scenario->evaluator_count, terms, .budget = 0};
 }
 
-// Where noise is an input, f is a mean over each evaluator's.
+// Where noise is an input, f is a mean over that of each evaluator that has this f.
 Search search_for_roots(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
-    size_t count = scenario->problem->noise_inputs ? scenario->evaluator_count : 1;
-    FieldTerm *terms = arena_new(arena, FieldTerm, count);
-    terms[0] = (FieldTerm){NULL, {scenario->problem->dimension, 1, NULL}, 1, NULL};
-    for (size_t i = 0; scenario->problem->noise_inputs && i < count; i++) {
+    const Problem *problem = scenario->problem;
+    if (problem->lacks_f)
+        return search_for_equilibria(arena, scenario, mean_field);
+    FieldTerm *terms =
+        arena_new(arena, FieldTerm, problem->noise_inputs ? scenario->evaluator_count : 1);
+    terms[0] = (FieldTerm){NULL, {problem->dimension, 1, NULL}, .share = 1};
+    size_t count = 0;
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
+        if (!problem->noise_inputs || plan->model.problem != problem)
+            continue;
         EvaluatorModel *unbiased = arena_copy(arena, &plan->model, sizeof plan->model);
         unbiased->noise.bias = NULL;
-        terms[i] = (FieldTerm){unbiased, plan->gain, 1, NULL};
+        terms[count++] = (FieldTerm){unbiased, plan->gain, .share = (double)unbiased->count};
     }
-    return (Search){mean_field, count, terms, .budget = 0};
+    return (Search){mean_field, max_size(count, 1), terms, .budget = 0};
 }
 
 void search_term_at(Search *search, const FieldTerm *term, const double *point, double *reply) {
@@ -68,17 +94,17 @@ void search_term_at(Search *search, const FieldTerm *term, const double *point, 
     mean_field->problem->type->mean(mean_field, term->model, point, reply);
     for (size_t j = 0; term->bias && j < dimension_of(search); j++)
         reply[j] += term->bias[j];
-    search->budget -= mean_field->cost;
+    search->budget -= fmax(part_of(term) * mean_field->cost, (double)dimension_of(search));
 }
 
-static void sum_terms(Search *search, const double *point, double *term, double *f) {
+static void sum_terms(Search *search, const double *point, double *reply, double *f) {
     size_t p = dimension_of(search);
-    for (size_t i = 0; i < search->term_count; i++) {
-        search_term_at(search, &search->terms[i], point, term);
-        matrix_apply(&search->terms[i].gain, search->terms[i].share, term, i ? f : NULL, f, 1);
+    FOR_EACH_TERM(term, search) {
+        search_term_at(search, term, point, reply);
+        matrix_apply(&term->gain, factor_of(term), reply, term > search->terms ? f : NULL, f, 1);
     }
     if (search->projector.size)
-        matrix_apply(&search->projector, 1, memcpy(term, f, p * sizeof *f), NULL, f, 1);
+        matrix_apply(&search->projector, 1, memcpy(reply, f, p * sizeof *f), NULL, f, 1);
 }
 
 void search_field_at(Search *search, const double *point, double *f) {
@@ -87,21 +113,44 @@ void search_field_at(Search *search, const double *point, double *f) {
     arena_free(&scratch);
 }
 
+// What each copy's matrix costs beside its part of the rows.
+static double split_cost(const Search *search, const FieldTerm *term) {
+    return part_of(term) < 1 ? SPLIT_ENTRY_COST * pow((double)dimension_of(search), 2) : 0;
+}
+
+Matrix search_term_jacobian_at(Arena *arena, Search *search, const FieldTerm *term,
+                               const double *point) {
+    search->budget -= part_of(term) * search->mean_field->jacobian_cost + split_cost(search, term);
+    return mean_field_jacobian(search->mean_field, term->model, point, arena);
+}
+
+// Only the last sum is kept, since there may be thousands of terms.
 Matrix search_jacobian_at(Arena *arena, Search *search, const double *point) {
-    Matrix sum = {dimension_of(search), 0, NULL};
-    for (const FieldTerm *term = search->terms; term < search->terms + search->term_count; term++) {
-        Matrix jacobian = mean_field_jacobian(search->mean_field, term->model, point, arena);
-        search->budget -= search->mean_field->jacobian_cost;
-        if (!jacobian.size)
-            return jacobian;
-        sum = dense_add_matrix_product(arena, &sum, term->share, &term->gain, &jacobian);
+    size_t p = dimension_of(search);
+    Matrix sum = {p, 0, NULL};
+    Arena last = {0};
+    FOR_EACH_TERM(term, search) {
+        Arena next = {0};
+        Matrix jacobian = search_term_jacobian_at(&next, search, term, point);
+        sum = jacobian.size
+                  ? dense_add_matrix_product(&next, &sum, factor_of(term), &term->gain, &jacobian)
+                  : jacobian;
+        arena_free(&last);
+        last = next;
+        if (!sum.size)
+            break;
     }
+    if (sum.columns)
+        sum.columns = arena_copy(arena, sum.columns, p * p * sizeof *sum.columns);
+    arena_free(&last);
     return sum;
 }
 
 bool search_can_differentiate(const Search *search) {
-    return dimension_of(search) <= LARGEST_JACOBIAN &&
-           search->mean_field->jacobian_cost * USUAL_NEWTON_STEPS <= search->budget;
+    double cost = search->mean_field->jacobian_cost;
+    FOR_EACH_TERM(term, search)
+        cost += split_cost(search, term);
+    return dimension_of(search) <= LARGEST_JACOBIAN && cost * USUAL_NEWTON_STEPS <= search->budget;
 }
 
 double search_singularity(const Search *search) {

@@ -11,6 +11,7 @@ typedef struct {
     Matrix gain;
     double share;
     const double *bias; // or NULL
+    size_t twins;       // the terms right after it that are the same, and are not worked out again
 } FieldTerm;
 
 typedef struct {
@@ -32,7 +33,9 @@ void search_term_at(Search *search, const FieldTerm *term, const double *point, 
 
 void search_field_at(Search *search, const double *point, double *f);
 
-// Of size 0 where the field is not smooth.
+// Of one term before its gain and share, and of the field. Of size 0 where that is not smooth.
+Matrix search_term_jacobian_at(Arena *arena, Search *search, const FieldTerm *term,
+                               const double *point);
 Matrix search_jacobian_at(Arena *arena, Search *search, const double *point);
 
 // Whether Newton's method can take its usual number of steps within the budget.

@@ -196,7 +196,7 @@ Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double eff
     const Equilibria *equilibria = judge->equilibria;
     const char *reason = equilibria->no_root ? equilibria->no_root : judge->delays.reason;
     if (!reason && equilibria->tangents[local->index].is_unplaced)
-        reason = "the loop has no single equilibrium";
+        reason = equilibria->is_coupled ? LINE_COUPLED : "the loop has no single equilibrium";
     for (size_t i = 0; !reason && i < judge->scenario->evaluator_count; i++)
         if (isinf(pow(judge->scenario->evaluators[i].model.noise.std, 2)))
             reason = "the noise is too large to compute with: rescale the problem";

@@ -6,10 +6,11 @@
 
 bool linear_loop_has_the_noise(const Linearisation *linearisation) {
     const Scenario *scenario = linearisation->scenario;
-    bool has_inputs = scenario->problem->noise_inputs, has_all = true;
+    bool has_all = true;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const ReplyNoise *own = &linearisation->noises[i];
         const Noise *added = &scenario->evaluators[i].model.noise;
+        bool has_inputs = scenario->evaluators[i].model.problem->noise_inputs;
         has_all &= !own->multiplies && (own->memory == NOISE_WHITE || own->memory == NOISE_AR1) &&
                    !(own->covariance && added->correlation != 0 && !has_inputs) &&
                    !(added->relative > 0 &&

@@ -59,7 +59,8 @@ static void judge_loop(Arena *arena, FixedLoop *fixed, Prediction *prediction) {
         judge_verdict(judge, follows_path ? find_ends(fixed, path) : ends_at(judge, fixed->index));
     prediction->peak_error = path.peak_error;
     prediction->forecast = forecast_at(judge, verdict);
-    if (!follows_path && !prediction->forecast.is_bounded && verdict->kind != VERDICT_UNSTABLE &&
+    bool is_bounded = prediction->forecast.is_bounded && !judge->equilibria->free_count;
+    if (!follows_path && !is_bounded && verdict->kind != VERDICT_UNSTABLE &&
         !mean_path_follow(arena, judge, PATH_SHARE * judge->effort).end) {
         verdict_note_divergence(verdict, 1);
         prediction->forecast = forecast_at(judge, verdict);

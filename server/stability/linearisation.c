@@ -8,21 +8,24 @@
 static const double NEGLIGIBLE_LEAK = 1e-12;
 static const double FORMULA_COST = 15;
 
-static bool has_dense_gain(const Scenario *scenario) {
+static bool is_dense(const Scenario *scenario, const Matrix *jacobians) {
     bool any = false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        any |= scenario->evaluators[i].gain.columns != NULL;
+        any |= scenario->evaluators[i].gain.columns || jacobians[i].columns;
     return any;
 }
 
 size_t linearisation_size(Arena *arena, const Scenario *scenario) {
     const Problem *problem = scenario->problem;
     MeanField mean_field = {.problem = problem};
-    bool is_plain =
-        problem->root_kind == ROOTS_AFFINE && !has_dense_gain(scenario) &&
-        !mean_field_jacobian(&mean_field, NULL, arena_doubles(arena, problem->dimension), arena)
-             .columns;
-    return is_plain ? 1 : problem->dimension;
+    if (problem->root_kind != ROOTS_AFFINE)
+        return problem->dimension;
+    const double *origin = arena_doubles(arena, problem->dimension);
+    Matrix *jacobians = arena_new(arena, Matrix, scenario->evaluator_count);
+    FOR_EACH_GROUP(i, scenario)
+        jacobians[i] =
+            mean_field_jacobian(&mean_field, &scenario->evaluators[i].model, origin, arena);
+    return is_dense(scenario, jacobians) ? problem->dimension : 1;
 }
 
 static const double *entries_of(Arena *arena, Matrix matrix, size_t size) {
@@ -77,14 +80,15 @@ static Equation split(Arena *arena, int size, const double *const *matrices, siz
 Linearisation linearisation_make(Arena *arena, const Scenario *scenario,
                                  const Equilibria *equilibria, size_t index, double effort) {
     size_t p = scenario->problem->dimension;
-    size_t left_out = equilibria->roots.count ? equilibria->free_count : 0;
+    size_t left_out =
+        equilibria->roots.count && !equilibria->is_coupled ? equilibria->free_count : 0;
     Linearisation made = {.scenario = scenario,
                           .equilibria = equilibria,
                           .noises = arena_new(arena, ReplyNoise, scenario->evaluator_count),
                           .point = equilibria->points.items[index],
                           .jacobians = equilibria->tangents[index].jacobians,
                           .basis = left_out ? equilibria->basis + left_out * p : NULL};
-    bool is_plain = !made.jacobians->columns && !has_dense_gain(scenario);
+    bool is_plain = !is_dense(scenario, made.jacobians);
     made.size = is_plain ? 1 : (int)(p - left_out);
     made.copies = is_plain ? p : 1;
     set_matrices(arena, &made);
@@ -194,7 +198,9 @@ const double *linearisation_root(const Linearisation *linearisation) {
 const double *linearisation_shift(Arena *arena, const Linearisation *linearisation) {
     const double *root = linearisation_root(linearisation);
     bool is_listed = linearisation->scenario->problem->root_kind == ROOTS_LISTED;
-    if (root == linearisation->point || !(linearisation->equilibria->is_shifted || is_listed))
+    bool is_shifted =
+        linearisation->equilibria->is_shifted && !linearisation->scenario->problem->lacks_f;
+    if (root == linearisation->point || !(is_shifted || is_listed))
         return NULL;
     return vector_difference(arena, linearisation->point, root,
                              linearisation->scenario->problem->dimension);

@@ -41,7 +41,7 @@ static const double *add_after_gain(Arena *arena, const Linearisation *linearisa
 
 NoiseCovariances noisy_loop_covariances(Arena *arena, const Linearisation *linearisation,
                                         size_t evaluator) {
-    const Problem *problem = linearisation->scenario->problem;
+    const Problem *problem = linearisation->scenario->evaluators[evaluator].model.problem;
     const Noise *added = &linearisation->scenario->evaluators[evaluator].model.noise;
     const ReplyNoise *own = &linearisation->noises[evaluator];
     NoiseCovariances result = {0};

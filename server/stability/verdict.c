@@ -80,8 +80,9 @@ static LocalVerdict judge_at(const Judge *judge, size_t index, double share, dou
          (equilibria->no_root && rates.mean_square.side == SIDE_UNKNOWN &&
           equilibria->free_count))) {
         rates.growth.side = rates.mean_square.side = SIDE_UNKNOWN;
-        rates.mean_square.reason = equilibria->no_root
-                                       ? equilibria->no_root
+        rates.mean_square.reason = equilibria->no_root ? equilibria->no_root
+                                   : equilibria->is_coupled
+                                       ? LINE_COUPLED
                                        : "with these gains the loop has no single equilibrium";
     }
     return (LocalVerdict){index, share, kind_of(&rates), rates};

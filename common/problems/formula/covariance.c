@@ -293,7 +293,7 @@ ReplyNoise covariance_noise(MeanField *mean_field, const EvaluatorModel *model, 
                             Arena *arena) {
     const Noise *noise = &model->noise;
     size_t p = mean_field->problem->dimension;
-    if (!mean_field->problem->noise_inputs || (noise->std == 0 && noise->relative == 0))
+    if (!model->problem->noise_inputs || (noise->std == 0 && noise->relative == 0))
         return (ReplyNoise){0};
     Moments moments = {.averager = averager_at(mean_field, model, theta),
                        .p = p,
@@ -301,7 +301,7 @@ ReplyNoise covariance_noise(MeanField *mean_field, const EvaluatorModel *model, 
                        .covariance = arena_doubles(arena, p * p),
                        .sensitivity = arena_doubles(arena, p * p),
                        .scatter = arena_copy(arena, &(Scatter){.p = p}, sizeof(Scatter))};
-    bool multiplies = find_factors(arena, (const Expression *)mean_field->problem, &moments);
+    bool multiplies = find_factors(arena, moments.averager->expression, &moments);
     bool is_correlated = noise->correlation != 0;
     const char *reason = is_correlated && multiplies
                              ? "correlated noise multiplies theta: use simulate"

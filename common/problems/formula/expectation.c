@@ -50,16 +50,19 @@ static bool adds_its_noise(Averager *averager, const Expression *expression, siz
     return is_additive && is_defined;
 }
 
-void expectation_open_mean_field(MeanField *mean_field, Arena *arena) {
-    const Expression *expression = (const Expression *)mean_field->problem;
-    size_t p = mean_field->problem->dimension;
-    Averager *averager = mean_field->workspace = arena_new(arena, Averager, 1);
-    averager->compiled = compiled_open(arena, mean_field->problem);
-    averager->inputs = arena_new(arena, Inputs, p);
-    averager->is_additive = arena_new(arena, bool, p);
-    averager->shortfalls = arena_new(arena, Shortfall, p * REMEMBERED);
-    for (size_t count = 0; count <= MAX_NORMALS; count++)
-        averager->averages[count] = average_make(count);
+// Returns the cost of its mean.
+static double open_averager(MeanField *mean_field, Arena *arena, const Problem *problem,
+                            const Average *averages) {
+    const Expression *expression = (const Expression *)problem;
+    size_t p = expression->f.count;
+    double cost = 0;
+    Averager *averager = (Averager *)mean_field->workspace + problem->own_number;
+    *averager = (Averager){.expression = expression,
+                           .compiled = compiled_open(arena, problem),
+                           .inputs = arena_new(arena, Inputs, p),
+                           .is_additive = arena_new(arena, bool, p),
+                           .shortfalls = arena_new(arena, Shortfall, p * REMEMBERED),
+                           .averages = averages};
     for (size_t i = 0; i < p && !mean_field->reason; i++) {
         Inputs *inputs = &averager->inputs[i];
         inputs->count =
@@ -68,14 +71,28 @@ void expectation_open_mean_field(MeanField *mean_field, Arena *arena) {
             mean_field->reason =
                 "a formula names over 8 noise components, too many to average over";
         else
-            mean_field->cost += FORMULA_COST * (double)averager->averages[inputs->count].rule.size;
+            cost += FORMULA_COST * (double)averages[inputs->count].rule.size;
         averager->is_additive[i] = !mean_field->reason && inputs->count > 1 &&
                                    p <= LARGEST_JACOBIAN && adds_its_noise(averager, expression, i);
     }
+    return cost;
+}
+
+void expectation_open_mean_field(MeanField *mean_field, Arena *arena) {
+    const Problem *problem = mean_field->problem;
+    Average *averages = arena_new(arena, Average, MAX_NORMALS + 1);
+    for (size_t count = 0; count <= MAX_NORMALS; count++)
+        averages[count] = average_make(count);
+    mean_field->workspace = arena_new(arena, Averager, 1 + problem->own_count);
+    double cost = open_averager(mean_field, arena, problem, averages);
+    for (size_t i = 0; i < problem->own_count; i++)
+        cost = fmax(cost, open_averager(mean_field, arena, problem->owns[i], averages));
+    mean_field->cost += cost;
 }
 
 Averager *averager_at(MeanField *mean_field, const EvaluatorModel *model, const double *theta) {
-    Averager *averager = mean_field->workspace;
+    Averager *averager =
+        (Averager *)mean_field->workspace + (model ? model->problem->own_number : 0);
     size_t p = mean_field->problem->dimension;
     memcpy(averager->compiled.x, theta, p * sizeof *theta);
     averager->slot = model ? (model->stream - model->copy) % REMEMBERED : 0;

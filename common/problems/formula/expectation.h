@@ -30,14 +30,15 @@ typedef struct {
 
 typedef struct Shortfall Shortfall;
 
-// The mean field's workspace.
+// The mean field's workspace is one for each problem, by Problem.own_number.
 typedef struct {
+    const Expression *expression;
     Compiled compiled;
     Inputs *inputs; // by formula
     bool *is_additive;
-    Shortfall *shortfalls;             // by formula and evaluator
-    Average averages[MAX_NORMALS + 1]; // by the count of inputs
-    size_t slot;                       // of the evaluator, in `shortfalls`
+    Shortfall *shortfalls;   // by formula and evaluator
+    const Average *averages; // by the count of inputs
+    size_t slot;             // of the evaluator, in `shortfalls`
     Noise noise;
     double deviation;
 } Averager;

@@ -40,27 +40,49 @@ static void check_roots(Field roots, const Expression *expression) {
     arena_free(&scratch);
 }
 
-static Problem *expression_read(Field field, const Site *site) {
-    field_keys(field, NAMES("type", "f", "roots", "dialect"));
-    Field f = field_get(field, "f");
-    size_t p = max_size(json_array_size(f.json), 1);
+static Expression *read_formulas(Field f, Field problem, const Site *site, size_t p) {
     Family families[] = {{"x", .limit = p}, {"w", .limit = MAX_FORMULAS}, {0}};
-    Expression *expression = arena_new(field.reader->arena, Expression, 1);
-    expression->f = formulas_read(f, families);
-    dialect_read(field, site->is_filled, (Formulas *[]){&expression->f, NULL});
+    Expression *expression = arena_new(f.reader->arena, Expression, 1);
+    bool lacks_f = !f.json && site->own_dimension;
+    if (!lacks_f)
+        expression->f = formulas_read(f, families);
+    dialect_read(problem, site->is_filled, (Formulas *[]){&expression->f, NULL});
     expression->problem = (Problem){.type = &EXPRESSION_PROBLEM,
                                     .dimension = p,
                                     .noise_inputs = families[1].used,
-                                    .root_kind = ROOTS_MANY};
+                                    .root_kind = ROOTS_MANY,
+                                    .lacks_f = lacks_f};
+    return expression;
+}
+
+static Problem *expression_read(Field field, const Site *site) {
+    field_keys(field, NAMES("type", "f", "roots", "dialect"));
+    Field f = field_get(field, "f");
+    size_t p = f.json ? json_array_size(f.json) : min_size(site->own_dimension, MAX_FORMULAS);
+    Expression *expression = read_formulas(f, field, site, max_size(p, 1));
     // With noise as an input, the roots depend on a distribution that only the user knows.
     if (problem_read_roots(field, &expression->problem) && field_ok(field) && site->files &&
-        !families[1].used)
+        f.json && !expression->problem.noise_inputs)
         check_roots(field_get(field, "roots"), expression);
     return &expression->problem;
 }
 
+static Problem *expression_read_own(Field evaluator, Field problem, const Site *site,
+                                    const Problem *whole) {
+    Field f = field_get(evaluator, "f");
+    size_t p = whole->dimension;
+    if (max_size(json_array_size(f.json), 1) != p && json_array_size(f.json) <= MAX_FORMULAS)
+        field_want(f, arena_print(f.reader->arena, "%zu formula%s, one for each component of theta",
+                                  p, p > 1 ? "s" : ""));
+    return &read_formulas(f, problem, site, p)->problem;
+}
+
 static bool expression_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
     (void)failure;
+    if (evaluator->twin) {
+        evaluator->workspace = evaluator->twin->workspace;
+        return true;
+    }
     Compiled compiled = compiled_open(arena, evaluator->problem);
     evaluator->workspace = arena_copy(arena, &compiled, sizeof compiled);
     return true;
@@ -85,6 +107,8 @@ static bool expression_evaluate(Evaluator *evaluator, int64_t k, const double *t
 const ProblemType EXPRESSION_PROBLEM = {
     .name = "expression",
     .read = expression_read,
+    .own_keys = NAMES("f"),
+    .read_own = expression_read_own,
     .open = expression_open,
     .evaluate = expression_evaluate,
     .open_mean_field = expectation_open_mean_field,

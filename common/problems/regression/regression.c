@@ -3,6 +3,7 @@
 #include "data/encoding.h"
 #include "model/mean_field.h"
 #include "regression/batch.h"
+#include "regression/split.h"
 
 #include <float.h>
 #include <math.h>
@@ -24,6 +25,7 @@ typedef struct {
     Rows rows;
     size_t batch; // 0 for all the rows
     size_t dropped;
+    const char *split; // how the group's rows were dealt, or NULL
 } Share;
 
 static bool read_data(Field field, const char *path, const DataRequest *request, const Site *site,
@@ -129,6 +131,27 @@ static Rows read_range(Field range, Rows rows) {
     return rows_slice(rows, (size_t)first - 1, (size_t)(last - first + 1));
 }
 
+// Gives each copy a share like `whole`, with a hand of its rows.
+static void read_split(Field field, Share whole, EvaluatorModel *model) {
+    Split split = (Split)field_choice(field, SPLIT_NAMES);
+    if (model->count > whole.rows.count)
+        field_refuse(field,
+                     "cannot deal %zu rows among %zu copies: lower `count`, or remove `split`",
+                     whole.rows.count, model->count);
+    if (!field_ok(field))
+        return;
+    Arena *arena = field.reader->arena;
+    const Rows *hands = split_deal(arena, &whole.rows, split, model->count);
+    const void **shares = arena_new(arena, const void *, model->count);
+    whole.split = split == SPLIT_EVEN ? "even" : "by_label";
+    for (size_t copy = 0; copy < model->count; copy++) {
+        whole.rows = hands[copy];
+        shares[copy] = arena_copy(arena, &whole, sizeof whole);
+    }
+    model->shares = shares;
+    model->share = shares[model->copy];
+}
+
 static void regression_read_share(Field field, const Site *site, EvaluatorModel *model) {
     const Regression *regression = (const Regression *)model->problem;
     Share *share = arena_new(field.reader->arena, Share, 1);
@@ -146,6 +169,8 @@ static void regression_read_share(Field field, const Site *site, EvaluatorModel 
     share->dropped = own.dropped;
     share->rows = read_range(field_get(field, "rows"), own.rows);
     model->rows_hash = rows_hash(&share->rows);
+    if (field_get(field, "split").json)
+        read_split(field_get(field, "split"), *share, model);
 }
 
 static void regression_assign(const EvaluatorModel *model, json_t *problem, json_t *share) {
@@ -169,8 +194,10 @@ static bool regression_open(Evaluator *evaluator, Arena *arena, Failure *failure
     RandomStream stream = {evaluator->paths, evaluator->model->stream, RANDOM_PROBLEM,
                            RANDOM_UNIFORM};
     Sampler *sampler = evaluator->workspace = arena_new(arena, Sampler, 1);
-    sampler->fit =
-        fit_open(arena, ((const Regression *)evaluator->problem)->objective, stream.paths.lanes);
+    sampler->fit = evaluator->twin
+                       ? ((const Sampler *)evaluator->twin->workspace)->fit
+                       : fit_open(arena, ((const Regression *)evaluator->problem)->objective,
+                                  stream.paths.lanes);
     sampler->draws = random_open(arena, stream, max_size(share->batch, 1));
     return true;
 }
@@ -225,11 +252,34 @@ static Score regression_score(MeanField *mean_field, const double *theta) {
     return fit_score(mean_field->workspace, rows_of(mean_field, NULL), theta);
 }
 
+// Puts the rows of all the copies, and the least and the most that one has.
+static void describe_split(const EvaluatorModel *model, json_t *described) {
+    const Share *first = model->shares[0], *last = model->shares[model->count - 1];
+    size_t rows = 0, fewest = MAX_CLASSES, most = 0;
+    for (size_t copy = 0; copy < model->count; copy++) {
+        const Rows *hand = &((const Share *)model->shares[copy])->rows;
+        size_t classes = model->problem->has_accuracy ? split_count_classes(hand) : 0;
+        rows += hand->count;
+        fewest = min_size(fewest, classes);
+        most = max_size(most, classes);
+    }
+    json_object_update_new(
+        described,
+        json_pack("{sI ss sI s[II] so*}", "rows", (json_int_t)rows, "split", first->split, "copies",
+                  (json_int_t)model->count, "rows_each", (json_int_t)last->rows.count,
+                  (json_int_t)first->rows.count, "classes_each",
+                  most ? json_pack("[II]", (json_int_t)fewest, (json_int_t)most) : NULL));
+}
+
 static json_t *regression_describe(const Problem *problem, const EvaluatorModel *model) {
     if (model) {
         const Share *share = model->share;
-        return json_pack("{so sI sI}", "file", value_text(model->data), "rows",
-                         (json_int_t)share->rows.count, "dropped", (json_int_t)share->dropped);
+        json_t *described =
+            json_pack("{so sI sI}", "file", value_text(model->data), "rows",
+                      (json_int_t)share->rows.count, "dropped", (json_int_t)share->dropped);
+        if (model->shares)
+            describe_split(model, described);
+        return described;
     }
     const Regression *regression = (const Regression *)problem;
     const Dataset *data = &regression->data;
@@ -274,7 +324,7 @@ const ProblemType REGRESSION_PROBLEM = {
     .no_single_root = "the loss has no single minimiser: a feature is constant or repeats others "
                       "(name `features` to leave it out), or the classes need `l2` above 0",
     .read = regression_read,
-    .share_keys = NAMES("batch", "data", "rows"),
+    .share_keys = NAMES("batch", "data", "rows", "split"),
     .read_share = regression_read_share,
     .assign = regression_assign,
     .open = regression_open,
