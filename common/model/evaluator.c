@@ -7,6 +7,16 @@ const char *evaluator_label(Arena *arena, const EvaluatorModel *model) {
     return copies_text(arena, (Copies){model->name, model->copy, 1}, model->count);
 }
 
+EvaluatorModel evaluator_model_of_copy(const EvaluatorModel *model, const char *name, size_t copy,
+                                       uint32_t stream) {
+    EvaluatorModel own = *model;
+    own.name = name;
+    own.copy = copy;
+    own.stream = stream;
+    own.share = model->shares ? model->shares[copy] : model->share;
+    return own;
+}
+
 size_t evaluator_state_size(const EvaluatorModel *model) {
     return model->problem->state_size + noise_state_size(&model->noise);
 }

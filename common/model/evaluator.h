@@ -40,6 +40,10 @@ struct Evaluator {
 // "cloud", or for one of several copies "phone.3".
 const char *evaluator_label(Arena *arena, const EvaluatorModel *model);
 
+// The model of a copy that computes what `model`'s group does.
+EvaluatorModel evaluator_model_of_copy(const EvaluatorModel *model, const char *name, size_t copy,
+                                       uint32_t stream);
+
 // The doubles a lane in Evaluator.state.
 size_t evaluator_state_size(const EvaluatorModel *model);
 

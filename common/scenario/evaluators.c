@@ -111,10 +111,8 @@ static void list_copies(Arena *arena, const EvaluatorPlan *firsts, Scenario *sce
         for (size_t copy = 0; copy < firsts->model.count; copy++, i++) {
             int own = copy ? -1 : text_find(firsts->model.name, EVALUATOR_ROLES);
             plans[i] = *firsts;
-            plans[i].model.copy = copy;
-            if (firsts->model.shares)
-                plans[i].model.share = firsts->model.shares[copy];
-            plans[i].model.stream = own < 0 ? stream++ : (uint32_t)own;
+            plans[i].model = evaluator_model_of_copy(&firsts->model, firsts->model.name, copy,
+                                                     own < 0 ? stream++ : (uint32_t)own);
         }
     scenario->evaluators = plans;
 }

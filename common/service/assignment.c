@@ -1,6 +1,5 @@
 #include "service/assignment.h"
 
-#include "data/dataset_cache.h"
 #include "scenario/read.h"
 
 #include <stdlib.h>
@@ -9,9 +8,8 @@
 typedef struct Assignment {
     Arena arena;
     const char *text;
-    json_t *json;
-    Site site;
-    const Problem *problem;
+    EvaluatorModel model; // of the copy that came first
+    bool is_read;
     size_t holders;
     LIST_ENTRY(Assignment) among;
 } Assignment;
@@ -25,17 +23,18 @@ static void let_go(void *resource) {
     free(assignment);
 }
 
-static Assignment *add(Assignments *all, const char *text, const char *data, Failure *failure) {
+static Assignment *add(Assignments *all, const char *text, const char *data,
+                       const EvaluatorModel *first, Failure *failure) {
     Assignment *assignment = memory_resize(NULL, 1, sizeof *assignment);
-    *assignment = (Assignment){0};
+    *assignment = (Assignment){.model = *first};
     Arena *arena = &assignment->arena;
     assignment->text = arena_copy(arena, text, strlen(text) + 1);
-    assignment->site =
-        (Site){.data = data, .source = &dataset_cache_open(arena)->source, .is_filled = true};
-    assignment->json = value_parse(arena, arena_copy(arena, text, strlen(text) + 1), failure);
-    if (assignment->json)
-        assignment->problem =
-            scenario_read_assigned_problem(arena, assignment->json, &assignment->site, failure);
+    Site site = {.data = data, .is_filled = true};
+    json_t *json = value_parse(arena, arena_copy(arena, text, strlen(text) + 1), failure);
+    EvaluatorModel *model = &assignment->model;
+    model->problem = json ? scenario_read_assigned_problem(arena, json, &site, failure) : NULL;
+    assignment->is_read =
+        model->problem && scenario_read_assignment(arena, json, &site, model, failure);
     LIST_INSERT_HEAD(all, assignment, among);
     return assignment;
 }
@@ -44,13 +43,13 @@ bool assignment_read(Arena *arena, Assignments *all, const char *text, const cha
                      EvaluatorModel *model, Failure *failure) {
     Assignment *assignment;
     LIST_FOREACH(assignment, all, among)
-        if (assignment->problem && strcmp(assignment->text, text) == 0)
+        if (assignment->is_read && assignment->model.count == model->count &&
+            strcmp(assignment->text, text) == 0)
             break;
     if (!assignment)
-        assignment = add(all, text, data, failure);
+        assignment = add(all, text, data, model, failure);
     assignment->holders++;
     arena_defer(arena, let_go, assignment);
-    model->problem = assignment->problem;
-    return model->problem &&
-           scenario_read_assignment(arena, assignment->json, &assignment->site, model, failure);
+    *model = evaluator_model_of_copy(&assignment->model, model->name, model->copy, model->stream);
+    return assignment->is_read;
 }

@@ -1,5 +1,5 @@
-// What sessions with the same Setup.assignment share, so that copies hold one problem and read a
-// data file once. It lasts as long as one of them does.
+// What sessions with the same Setup.assignment share, so that copies hold one problem, and read and
+// deal a data file once. It lasts as long as one of them does.
 #pragma once
 
 #include "model/evaluator.h"
