@@ -1,2 +1,2 @@
 lagloop_package(libcrypto)
-lagloop_module(scenario data linear formula regression td program PkgConfig::libcrypto)
+lagloop_module(scenario data trace linear formula regression td program PkgConfig::libcrypto)

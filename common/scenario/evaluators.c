@@ -92,7 +92,7 @@ static EvaluatorPlan read_plan(Field root, Field field, const char *name, const 
     plan.weight = read_weight(field, &plan.delay);
     plan.model.problem = own_problem_read(field, field_get(root, "problem"), site, owns);
     evaluator_read_model(field, site, scenario->timeout, &plan.model);
-    plan.latency = latency_read(field, field.path, scenario->files);
+    plan.latency = latency_read(field, name, site, scenario);
     return plan;
 }
 

@@ -1,12 +1,11 @@
 #include "scenario/latency.h"
 
 #include "formula/names.h"
-#include "scenario/file.h"
 #include "scenario/trace.h"
 
 #include <string.h>
 
-enum { LARGEST_TRACE = 1 << 30, LONGEST_WORDS = 1000 };
+enum { LONGEST_WORDS = 1000 };
 
 #define DELAY_WORDS "delay", "latency", "distribution", "netem"
 #define PACKET_WORDS "loss", "reorder", "duplicate", "corrupt", "gap", "rate", "slot", "limit"
@@ -134,30 +133,14 @@ static Latency read_model(Field field) {
     };
     if (field_get(field, "packets").json)
         latency.packet_words = field_text(field_get(field, "packets"));
-    if (field_get(field, "interval").json)
-        field_refuse(field_get(field, "interval"), "belongs to a trace: add `trace`, or remove it");
+    for (const char *const *key = NAMES(TRACE_KEYS); *key; key++)
+        if (field_get(field, *key).json)
+            field_refuse(field_get(field, *key), "belongs to a trace: add `trace`, or remove it");
     return latency;
 }
 
-static Latency read_trace(Field field, const char *role, json_t *hashes) {
-    Latency latency = {0};
-    Field interval = field_get(field, "interval");
-    if (interval.json)
-        latency.interval = field_duration(interval, MICROSECOND, LONGEST_LATENCY);
-    if (json_object_size(field.json) > (interval.json ? 2 : 1))
-        field_refuse(field, "a trace is the whole latency: keep only `trace` and `interval`");
-    File file;
-    if (!file_read_named(field, "trace", LARGEST_TRACE, hashes, &file))
-        return latency;
-    Failure *failure = field.reader->failure;
-    char *text = file_text(file, failure);
-    if (!text || !trace_parse(field.reader->arena, text, role, &latency, failure))
-        failure_add_context(failure, "%s.trace: %s", field.path,
-                            field_text(field_get(field, "trace")));
-    return latency;
-}
-
-Latency latency_read(Field evaluator, const char *role, json_t *hashes) {
+Latency latency_read(Field evaluator, const char *name, const Site *site,
+                     const Scenario *scenario) {
     Field field = field_get(evaluator, "latency");
     if (!field.json || value_to_number(field.json) == 0)
         return (Latency){0};
@@ -165,8 +148,9 @@ Latency latency_read(Field evaluator, const char *role, json_t *hashes) {
         field = field_put(evaluator, "latency", latency_from_words(field));
     else if (!json_is_object(field.json))
         field_want(field, "a time with its unit, such as \"100ms\", netem's words, or an object");
-    if (!field_keys(field, NAMES("delay", "jitter", "correlation", "distribution", "packets",
-                                 "trace", "interval")))
+    if (!field_keys(field,
+                    NAMES("delay", "jitter", "correlation", "distribution", "packets", TRACE_KEYS)))
         return (Latency){0};
-    return field_get(field, "trace").json ? read_trace(field, role, hashes) : read_model(field);
+    return field_get(field, "trace").json ? trace_read(field, name, site, scenario)
+                                          : read_model(field);
 }

@@ -10,4 +10,4 @@
 json_t *latency_from_words(Field words);
 
 // Reads the evaluator's `latency`, and leaves it in the object form.
-Latency latency_read(Field evaluator, const char *role, json_t *hashes);
+Latency latency_read(Field evaluator, const char *name, const Site *site, const Scenario *scenario);

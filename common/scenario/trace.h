@@ -1,8 +1,9 @@
-// Recorded round trips: milliseconds one a line or in a table's column, ping's output, or an
-// earlier run's telemetry.
+// The keys of a latency that is a trace.
 #pragma once
 
 #include "model/scenario.h"
 
-// Fills latency->trace. From telemetry it takes `role`'s round trips.
-bool trace_parse(Arena *arena, char *text, const char *role, Latency *latency, Failure *failure);
+#define TRACE_KEYS "trace", "column", "unit", "interval", "dialect"
+
+// `name` is the evaluator's. The scenario has its tick and files so far.
+Latency trace_read(Field latency, const char *name, const Site *site, const Scenario *scenario);

@@ -30,6 +30,24 @@ const char *show_netem(Arena *arena, const json_t *evaluator) {
                                       drops + show_number(netem, "packets"));
 }
 
+void show_trace(Arena *arena, const json_t *evaluator) {
+    const json_t *trace = json_object_get(evaluator, "trace");
+    double interval = show_number(trace, "interval"), count = show_number(trace, "count");
+    if (!trace)
+        return;
+    show_row("trace", "%.0f probe%s (%s), %.0f lost, %s%s", count, count == 1 ? "" : "s",
+             show_text(trace, "format"), show_number(trace, "lost"),
+             isnan(interval) ? "one a request"
+                             : arena_print(arena, "%s apart", show_seconds(arena, interval)),
+             json_is_true(json_object_get(trace, "interval_assumed"))
+                 ? " (assumed: `interval` sets it)"
+                 : "");
+    show_row("", "round trips from %s to %s, with median %s",
+             show_seconds(arena, show_number(trace, "min")),
+             show_seconds(arena, show_number(trace, "max")),
+             show_seconds(arena, show_number(trace, "median")));
+}
+
 void show_evaluators(Arena *arena, const json_t *result) {
     json_t *all = value_owned(arena, evaluators_json(result)), *figures;
     const char *name;
@@ -40,6 +58,7 @@ void show_evaluators(Arena *arena, const json_t *result) {
                  json_is_object(rtt) ? describe_times(arena, rtt) : "");
         if (json_object_get(figures, "netem"))
             show_row("", "%s", show_netem(arena, figures));
+        show_trace(arena, figures);
     }
 }
 

@@ -11,6 +11,9 @@ const char *show_netem(Arena *arena, const json_t *evaluator);
 // The rows for each evaluator's delays and round trips.
 void show_evaluators(Arena *arena, const json_t *result);
 
+// What was read from an evaluator's trace, if it has one.
+void show_trace(Arena *arena, const json_t *evaluator);
+
 // What theory expects of the run or ensemble whose result this is, as far as that takes a moment.
 void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
                       const json_t *result);

@@ -46,7 +46,8 @@ static void show_varying_delay(const char *role, const json_t *played) {
         show_row("", "%.2g%% of the steps have no reply", 100 * idle);
 }
 
-static void show_delays(const json_t *result, const Scenario *scenario, bool as_they_vary) {
+static void show_delays(Arena *arena, const json_t *result, const Scenario *scenario,
+                        bool as_they_vary) {
     FOR_EACH_GROUP(i, scenario) {
         const char *role = scenario->evaluators[i].model.name;
         const json_t *figures = evaluator_json(result, &scenario->evaluators[i]);
@@ -56,6 +57,8 @@ static void show_delays(const json_t *result, const Scenario *scenario, bool as_
         else if (as_they_vary || *assumed)
             show_row(role, "delay %.0f%s%s", show_number(figures, "delay"),
                      *assumed ? ", assumed: " : "", assumed);
+        if (as_they_vary)
+            show_trace(arena, figures);
     }
 }
 
@@ -231,7 +234,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
     if (json_object_get(result, "refusal"))
         printf("`run` and `simulate` would refuse %s.\n", show_text(result, "refusal"));
     show_headline(result);
-    show_delays(result, scenario, true);
+    show_delays(arena, result, scenario, true);
     show_verdict_rows(arena, result);
     if (!if_fixed && !isnan(show_number(result, "spectral_radius")))
         show_row("iteration", "spectral radius %.9g", show_number(result, "spectral_radius"));
@@ -243,7 +246,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
     if (if_fixed) {
         show_tick_warning(scenario);
         printf("\nIf the delays were fixed, the verdict would be %s:\n", show_stability(if_fixed));
-        show_delays(result, scenario, false);
+        show_delays(arena, result, scenario, false);
         show_moments(arena, if_fixed, is_local);
     }
     show_dde(arena, result, show_number(held, "growth"));

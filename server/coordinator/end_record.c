@@ -85,6 +85,7 @@ json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *
     json_object_set_new(end, "lateness", metrics_of_times(&progress->lateness));
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         json_object_set_new(end, scenario->evaluators[i].model.name,
-                            evaluator_figures(&progress->ledgers[i]));
+                            metrics_with_trace(evaluator_figures(&progress->ledgers[i]),
+                                               &scenario->evaluators[i].latency));
     return end;
 }

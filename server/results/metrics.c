@@ -101,6 +101,21 @@ json_t *metrics_of_times(const Histogram *times) {
                      value_number(seconds_from(times->max)));
 }
 
+json_t *metrics_with_trace(json_t *figures, const Latency *latency) {
+    const TraceSummary *trace = latency->trace_summary;
+    if (!trace)
+        return figures;
+    json_t *interval =
+        latency->interval ? value_number(seconds_from(latency->interval)) : json_string("request");
+    json_object_set_new(figures, "trace",
+                        json_pack("{ss sI sI sf sf sf so sb}", "format", trace->format, "count",
+                                  (json_int_t)trace->count, "lost", (json_int_t)trace->lost, "min",
+                                  seconds_from(trace->min), "median", seconds_from(trace->median),
+                                  "max", seconds_from(trace->max), "interval", interval,
+                                  "interval_assumed", trace->assumes_interval));
+    return figures;
+}
+
 bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays) {
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         const json_t *figures = evaluator_json(result, &scenario->evaluators[i]);

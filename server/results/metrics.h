@@ -36,5 +36,8 @@ json_t *metrics_of_data(const Scenario *scenario);
 json_t *metrics_of_delays(const Histogram *delays);
 json_t *metrics_of_times(const Histogram *times);
 
+// Adds `trace` to an evaluator's figures, if its latency is one, and returns them.
+json_t *metrics_with_trace(json_t *figures, const Latency *latency);
+
 // The mean delays in the result of a run or an ensemble, rounded. False if one is missing.
 bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays);

@@ -144,7 +144,9 @@ json_t *prediction_json(Arena *arena, const Prediction *prediction) {
         json_object_set_new(result, "if_fixed", if_fixed);
     }
     FOR_EACH_GROUP(i, scenario)
-        evaluator_json_set(result, &scenario->evaluators[i], delay_json(&prediction->delays[i]));
+        evaluator_json_set(result, &scenario->evaluators[i],
+                           metrics_with_trace(delay_json(&prediction->delays[i]),
+                                              &scenario->evaluators[i].latency));
     if (prediction->refusal)
         json_object_set_new(result, "refusal", json_string(prediction->refusal));
     if (scenario->problem->root_kind != ROOTS_AFFINE) {

@@ -63,7 +63,9 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
     metrics_put_theta(result, simulation->theta, scenario->problem->dimension);
     FOR_EACH_GROUP(i, scenario)
         evaluator_json_set(result, &scenario->evaluators[i],
-                           json_pack("{so}", "delay", metrics_of_delays(&simulation->delays[i])));
+                           metrics_with_trace(json_pack("{so}", "delay",
+                                                        metrics_of_delays(&simulation->delays[i])),
+                                              &scenario->evaluators[i].latency));
     metrics_put(result, "seconds", seconds_from(simulation->spent), NULL);
     return result;
 }

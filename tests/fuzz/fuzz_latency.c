@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     json_t *evaluator = json_pack("{so}", "latency", value_text(fuzz_text(&arena, bytes, size)));
     Reader reader = {.arena = &arena, .failure = &failure};
     Field field = field_root(&reader, value_owned(&arena, evaluator));
-    EvaluatorPlan plan = {.latency = latency_read(field, "cloud", NULL)};
+    EvaluatorPlan plan = {.latency = latency_read(field, "cloud", &(Site){0}, &(Scenario){0})};
     if (fuzz_check(field_ok(field), &failure)) {
         Injector injector =
             injector_open(&arena, &plan, injector_table(&arena, &plan.latency), (Paths){1, 0, 1});

@@ -1,0 +1,1 @@
+lagloop_module(trace data model)

@@ -1,0 +1,106 @@
+// The telemetry of an earlier run. `column` names the evaluator, if that is another.
+//
+// A step record has the round trip of the newest reply that the step used. With a tick, request k
+// went out at k ticks. The steps that have no record had the delay of the one before.
+#include "trace/formats.h"
+#include "trace/scan.h"
+
+#include <string.h>
+
+typedef struct {
+    ProbeLog *log;
+    Arena arena;
+    const char *name, *rtt_key, *delay_key;
+    const char *other; // an evaluator that the file does have
+    bool is_drawn;     // the delay says nothing of when a reply came
+    double n, newest;  // the last record's step, and the newest request answered by then
+    bool had_reply;
+} Telemetry;
+
+static bool is_telemetry(char *text, const TraceRequest *request) {
+    (void)request;
+    return text[strspn(text, " \t\r\n")] == '{';
+}
+
+static void take_start(Telemetry *telemetry, const json_t *scenario) {
+    const char *text = json_string_value(json_object_get(scenario, "tick"));
+    const json_t *named = json_object_get(json_object_get(scenario, "evaluators"), telemetry->name);
+    const json_t *evaluator = named ? named : json_object_get(scenario, telemetry->name);
+    Nanoseconds tick;
+    if (text && text_take_duration(&text, &tick) && tick >= MICROSECOND && tick <= LONGEST_IN_TRACE)
+        telemetry->log->interval = tick;
+    telemetry->is_drawn = json_is_object(json_object_get(evaluator, "delay"));
+}
+
+static void note_other(Telemetry *telemetry, json_t *record) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(record, key, value) {
+        int length = (int)min_size(strlen(key), 100) - (int)strlen("_rtt");
+        if (length > 0 && strcmp(key + length, "_rtt") == 0 && json_is_number(value))
+            telemetry->other = arena_print(&telemetry->arena, "%.*s", length, key);
+    }
+}
+
+static bool add(ProbeLog *log, double request, Nanoseconds rtt, Failure *failure) {
+    double time = log->interval ? request * seconds_from(log->interval) : NAN;
+    return probes_append(log, (Probe){.rtt = rtt, .time = time}, failure);
+}
+
+static bool take_step(Telemetry *telemetry, json_t *record, Failure *failure) {
+    ProbeLog *log = telemetry->log;
+    double n = value_to_number(json_object_get(record, "n"));
+    double seconds = value_to_number(json_object_get(record, telemetry->rtt_key));
+    double delay = value_to_number(json_object_get(record, telemetry->delay_key));
+    n = isnan(n) ? telemetry->n + 1 : n;
+    if (telemetry->had_reply)
+        telemetry->newest += n - telemetry->n - 1;
+    telemetry->n = n;
+    telemetry->had_reply = !isnan(seconds);
+    if (isnan(seconds) && !telemetry->other)
+        note_other(telemetry, record);
+    double request = n - 1 - (telemetry->is_drawn || isnan(delay) ? 0 : delay);
+    double next = log->count ? telemetry->newest + 1 : request;
+    if (isnan(seconds) || request < next) // a reply that is used again
+        return true;
+    telemetry->newest = request;
+    Nanoseconds rtt;
+    bool overtakes =
+        request > next && !telemetry->is_drawn && log->interval && probes_keep_time(log);
+    return probe_round_trip(seconds, SECOND, &rtt, failure) &&
+           (!overtakes || add(log, next, PROBE_OVERTAKEN, failure)) &&
+           add(log, request, rtt, failure);
+}
+
+static bool take_line(void *taker, const TraceLine *line, Failure *failure) {
+    json_error_t error;
+    json_t *record = json_loads(line->text, 0, &error);
+    if (!record)
+        return line->is_torn ||
+               refuse(failure, "%s: give telemetry as lagloop wrote it, or the JSON of irtt",
+                      error.text);
+    const char *type = json_string_value(json_object_get(record, "type"));
+    bool ok = true;
+    if (!type || strcmp(type, "step") == 0)
+        ok = take_step(taker, record, failure);
+    else if (strcmp(type, "start") == 0)
+        take_start(taker, json_object_get(record, "scenario"));
+    json_decref(record);
+    return ok;
+}
+
+static bool read_telemetry(char *text, ProbeLog *log, Failure *failure) {
+    const TraceRequest *request = log->request;
+    Telemetry telemetry = {log, .name = request->column ? request->column : request->evaluator};
+    telemetry.rtt_key = arena_print(&telemetry.arena, "%s_rtt", telemetry.name);
+    telemetry.delay_key = arena_print(&telemetry.arena, "%s_delay", telemetry.name);
+    bool ok = scan_lines(text, false, take_line, &telemetry, failure);
+    if (ok && !log->count && telemetry.other)
+        ok = refuse(failure, "holds no round trip of \"%.60s\": give `column`, such as \"%s\"",
+                    telemetry.name, telemetry.other);
+    arena_free(&telemetry.arena);
+    return ok;
+}
+
+const TraceFormat TELEMETRY_TRACE_FORMAT = {"telemetry", .has_columns = true,
+                                            .recognises = is_telemetry, .read = read_telemetry};
