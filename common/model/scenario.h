@@ -101,6 +101,7 @@ typedef struct {
     const Problem *problem;
     StepSize alpha;
     double momentum;
+    bool averages; // results have theta's mean over the window
     Start start;
     int64_t steps, log_every;
     uint64_t seed;

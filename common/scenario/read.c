@@ -123,7 +123,7 @@ static void read_timing(Field root, Scenario *scenario) {
 static void read_document(Reader *reader, Field root, Site *site, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
                                 "timeout", "description", "mobile", "cloud", "evaluators",
-                                "momentum", "parameters", "$schema")))
+                                "momentum", "average", "parameters", "$schema")))
         return;
     parameters_read(reader, field_get(root, "parameters"), site->worked_out);
     scenario->parameters = reader->parameters;
@@ -135,6 +135,7 @@ static void read_document(Reader *reader, Field root, Site *site, Scenario *scen
         return;
     scenario->alpha = read_alpha(field_get(root, "alpha"));
     scenario->momentum = read_momentum(field_get(root, "momentum"));
+    scenario->averages = field_get(root, "average").json && field_flag(field_get(root, "average"));
     scenario->seed =
         (uint64_t)field_integer(field_or(root, "seed", json_integer(1)), 0, LARGEST_SEED);
     scenario->start = read_start(field_or(root, "start", default_start(scenario->problem)),

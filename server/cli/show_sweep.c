@@ -45,16 +45,28 @@ static const char *figure_text(const Picture *picture, size_t cell) {
                        is_unreliable ? " (unreliable)" : "");
 }
 
+// The last column or two.
+static const char *with_averaged(Arena *arena, const char *figure, const char *averaged,
+                                 bool has_both) {
+    return has_both ? arena_print(arena, "%-22s  %s", figure, averaged) : figure;
+}
+
 static void show_each_value(const Picture *picture) {
     Arena *arena = picture->arena;
+    bool averages = false;
+    for (size_t cell = 0; cell < picture->down->count; cell++)
+        averages |= !isnan(picture->survey->glances[cell].averaged);
     printf("  %-*s  %-*s  %-18s  %s\n", picture->label_width, picture->down->key,
-           picture->state_width, "verdict", "mean-square growth", figure_name(picture));
+           picture->state_width, "verdict", "mean-square growth",
+           with_averaged(arena, figure_name(picture), "squared error if averaged", averages));
     for (size_t cell = 0; cell < picture->down->count; cell++) {
         Glance glance = picture->survey->glances[cell];
-        printf("  %-*s  %-*s  %-18s  %s%s\n", picture->label_width,
+        const char *figure = arena_print(arena, "%s%s", figure_text(picture, cell),
+                                         is_best(picture->survey, cell) ? " *" : "");
+        printf("  %-*s  %-*s  %-18s  %s\n", picture->label_width,
                label_at(arena, picture->down, cell), picture->state_width,
                cell_state_name(glance.state), show_figure(arena, "+", 4, glance.mean_square_growth),
-               figure_text(picture, cell), is_best(picture->survey, cell) ? " *" : "");
+               with_averaged(arena, figure, show_figure(arena, "", 4, glance.averaged), averages));
     }
 }
 

@@ -12,5 +12,6 @@ const char *show_stability(const json_t *result);
 // Rows for what the headline leaves out: both rates if they differ, and each equilibrium.
 void show_verdict_rows(Arena *arena, const json_t *result);
 
-// The row for `mean_square`. `error_key` is that of its standard error.
+// The rows for `mean_square`, `averaged` and `oscillation`. `error_key` is that of a standard
+// error.
 void show_mean_square(Arena *arena, const json_t *result, const char *error_key, const char *when);

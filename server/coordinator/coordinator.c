@@ -182,8 +182,11 @@ static json_t *finish(Run *run, RunResult *result) {
         run->failure.status = STATUS_DONE;
     else
         run_log_checkpoint(run);
+    const double *averaged = progress_average(run->arena, progress);
     if (!folder_write(folder, THETA_FILE, iterate_theta(&progress->iterate),
                       progress->iterate.dimension * sizeof(double), &why) ||
+        (averaged && !folder_write(folder, AVERAGED_FILE, averaged,
+                                   progress->iterate.dimension * sizeof(double), &why)) ||
         !weights_write(folder, run->scenario->problem, iterate_theta(&progress->iterate), &why))
         run_stop(run, &why);
     result->verdict = run_verdict_make(run->arena, progress, run->scenario);

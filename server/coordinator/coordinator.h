@@ -7,7 +7,7 @@
 #include "results/record.h"
 #include "results/weights.h"
 
-#define RUN_FILES NAMES(TELEMETRY_FILE, THETA_FILE, CHECKPOINT_FILE, WEIGHTS_FILE)
+#define RUN_FILES NAMES(TELEMETRY_FILE, THETA_FILE, AVERAGED_FILE, CHECKPOINT_FILE, WEIGHTS_FILE)
 
 // Where the evaluators are. One that is neither named nor awaited is started on loopback.
 typedef struct {

@@ -3,6 +3,7 @@
 #include "coordinator/progress.h"
 #include "results/metrics.h"
 #include "results/verdict_json.h"
+#include "results/window_json.h"
 
 #include <math.h>
 
@@ -35,6 +36,23 @@ static json_t *list_stretches(const RunVerdict *judged) {
     return list;
 }
 
+// Steering gives a run several loops, so no one cycle.
+static WindowFigures window_of(Arena *arena, const Progress *progress, const RunVerdict *judged) {
+    const Equilibria *equilibria = progress->equilibria;
+    WindowFigures window = {judged->judge.scenario, FROM_RUN, why_no_window(progress, judged),
+                            .theta = progress_average(arena, progress)};
+    if (window.theta)
+        averaged_add(&window.averaged, equilibria, equilibria->mean_field, window.theta);
+    double growth = verdict_unstable_growth(&judged->verdict, judged->verdict.ruling.index);
+    if (progress->errors.cycles && !isnan(growth) && progress_is_complete(progress) &&
+        !judged->stretches) {
+        Cycles *cycles = arena_new(arena, Cycles, 1);
+        cycles_add(cycles, progress->errors.cycles, 0, growth);
+        window.cycles = cycles;
+    }
+    return window;
+}
+
 static void put_figures(json_t *end, const Progress *progress, const RunVerdict *judged) {
     const ErrorStats *errors = &progress->errors;
     const Equilibria *equilibria = progress->equilibria;
@@ -50,6 +68,8 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
         .loss = score.loss,
         .stretches = judged->stretch_count,
         .scale = sqrt(*errors->bound) / DIVERGED_RATIO};
+    WindowFigures window = window_of(judged->judge.arena, progress, judged);
+    window_tell(&window, &closeness);
     verdict_put_with_headline(end, &judged->verdict, &closeness);
     if (judged->stretches)
         json_object_set_new(end, "stretches", list_stretches(judged));
@@ -57,6 +77,7 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
     metrics_put(end, "mean_square", closeness.mean_square, reason);
     metrics_put(end, "max_error", reason ? NAN : sqrt(*errors->window_max), reason);
     metrics_put_score(end, equilibria->mean_field, score, has_diverged ? "the run diverged" : NULL);
+    window_put(end, &window, equilibria->mean_field);
 }
 
 static json_t *evaluator_figures(const Ledger *ledger) {

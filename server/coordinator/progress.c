@@ -57,6 +57,8 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria
     progress->schedule = schedule_open(arena, scenario, 1);
     progress->iterate = iterate_open(arena, scenario, scenario->problem->dimension, 1, reach);
     progress->errors = error_stats_open(arena, scenario, equilibria, 1);
+    if (cycles_are_possible(scenario))
+        progress->errors.cycles = cycle_meter_open(arena, scenario, 1);
     progress->history = delay_history_open(arena, scenario);
     progress->lateness = histogram_open(arena);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
@@ -104,6 +106,15 @@ bool progress_has_diverged(const Progress *progress) {
 
 bool progress_is_complete(const Progress *progress) {
     return progress->iterate.n == progress->errors.steps || progress_has_diverged(progress);
+}
+
+const double *progress_average(Arena *arena, const Progress *progress) {
+    if (!progress->errors.theta_sum || !progress_is_complete(progress) ||
+        progress_has_diverged(progress))
+        return NULL;
+    double *theta = arena_doubles(arena, progress->errors.dimension);
+    error_stats_average(&progress->errors, 0, theta);
+    return theta;
 }
 
 static void archive_trips(Trips trips, size_t slots, Archive *archive) {
@@ -164,6 +175,8 @@ static void archive_state(Progress *progress, const Scenario *scenario, Archive 
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         archive_evaluator(progress, i, scenario->evaluators[i].model.name, archive);
     archive_histogram(&progress->lateness, NULL, "lateness", archive);
+    if (progress->errors.cycles)
+        cycle_meter_archive(progress->errors.cycles, n, archive);
     if (progress->errors.peak && archive_diagnostic(archive, NULL, "peak"))
         archive->reals(archive, "square", progress->errors.peak, 1);
     else if (progress->errors.peak)

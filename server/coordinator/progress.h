@@ -78,4 +78,7 @@ Score progress_score(const Progress *progress);
 bool progress_has_diverged(const Progress *progress);
 bool progress_is_complete(const Progress *progress);
 
+// Theta's mean over the window. NULL unless the scenario asks for it, and every step was made.
+const double *progress_average(Arena *arena, const Progress *progress);
+
 void progress_archive(Progress *progress, const Scenario *scenario, Archive *archive);

@@ -57,6 +57,13 @@ static void observe(PathBlock *block) {
         block->first_alive++;
 }
 
+static void add_average(PathBlock *block, size_t lane, PathTotals *totals) {
+    const Ensemble *ensemble = block->ensemble;
+    double *mean = block->paths.first + lane ? block->theta : ensemble->first_mean;
+    error_stats_average(&block->local.errors, lane, mean);
+    averaged_add(&totals->averaged, ensemble->judge->equilibria, &block->worker->mean_field, mean);
+}
+
 static void judge_end(PathBlock *block, size_t lane, PathTotals *totals) {
     const Scenario *scenario = block->ensemble->scenario;
     const Judge *judge = block->ensemble->judge;
@@ -68,6 +75,10 @@ static void judge_end(PathBlock *block, size_t lane, PathTotals *totals) {
     size_t place = judge_place(judge, &block->worker->mean_field, block->theta);
     if (place != NOWHERE)
         block->worker->settled[place]++;
+    double growth =
+        block->ensemble->verdict ? verdict_unstable_growth(block->ensemble->verdict, place) : NAN;
+    if (!isnan(growth))
+        cycles_add(&totals->cycles, block->local.errors.cycles, lane, growth);
     Score score = mean_field_score(&block->worker->mean_field, block->theta);
     if (scenario->problem->type->runs_program)
         score.loss = losses_mean(&block->local.losses, lane);
@@ -90,6 +101,8 @@ static void sum_up(PathBlock *block, PathTotals *totals) {
             continue;
         }
         judge_end(block, lane, totals);
+        if (scenario->averages)
+            add_average(block, lane, totals);
         running_moments_add(&totals->mean_square, errors->window_sum[lane] / (double)window);
         totals->max_square = fmax(totals->max_square, errors->window_max[lane]);
         totals->peak_square = fmax(totals->peak_square, errors->peak ? errors->peak[lane] : 0);
@@ -106,6 +119,8 @@ static bool run(Arena *arena, PathBlock *block, Failure *failure) {
                     failure))
         return false;
     block->local.errors.tail_bound = ensemble->epsilon * ensemble->epsilon;
+    if (ensemble->verdict)
+        block->local.errors.cycles = cycle_meter_open(arena, scenario, block->paths.lanes);
     block->timeline = timeline_open(arena, scenario, ensemble->jitter_tables, block->paths);
     for (observe(block);
          block->local.iterate.n < scenario->steps && block->first_alive < block->used;

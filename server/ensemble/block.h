@@ -4,15 +4,17 @@
 #include "ensemble/series.h"
 #include "results/simulation.h"
 
-// What all blocks share. Each writes only its own paths' places in the last two.
+// What all blocks share. Each writes only its own paths' places in the last three.
 typedef struct {
     const Scenario *scenario;
     const Judge *judge;
     const Nanoseconds *const *jitter_tables;
     size_t paths, lanes;
     double epsilon;
-    double *first_theta; // path 0's last
-    double *kept_paths;  // or NULL, with no series
+    const Verdict *verdict; // if set, paths by its unstable equilibria are watched for cycles
+    double *first_mean;     // path 0's averaged theta, or NULL
+    double *first_theta;    // path 0's last
+    double *kept_paths;     // or NULL, with no series
 } Ensemble;
 
 // What belongs to one thread. Counts add up over its blocks.

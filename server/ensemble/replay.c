@@ -105,6 +105,21 @@ static bool take_kick(Replay *replay, const json_t *record, Failure *failure) {
     return true;
 }
 
+static bool compare_file(Replay *replay, const char *name, const double *theta, Failure *failure) {
+    File file;
+    size_t p = replay->local.iterate.dimension;
+    const char *path = arena_print(replay->arena, "%s/%s", replay->folder, name);
+    if (!file_read(replay->arena, path, MAX_DIMENSIONS * sizeof(double), &file, failure))
+        return false;
+    const double *stored = (const double *)file.bytes;
+    bool same = file.size == p * sizeof(double);
+    for (size_t j = 0; same && j < p; j++)
+        same = stored[j] == theta[j] || (isnan(stored[j]) && isnan(theta[j]));
+    if (!same)
+        note_difference(replay, name);
+    return true;
+}
+
 // A run that failed may have had no room for theta.f64.
 static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
     const Iterate *iterate = &replay->local.iterate;
@@ -116,18 +131,14 @@ static bool take_end(Replay *replay, const json_t *record, Failure *failure) {
     for (size_t j = 0; j < COUNT_OF(last); j++)
         last[j] = value_to_number(json_array_get(json_object_get(record, "theta"), j));
     compare_theta(replay, last);
-    File file;
-    size_t size = iterate->dimension * sizeof(double);
-    const char *path = arena_print(replay->arena, "%s/" THETA_FILE, replay->folder);
-    if (!file_read(replay->arena, path, MAX_DIMENSIONS * sizeof(double), &file, failure))
+    if (!compare_file(replay, THETA_FILE, iterate_theta(iterate), failure))
         return json_object_get(record, "failure");
-    const double *stored = (const double *)file.bytes, *theta = iterate_theta(iterate);
-    bool same = file.size == size;
-    for (size_t j = 0; same && j < iterate->dimension; j++)
-        same = stored[j] == theta[j] || (isnan(stored[j]) && isnan(theta[j]));
-    if (!same)
-        note_difference(replay, THETA_FILE);
-    return true;
+    const ErrorStats *errors = &replay->local.errors;
+    if (!errors->theta_sum || n < errors->steps || errors->diverged[0] != 0)
+        return true;
+    double *mean = arena_doubles(replay->arena, iterate->dimension);
+    error_stats_average(errors, 0, mean);
+    return compare_file(replay, AVERAGED_FILE, mean, failure);
 }
 
 static bool read_scenario(Replay *replay, Failure *failure) {

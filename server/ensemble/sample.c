@@ -61,6 +61,8 @@ static bool take(void *context, size_t job, Failure *failure) {
     running_moments_merge(&totals->loss, part.loss);
     running_moments_merge(&totals->accuracy, part.accuracy);
     running_moments_merge(&totals->tail, part.tail);
+    averaged_merge(&totals->averaged, &part.averaged);
+    cycles_merge(&totals->cycles, &part.cycles);
     totals->max_square = fmax(totals->max_square, part.max_square);
     totals->peak_square = fmax(totals->peak_square, part.peak_square);
     if (sampling->options.series)
@@ -91,6 +93,8 @@ static void make_room(Arena *arena, Sampling *sampling) {
     const ThreadPool *pool = &sampling->pool;
     const SeriesShape *series = sampling->options.series;
     ensemble->first_theta = arena_doubles(arena, scenario->problem->dimension);
+    if (scenario->averages)
+        ensemble->first_mean = arena_doubles(arena, scenario->problem->dimension);
     ensemble->jitter_tables = injector_tables(arena, scenario);
     sampling->slot_totals = arena_new(arena, PathTotals, pool->slots);
     sampling->slot_moments = arena_new(arena, Moments, pool->slots);
@@ -125,6 +129,7 @@ static void gather(const Sampling *sampling) {
     sample->ends = (PathEnds){ensemble->paths, sample->totals.diverged, first->settled,
                               sample->totals.missed > 0};
     sample->theta = ensemble->first_theta;
+    sample->averaged = ensemble->first_mean;
     sample->delays = first->delays;
     sample->kept_paths = ensemble->kept_paths;
 }
@@ -136,7 +141,8 @@ bool sample_draw(Arena *arena, const Scenario *scenario, const Judge *judge, Sam
            threads = min_size(options.threads, blocks);
     Sampling sampling = {
         options,
-        {scenario, judge, .paths = options.paths, .lanes = lanes, .epsilon = options.epsilon},
+        {scenario, judge, .paths = options.paths, .lanes = lanes, .epsilon = options.epsilon,
+         .verdict = options.verdict},
         {blocks, threads, min_size(blocks, threads * SLOTS_PER_THREAD), &sampling, work, take},
         .sample = sample};
     *sample = (Sample){0};

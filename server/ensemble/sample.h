@@ -9,12 +9,14 @@ typedef struct {
     const SeriesShape *series; // or NULL for none
     void (*progress)(void *context, size_t done, size_t all); // optional
     void *context;
+    const Verdict *verdict; // as in Ensemble
 } SampleOptions;
 
 typedef struct {
     PathTotals totals;
     PathEnds ends;
     const double *theta;     // path 0's last
+    const double *averaged;  // its mean over the window, if the scenario asks for it
     const Histogram *delays; // [evaluator], for each group's first
     Moments moments;         // with a series, as are these
     const double *kept_paths;

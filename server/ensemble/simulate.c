@@ -23,6 +23,24 @@ static bool write_files(Arena *arena, const char *into, const Simulation *simula
     return staging_close(into, SIMULATE_FILES, ok, failure);
 }
 
+// The first paths are made again, so that an ensemble with a stable verdict pays nothing.
+static bool watch_for_cycles(Arena *arena, Simulation *simulation, size_t threads,
+                             Failure *failure) {
+    enum { WATCHED_PATHS = 32 };
+    const Judge *judge = &simulation->judge;
+    const Verdict *verdict = &simulation->verdict;
+    if (verdict->kind != VERDICT_UNSTABLE || !verdict->count ||
+        !cycles_are_possible(judge->scenario))
+        return true;
+    simulation->watched = min_size(simulation->paths, WATCHED_PATHS);
+    Sample sample;
+    bool ok = sample_draw(arena, judge->scenario, judge,
+                          (SampleOptions){simulation->watched, threads, .verdict = verdict},
+                          &sample, failure);
+    simulation->totals.cycles = sample.totals.cycles;
+    return ok;
+}
+
 const Simulation *simulate_run(Arena *arena, const Scenario *given, const SimulateOptions *options,
                                Failure *failure) {
     Nanoseconds began = clock_now();
@@ -39,25 +57,29 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
     Judge judge = judge_open(arena, scenario, equilibria, delays_of_scenario(arena, scenario),
                              VERDICT_EFFORT);
     SeriesShape shape = series_shape(scenario, min_size(options->keep, options->paths));
-    SampleOptions wanted = {options->paths,         options->threads,  options->epsilon,
-                            folder ? &shape : NULL, options->progress, options->context};
+    SampleOptions wanted = {options->paths,
+                            options->threads,
+                            options->epsilon,
+                            folder ? &shape : NULL,
+                            options->progress,
+                            options->context,
+                            NULL};
     Sample sample;
     if ((folder && !folder_make(folder, failure)) ||
         !sample_draw(arena, scenario, &judge, wanted, &sample, failure))
         return NULL;
     Simulation *simulation = arena_new(arena, Simulation, 1);
-    *simulation = (Simulation){judge,
-                               judge_verdict(&judge, sample.ends),
-                               options->paths,
-                               options->epsilon,
-                               sample.totals,
-                               sample.theta,
-                               sample.delays,
-                               false,
-                               0};
+    *simulation = (Simulation){judge,          judge_verdict(&judge, sample.ends),
+                               options->paths, options->epsilon,
+                               sample.totals,  sample.theta,
+                               sample.delays,  .averaged = sample.averaged};
+    if (!watch_for_cycles(arena, simulation, options->threads, failure))
+        return NULL;
     simulation->is_reliable =
-        !sample.totals.diverged &&
-        !tails_hide_mean(&judge, &simulation->verdict.ruling, scenario, sample.totals.mean_square);
+        !sample.totals.diverged && (cycles_doubt(&simulation->totals.cycles)
+                                        ? !tails_hide_mean(&judge, &simulation->verdict.ruling,
+                                                           scenario, sample.totals.mean_square)
+                                        : !running_moments_rest_on_few(sample.totals.mean_square));
     simulation->spent = clock_now() - began;
     return !folder || write_files(arena, folder, simulation, &sample, failure) ? simulation : NULL;
 }

@@ -36,13 +36,18 @@ bool estimate_sample(Arena *arena, const Judge *judge, const Linearisation *line
                        (SampleOptions){paths, .threads = 1}, sample, &(Failure){0});
 }
 
+static RunningMoments squares_of(const Scenario *scenario, const Sample *sample) {
+    return scenario->averages ? sample->totals.averaged.square : sample->totals.mean_square;
+}
+
+// Of the mean theta if the scenario averages.
 static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *local,
                                        Scenario scenario, double effort) {
     const Linearisation *linearisation = judge_linearise(judge, local->index);
     Arena arena = {0};
     Sample sample;
     bool ok = estimate_sample(&arena, judge, linearisation, scenario, FIRST_PATHS, effort, &sample);
-    RunningMoments first = ok ? sample.totals.mean_square : (RunningMoments){0};
+    RunningMoments first = ok ? squares_of(&scenario, &sample) : (RunningMoments){0};
     double wanted = pow(running_moments_deviation(first) / (PRECISION * first.mean), 2);
     if (ok && !sample.totals.diverged && wanted > first.count && first.count >= FIRST_PATHS)
         ok = estimate_sample(&arena, judge, linearisation, scenario,
@@ -55,7 +60,7 @@ static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *l
                                                       ? "it has no exact method, and some sample "
                                                         "paths diverged"
                                                       : ROOT_MISSED}};
-    RunningMoments squares = sample.totals.mean_square;
+    RunningMoments squares = squares_of(&scenario, &sample);
     return (MeanSquareFigure){{squares.mean, NULL},
                               running_moments_standard_error(squares),
                               tails_hide_mean(judge, local, &scenario, squares)};
@@ -63,7 +68,18 @@ static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *l
 
 MeanSquareFigure estimate_mean_square(const Judge *judge, const LocalVerdict *local,
                                       double effort) {
-    return mean_square_of(judge, local, judge->delays.scenario, effort);
+    Scenario scenario = judge->delays.scenario;
+    scenario.averages = false;
+    return mean_square_of(judge, local, scenario, effort);
+}
+
+MeanSquareFigure estimate_averaged(const Judge *judge, const LocalVerdict *local, double effort) {
+    const char *reason =
+        judge->equilibria->no_root ? judge->equilibria->no_root : judge->delays.reason;
+    if (!reason)
+        reason = judge_obstacle(judge, local->index);
+    return reason ? (MeanSquareFigure){.figure = {NAN, reason}}
+                  : mean_square_of(judge, local, judge->delays.scenario, effort);
 }
 
 // From the equilibrium, with a first half that is long enough to settle in.
@@ -71,6 +87,7 @@ MeanSquareFigure estimate_floor(const Judge *judge, const LocalVerdict *local, d
     const Linearisation *linearisation = judge_linearise(judge, local->index);
     Arena arena = {0};
     Scenario scenario = judge->delays.scenario;
+    scenario.averages = false;
     double settling = fmax(TIME_CONSTANTS_TO_SETTLE / fabs(local->rates.mean_square.value),
                            DELAYS_TO_SETTLE * (double)(iterate_reach(&scenario) + 1));
     scenario.start.vector =

@@ -11,5 +11,8 @@ bool estimate_sample(Arena *arena, const Judge *judge, const Linearisation *line
 
 MeanSquareFigure estimate_mean_square(const Judge *judge, const LocalVerdict *local, double effort);
 
+// Of theta's mean over the window.
+MeanSquareFigure estimate_averaged(const Judge *judge, const LocalVerdict *local, double effort);
+
 // For a loop whose rms error falls at this rate.
 MeanSquareFigure estimate_floor(const Judge *judge, const LocalVerdict *local, double effort);

@@ -122,6 +122,9 @@ static MeanSquare follow_moments(Forecaster *forecaster) {
 // NaN with no reason if theory cannot tell.
 static Figure solve_mean_square(Forecaster *forecaster, bool *is_bounded) {
     const Rates *rates = forecaster->rates;
+    // The linearised loop says nothing of a limit cycle.
+    if (rates->growth.side == SIDE_UNSTABLE && cycles_are_possible(forecaster->judge->scenario))
+        return (Figure){NAN, expects_divergence(forecaster)};
     if (forecaster->fixed) {
         Moment moment = moments_over_run(forecaster->fixed, rates->mean_square.value * (1 - 1e-4),
                                          &(Effort){forecaster->effort});

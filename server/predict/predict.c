@@ -7,7 +7,7 @@
 #include "predict/stable_delays.h"
 
 enum { PATHS_FROM_A_SADDLE = 256 };
-static const double PATH_SHARE = 0.005, SADDLE_SHARE = 0.05; // of the effort
+static const double PATH_SHARE = 0.005, SADDLE_SHARE = 0.05, AVERAGE_SHARE = 0.1; // of the effort
 static const double EFFORT_BESIDE = 3e8;
 
 static PathEnds ends_at(const Judge *judge, size_t index) {
@@ -94,6 +94,9 @@ Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
         prediction.fixed_forecast = forecast_at(&held, &prediction.fixed_verdict);
         rates = &prediction.fixed_verdict.ruling.rates;
     }
+    if (fixed->scenario->averages)
+        prediction.averaged = estimate_averaged(&fixed->judge, &prediction.verdict.ruling,
+                                                AVERAGE_SHARE * fixed->judge.effort);
     prediction.root = linearisation_root(linearisation);
     if (fixed->scenario->problem->type->score)
         prediction.score = mean_field_score(linearisation->equilibria->mean_field,

@@ -7,6 +7,7 @@
 
 #define TELEMETRY_FILE "telemetry.jsonl"
 #define THETA_FILE "theta.f64"
+#define AVERAGED_FILE "averaged.f64"
 #define CHECKPOINT_FILE "checkpoint"
 #define REPORT_FILE "report.html"
 

@@ -2,6 +2,7 @@
 
 #include "loop/start.h"
 #include "results/verdict_json.h"
+#include "results/window_json.h"
 #include "scenario/evaluators.h"
 
 static void put_mean_square(json_t *result, const char *key, const char *error_key,
@@ -134,9 +135,16 @@ json_t *prediction_json(Arena *arena, const Prediction *prediction) {
                            .is_unreliable = prediction->forecast.mean_square.is_unreliable,
                            .peak_error = prediction->peak_error,
                            .loss = NAN,
+                           .averaged = prediction->averaged.figure.value,
                            .scale = equilibria_scale(equilibria, start_mean_square(scenario))};
     verdict_put_with_headline(result, &prediction->verdict, &closeness);
     put_forecast(result, &prediction->verdict, &prediction->forecast);
+    if (scenario->averages) {
+        json_t *averaged = window_averaged_errors(prediction->averaged.figure);
+        if (prediction->averaged.error > 0)
+            metrics_put(averaged, "mean_square_error", prediction->averaged.error, NULL);
+        json_object_set_new(result, "averaged", averaged);
+    }
     if (prediction->delays_vary) {
         json_t *if_fixed = json_object();
         verdict_put(if_fixed, &prediction->fixed_verdict);

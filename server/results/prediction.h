@@ -69,6 +69,7 @@ typedef struct {
     const Scenario *scenario;
     Verdict verdict;
     Forecast forecast;
+    MeanSquareFigure averaged;  // of theta's mean over the window, if the scenario asks for it
     double peak_error;          // with no noise
     const double *root;         // nearest to the equilibrium; NULL for the origin
     Score score;                // at the equilibrium

@@ -3,6 +3,7 @@
 #include "loop/start.h"
 #include "results/metrics.h"
 #include "results/verdict_json.h"
+#include "results/window_json.h"
 #include "scenario/evaluators.h"
 
 static const char SOME_DIVERGED[] = "some paths diverged";
@@ -11,10 +12,15 @@ static const char *why_no_error(const Simulation *simulation) {
     return simulation->totals.missed ? ROOT_MISSED : simulation->judge.equilibria->no_root;
 }
 
+static const char *why_no_window(const Simulation *simulation) {
+    const char *no_root = why_no_error(simulation);
+    return no_root ? no_root : simulation->totals.diverged ? SOME_DIVERGED : NULL;
+}
+
 static void put_errors(json_t *result, const Simulation *simulation) {
     const PathTotals *totals = &simulation->totals;
     const char *no_root = why_no_error(simulation);
-    const char *reason = no_root ? no_root : totals->diverged ? SOME_DIVERGED : NULL;
+    const char *reason = why_no_window(simulation);
     RunningMoments squares = reason ? (RunningMoments){0} : totals->mean_square;
     metrics_put(result, "mean_square", running_moments_mean(squares), reason);
     metrics_put(result, "standard_error", running_moments_standard_error(squares),
@@ -51,6 +57,14 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
                                    : (Score){running_moments_mean(totals->loss),
                                              running_moments_mean(totals->accuracy)};
     Closeness closeness = closeness_of(simulation, score);
+    WindowFigures window = {scenario,
+                            FROM_PATHS,
+                            why_no_window(simulation),
+                            totals->diverged ? NULL : simulation->averaged,
+                            totals->averaged,
+                            simulation->watched ? &totals->cycles : NULL,
+                            simulation->watched};
+    window_tell(&window, &closeness);
     json_t *result = value_owned(arena, json_object());
     verdict_put_with_headline(result, &simulation->verdict, &closeness);
     json_object_set_new(result, "paths", json_integer((json_int_t)simulation->paths));
@@ -59,6 +73,7 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
     put_errors(result, simulation);
     metrics_put_score(result, equilibria->mean_field, score,
                       totals->diverged ? SOME_DIVERGED : NULL);
+    window_put(result, &window, equilibria->mean_field);
     metrics_put_problem(result, scenario, equilibria);
     metrics_put_theta(result, simulation->theta, scenario->problem->dimension);
     FOR_EACH_GROUP(i, scenario)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "stability/verdict.h"
+#include "statistics/averaged.h"
+#include "statistics/cycles.h"
 #include "statistics/histogram.h"
 #include "statistics/running_moments.h"
 
@@ -12,6 +14,8 @@ typedef struct {
     RunningMoments mean_square, tail;
     RunningMoments loss, accuracy;  // of the last theta
     double max_square, peak_square; // in the window, and if alpha decreases over all steps
+    Averaged averaged;
+    Cycles cycles;
 } PathTotals;
 
 typedef struct {
@@ -24,6 +28,8 @@ typedef struct {
     const Histogram *delays; // [evaluator]
     bool is_reliable;        // the paths' mean square can be taken for the true one
     Nanoseconds spent;
+    const double *averaged; // path 0's mean theta, if the scenario asks for it
+    size_t watched;         // the first paths, in which totals.cycles were looked for
 } Simulation;
 
 // The arena owns it.

@@ -94,6 +94,14 @@ static const char *describe_closeness(Arena *arena, const Verdict *verdict,
                         : closeness->is_unreliable && verdict->kind == VERDICT_STABLE
                             ? ", an unreliable mean that a few paths carry"
                             : "");
+    if (closeness->averaged > 0 && isfinite(closeness->averaged))
+        text = arena_print(arena, "%s\nAveraging theta over those steps %s an error of %.3g.", text,
+                           closeness->evidence == FROM_THEORY ? "should leave" : "left",
+                           sqrt(closeness->averaged));
+    if (closeness->period > 0)
+        text = arena_print(
+            arena, "%s\nTheta keeps oscillating, with amplitude %.4g and a period of %.5g steps.",
+            text, closeness->amplitude, closeness->period);
     if (verdict->is_limit && isfinite(closeness->peak_error) && verdict->diverged == 0)
         text = arena_print(arena, "%s\nThe peak error on the way %s %.3g.", text,
                            closeness->evidence == FROM_THEORY ? "is, with no noise," : "was",

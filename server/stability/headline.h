@@ -13,8 +13,10 @@ typedef struct {
     bool is_unreliable;
     double peak_error; // over all steps
     double loss;
-    size_t stretches; // of a run that was steered; otherwise 0
-    double scale;     // of theta: an error over this is not close
+    size_t stretches;         // of a run that was steered; otherwise 0
+    double scale;             // of theta: an error over this is not close
+    double averaged;          // the mean squared error of theta's mean over the second half, or 0
+    double amplitude, period; // of a lasting oscillation, or 0
 } Closeness;
 
 // Whole sentences, with one line for each.

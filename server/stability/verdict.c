@@ -130,6 +130,14 @@ void verdict_note_divergence(Verdict *verdict, double share) {
         verdict->kind = VERDICT_DIVERGED;
 }
 
+double verdict_unstable_growth(const Verdict *verdict, size_t index) {
+    for (const LocalVerdict *local = verdict->locals; local < verdict->locals + verdict->count;
+         local++)
+        if (local->index == index && local->kind == VERDICT_UNSTABLE)
+            return local->rates.growth.value;
+    return NAN;
+}
+
 bool verdict_is_estimated(const Verdict *verdict) {
     const Rates *rates = &verdict->ruling.rates;
     return rates->mean_square.error > 0 ||

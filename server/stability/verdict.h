@@ -79,5 +79,8 @@ Verdict judge_verdict(const Judge *judge, PathEnds ends);
 // For a share of paths that were only later found to diverge.
 void verdict_note_divergence(Verdict *verdict, double share);
 
+// The growth at an equilibrium where paths settled, if it is unstable; otherwise NaN.
+double verdict_unstable_growth(const Verdict *verdict, size_t index);
+
 // Whether it rests on an estimate.
 bool verdict_is_estimated(const Verdict *verdict);

@@ -25,6 +25,8 @@ ErrorStats error_stats_open(Arena *arena, const Scenario *scenario, const Equili
         errors.projected = arena_doubles(arena, errors.dimension * lanes);
     if (scenario->alpha.power > 0)
         errors.peak = arena_doubles(arena, lanes);
+    if (scenario->averages)
+        errors.theta_sum = arena_doubles(arena, errors.dimension * lanes);
     errors.error = error_is_norm ? errors.norm : arena_doubles(arena, lanes);
     for (size_t lane = 0; lane < lanes; lane++)
         errors.error[lane] = NAN;
@@ -72,6 +74,17 @@ KERNEL_PART void add_errors(ErrorStats *errors, int64_t n, size_t lanes) {
 KERNEL void error_stats_observe(ErrorStats *errors, int64_t n, const double *theta) {
     error_stats_measure(errors, theta);
     FOR_LANES(errors->lanes, add_errors, errors, n);
+    if (errors->theta_sum && n > errors->steps / 2)
+        matrix_apply(&(Matrix){errors->dimension, 1, NULL}, 1, theta, errors->theta_sum,
+                     errors->theta_sum, errors->lanes);
+    if (errors->cycles)
+        cycle_meter_observe(errors->cycles, n, theta);
+}
+
+void error_stats_average(const ErrorStats *errors, size_t lane, double *theta) {
+    for (size_t j = 0; j < errors->dimension; j++)
+        theta[j] =
+            errors->theta_sum[j * errors->lanes + lane] / (double)error_stats_window(errors->steps);
 }
 
 void error_stats_archive(ErrorStats *errors, Archive *archive) {
@@ -79,4 +92,7 @@ void error_stats_archive(ErrorStats *errors, Archive *archive) {
     archive->reals(archive, "meter.diverged", errors->diverged, errors->lanes);
     archive->reals(archive, "meter.window_sum", errors->window_sum, errors->lanes);
     archive->reals(archive, "meter.window_max", errors->window_max, errors->lanes);
+    if (errors->theta_sum)
+        archive->reals(archive, "meter.theta_sum", errors->theta_sum,
+                       errors->dimension * errors->lanes);
 }

@@ -3,6 +3,7 @@
 
 #include "base/archive.h"
 #include "equilibria/equilibria.h"
+#include "statistics/cycles.h"
 
 // Each array is [lanes], and holds squares.
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
     double *window_tail; // steps with an error over it, or after divergence
     double *peak;        // over all steps, if alpha decreases; otherwise NULL
     double *scratch, *projected;
+    double *theta_sum;  // [dimension][lanes] over the window, with `average`; otherwise NULL
+    CycleMeter *cycles; // set by the caller, or NULL
 } ErrorStats;
 
 static inline int64_t error_stats_window(int64_t steps) {
@@ -31,5 +34,8 @@ void error_stats_observe(ErrorStats *errors, int64_t n, const double *theta);
 
 // Sets `norm` and `error` alone.
 void error_stats_measure(ErrorStats *errors, const double *theta);
+
+// Sets theta[dimension] to a lane's mean over the window, once all the steps are made.
+void error_stats_average(const ErrorStats *errors, size_t lane, double *theta);
 
 void error_stats_archive(ErrorStats *errors, Archive *archive);

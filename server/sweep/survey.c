@@ -84,8 +84,11 @@ void survey_add(Survey *survey, size_t cell, json_t *row) {
         json_object_set(survey->notable, "first_failure", row);
     if (survey->glances)
         survey->glances[cell] =
-            (Glance){number_in(row, "mean_square"), (float)number_in(row, "loss"),
-                     (float)number_in(row, "mean_square_growth"), (uint8_t)state,
+            (Glance){number_in(row, "mean_square"),
+                     (float)number_in(row, "loss"),
+                     (float)number_in(row, "mean_square_growth"),
+                     (float)number_in(json_object_get(row, "averaged"), "mean_square"),
+                     (uint8_t)state,
                      json_is_false(json_object_get(row, "mean_square_reliable"))};
     // The first stable cell ends the claim of those with no verdict, even if it has no figure.
     if (state == VERDICT_STABLE && survey->counts[state] == 1) {

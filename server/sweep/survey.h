@@ -16,6 +16,7 @@ bool cell_state_competes(int state);
 typedef struct {
     double mean_square;
     float loss, mean_square_growth;
+    float averaged; // its mean_square
     uint8_t state;
     bool is_unreliable;
 } Glance;
