@@ -41,10 +41,13 @@ def scenario(kind="linear", **keys):
 
 # Each is a scenario, and the path of an object in it whose keys are then varied one by one.
 PLACES = [
-    (scenario(**TOP, parameters={}, start=0, mobile={}), ()),
+    (scenario(**TOP, parameters={}, start=0, average=False, mobile={}), ()),
     (scenario(alpha={"scale": 1, "offset": 1, "power": 1}), ("alpha",)),
     (scenario(start={"uniform": [0, 1]}), ("start",)),
     (scenario("regression", cloud=EVALUATOR | {"batch": 1, "rows": [1, 2]}), ("cloud",)),
+    (scenario("regression", cloud={"split": "even"}), ("cloud",)),
+    (scenario(cloud={"A": -1, "b": 1}), ("cloud",)),
+    (scenario("expression", cloud={"f": "x0"}), ("cloud",)),
     (scenario(cloud={"delay": {"uniform": [0, 1]}}), ("cloud", "delay")),
     (scenario(cloud=EVALUATOR), ("cloud", "noise")),
     (scenario(cloud=EVALUATOR), ("cloud", "latency")),
@@ -55,7 +58,8 @@ PLACES = [
 # What is right here depends on a file, a formula or another key, so the parser refuses more.
 ONLY_THE_PARSER_KNOWS = {
     "tick",
-    *(f"problem.{key}" for key in "data target f next value cost initial features".split()),
+    "cloud.f",
+    *(f"problem.{key}" for key in "A data target f next value cost initial features".split()),
 }
 
 
@@ -116,7 +120,9 @@ def around_the_limits(schemas):
 def test_they_know_the_same_keys(lab, document, path):
     keys = {key for each in rules(document, path) for key in each.get("properties", {})}
     with_unknown_key = changed(document, (*path, UNKNOWN), 1)
-    assert names_offered(lab, with_unknown_key) == keys
+    # Each type of problem adds its own keys to an evaluator.
+    typed = [scenario(kind, cloud={UNKNOWN: 1}) for kind in PROBLEMS if path == ("cloud",)]
+    assert set().union(*(names_offered(lab, each) for each in [with_unknown_key, *typed])) == keys
     assert not VALIDATOR.is_valid(with_unknown_key)
 
 
