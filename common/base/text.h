@@ -7,6 +7,11 @@
 // A list of names that ends with NULL.
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+typedef struct {
+    const char **items;
+    size_t count;
+} TextList;
+
 // The place of `word` among `names` in any letter case, or -1.
 int text_find(const char *word, const char *const names[]);
 

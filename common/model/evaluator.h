@@ -5,6 +5,8 @@
 #include "model/noise.h"
 #include "model/problem.h"
 
+enum { FIRST_FREE_STREAM = 2 }; // after the mobile's and the cloud's
+
 struct EvaluatorModel {
     const Problem *problem;    // the scenario's, or its own
     const void *share;         // what the problem type read from the evaluator's own keys

@@ -9,7 +9,6 @@
 #include <math.h>
 
 enum { MAX_EVALUATORS = 50000 }; // a random stream's number has 16 bits
-enum { MAX_PEERS = 2 };          // evaluators in a run
 enum { LONGEST_DELAY = 10000000, MAX_DELAY_STATES = 1000 };
 enum { NO_REPLY = -1 }; // in place of a delay
 

@@ -62,5 +62,8 @@ static bool fits(const Identity *identity, const Message *message, Failure *fail
 const char *handshake_check(const Identity *identity, const Message *message, Failure *failure) {
     if (!fits(identity, message, failure))
         return NULL;
+    for (const char *const *role = identity->peer_roles; *role; role++)
+        if (strcmp(*role, message->hello->role) == 0)
+            return *role;
     return identity->peer_roles[text_find(message->hello->role, identity->peer_roles)];
 }

@@ -7,8 +7,10 @@
 
 #include <string.h>
 
-enum { MAX_KEYS = 32, FIRST_FREE_STREAM = 2 };
+enum { MAX_KEYS = 32 };
 #define NAMED "evaluators"
+// The two that may stand at the top of a scenario, each at its number in the random streams.
+#define EVALUATOR_ROLES NAMES("mobile", "cloud")
 
 json_t *evaluator_json(const json_t *root, const EvaluatorPlan *plan) {
     return json_object_get(plan->is_named ? json_object_get(root, NAMED) : root, plan->model.name);

@@ -3,9 +3,6 @@
 
 #include "model/scenario.h"
 
-// The two that may stand at the top of a scenario, each at its number in the random streams.
-#define EVALUATOR_ROLES NAMES("mobile", "cloud")
-
 // The rest of the scenario must have been read. `problem` is its own, and learns of the
 // evaluators'.
 void evaluators_read(Field root, const Site *site, Problem *problem, Scenario *scenario);

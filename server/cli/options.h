@@ -22,11 +22,6 @@ enum {
 };
 
 typedef struct {
-    const char **items;
-    size_t count;
-} TextList;
-
-typedef struct {
     TextList operands;
     TextList overrides;
     const char *output, *program;

@@ -1,9 +1,11 @@
 #include "cli/rows.h"
 
+#include "results/roster.h"
+
 #include <math.h>
 #include <stdarg.h>
 
-enum { MAX_NAMED = 15 };
+enum { MAX_NAMED = 15, MAX_EVALUATOR_ROWS = 8 };
 
 void show_json(const json_t *result) {
     json_dumpf(result, stdout, JSON_COMPACT);
@@ -54,6 +56,14 @@ const char *show_listed(Arena *arena, const char *list, const char *name, size_t
         if ((unsigned char)*at < ' ' || *at == '\x7f')
             *at = ' ';
     return longer;
+}
+
+bool show_has_room(size_t index, size_t count) {
+    if (!abridged_away(index, count, MAX_EVALUATOR_ROWS))
+        return true;
+    if (!abridged_away(index - 1, count, MAX_EVALUATOR_ROWS))
+        show_row("...", "%zu more evaluators: --json has them all", count - MAX_EVALUATOR_ROWS + 1);
+    return false;
 }
 
 const char *show_point(Arena *arena, const json_t *point) {

@@ -20,6 +20,10 @@ const char *show_figure(Arena *arena, const char *plus, int digits, double numbe
 // "41 us", "160 ms" or "4 s"
 const char *show_seconds(Arena *arena, double seconds);
 
+// Of many evaluators, a summary shows the first few and the last. This is false for name `index`
+// of `count` if it is left out, and prints a row that says so in place of the first of those.
+bool show_has_room(size_t index, size_t count);
+
 // Its components, or the first of them.
 const char *show_point(Arena *arena, const json_t *point);
 

@@ -27,7 +27,7 @@ const Command RUN_COMMAND = {
     .operands = "SCENARIO",
     .least_operands = 1,
     .most_operands = 1,
-    .summary = "Run a scenario on three real processes",
+    .summary = "Run a scenario on real processes and links",
     .example = "lagloop run example3 --set cloud.delay=100",
     .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_PLACEMENT | OPTIONS_LIVE,
     .run = run,

@@ -2,6 +2,7 @@
 
 #include "cli/show_problem.h"
 #include "predict/predict.h"
+#include "results/roster.h"
 #include "scenario/read.h"
 
 #include <math.h>
@@ -48,12 +49,17 @@ void show_trace(Arena *arena, const json_t *evaluator) {
              show_seconds(arena, show_number(trace, "median")));
 }
 
-void show_evaluators(Arena *arena, const json_t *result) {
-    json_t *all = value_owned(arena, evaluators_json(result)), *figures;
-    const char *name;
-    json_object_foreach(all, name, figures) {
+void show_evaluators(Arena *arena, const json_t *result, const Scenario *scenario) {
+    Roster roster = roster_of(arena, scenario);
+    for (size_t j = 0; j < roster.entry_count; j++) {
+        const RosterEntry *entry = &roster.entries[j];
+        if (!show_has_room(j, roster.entry_count))
+            continue;
+        const json_t *figures = evaluator_json(result, &scenario->evaluators[entry->first]);
         const json_t *rtt = json_object_get(figures, "rtt");
-        show_row(name, "%s%s%s", describe_delay(arena, json_object_get(figures, "delay")),
+        show_row(entry->name, "%s%s%s%s",
+                 entry->count > 1 ? arena_print(arena, "%zu copies: ", entry->count) : "",
+                 describe_delay(arena, json_object_get(figures, "delay")),
                  json_is_object(rtt) ? ", round trip " : "",
                  json_is_object(rtt) ? describe_times(arena, rtt) : "");
         if (json_object_get(figures, "netem"))
@@ -66,6 +72,23 @@ static const char *add_figure(Arena *arena, const char *text, const char *name, 
     return isfinite(figure) ? arena_print(arena, "%s, %s %.4g", text, name, figure) : text;
 }
 
+// ", cloud delay were fixed at 160" for each name whose delay varied, or "" with none.
+static const char *describe_held(Arena *arena, const Judge *judge, const int64_t *delays) {
+    enum { MAX_SPELT_OUT = 2 };
+    const char *text = "";
+    size_t varied = 0;
+    FOR_EACH_GROUP(i, judge->scenario) {
+        const EvaluatorModel *model = &judge->scenario->evaluators[i].model;
+        bool varies = false;
+        for (size_t copy = 0; copy < model->count; copy++)
+            varies |= judge->delays.laws[i + copy].kind != LAW_FIXED;
+        if (varies && ++varied <= MAX_SPELT_OUT)
+            text = arena_print(arena, "%s, %s delay were fixed at %lld", text, model->name,
+                               (long long)delays[i]);
+    }
+    return varied > MAX_SPELT_OUT ? ", delays were fixed at their means" : text;
+}
+
 // Delays that occurred follow no law, so their means stand in.
 void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
                       const json_t *result) {
@@ -76,11 +99,7 @@ void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
     if ((is_held && !metrics_read_mean_delays(scenario, result, delays)) ||
         !predict_beside(judge, verdict, is_held ? delays : NULL, &expected))
         return;
-    const char *assumed = "";
-    for (size_t i = 0; is_held && i < scenario->evaluator_count; i++)
-        if (judge->delays.laws[i].kind != LAW_FIXED)
-            assumed = arena_print(arena, "%s, %s delay were fixed at %lld", assumed,
-                                  scenario->evaluators[i].model.name, (long long)delays[i]);
+    const char *assumed = is_held ? describe_held(arena, judge, delays) : "";
     const char *text = arena_print(arena, "%s%s", verdict_name(expected.verdict.kind),
                                    verdict->is_limit ? " in the limit" : "");
     const Rates *rates = &expected.verdict.rates;
@@ -98,19 +117,29 @@ void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
              scenario->problem->root_kind == ROOTS_AFFINE ? "" : ", once linearised");
 }
 
+// Those that are not 0, as ", cloud 30 ms".
+static const char *list_latencies(Arena *arena, const json_t *stretch) {
+    json_t *all = value_owned(arena, evaluators_json(stretch)), *each;
+    const char *list = "", *name;
+    size_t index = 0, count = 0;
+    json_object_foreach(all, name, each)
+        count += show_number(each, "latency") > 0;
+    json_object_foreach(all, name, each)
+        if (show_number(each, "latency") > 0)
+            list = show_listed(arena, list,
+                               arena_print(arena, "%s %s", name,
+                                           show_seconds(arena, show_number(each, "latency"))),
+                               index++, count);
+    return count ? arena_print(arena, ", %s", list) : "";
+}
+
 static void show_stretches(Arena *arena, const json_t *end) {
     const json_t *stretch;
     size_t i;
-    json_array_foreach(json_object_get(end, "stretches"), i, stretch) {
-        const char *latencies = "";
-        for (const char *const *role = EVALUATOR_ROLES; *role; role++)
-            if (show_number(json_object_get(stretch, *role), "latency") > 0)
-                latencies = arena_print(
-                    arena, "%s, %s %s", latencies, *role,
-                    show_seconds(arena, show_number(json_object_get(stretch, *role), "latency")));
+    json_array_foreach(json_object_get(end, "stretches"), i, stretch)
         show_row(i ? "" : "stretches", "steps %.0f to %.0f%s: %s", show_number(stretch, "from"),
-                 show_number(stretch, "to"), latencies, show_stability(stretch));
-    }
+                 show_number(stretch, "to"), list_latencies(arena, stretch),
+                 show_stability(stretch));
 }
 
 static void show_missed_tick(const char *cause) {
@@ -119,17 +148,21 @@ static void show_missed_tick(const char *cause) {
 }
 
 void show_tick_warning(const Scenario *scenario) {
-    for (size_t i = 0; scenario_follows_clock(scenario) && i < scenario->evaluator_count; i++) {
+    char cause[LONGEST_EVALUATOR_NAME + sizeof "the 's"];
+    size_t causes = 0;
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        if (delay_is_fixed(&plan->delay) && plan->latency.delay / scenario->tick > plan->delay.hi)
-            show_missed_tick(plan->model.stream ? "the cloud's" : "the mobile's");
+        if (scenario->tick && delay_is_fixed(&plan->delay) &&
+            plan->latency.delay / scenario->tick > plan->delay.hi && !causes++)
+            snprintf(cause, sizeof cause, "the %s's", plan->model.name);
     }
+    if (causes && scenario_follows_clock(scenario))
+        show_missed_tick(causes > 1 ? "each" : cause);
 }
 
 static const char *resume_command(Arena *arena, const RunOptions *options) {
     const Placement *at = &options->placement;
-    const char *const values[] = {at->addresses[0], at->addresses[1], at->listen, at->key,
-                                  options->program};
+    const char *const values[] = {at->mobile, at->cloud, at->listen, at->key, options->program};
     const char *const *names = NAMES("mobile", "cloud", "listen", "key", "program");
     const char *command =
         arena_print(arena, "lagloop resume %s", text_for_shell(arena, options->folder));
@@ -137,6 +170,9 @@ static const char *resume_command(Arena *arena, const RunOptions *options) {
         if (values[i])
             command = arena_print(arena, "%s --%s %s", command, names[i],
                                   text_for_shell(arena, values[i]));
+    for (size_t i = 0; i < at->evaluators.count; i++)
+        command = arena_print(arena, "%s --evaluator %s", command,
+                              text_for_shell(arena, at->evaluators.items[i]));
     return command;
 }
 
@@ -156,7 +192,7 @@ void show_run(Arena *arena, const RunResult *result, const RunOptions *options, 
     if (result->verdict && !result->verdict->stretches)
         show_expectation(arena, &result->verdict->judge, &result->verdict->verdict, end);
     show_problem(arena, end);
-    show_evaluators(arena, end);
+    show_evaluators(arena, end, &result->scenario);
     if (json_is_object(lateness))
         show_row("lateness", "%s", describe_times(arena, lateness));
     if (scenario_follows_clock(&result->scenario) &&

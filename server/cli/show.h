@@ -9,7 +9,7 @@
 const char *show_netem(Arena *arena, const json_t *evaluator);
 
 // The rows for each evaluator's delays and round trips.
-void show_evaluators(Arena *arena, const json_t *result);
+void show_evaluators(Arena *arena, const json_t *result, const Scenario *scenario);
 
 // What was read from an evaluator's trace, if it has one.
 void show_trace(Arena *arena, const json_t *evaluator);
@@ -18,8 +18,8 @@ void show_trace(Arena *arena, const json_t *evaluator);
 void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
                       const json_t *result);
 
-// A row that warns if an evaluator's latency is more than its delay leaves time for, while the
-// other's delay follows the clock.
+// A row that warns if an evaluator's latency is more than its delay leaves time for, while
+// another's delay follows the clock.
 void show_tick_warning(const Scenario *scenario);
 
 // What `run` and `resume` print once a run has begun, however it ended.

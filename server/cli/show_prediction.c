@@ -48,13 +48,19 @@ static void show_varying_delay(const char *role, const json_t *played) {
 
 static void show_delays(Arena *arena, const json_t *result, const Scenario *scenario,
                         bool as_they_vary) {
+    size_t index = 0, count = 0;
+    FOR_EACH_GROUP(i, scenario)
+        count +=
+            as_they_vary || *show_text(evaluator_json(result, &scenario->evaluators[i]), "assumed");
     FOR_EACH_GROUP(i, scenario) {
         const char *role = scenario->evaluators[i].model.name;
         const json_t *figures = evaluator_json(result, &scenario->evaluators[i]);
         const char *assumed = show_text(figures, "assumed");
+        if ((!as_they_vary && !*assumed) || !show_has_room(index++, count))
+            continue;
         if (as_they_vary && json_object_get(figures, "played"))
             show_varying_delay(role, json_object_get(figures, "played"));
-        else if (as_they_vary || *assumed)
+        else
             show_row(role, "delay %.0f%s%s", show_number(figures, "delay"),
                      *assumed ? ", assumed: " : "", assumed);
         if (as_they_vary)

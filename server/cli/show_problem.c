@@ -48,20 +48,34 @@ static void show_split(Arena *arena, const json_t *own) {
              classes ? ", classes " : "", classes ? describe_range(arena, classes) : "");
 }
 
+static const char *describe_own_rows(Arena *arena, const json_t *own) {
+    return json_is_object(own) ? describe_rows(arena, own) : "rows of its own";
+}
+
+// Of the evaluators that have other `rows` than the problem.
+static void show_own_rows(Arena *arena, const json_t *data, const char *rows) {
+    json_t *all = value_owned(arena, evaluators_json(data)), *own;
+    const char *name;
+    void *next;
+    json_object_foreach_safe(all, next, name, own)
+        if (strcmp(describe_own_rows(arena, own), rows) == 0 && !json_object_get(own, "split"))
+            json_object_del(all, name);
+    size_t index = 0;
+    json_object_foreach(all, name, own) {
+        if (!show_has_room(index++, json_object_size(all)))
+            continue;
+        show_row("", "%s: %s", name, describe_own_rows(arena, own));
+        if (json_object_get(own, "split"))
+            show_split(arena, own);
+    }
+}
+
 static void show_data(Arena *arena, const json_t *data) {
     const json_t *features = json_object_get(data, "features");
     const json_t *classes = json_object_get(data, "classes");
     const char *rows = describe_rows(arena, data), *target = show_text(data, "target");
     show_row("data", "%s", rows);
-    json_t *all = value_owned(arena, evaluators_json(data)), *own;
-    const char *name;
-    json_object_foreach(all, name, own) {
-        const char *its = json_is_object(own) ? describe_rows(arena, own) : "rows of its own";
-        if (strcmp(its, rows) != 0 || json_object_get(own, "split"))
-            show_row("", "%s: %s", name, its);
-        if (json_object_get(own, "split"))
-            show_split(arena, own);
-    }
+    show_own_rows(arena, data, rows);
     show_row("target", "%s%s%s", *target ? show_listed(arena, "", target, 0, 1) : "the label",
              classes ? ": " : "", list_names(arena, classes));
     show_row("features", "%.0f%s%s", show_number(data, "feature_count"), features ? ": " : "",

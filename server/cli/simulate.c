@@ -22,7 +22,7 @@ static void show_simulation(Arena *arena, const Simulation *simulation, const js
     if (!isnan(tail))
         show_row("tail", "P(error > %g) = %.3g", show_number(result, "epsilon"), tail);
     show_problem(arena, result);
-    show_evaluators(arena, result);
+    show_evaluators(arena, result, simulation->judge.scenario);
     show_tick_warning(simulation->judge.scenario);
     if (folder)
         show_row("results", "%s", folder);

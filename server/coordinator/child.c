@@ -2,9 +2,10 @@
 
 #include <libgen.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { GRACE_MILLISECONDS = 1000 };
+enum { GRACE_MILLISECONDS = 1000, FIRST_SOCKET = STDERR_FILENO + 1 };
 
 static void close_handles(Child *child) {
     uv_close((uv_handle_t *)&child->process, NULL);
@@ -17,10 +18,15 @@ static void on_child_exit(uv_process_t *process, int64_t status, int signal) {
     close_handles(process->data);
 }
 
-static char **arguments_for(Arena *arena, char *program, const EvaluatorModel *model) {
+static char **arguments_for(Arena *arena, char *program, const EvaluatorModel *model,
+                            size_t count) {
     const struct {
         const char *name, *value;
-    } options[] = {{"socket", "3"}, {"data", model->data}, {"program", model->program}};
+    } options[] = {{"socket", arena_print(arena, "%d", FIRST_SOCKET)},
+                   {"name", model->name},
+                   {"copies", arena_print(arena, "%zu", count)},
+                   {"data", model->data},
+                   {"program", model->program}};
     char **arguments = arena_new(arena, char *, 1 + COUNT_OF(options) + 1), **next = arguments;
     *next++ = program;
     for (size_t i = 0; i < COUNT_OF(options); i++)
@@ -29,21 +35,23 @@ static char **arguments_for(Arena *arena, char *program, const EvaluatorModel *m
     return arguments;
 }
 
-Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, int socket,
-                   Failure *failure) {
+Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, const int *sockets,
+                   size_t count, Failure *failure) {
     char self[PATH_MAX] = "";
     uv_exepath(self, &(size_t){sizeof self});
-    char *program = arena_print(arena, "%s/lagloop-%s", dirname(self), model->name);
-    uv_stdio_container_t descriptors[] = {{.flags = UV_IGNORE},
-                                          {.flags = UV_IGNORE},
-                                          {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-                                          {.flags = UV_INHERIT_FD, .data.fd = socket}};
+    char *program = arena_print(arena, "%s/lagloop-%s", dirname(self),
+                                strcmp(model->name, "cloud") == 0 ? "cloud" : "mobile");
+    uv_stdio_container_t *descriptors =
+        arena_new(arena, uv_stdio_container_t, FIRST_SOCKET + count);
+    descriptors[STDERR_FILENO] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = STDERR_FILENO}};
+    for (size_t j = 0; j < count; j++)
+        descriptors[FIRST_SOCKET + j] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = sockets[j]}};
     uv_process_options_t options = {
         .exit_cb = on_child_exit,
         .file = program,
-        .args = arguments_for(arena, program, model),
+        .args = arguments_for(arena, program, model, count),
         .flags = UV_PROCESS_DETACHED, // so that Ctrl-C reaches only the coordinator
-        .stdio_count = 4,
+        .stdio_count = FIRST_SOCKET + (int)count,
         .stdio = descriptors,
     };
     Child *child = arena_new(arena, Child, 1);

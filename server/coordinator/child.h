@@ -11,10 +11,10 @@ typedef struct {
     bool is_running;
 } Child;
 
-// Starts lagloop-ROLE from this program's own folder, with `socket` as its link.
+// Starts an evaluator from this program's own folder, to serve a copy on each socket.
 // The arena must outlive the loop.
-Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, int socket,
-                   Failure *failure);
+Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, const int *sockets,
+                   size_t count, Failure *failure);
 
 // The child ends when its link does. This kills it if that takes more than a moment.
 void child_stop(Child *child);

@@ -45,8 +45,8 @@ static void on_beat(uv_timer_t *timer) {
     Run *run = timer->data;
     const RunWatcher *watcher = &run->options->watcher;
     Failure why;
-    for (size_t i = 0; i < run->scenario->evaluator_count; i++)
-        peer_beat(&run->peers[i]);
+    FOR_EACH_PEER(peer, run)
+        peer_beat(peer);
     if (run->telemetry) {
         steering_poll(run);
         if (run_now(run) >= run->next_checkpoint)
@@ -67,8 +67,7 @@ static bool open_handles(Run *run) {
     run->heartbeat.data = run;
     uv_timer_start(&run->heartbeat, on_beat, beat, beat);
     return watch_for_interruption(run) &&
-           deadline_timer_open(&run->timer, &run->loop, &run->failure) &&
-           placement_open(run, &run->failure);
+           deadline_timer_open(&run->timer, &run->loop, &run->failure) && placement_open(run);
 }
 
 static void close_handles(Run *run) {
@@ -104,7 +103,7 @@ static bool await_all(Run *run, bool (*has_come)(const Peer *)) {
 // Pings each evaluator whose round trip is needed and not yet known. False if there is none.
 static bool send_probes(Run *run) {
     bool any = false;
-    for (Peer *peer = run->peers; peer < run->peers + run->scenario->evaluator_count; peer++) {
+    FOR_EACH_PEER(peer, run) {
         if (!delay_follows_clock(&peer->plan->delay) || probe_is_done(&peer->probe))
             continue;
         any = true;
@@ -121,9 +120,9 @@ static bool bound_delays(Run *run) {
             deadline_timer_set(&run->timer, next);
             uv_run(&run->loop, UV_RUN_ONCE);
         }
-    Nanoseconds probed[MAX_PEERS];
-    for (size_t i = 0; i < MAX_PEERS; i++)
-        probed[i] = run->peers[i].probe.longest;
+    Nanoseconds *probed = arena_new(run->arena, Nanoseconds, run->scenario->evaluator_count);
+    FOR_EACH_PEER(peer, run)
+        probed[peer->index] = peer->probe.longest;
     Scenario bounded = *run->scenario;
     if (!run_goes_on(run) ||
         !delay_bound_all(run->arena, &bounded, probed, run->options->choose_delay, &run->failure))
@@ -133,15 +132,25 @@ static bool bound_delays(Run *run) {
     return true;
 }
 
+// A link's buffers grow to hold its assignment: one here, and two at the other end.
+static bool check_memory(const Run *run, Failure *failure) {
+    double bytes = progress_bytes(run->scenario), length = 0;
+    for (size_t i = 0; i < run->scenario->evaluator_count; i++) {
+        if (!i || run->assignments[i] != run->assignments[i - 1])
+            length = (double)strlen(run->assignments[i]);
+        bytes += (run->places[i].kind == PLACE_HERE ? 3 : 1) * length;
+    }
+    return machine_check_memory(bytes, run->scenario->name, failure);
+}
+
 // A resumed run has its progress already, and each link is set up as it opens.
 static bool set_up_new_run(Run *run) {
-    if (!await_all(run, is_linked) || !bound_delays(run) ||
-        !progress_check_size(run->scenario, &run->failure))
+    if (!await_all(run, is_linked) || !bound_delays(run) || !check_memory(run, &run->failure))
         return false;
     run->progress = progress_open(&run->state, run->scenario, &run->equilibria);
-    for (size_t i = 0; i < run->scenario->evaluator_count; i++)
-        if (is_linked(&run->peers[i]))
-            exchange_send_setup(&run->peers[i]);
+    FOR_EACH_PEER(peer, run)
+        if (is_linked(peer))
+            exchange_send_setup(peer);
     return true;
 }
 
@@ -158,7 +167,7 @@ static bool begin(Run *run, Continuation *from) {
         return false;
     if (is_new) {
         json_t *start = recording_start_record(run->scenario);
-        json_object_set_new(start, "remote", placement_remote_roles(run));
+        json_object_set_new(start, "remote", places_list_remote(run->places, run->scenario));
         telemetry_add(run->telemetry, start);
     }
     if (!from->has_first_step)
@@ -167,7 +176,7 @@ static bool begin(Run *run, Continuation *from) {
     run_log_plan_first_checkpoint(run);
     if (!is_new)
         run_log_event(run, "resumed", NULL, NULL);
-    for (const Peer *peer = run->peers; peer < run->peers + run->scenario->evaluator_count; peer++)
+    FOR_EACH_PEER(peer, run)
         if (peer->has_edited_program)
             run_log_event(run, "program_edited", peer, NULL);
     return true;
@@ -241,25 +250,31 @@ bool coordinator_has_begun(const char *folder) {
 
 // `start` is a resumed run's start record, or NULL.
 static bool take_scenario(Run *run, const json_t *start, Failure *failure) {
-    bool ok = shaping_choose(run, start, failure);
-    scenario_use_program(run->arena, run->scenario, run->options->program);
-    run->plans = scenario_edit(run->arena, run->scenario);
-    return ok;
+    Arena *arena = run->arena;
+    size_t count = run->scenario->evaluator_count;
+    run->places = places_find(arena, &run->options->placement, run->scenario, failure);
+    if (!run->places || !shaping_choose(run, start, failure) || !placement_check_size(run, failure))
+        return false;
+    scenario_use_program(arena, run->scenario, run->options->program);
+    run->plans = scenario_edit(arena, run->scenario);
+    run->assignments = arena_new(arena, char *, count);
+    scenario_assign(arena, run->scenario, run->assignments);
+    run->wanted_latencies = arena_new(arena, Nanoseconds, count);
+    run->peers = arena_new(arena, Peer, count);
+    for (size_t i = 0; i < count; i++)
+        peer_open(run, i);
+    return true;
 }
 
 bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *options,
                      RunResult *result, Failure *failure) {
     Run *run = run_new(arena, options, result);
     result->scenario = *scenario;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (scenario->evaluators[i].is_named || scenario->evaluators[i].model.copy)
-            return refuse(failure, "%s: run takes only one mobile and one cloud", scenario->name);
     if (!take_scenario(run, NULL, failure) ||
         !folder_check_unused(options->folder, RUN_FILES, failure))
         return false;
     run->equilibria = equilibria_find(arena, scenario);
-    bool ok = progress_check_size(scenario, failure) &&
-              conduct(run, (Continuation){.fd = -1}, result, failure);
+    bool ok = check_memory(run, failure) && conduct(run, (Continuation){.fd = -1}, result, failure);
     // With no room even for the start record, both `run` and `resume` would refuse what is left.
     if (!ok && result->end && !coordinator_has_begun(options->folder)) {
         folder_remove(options->folder, RUN_FILES);
@@ -270,7 +285,7 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
 
 // With no checkpoint, the run starts again from its start record.
 static bool restore(Run *run, Continuation *from, Failure *failure) {
-    if (!progress_check_size(run->scenario, failure))
+    if (!check_memory(run, failure))
         return false;
     Checkpoint *checkpoint = checkpoint_load(run->options->folder, run->scenario, failure);
     from->has_first_step = checkpoint;
@@ -311,7 +326,9 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
         run->equilibria = equilibria_find(arena, run->scenario);
         from.offset = recording->start_bytes;
         ok = take_scenario(run, recording->start, failure) &&
-             placement_check_resumed(run, json_object_get(recording->start, "remote"), failure) &&
+             (places_check_resumed(run->places, run->scenario,
+                                   json_object_get(recording->start, "remote"), failure) ||
+              failure_wrap(failure, "%s", options->folder)) &&
              restore(run, &from, failure);
         if (ok)
             return conduct(run, from, result, failure);

@@ -1,6 +1,7 @@
 // A run: the loop, driven by real evaluators over real links.
 #pragma once
 
+#include "coordinator/places.h"
 #include "coordinator/run_verdict.h"
 #include "loop/delay.h"
 #include "results/folder.h"
@@ -9,19 +10,10 @@
 
 #define RUN_FILES NAMES(TELEMETRY_FILE, THETA_FILE, AVERAGED_FILE, CHECKPOINT_FILE, WEIGHTS_FILE)
 
-// Where the evaluators are. One that is neither named nor awaited is started on loopback.
-typedef struct {
-    const char *addresses[MAX_PEERS]; // HOST:PORT or "local", by EvaluatorModel.stream
-    const char *listen;               // where to await all the others
-    const char *key;
-    bool netem;            // start them behind real netem, in place of injected latency
-    bool more_runs_follow; // so evaluators that dialled in should dial again
-} Placement;
-
 // What may be changed as a run goes.
 typedef struct {
-    Nanoseconds latencies[MAX_PEERS]; // each evaluator's latency.delay
-    double kick;                      // how far to move theta's first component away from the root
+    Nanoseconds *latencies; // [evaluator]: latency.delay, where a first copy's stands for all
+    double kick;            // how far to move theta's first component away from the root
 } Steering;
 
 // Asked ten times a second, with the latencies as they are. It must not block.

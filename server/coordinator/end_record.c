@@ -4,6 +4,7 @@
 #include "results/metrics.h"
 #include "results/verdict_json.h"
 #include "results/window_json.h"
+#include "scenario/evaluators.h"
 
 #include <math.h>
 
@@ -26,10 +27,10 @@ static json_t *list_stretches(const RunVerdict *judged) {
          each < judged->stretches + judged->stretch_count; each++) {
         json_t *entry = json_pack("{sI sI}", "from", (json_int_t)each->stretch.from, "to",
                                   (json_int_t)each->to);
-        for (size_t i = 0; i < scenario->evaluator_count; i++)
-            json_object_set_new(entry, scenario->evaluators[i].model.name,
-                                json_pack("{so}", "latency",
-                                          value_number(seconds_from(each->stretch.latencies[i]))));
+        FOR_EACH_GROUP(i, scenario)
+            evaluator_json_set(entry, &scenario->evaluators[i],
+                               json_pack("{so}", "latency",
+                                         value_number(seconds_from(each->stretch.latencies[i]))));
         verdict_put(entry, &each->verdict);
         json_array_append_new(list, entry);
     }
@@ -80,11 +81,11 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
     window_put(end, &window, equilibria->mean_field);
 }
 
-static json_t *evaluator_figures(const Ledger *ledger) {
-    json_t *figures = json_pack("{so}", "delay", metrics_of_delays(&ledger->delays));
+static json_t *evaluator_figures(const Pool *pool) {
+    json_t *figures = json_pack("{so}", "delay", metrics_of_delays(&pool->delays));
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
-        json_object_set_new(figures, TIME_NAMES[kind], metrics_of_times(&ledger->times[kind]));
-    json_object_set_new(figures, "waits", json_integer(ledger->waits));
+        json_object_set_new(figures, TIME_NAMES[kind], metrics_of_times(&pool->times[kind]));
+    json_object_set_new(figures, "waits", json_integer(pool->waits));
     return figures;
 }
 
@@ -104,9 +105,9 @@ json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *
     put_figures(end, progress, judged);
     metrics_put_problem(end, scenario, progress->equilibria);
     json_object_set_new(end, "lateness", metrics_of_times(&progress->lateness));
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        json_object_set_new(end, scenario->evaluators[i].model.name,
-                            metrics_with_trace(evaluator_figures(&progress->ledgers[i]),
-                                               &scenario->evaluators[i].latency));
+    FOR_EACH_GROUP(i, scenario)
+        evaluator_json_set(end, &scenario->evaluators[i],
+                           metrics_with_trace(evaluator_figures(progress->ledgers[i].pool),
+                                              &scenario->evaluators[i].latency));
     return end;
 }

@@ -1,29 +1,30 @@
 #include "coordinator/exchange.h"
 
-#include "scenario/read.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 enum { REQUEST_NUMBERS = 8192 };
 
-static Feed *feed_of(const Peer *peer) {
-    return &peer->run->progress->schedule.feeds[peer->index];
+static int64_t unanswered(const Peer *peer) {
+    return progress_unanswered(peer->run->progress, peer->index);
 }
 
 static Ledger *ledger_of(const Peer *peer) {
     return &peer->run->progress->ledgers[peer->index];
 }
 
-// An evaluator with slack and little to do would only take a core from the others by polling.
+// An evaluator with slack and little to do would only take a core from the others by polling, and
+// so would any among many.
 static bool gains_by_polling(const Peer *peer) {
-    const Schedule *schedule = &peer->run->progress->schedule;
-    if ((size_t)feed_of(peer)->hi / 2 * peer->run->scenario->problem->dimension >=
-        NUMBERS_WORTH_A_WRITE)
+    const Scenario *scenario = peer->run->scenario;
+    int64_t slack = peer->plan->delay.hi;
+    if (scenario->evaluator_count > max_size(LINKS_WORTH_POLLING, machine_cores()))
+        return false;
+    if ((size_t)slack / 2 * scenario->problem->dimension >= NUMBERS_WORTH_A_WRITE)
         return true;
-    for (size_t i = 0; i < schedule->feed_count; i++)
-        if (schedule->feeds[i].hi < feed_of(peer)->hi)
+    FOR_EACH_GROUP(i, scenario)
+        if (scenario->evaluators[i].delay.hi < slack)
             return false;
     return true;
 }
@@ -54,8 +55,6 @@ bool exchange_recalls_alike(const Peer *peer, const Lagloop__Ready *ready) {
 
 void exchange_send_setup(Peer *peer) {
     const Scenario *scenario = peer->run->scenario;
-    if (!*peer->run->assignments)
-        scenario_assign(peer->run->arena, scenario, peer->run->assignments);
     Lagloop__Setup setup = LAGLOOP__SETUP__INIT;
     setup.role = (char *)peer->plan->model.name;
     setup.copy = (uint32_t)peer->plan->model.copy;
@@ -64,8 +63,8 @@ void exchange_send_setup(Peer *peer) {
     setup.seed = scenario->seed;
     setup.dimension = scenario->problem->dimension;
     setup.assignment = peer->run->assignments[peer->index];
-    setup.first_request = feed_of(peer)->first;
-    setup.next_request = peer->unsent = feed_of(peer)->unanswered;
+    setup.first_request = delay_first_request(&peer->plan->delay);
+    setup.next_request = peer->unsent = unanswered(peer);
     setup.n_state = (size_t)ledger_of(peer)->snapshot_size;
     setup.state = ledger_of(peer)->snapshot;
     setup.silence_ns = peer->child ? 0 : (uint64_t)scenario->timeout / 3;
@@ -80,7 +79,7 @@ int64_t exchange_pending(const Peer *peer) {
     const Run *run = peer->run;
     if (!peer->is_ready || !run->telemetry)
         return 0;
-    int64_t last_used = run->scenario->steps - 1 - feed_of(peer)->lo;
+    int64_t last_used = run->scenario->steps - 1 - peer->plan->delay.lo;
     return max_i64(0, min_i64(run->progress->iterate.n, last_used) + 1 - peer->unsent);
 }
 
@@ -100,8 +99,8 @@ static void send_some(Peer *peer, Nanoseconds now) {
     requests.n_theta = (size_t)count * history->width;
     requests.theta = ring_back(history, age);
     link_lend(peer->link, MESSAGE(REQUESTS, requests, &requests));
-    for (; count; count--)
-        ledger_of(peer)->trips.sent[peer->unsent++ & feed_of(peer)->mask] = now;
+    for (Trips trips = ledger_of(peer)->trips; count; count--)
+        trips.sent[peer->unsent++ & trips.mask] = now;
 }
 
 void exchange_send_requests(Peer *peer) {
@@ -114,51 +113,12 @@ void exchange_send_requests(Peer *peer) {
     }
 }
 
-// Stamps the next reply with the time from which it counts as arrived.
-static Trip record_arrival(Peer *peer, Nanoseconds now, Nanoseconds compute) {
-    Ledger *ledger = ledger_of(peer);
-    const Feed *feed = feed_of(peer);
-    Trips trips = ledger->trips;
-    int64_t slot = feed->unanswered & feed->mask;
-    Nanoseconds sent = trips.sent[slot], added;
-    injector_draw(&ledger->injector, feed->unanswered, &sent, &added);
-    Nanoseconds arrival =
-        *schedule_answer(&peer->run->progress->schedule, peer->index, &now, &added);
-    trips.injected[slot] = arrival - now;
-    trips.compute[slot] = min_i64(compute, now - sent);
-    trips.rtt[slot] = arrival - sent;
-    return trips_at(trips, slot);
-}
-
-static void count_trips(Ledger *ledger, const Trip *trip, int64_t times) {
-    histogram_add(&ledger->times[TIME_RTT], trip->rtt, times);
-    histogram_add(&ledger->times[TIME_NETWORK], trip_network(trip), times);
-    histogram_add(&ledger->times[TIME_COMPUTE], trip->compute, times);
-    histogram_add(&ledger->times[TIME_INJECTED], trip->injected, times);
-}
-
-// Replies that travelled together have the same times, and are counted together.
-static void record_arrivals(Peer *peer, size_t count, Nanoseconds compute) {
-    Nanoseconds now = run_now(peer->run);
-    Trip first = record_arrival(peer, now, compute);
-    int64_t alike = 1;
-    for (size_t j = 1; j < count; j++, alike++) {
-        Trip trip = record_arrival(peer, now, compute);
-        if (trip.sent != first.sent || trip.injected != first.injected) {
-            count_trips(ledger_of(peer), &first, alike);
-            first = trip;
-            alike = 0;
-        }
-    }
-    count_trips(ledger_of(peer), &first, alike);
-}
-
 double *exchange_place_replies(const Peer *peer, size_t size) {
     if (!exchange_is_awaited(peer))
         return NULL;
     const Iterate *iterate = &peer->run->progress->iterate;
     const Ring *ring = &iterate->terms[peer->index].replies;
-    int64_t k = feed_of(peer)->unanswered;
+    int64_t k = unanswered(peer);
     int64_t room = min_i64(peer->unsent - k, ring_unbroken(ring, iterate->n - k));
     return size <= (size_t)room * ring->width * sizeof(double)
                ? iterate_reply(iterate, peer->index, k)
@@ -168,7 +128,7 @@ double *exchange_place_replies(const Peer *peer, size_t size) {
 static void store_replies(const Peer *peer, const double *y, int64_t count) {
     const Iterate *iterate = &peer->run->progress->iterate;
     const Ring *ring = &iterate->terms[peer->index].replies;
-    int64_t age = iterate->n - feed_of(peer)->unanswered;
+    int64_t age = iterate->n - unanswered(peer);
     size_t all = (size_t)count * ring->width;
     size_t front = min_size(all, (size_t)ring_unbroken(ring, age) * ring->width);
     if (y == ring_back(ring, age))
@@ -196,15 +156,14 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
     if (!replies || !exchange_is_awaited(peer))
         return fail(failure, "replied to no request");
     Iterate *iterate = &peer->run->progress->iterate;
-    Feed *feed = feed_of(peer);
+    int64_t k = unanswered(peer);
     Ledger *ledger = ledger_of(peer);
     size_t p = iterate->dimension, count = replies->n_y / p;
-    if (replies->first != feed->unanswered || !count || replies->n_y % p ||
-        (int64_t)count > peer->unsent - feed->unanswered)
+    if (replies->first != k || !count || replies->n_y % p || (int64_t)count > peer->unsent - k)
         return fail(failure,
                     "sent %zu numbers from request %" PRId64 " on, where %zu for each request from "
                     "%" PRId64 " on were due",
-                    replies->n_y, replies->first, p, feed->unanswered);
+                    replies->n_y, replies->first, p, k);
     if ((int64_t)replies->n_state > ledger->snapshot_capacity)
         return fail(failure, "sent a snapshot of %zu numbers, over the limit of %" PRId64,
                     replies->n_state, ledger->snapshot_capacity);
@@ -217,13 +176,14 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
         memcpy(ledger->snapshot, replies->state, replies->n_state * sizeof(double));
     Losses *losses = &peer->run->progress->losses;
     for (size_t j = 0; losses->evaluator_count && j < count; j++)
-        losses_report(losses, peer->index, feed->unanswered + (int64_t)j,
+        losses_report(losses, peer->index, k + (int64_t)j,
                       &(double){j < replies->n_loss ? replies->loss[j] : NAN});
     store_replies(peer, replies->y, (int64_t)count);
-    record_arrivals(peer, count, (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count));
+    progress_take_arrivals(peer->run->progress, peer->index, count, run_now(peer->run),
+                           (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count));
     return true;
 }
 
 bool exchange_is_awaited(const Peer *peer) {
-    return peer->is_ready && peer->unsent > feed_of(peer)->unanswered;
+    return peer->is_ready && peer->unsent > unanswered(peer);
 }

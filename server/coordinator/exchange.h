@@ -6,6 +6,9 @@
 // With fewer, a write costs more than what it carries.
 enum { NUMBERS_WORTH_A_WRITE = 4096 };
 
+// With more to wait for, one wait for them all costs less than polling each.
+enum { LINKS_WORTH_POLLING = 2 };
+
 // Sets the evaluator up to go on from its first unanswered request.
 void exchange_send_setup(Peer *peer);
 

@@ -3,8 +3,28 @@
 #include "coordinator/exchange.h"
 #include "coordinator/run_log.h"
 
+void peer_open(Run *run, size_t i) {
+    const char **roles = arena_new(run->arena, const char *, 2);
+    *roles = run->plans[i].model.name;
+    run->peers[i] = (Peer){.run = run,
+                           .index = i,
+                           .plan = &run->plans[i],
+                           .place = &run->places[i],
+                           .label = evaluator_label(run->arena, &run->plans[i].model),
+                           .identity = {.role = COORDINATOR_ROLE, .peer_roles = roles}};
+}
+
+static Peer *first_copy(Peer *peer) {
+    return peer - peer->plan->model.copy;
+}
+
+// "the cloud evaluator at HOST:PORT", as a format and its arguments.
+#define PEER_FORMAT "the %s evaluator%s%s"
+#define PEER_NAMED(peer)                                                                           \
+    (peer)->label, (peer)->call ? " at " : "", (peer)->call ? (peer)->place->address : ""
+
 static void stop_for(Peer *peer, Failure why) {
-    failure_add_context(&why, "the %s evaluator%s", peer->plan->model.name, peer->place);
+    failure_add_context(&why, PEER_FORMAT, PEER_NAMED(peer));
     run_stop(peer->run, &why);
 }
 
@@ -24,10 +44,13 @@ static void lose(Peer *peer, const Failure *why) {
         stop_for(peer, *why);
         return;
     }
-    run_log_notice(peer->run, "lost the %s evaluator%s (%s); waiting up to %g s for it",
-                   peer->plan->model.name, peer->place, why->message,
-                   seconds_from(peer->run->scenario->timeout));
-    if (peer->dialler)
+    Peer *first = first_copy(peer);
+    if (clock_now() >= first->quiet_until) {
+        first->quiet_until = peer->plan->model.count > 1 ? clock_now() + SECOND : 0;
+        run_log_notice(peer->run, "lost " PEER_FORMAT " (%s); waiting up to %g s for it",
+                       PEER_NAMED(peer), why->message, seconds_from(peer->run->scenario->timeout));
+    }
+    if (peer->call)
         dialler_call_again(peer->call);
 }
 
@@ -44,7 +67,9 @@ static bool take_rows(Peer *peer, uint64_t rows_hash) {
         return true;
     Failure why;
     if (run->telemetry || run->is_resumed) {
-        refuse(&why, "has other rows than when the run began: start it with the same --data");
+        refuse(&why, "has other rows than when the run began: start it with the same --data%s",
+               model->count > 1 && !peer->call ? ", and with a --name that says which copy it is"
+                                               : "");
     } else if (peer->child) {
         refuse(&why, "read other rows from %s than lagloop did: name a file that stays the same",
                model->data);
@@ -52,7 +77,7 @@ static bool take_rows(Peer *peer, uint64_t rows_hash) {
         refuse(&why,
                "has other rows than %s.data, %s: give its --data a copy of that file, or leave "
                "%s.data out if its rows are private",
-               model->name, model->data, model->name);
+               peer->plan->key, model->data, peer->plan->key);
     } else {
         *model = noted;
         return true;
@@ -72,10 +97,22 @@ static bool take_recalled(Peer *peer, const Lagloop__Ready *ready) {
     return false;
 }
 
+static void check_knows_copies(Peer *peer, const Lagloop__Ready *ready) {
+    if (!peer->plan->model.copy || (ready && ready->knows_copies) || first_copy(peer)->has_warned)
+        return;
+    first_copy(peer)->has_warned = true;
+    run_log_notice(peer->run,
+                   "warning: " PEER_FORMAT
+                   " does not know of copies, so it may compute what copy 0 "
+                   "does, with the same random numbers: update it",
+                   PEER_NAMED(peer));
+}
+
 static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
     if (!peer->run->progress || peer->is_ready || !take_rows(peer, ready ? ready->rows_hash : 0) ||
         !take_recalled(peer, ready))
         return;
+    check_knows_copies(peer, ready);
     peer->is_ready = true;
     peer->silent_beats = 0;
     if (!peer->run->telemetry || peer->silences == 1) // it may have been computing all along
@@ -191,6 +228,14 @@ static void give_up(Peer *peer) {
          has_missed   ? peer->last_miss.message
          : peer->link ? "it hangs, or is slow"
                       : "no link");
+    size_t missing = 0;
+    FOR_EACH_PEER(other, peer->run)
+        missing += !other->link;
+    if (missing > 1) {
+        Failure own = why;
+        fail(&why, "%s; %zu of the %zu evaluators have no link", own.message, missing,
+             peer->run->scenario->evaluator_count);
+    }
     if (peer->link)
         detach(peer, &why);
     stop_for(peer, why);
@@ -202,6 +247,9 @@ static void give_up(Peer *peer) {
 void peer_beat(Peer *peer) {
     Nanoseconds beat = run_beat(peer->run), timeout = peer->run->scenario->timeout;
     Nanoseconds patience = max_i64(timeout / 3, 2 * peer->slowest_reply);
+    bool is_yet_to_start = peer->place->kind == PLACE_HERE && !peer->child;
+    if (is_yet_to_start || !run_goes_on(peer->run))
+        return;
     if (peer->unheard_beats++ * beat >= timeout) {
         give_up(peer);
     } else if (peer->silent_beats++ * beat >= patience && peer->is_ready && !peer->child &&

@@ -6,6 +6,9 @@
 // For links that a peer owns, from their handshake on.
 extern const LinkEvents PEER_EVENTS;
 
+// Fills in run->peers[i], with no link yet.
+void peer_open(Run *run, size_t i);
+
 // Takes an open link on, in place of any before it.
 void peer_attach(Peer *peer, Link *link);
 

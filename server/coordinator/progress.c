@@ -1,45 +1,67 @@
 #include "coordinator/progress.h"
 
-#include "base/machine.h"
 #include "loop/start.h"
 #include "statistics/delay_stats.h"
 
 #include <math.h>
 
 // Another author's evaluator may carry state that this scenario's model does not.
-enum { MIN_SNAPSHOT_CAPACITY = 1024, BUFFERED_VECTORS = 16 };
+enum { MIN_SNAPSHOT_CAPACITY = 1024 };
+enum { WORKING_VECTORS = 8, VECTORS_IN_LINK = 4 };
 
 double progress_bytes(const Scenario *scenario) {
-    int64_t reach = iterate_reach(scenario);
-    double vectors = iterate_vectors(scenario, reach) + BUFFERED_VECTORS;
-    double ledgers = 2.0 * (double)reach * MAX_PEERS * (sizeof(Trip) + sizeof(Nanoseconds));
-    return vectors * (double)(scenario->problem->dimension * sizeof(double)) + ledgers +
-           draws_bytes(scenario);
+    double vectors = iterate_vectors(scenario, iterate_reach(scenario)) + WORKING_VECTORS +
+                     VECTORS_IN_LINK * (double)scenario->evaluator_count;
+    double slots = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        slots += (double)delay_ring_slots(&scenario->evaluators[i].delay);
+    return vectors * (double)(scenario->problem->dimension * sizeof(double)) +
+           slots * (sizeof(Trip) + sizeof(Nanoseconds)) + draws_bytes(scenario);
 }
 
-bool progress_check_size(const Scenario *scenario, Failure *failure) {
-    return machine_check_memory(progress_bytes(scenario), scenario->name, failure);
+static Pool *open_pool(Arena *arena, size_t pools) {
+    Pool *pool = arena_new(arena, Pool, 1);
+    pool->delays = histogram_open(arena);
+    for (size_t kind = 0; kind < TIME_KINDS; kind++)
+        pool->times[kind] = histogram_open_among(arena, pools);
+    pool->last_wait = pool->last_stall = -2 * (int64_t)LONGEST_DELAY;
+    return pool;
 }
 
-static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Feed *feed, Paths path) {
+static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
+                          Pool *pool, Paths path) {
     size_t capacity = max_size(evaluator_state_size(&plan->model), MIN_SNAPSHOT_CAPACITY);
-    size_t slots = (size_t)feed->mask + 1;
+    size_t slots = delay_ring_slots(&plan->delay);
     Ledger ledger = {
+        .label = evaluator_label(arena, &plan->model),
+        .pool = pool,
         .trips = {arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots),
-                  arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots)},
+                  arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots),
+                  (int64_t)slots - 1},
         .latency = plan->latency.delay,
-        .injector = injector_open(arena, plan, injector_table(arena, &plan->latency), path),
+        .injector = injector_open(arena, plan, table, path),
         .draws = draws_open(arena, plan, path),
         .snapshot = arena_doubles(arena, capacity),
         .snapshot_capacity = (int64_t)capacity,
-        .delays = histogram_open(arena),
-        .last_stall = -2 * (int64_t)LONGEST_DELAY,
     };
     if (plan->model.problem->type->runs_program)
         ledger.witness = witness_open(arena, plan->model.problem->dimension, capacity);
-    for (size_t kind = 0; kind < TIME_KINDS; kind++)
-        ledger.times[kind] = histogram_open(arena);
     return ledger;
+}
+
+static Ledger *open_ledgers(Arena *arena, const Scenario *scenario, Paths path) {
+    Ledger *ledgers = arena_new(arena, Ledger, scenario->evaluator_count);
+    const Nanoseconds *const *tables = injector_tables(arena, scenario);
+    size_t pools = 0;
+    FOR_EACH_GROUP(i, scenario)
+        pools++;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        ledgers[i] =
+            open_ledger(arena, plan, tables[i],
+                        plan->model.copy ? ledgers[i - 1].pool : open_pool(arena, pools), path);
+    }
+    return ledgers;
 }
 
 static void draw_delays(Progress *progress, const Scenario *scenario) {
@@ -61,12 +83,13 @@ Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria
         progress->errors.cycles = cycle_meter_open(arena, scenario, 1);
     progress->history = delay_history_open(arena, scenario);
     progress->lateness = histogram_open(arena);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const Feed *feed = &progress->schedule.feeds[i];
-        progress->ledgers[i] = open_ledger(arena, &scenario->evaluators[i], feed, path);
-        progress->last_picks[i].count = -1; // unlike any, so that the next step is logged
-        first = min_i64(first, feed->first);
-    }
+    progress->ledgers = open_ledgers(arena, scenario, path);
+    progress->picks = arena_new(arena, Pick, scenario->evaluator_count);
+    progress->last_picks = arena_new(arena, Pick, scenario->evaluator_count);
+    progress->waited = arena_new(arena, bool, scenario->evaluator_count);
+    progress->picks->count = -1; // unlike any, so that the next step is logged
+    FOR_EACH_GROUP(i, scenario)
+        first = min_i64(first, delay_first_request(&scenario->evaluators[i].delay));
     StartSource start = start_open(arena, scenario, path);
     for (int64_t k = first; k <= 0; k++)
         start_fill(&start, k, ring_back(&progress->iterate.theta, -k));
@@ -81,20 +104,69 @@ Score progress_score(const Progress *progress) {
     return mean_field_score(progress->equilibria->mean_field, iterate_theta(&progress->iterate));
 }
 
+// Stamps the next reply with the time from which it counts as arrived.
+static Trip take_arrival(Progress *progress, size_t i, Nanoseconds now, Nanoseconds compute) {
+    Ledger *ledger = &progress->ledgers[i];
+    Trips trips = ledger->trips;
+    int64_t k = progress_unanswered(progress, i), slot = k & trips.mask;
+    Nanoseconds sent = trips.sent[slot], added;
+    injector_draw(&ledger->injector, k, &sent, &added);
+    Nanoseconds arrival = *schedule_answer(&progress->schedule, i, &now, &added);
+    trips.injected[slot] = arrival - now;
+    trips.compute[slot] = min_i64(compute, now - sent);
+    trips.rtt[slot] = arrival - sent;
+    return trips_at(trips, k);
+}
+
+static void count_trips(Ledger *ledger, const Trip *trip, int64_t count) {
+    Histogram *times = ledger->pool->times;
+    histogram_add(&times[TIME_RTT], trip->rtt, count);
+    histogram_add(&times[TIME_NETWORK], trip_network(trip), count);
+    histogram_add(&times[TIME_COMPUTE], trip->compute, count);
+    histogram_add(&times[TIME_INJECTED], trip->injected, count);
+    ledger->replies += (double)count;
+    ledger->real_time += (double)count * (double)(trip->rtt - trip->injected);
+}
+
+// Replies that travelled together have the same times, and are counted together.
+void progress_take_arrivals(Progress *progress, size_t i, size_t count, Nanoseconds now,
+                            Nanoseconds compute) {
+    Trip first = take_arrival(progress, i, now, compute);
+    int64_t alike = 1;
+    for (size_t j = 1; j < count; j++, alike++) {
+        Trip trip = take_arrival(progress, i, now, compute);
+        if (trip.sent != first.sent || trip.injected != first.injected) {
+            count_trips(&progress->ledgers[i], &first, alike);
+            first = trip;
+            alike = 0;
+        }
+    }
+    count_trips(&progress->ledgers[i], &first, alike);
+}
+
 Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
-    Step step = {.punctuality = schedule_punctuality(&progress->schedule, now)};
+    Pick *picks = progress->last_picks;
+    progress->last_picks = progress->picks;
+    progress->picks = picks;
+    int64_t n = progress->iterate.n;
+    Step step = {picks, progress->waited, true, schedule_punctuality(&progress->schedule, now)};
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        step.waited[i] = schedule_waits_for(&progress->schedule, i);
-    schedule_step(&progress->schedule, &now, step.picks);
-    losses_use(&progress->losses, progress->iterate.n, step.picks, false);
-    iterate_step(&progress->iterate, step.picks);
-    error_stats_observe(&progress->errors, progress->iterate.n, iterate_theta(&progress->iterate));
-    delay_history_step(progress->history, progress->iterate.n - 1, step.picks);
+        progress->waited[i] = schedule_waits_for(&progress->schedule, i);
+    schedule_step(&progress->schedule, &now, picks);
+    losses_use(&progress->losses, n, picks, false);
+    iterate_step(&progress->iterate, picks);
+    error_stats_observe(&progress->errors, n + 1, iterate_theta(&progress->iterate));
+    delay_history_step(progress->history, n, picks);
     if (scenario->tick)
         histogram_add(&progress->lateness, step.punctuality.lateness, 1);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        progress->ledgers[i].waits += step.waited[i];
-        delay_stats_add(&progress->ledgers[i].delays, step.picks[i], 1);
+        Pool *pool = progress->ledgers[i].pool;
+        if (step.waited[i] && pool->last_wait != n) {
+            pool->waits++;
+            pool->last_wait = n;
+        }
+        delay_stats_add(&pool->delays, picks[i], 1);
+        step.repeats &= pick_repeats(picks[i], progress->last_picks[i]);
     }
     draw_delays(progress, scenario);
     return step;
@@ -117,7 +189,8 @@ const double *progress_average(Arena *arena, const Progress *progress) {
     return theta;
 }
 
-static void archive_trips(Trips trips, size_t slots, Archive *archive) {
+static void archive_trips(Trips trips, Archive *archive) {
+    size_t slots = (size_t)trips.mask + 1;
     archive->integers(archive, "trips.sent", trips.sent, slots, 0, LARGEST_KEPT);
     archive->integers(archive, "trips.rtt", trips.rtt, slots, 0, LARGEST_KEPT);
     archive->integers(archive, "trips.compute", trips.compute, slots, 0, LARGEST_KEPT);
@@ -130,12 +203,13 @@ static void archive_histogram(Histogram *histogram, const char *owner, const cha
         histogram_archive(histogram, archive);
 }
 
-static void archive_evaluator(Progress *progress, size_t i, const char *name, Archive *archive) {
+static void archive_evaluator(Progress *progress, size_t i, Archive *archive) {
     Ledger *ledger = &progress->ledgers[i];
+    const char *name = ledger->label;
     archive_section(archive, name, "state");
     schedule_archive_feed(&progress->schedule, i, archive);
     iterate_archive_replies(&progress->iterate, i, archive);
-    archive_trips(ledger->trips, (size_t)progress->schedule.feeds[i].mask + 1, archive);
+    archive_trips(ledger->trips, archive);
     archive_count(archive, "ledger.latency", &ledger->latency);
     injector_archive(&ledger->injector, archive);
     draws_archive(&ledger->draws, progress->iterate.n, archive);
@@ -146,11 +220,18 @@ static void archive_evaluator(Progress *progress, size_t i, const char *name, Ar
     losses_archive(&progress->losses, i, name, archive);
     if (ledger->witness.theta && archive_diagnostic(archive, name, "witness"))
         witness_archive(&ledger->witness, archive);
+    if (archive_diagnostic(archive, name, "real_time")) {
+        archive->reals(archive, "replies", &ledger->replies, 1);
+        archive->reals(archive, "sum", &ledger->real_time, 1);
+    }
+}
+
+static void archive_pool(Pool *pool, const char *name, Archive *archive) {
     if (archive_diagnostic(archive, name, "waits"))
-        archive_count(archive, "ledger.waits", &ledger->waits);
-    archive_histogram(&ledger->delays, name, "delay", archive);
+        archive_count(archive, "ledger.waits", &pool->waits);
+    archive_histogram(&pool->delays, name, "delay", archive);
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
-        archive_histogram(&ledger->times[kind], name, TIME_NAMES[kind], archive);
+        archive_histogram(&pool->times[kind], name, TIME_NAMES[kind], archive);
 }
 
 // Whether the archive has as many roots at which f is smooth.
@@ -173,7 +254,9 @@ static void archive_state(Progress *progress, const Scenario *scenario, Archive 
     archive_section(archive, NULL, "errors");
     error_stats_archive(&progress->errors, archive);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        archive_evaluator(progress, i, scenario->evaluators[i].model.name, archive);
+        archive_evaluator(progress, i, archive);
+    FOR_EACH_GROUP(i, scenario)
+        archive_pool(progress->ledgers[i].pool, scenario->evaluators[i].model.name, archive);
     archive_histogram(&progress->lateness, NULL, "lateness", archive);
     if (progress->errors.cycles)
         cycle_meter_archive(progress->errors.cycles, n, archive);

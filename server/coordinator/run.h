@@ -13,17 +13,18 @@
 
 typedef struct Run Run;
 
-// One evaluator's connection.
+// One copy's connection.
 typedef struct {
     Run *run;
     size_t index;
     const EvaluatorPlan *plan;
+    const Place *place;
+    const char *label; // "cloud" or "phone.3"
     Identity identity;
-    Child *child; // if it was started here
-    Wire *wire;   // if netem stands between
+    Child *child;     // once it was started here; other copies may be in that process too
+    Wire *wire;       // if netem stands between
+    Dialler *dialler; // if it is dialled; other copies may share that
     Call *call;
-    Dialler *dialler; // if it was named
-    const char *place;
     Link *link;
     bool is_ready, has_sent, has_edited_program;
     int64_t unsent;                      // the first request not yet on this link
@@ -32,6 +33,9 @@ typedef struct {
     int silences; // since the last reply: 1 once a link is dropped for silence, then more
     Failure last_miss;
     Probe probe;
+    // In a first copy, for all: they fail together, and the user should hear of it once.
+    Nanoseconds quiet_until;
+    bool has_warned;
 } Peer;
 
 struct Run {
@@ -47,8 +51,10 @@ struct Run {
     Identity identity;
     Listener *listener;
     EvaluatorPlan *plans; // the scenario's list, which is the run's own to change
-    Peer peers[MAX_PEERS];
-    char *assignments[MAX_PEERS]; // once the first is sent
+    const Place *places;  // each of these is [evaluator]
+    Peer *peers;
+    char **assignments;
+    Nanoseconds *wanted_latencies;
 
     Arena state;          // owns the progress, which a report should not have to share memory with
     Progress *progress;   // once the delays have their bounds
@@ -58,6 +64,10 @@ struct Run {
     bool is_resumed;
     Failure failure; // why the run must stop; STATUS_DONE until then
 };
+
+#define FOR_EACH_PEER(peer, run)                                                                   \
+    for (Peer * (peer) = (run)->peers; (peer) < (run)->peers + (run)->scenario->evaluator_count;   \
+         (peer)++)
 
 static inline bool run_goes_on(const Run *run) {
     return run->failure.status == STATUS_DONE;

@@ -37,11 +37,8 @@ void run_log_step(Run *run, const Pick *picks) {
         record->score = progress_score(progress);
     if (iterate->dimension <= LARGEST_LOGGED_THETA)
         memcpy(record->theta, iterate_theta(iterate), iterate->dimension * sizeof(double));
-    for (size_t i = 0; picks && i < iterate->evaluator_count; i++) {
-        int64_t k = iterate->n - 1 - picks[i].delay;
-        record->trips[i] =
-            trips_at(progress->ledgers[i].trips, k & progress->schedule.feeds[i].mask);
-    }
+    for (size_t i = 0; picks && i < iterate->evaluator_count; i++)
+        record->trips[i] = trips_at(progress->ledgers[i].trips, iterate->n - 1 - picks[i].delay);
 }
 
 void run_log_event(Run *run, const char *event, const Peer *peer, json_t *details) {
@@ -50,6 +47,8 @@ void run_log_event(Run *run, const char *event, const Peer *peer, json_t *detail
                                    (json_int_t)run->progress->iterate.n, "t",
                                    value_number(seconds_from(run_now(run))), "event", event,
                                    "evaluator", peer ? peer->plan->model.name : NULL);
+        if (peer && peer->plan->model.count > 1)
+            json_object_set_new(record, "copy", json_integer((json_int_t)peer->plan->model.copy));
         json_object_update_new(record, details ? details : json_object());
         telemetry_add(run->telemetry, record);
     } else {

@@ -5,12 +5,10 @@ static const double STEPS_FOR_EFFORT = 2e-3;
 
 static Delays delays_in(Arena *arena, const Progress *progress, const Scenario *scenario,
                         size_t stretch, double effort) {
-    double added[MAX_PEERS], p = (double)scenario->problem->dimension;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const Histogram *times = progress->ledgers[i].times;
-        added[i] =
-            (times[TIME_NETWORK].sum + times[TIME_COMPUTE].sum) / (double)times[TIME_NETWORK].count;
-    }
+    double *added = arena_doubles(arena, scenario->evaluator_count);
+    double p = (double)scenario->problem->dimension;
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        added[i] = progress->ledgers[i].real_time / progress->ledgers[i].replies;
     Arena scratch = {0};
     p = scenario_follows_clock(scenario) ? (double)linearisation_size(&scratch, scenario) : p;
     arena_free(&scratch);

@@ -4,8 +4,8 @@
 #include "coordinator/progress.h"
 
 typedef struct {
-    Stretch stretch;
-    int64_t to; // the step after its last
+    Stretch stretch; // whose latencies last only as long as the progress
+    int64_t to;      // the step after its last
     Verdict verdict;
 } JudgedStretch;
 

@@ -12,16 +12,21 @@ static void set_latency(Run *run, size_t i, Nanoseconds delay) {
         ledger->injector.latency.delay = delay;
 }
 
-static void change_latency(Run *run, size_t i, Nanoseconds delay) {
-    Peer *peer = &run->peers[i];
+// For all copies from the first on.
+static void change_latency(Run *run, size_t first, Nanoseconds delay) {
+    const EvaluatorModel *model = &run->plans[first].model;
     Failure why;
-    set_latency(run, i, delay);
-    delay_history_steer(run->progress->history, i, delay);
-    if (peer->wire && !wire_change(peer->wire, &peer->plan->latency, &why))
-        run_stop(run, &why);
-    else
-        run_log_event(run, "latency", peer,
-                      json_pack("{so}", "latency", value_number(seconds_from(delay))));
+    delay_history_steer(run->progress->history, first, model->count, delay);
+    for (Peer *peer = &run->peers[first]; peer < &run->peers[first + model->count]; peer++) {
+        set_latency(run, peer->index, delay);
+        if (peer->wire && !wire_change(peer->wire, &peer->plan->latency, &why)) {
+            run_stop(run, &why);
+            return;
+        }
+    }
+    run_log_event(run, "latency", NULL,
+                  json_pack("{ss so}", "evaluator", model->name, "latency",
+                            value_number(seconds_from(delay))));
 }
 
 static double away_from_root(const Progress *progress, double size) {
@@ -34,14 +39,13 @@ static double away_from_root(const Progress *progress, double size) {
 void steering_poll(Run *run) {
     const Steerer *steerer = &run->options->watcher.steerer;
     Progress *progress = run->progress;
-    size_t count = run->scenario->evaluator_count;
     if (!steerer->steer)
         return;
-    Steering wanted = {0};
-    for (size_t i = 0; i < count; i++)
+    Steering wanted = {.latencies = run->wanted_latencies};
+    FOR_EACH_GROUP(i, run->scenario)
         wanted.latencies[i] = progress->ledgers[i].latency;
     steerer->steer(steerer->context, &wanted);
-    for (size_t i = 0; i < count; i++)
+    FOR_EACH_GROUP(i, run->scenario)
         if (wanted.latencies[i] != progress->ledgers[i].latency)
             change_latency(run, i, wanted.latencies[i]);
     // Theta[n] has gone out already, so the kick waits for the next step, which logs it.

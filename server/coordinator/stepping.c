@@ -9,15 +9,14 @@
 #define LONGEST_UNPOLLED MILLISECOND
 #define QUICK_ROUND_TRIP (200 * MICROSECOND)
 
-// A stall is one event, however many steps in a row it holds up.
-static void report_stall(Run *run, size_t i) {
-    const Feed *feed = &run->progress->schedule.feeds[i];
-    Ledger *ledger = &run->progress->ledgers[i];
-    int64_t n = run->progress->iterate.n;
-    if (n - ledger->last_stall > feed->hi)
-        run_log_event(run, "stalled", &run->peers[i],
-                      json_pack("{sI}", "delay", (json_int_t)feed->hi));
-    ledger->last_stall = n;
+// A stall is one event, however many steps in a row it holds up, and however many copies do.
+static void report_stall(const Peer *peer) {
+    Run *run = peer->run;
+    Pool *pool = run->progress->ledgers[peer->index].pool;
+    int64_t n = run->progress->iterate.n, hi = peer->plan->delay.hi;
+    if (n - pool->last_stall > hi)
+        run_log_event(run, "stalled", peer, json_pack("{sI}", "delay", (json_int_t)hi));
+    pool->last_stall = n;
 }
 
 static void make_step(Run *run, Nanoseconds now) {
@@ -27,26 +26,16 @@ static void make_step(Run *run, Nanoseconds now) {
     Step step = progress_step(progress, scenario, now);
     if (kick != 0)
         run_log_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
-    bool is_logged =
-        progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        is_logged |=
-            !pick_repeats(step.picks[i], progress->last_picks[i]); // a replay needs them all
-        progress->last_picks[i] = step.picks[i];
-    }
-    if (is_logged)
+    if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
+        !step.repeats) // a replay needs every pick
         run_log_step(run, step.picks);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (step.waited[i] && !progress->schedule.feeds[i].is_exact)
-            report_stall(run, i);
+    FOR_EACH_PEER(peer, run)
+        if (step.waited[peer->index] && delay_follows_clock(&peer->plan->delay))
+            report_stall(peer);
     if (step.punctuality.resets_clock)
         run_log_event(
             run, "clock_reset", NULL,
             json_pack("{so}", "lateness", value_number(seconds_from(step.punctuality.lateness))));
-}
-
-static bool holds_up(const Run *run, size_t i) {
-    return schedule_needed_at(&run->progress->schedule, i, 0) == NEVER;
 }
 
 // With no tick, requests travel in bunches, since a write costs as much as many steps. On a quick
@@ -59,9 +48,9 @@ static bool is_time_to_send(const Run *run, size_t i, bool will_wait) {
     if (run->scenario->tick || (numbers >= NUMBERS_WORTH_A_WRITE &&
                                 (has_half_window || pending >= exchange_message_capacity(peer))))
         return true;
-    return will_wait &&
-           (has_half_window || holds_up(run, i) || !latency_is_steady(&peer->plan->latency) ||
-            run->progress->ledgers[i].times[TIME_RTT].min >= QUICK_ROUND_TRIP);
+    return will_wait && (has_half_window || progress_lacks_reply(run->progress, i) ||
+                         !latency_is_steady(&peer->plan->latency) ||
+                         run->progress->ledgers[i].pool->times[TIME_RTT].min >= QUICK_ROUND_TRIP);
 }
 
 static void send_requests(Run *run, bool will_wait) {
@@ -72,14 +61,19 @@ static void send_requests(Run *run, bool will_wait) {
 
 // The link whose reply is missing, if polling it alone cannot hold anything else back.
 static Link *link_to_poll(const Run *run) {
-    Link *awaited = NULL;
-    for (size_t i = run->scenario->evaluator_count; i--;) {
-        Link *link = run->peers[i].link;
-        if (!link || link_backlog(link))
+    Link *first = NULL;
+    size_t awaited = 0;
+    if (run->scenario->tick)
+        return NULL;
+    FOR_EACH_PEER(peer, run) {
+        if (!peer->link || link_backlog(peer->link))
             return NULL;
-        awaited = holds_up(run, i) ? link : awaited;
+        if (progress_lacks_reply(run->progress, peer->index) && !awaited++)
+            first = peer->link;
+        if (awaited > LINKS_WORTH_POLLING)
+            return NULL;
     }
-    return run->scenario->tick ? NULL : awaited;
+    return first;
 }
 
 void stepping_run(Run *run) {

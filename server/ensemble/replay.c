@@ -19,8 +19,8 @@ typedef struct {
     Scenario scenario;
     Equilibria equilibria;
     Local local;
-    Pick picks[MAX_PEERS]; // of the last record; they hold until the next
-    bool has_list;         // one of them has, and has been used
+    Pick *picks;   // of the last record; they hold until the next
+    bool has_list; // one of them has, and has been used
     json_int_t records;
     json_t *difference;
 } Replay;
@@ -155,8 +155,10 @@ static bool read_scenario(Replay *replay, Failure *failure) {
             return refuse(failure,
                           "the %s evaluator had rows of its own, which never left it: for a run "
                           "that can be replayed, also name a copy of its file as %s.data",
-                          model->name, model->name);
+                          evaluator_label(replay->arena, model), plans[i].key);
     }
+    recording_expect(replay->arena, replay->recording, scenario);
+    replay->picks = arena_new(replay->arena, Pick, scenario->evaluator_count);
     return evaluator_check_program(&scenario->evaluators->model, failure);
 }
 
@@ -178,7 +180,7 @@ json_t *replay_run(Arena *arena, const char *folder, const char *program, Failur
         return NULL;
     while (recording_next(replay->recording, failure)) {
         const json_t *record = replay->recording->record;
-        if ((!record && !take_step(replay, &replay->recording->step, failure)) ||
+        if ((!record && !take_step(replay, replay->recording->step, failure)) ||
             (record_is_event(record, "kick") && !take_kick(replay, record, failure)) ||
             (record_is(record, "end") && !take_end(replay, record, failure)))
             return NULL;

@@ -1,5 +1,7 @@
 #include "live/controls.h"
 
+#include "web/digest.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -23,20 +25,21 @@ static double kick_size_of(const Scenario *scenario) {
     return fmax(1, sqrt(square));
 }
 
-// Where latency moves one evaluator's delay, the other's slider would only slow the loop down.
+// Where latency moves one evaluator's delay, another's slider would only slow the loop down.
 Controls *controls_open(Arena *arena, const Scenario *scenario, int64_t last_window) {
     Controls *controls = arena_new(arena, Controls, 1);
-    controls->count = scenario->evaluator_count;
+    controls->sliders = arena_new(arena, Slider, scenario->evaluator_count);
     controls->kick_size = kick_size_of(scenario);
     bool any_moves = false;
-    for (size_t i = 0; i < controls->count; i++)
+    FOR_EACH_GROUP(i, scenario)
         any_moves |= latency_moves_delay(&scenario->evaluators[i]);
     int64_t notches =
         min_i64(max_i64(last_window ? last_window : USUAL_SLIDER, SHORTEST_SLIDER), LONGEST_SLIDER);
-    for (size_t i = 0; i < controls->count; i++) {
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        Slider *slider = &controls->sliders[i];
-        slider->role = plan->model.name;
+        Slider *slider = &controls->sliders[controls->count++];
+        slider->plan = plan;
+        slider->evaluator = i;
         slider->latency = plan->latency.delay;
         if (!plan->latency.trace && latency_moves_delay(plan) == any_moves)
             slider->longest = max_i64(notch_of(scenario) * notches, plan->latency.delay);
@@ -61,7 +64,7 @@ bool controls_obey(void *context, const char *order, double value, Failure *fail
     }
     for (Slider *slider = controls->sliders; slider < controls->sliders + controls->count; slider++)
         if (slider->longest && strncmp(order, LATENCY, strlen(LATENCY)) == 0 &&
-            strcmp(order + strlen(LATENCY), slider->role) == 0)
+            strcmp(order + strlen(LATENCY), slider->plan->model.name) == 0)
             return slide(slider, value, failure);
     return refuse(failure, "This page has no such control.");
 }
@@ -70,7 +73,7 @@ static void steer(void *context, Steering *steering) {
     Controls *controls = context;
     steering->kick = controls->kick_size * atomic_exchange(&controls->kicks, 0);
     for (size_t i = 0; i < controls->count; i++)
-        steering->latencies[i] = controls->sliders[i].latency;
+        steering->latencies[controls->sliders[i].evaluator] = controls->sliders[i].latency;
 }
 
 Steerer controls_steerer(Controls *controls) {
@@ -81,13 +84,13 @@ json_t *controls_json(const Controls *controls, const Scenario *scenario) {
     json_t *list = json_array();
     for (size_t i = 0; i < controls->count; i++) {
         const Slider *slider = &controls->sliders[i];
-        if (slider->longest)
-            json_array_append_new(
-                list, json_pack("{ss so so so sb}", "role", slider->role, "latency",
-                                value_number(seconds_from(slider->latency)), "longest",
-                                value_number(seconds_from(slider->longest)), "notch",
-                                value_number(seconds_from(notch_of(scenario))), "moves_delay",
-                                latency_moves_delay(&scenario->evaluators[i])));
+        if (slider->longest && !abridged_away(i, controls->count, SHOWN_EVALUATORS))
+            json_array_append_new(list,
+                                  json_pack("{ss so so so sb}", "role", slider->plan->model.name,
+                                            "latency", value_number(seconds_from(slider->latency)),
+                                            "longest", value_number(seconds_from(slider->longest)),
+                                            "notch", value_number(seconds_from(notch_of(scenario))),
+                                            "moves_delay", latency_moves_delay(slider->plan)));
     }
     return list;
 }

@@ -7,13 +7,14 @@
 #include <stdatomic.h>
 
 typedef struct {
-    const char *role;
+    const EvaluatorPlan *plan; // of the first copy
+    size_t evaluator;
     Nanoseconds longest; // 0 if this evaluator has no slider
     _Atomic Nanoseconds latency;
 } Slider;
 
 typedef struct {
-    Slider sliders[MAX_PEERS];
+    Slider *sliders; // one for each name
     size_t count;
     double kick_size;
     atomic_int kicks; // not yet collected
@@ -27,5 +28,6 @@ bool controls_obey(void *controls, const char *order, double value, Failure *fai
 
 Steerer controls_steerer(Controls *controls);
 
-// A new array: `SliderPlan` in web/page/types.d.ts for each slider.
+// A new array: `SliderPlan` in web/page/types.d.ts for each slider whose name has a curve of its
+// own.
 json_t *controls_json(const Controls *controls, const Scenario *scenario);

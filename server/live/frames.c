@@ -12,9 +12,10 @@ typedef struct {
     Broadcast *broadcast;
     int64_t number;
     Recent recent;
-    double latencies[MAX_PEERS]; // in seconds
-    Arena arena;                 // the digest's
-    Digest *digest;              // of the records since the last frame
+    Roster roster;
+    double latencies[SHOWN_EVALUATORS]; // in seconds, for each curve; NaN for one of many names
+    Arena arena;                        // the digest's
+    Digest *digest;                     // of the records since the last frame
     Nanoseconds time, next_due;
 } Frames;
 
@@ -23,16 +24,17 @@ static void begin_frame(Frames *frames) {
     arena_free(&frames->arena);
     frames->digest =
         digest_open(&frames->arena, (DigestShape){FRAME_BUCKETS, scenario->problem->dimension,
-                                                  scenario->evaluator_count, false});
+                                                  frames->roster, false});
 }
 
 static void send_frame(Frames *frames) {
-    json_t *frame = value_owned(
-        &frames->arena,
-        json_pack("{sI so so so}", "run", (json_int_t)frames->number, "t",
-                  value_number(seconds_from(frames->time)), "latencies",
-                  value_vector(frames->latencies, frames->recent.scenario.evaluator_count),
-                  "digest", digest_json(frames->digest)));
+    json_t *frame =
+        value_owned(&frames->arena,
+                    json_pack("{sI so so so}", "run", (json_int_t)frames->number, "t",
+                              value_number(seconds_from(frames->time)), "latencies",
+                              value_vector(frames->latencies,
+                                           min_size(frames->roster.entry_count, SHOWN_EVALUATORS)),
+                              "digest", digest_json(frames->digest)));
     json_t *verdict = recent_verdict(&frames->recent);
     if (verdict)
         json_object_set(frame, "verdict", verdict);
@@ -51,12 +53,17 @@ static void take_step(void *context, const StepRecord *record) {
         send_frame(frames);
 }
 
+static void note_latency(Frames *frames, size_t index, double seconds) {
+    size_t names = frames->roster.entry_count;
+    frames->latencies[abridged_row(index, names, SHOWN_EVALUATORS)] =
+        abridged_away(index, names, SHOWN_EVALUATORS) ? NAN : seconds;
+}
+
 static void take_latency(Frames *frames, const json_t *event) {
-    const Scenario *scenario = &frames->recent.scenario;
-    const char *role = json_string_value(json_object_get(event, "evaluator"));
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (strcmp(role, scenario->evaluators[i].model.name) == 0)
-            frames->latencies[i] = value_to_number(json_object_get(event, "latency"));
+    const char *name = json_string_value(json_object_get(event, "evaluator"));
+    for (size_t j = 0; j < frames->roster.entry_count; j++)
+        if (strcmp(name, frames->roster.entries[j].name) == 0)
+            note_latency(frames, j, value_to_number(json_object_get(event, "latency")));
 }
 
 // An event goes out at once, since it may be why no step follows.
@@ -82,8 +89,11 @@ RecordSink frames_open(Arena *arena, Broadcast *broadcast, const Scenario *scena
                        const Equilibria *equilibria, int64_t number) {
     Frames *frames = arena_new(arena, Frames, 1);
     *frames = (Frames){broadcast, number, .recent = recent_open(scenario, equilibria)};
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        frames->latencies[i] = seconds_from(scenario->evaluators[i].latency.delay);
+    frames->roster = roster_of(arena, scenario);
+    for (size_t j = 0; j < frames->roster.entry_count; j++)
+        note_latency(
+            frames, j,
+            seconds_from(scenario->evaluators[frames->roster.entries[j].first].latency.delay));
     begin_frame(frames);
     arena_defer(arena, release, frames);
     return (RecordSink){frames, take_step, take_other};

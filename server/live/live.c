@@ -23,13 +23,10 @@ struct Live {
 
 static json_t *page_of(Arena *arena, const Live *live, json_t *theory) {
     const Scenario *scenario = live->scenario;
-    json_t *roles = json_array();
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        json_array_append_new(roles, json_string(scenario->evaluators[i].model.name));
-    return value_owned(
-        arena, json_pack("{so so so so so si}", "title", value_text(scenario->name), "folder",
-                         value_text(live->folder), "roles", roles, "theory", theory, "sliders",
-                         controls_json(live->controls, scenario), "seconds_shown", SECONDS_SHOWN));
+    return value_owned(arena, json_pack("{so so so so si}", "title", value_text(scenario->name),
+                                        "folder", value_text(live->folder), "theory", theory,
+                                        "sliders", controls_json(live->controls, scenario),
+                                        "seconds_shown", SECONDS_SHOWN));
 }
 
 static void say_farewell(void *broadcast) {
@@ -68,9 +65,13 @@ bool live_run(Live *live, Arena *arena, const Scenario *scenario, const RunOptio
               RunResult *result, Failure *failure) {
     Scenario roomy = *scenario;
     EvaluatorPlan *plans = scenario_edit(arena, &roomy);
-    for (size_t i = 0; i < roomy.evaluator_count; i++)
-        if (roomy.evaluators[i].delay.kind == DELAY_MEASURED)
-            plans[i].latency.ceiling = live->controls->sliders[i].longest;
+    for (size_t j = 0; j < live->controls->count; j++) {
+        const Slider *slider = &live->controls->sliders[j];
+        EvaluatorPlan *first = &plans[slider->evaluator];
+        for (size_t copy = 0; first->delay.kind == DELAY_MEASURED && copy < first->model.count;
+             copy++)
+            first[copy].latency.ceiling = slider->longest;
+    }
     RunOptions steered = *options;
     steered.watcher.steerer = controls_steerer(live->controls);
     steered.watcher.records =
@@ -84,7 +85,7 @@ bool live_restate(const Live *live, Arena *arena, Scenario *scenario, Failure *f
         const Slider *slider = &live->controls->sliders[i];
         if (slider->longest &&
             !override_apply(arena, document,
-                            arena_print(arena, "%s.latency.delay=%s", slider->role,
+                            arena_print(arena, "%s.latency.delay=%s", slider->plan->key,
                                         text_duration(arena, slider->latency)),
                             failure))
             return false;

@@ -14,11 +14,16 @@ Recent recent_open(const Scenario *scenario, const Equilibria *equilibria) {
 
 void recent_step(Recent *recent, const StepRecord *record) {
     history_take_step(recent->history, record);
-    for (size_t i = 0; record->n && i < recent->scenario.evaluator_count; i++)
+    recent->longest_delay = 0;
+    for (size_t i = 0; record->n && i < recent->scenario.evaluator_count; i++) {
+        recent->longest_delay = (int32_t)max_i64(recent->longest_delay, record->picks[i].delay);
         if (record->picks[i].count)
             running_moments_add(&recent->added[i],
                                 (double)(record->trips[i].rtt - record->trips[i].injected));
+    }
     recent->last = *record;
+    recent->last.picks = NULL;
+    recent->last.trips = NULL;
 }
 
 // The run has only now found the bounds of its "measured" and "auto" delays.
@@ -42,6 +47,7 @@ void recent_other(Recent *recent, const json_t *record) {
     if (record_is(record, "start")) {
         take_bounds(&recent->arena, &recent->scenario, json_object_get(record, "bounds"));
         recent->history = delay_history_open(&recent->arena, &recent->scenario);
+        recent->added = arena_new(&recent->arena, RunningMoments, recent->scenario.evaluator_count);
     } else if (record_is_event(record, "latency")) {
         history_take_event(recent->history, &recent->scenario, record);
         forget(recent);
@@ -61,12 +67,10 @@ static PathEnds find_end(const Recent *recent, const Judge *judge) {
 
 static json_t *judge_recent(const Recent *recent) {
     Arena arena = {0};
-    double added[MAX_PEERS];
-    int64_t steps = MIN_STEPS;
-    for (size_t i = 0; i < recent->scenario.evaluator_count; i++) {
+    double *added = arena_doubles(&arena, recent->scenario.evaluator_count);
+    int64_t steps = max_i64(MIN_STEPS, (int64_t)STEPS_PER_DELAY * recent->longest_delay);
+    for (size_t i = 0; i < recent->scenario.evaluator_count; i++)
         added[i] = running_moments_mean(recent->added[i]);
-        steps = max_i64(steps, (int64_t)STEPS_PER_DELAY * recent->last.picks[i].delay);
-    }
     Delays delays = delay_history_delays(&arena, recent->history, &recent->scenario,
                                          recent->history->stretch_count - 1, steps, added);
     Judge judge = judge_open(&arena, &recent->scenario, recent->equilibria, delays, EFFORT);

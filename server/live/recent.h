@@ -9,8 +9,9 @@ typedef struct {
     const Equilibria *equilibria;
     Arena arena;
     DelayHistory *history;
-    RunningMoments added[MAX_PEERS]; // to each round trip, by the real link
-    StepRecord last;
+    RunningMoments *added; // [evaluator]: to each round trip, by the real link
+    StepRecord last;       // without its picks and trips
+    int32_t longest_delay; // among those
     Nanoseconds next_due;
     json_t *verdict; // the latest, or NULL
 } Recent;

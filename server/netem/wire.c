@@ -95,7 +95,7 @@ Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *pla
         return NULL;
     }
     if ((lay_cable(wire, failure) || point_to_injection(failure)) &&
-        add_netem(wire, scenario->name, plan->model.name, failure) &&
+        add_netem(wire, scenario->name, plan->key, failure) &&
         connect_ends(wire, scenario->timeout, ends, failure))
         return wire;
     wire_close(wire);

@@ -5,6 +5,8 @@
 #include "model/scenario.h"
 #include "netem/namespaces.h"
 
+enum { WIRE_DESCRIPTORS = 4 }; // that one keeps open, beside its ends
+
 typedef struct Wire Wire;
 
 // The caller owns ends[side]. The arena must outlive the wire.

@@ -164,7 +164,7 @@ bool report_run(Arena *arena, const Scenario *scenario, const RunOptions *option
     Arena scratch = {0};
     Digest *digest =
         digest_open(&scratch, (DigestShape){REPORT_BUCKETS, scenario->problem->dimension,
-                                            scenario->evaluator_count, true});
+                                            roster_of(&scratch, scenario), true});
     RecordSink sinks[3] = {digest_sink(digest), options->watcher.records};
     RunOptions watched = *options;
     watched.watcher.records = (RecordSink){sinks, tee_step, tee_other};

@@ -34,10 +34,12 @@ json_t *result_of_run(const Reading *reading, json_t *digest, const Scenario *sc
 json_t *result_read_run(const Reading *reading, Failure *failure) {
     Arena scratch = {0};
     json_t *result = NULL;
-    Digest *digest =
-        digest_open(&scratch, (DigestShape){reading->buckets, SHOWN_COMPONENTS, MAX_PEERS, true});
     Recording *recording = recording_open(&scratch, reading->folder, failure);
-    if (recording && recording_pour(recording, digest_sink(digest), failure)) {
+    Digest *digest = recording
+                         ? digest_open(&scratch, (DigestShape){reading->buckets, SHOWN_COMPONENTS,
+                                                               recording->roster, true})
+                         : NULL;
+    if (digest && recording_pour(recording, digest_sink(digest), failure)) {
         Scenario scenario;
         Failure why;
         bool is_read =

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CHECKPOINT_FORMAT = 2, LARGEST_COPY = 4 << 20 };
+enum { CHECKPOINT_FORMAT = 2, LARGEST_COPY = 4 << 20, COPY_PER_SECTION = 16 << 10 };
 #define START_AFRESH "delete it to continue the run from step 0"
 
 struct Checkpoint {
@@ -19,6 +19,7 @@ struct Checkpoint {
     Arena arena;
     Lagloop__Checkpoint *message;
     Lagloop__Section *section; // the one last begun, or NULL if the file lacks it
+    size_t place;              // of that among the sections
     size_t bytes;              // gathered
     const char *path, *misfit;
 };
@@ -72,7 +73,7 @@ Archive *checkpoint_archive(Checkpoint *checkpoint) {
 }
 
 bool checkpoint_detach(Checkpoint *checkpoint) {
-    if (checkpoint->bytes > LARGEST_COPY)
+    if (checkpoint->bytes > LARGEST_COPY + COPY_PER_SECTION * checkpoint->message->n_sections)
         return false;
     for (size_t i = 0; i < checkpoint->message->n_sections; i++) {
         const Lagloop__Section *section = checkpoint->message->sections[i];
@@ -133,8 +134,9 @@ static bool restore_section(Archive *archive, const char *owner, const char *nam
                             bool is_diagnostic) {
     Checkpoint *checkpoint = (Checkpoint *)archive;
     owner = owner ? owner : "";
-    checkpoint->section =
-        checkpoint->misfit ? NULL : checkpoint_find_section(checkpoint->message, owner, name);
+    checkpoint->section = checkpoint->misfit ? NULL
+                                             : checkpoint_find_section(checkpoint->message, owner,
+                                                                       name, &checkpoint->place);
     if (!checkpoint->section && !is_diagnostic)
         note_misfit(checkpoint, owner, name, "");
     return checkpoint->section;

@@ -3,11 +3,12 @@
 #include <string.h>
 
 Lagloop__Section *checkpoint_find_section(const Lagloop__Checkpoint *message, const char *owner,
-                                          const char *name) {
-    for (size_t i = 0; i < message->n_sections; i++) {
-        Lagloop__Section *section = message->sections[i];
+                                          const char *name, size_t *place) {
+    for (size_t turn = 0; turn < message->n_sections; turn++) {
+        Lagloop__Section *section = message->sections[*place];
         if (strcmp(section->name, name) == 0 && strcmp(section->owner, owner) == 0)
             return section;
+        *place = (*place + 1) % message->n_sections;
     }
     return NULL;
 }

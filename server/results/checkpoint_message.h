@@ -5,9 +5,10 @@
 
 #include <checkpoint.pb-c.h>
 
-// NULL if it has none of that owner and name.
+// NULL if it has none of that owner and name. The search starts at *place, and leaves it at what it
+// found, so that sections are quick to find in the order they were written.
 Lagloop__Section *checkpoint_find_section(const Lagloop__Checkpoint *message, const char *owner,
-                                          const char *name);
+                                          const char *name, size_t *place);
 
 // These point to the names that they are given. Use them only on lists that they began.
 Lagloop__Section *checkpoint_add_section(Arena *arena, Lagloop__Checkpoint *message,

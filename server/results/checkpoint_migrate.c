@@ -52,7 +52,8 @@ typedef struct {
 
 static Lagloop__Section *section_for(Migration *migration, const char *owner, const char *name,
                                      bool is_diagnostic) {
-    Lagloop__Section *section = checkpoint_find_section(migration->message, owner, name);
+    Lagloop__Section *section =
+        checkpoint_find_section(migration->message, owner, name, &(size_t){0});
     return section ? section
                    : checkpoint_add_section(migration->arena, migration->message, owner, name,
                                             is_diagnostic);

@@ -15,9 +15,10 @@ void history_take_event(DelayHistory *history, const Scenario *scenario, const j
     if (!record_is_event(record, "latency") || !role || !(seconds >= 0 && seconds < 1e9))
         return;
     history->steps = max_i64(history->steps, json_integer_value(json_object_get(record, "n")));
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
+    FOR_EACH_GROUP(i, scenario)
         if (strcmp(role, scenario->evaluators[i].model.name) == 0)
-            delay_history_steer(history, i, llround(seconds * SECOND));
+            delay_history_steer(history, i, scenario->evaluators[i].model.count,
+                                llround(seconds * SECOND));
 }
 
 static bool fits(const StepRecord *record, const DelayHistory *history, const Scenario *scenario) {
@@ -32,13 +33,15 @@ void history_read(DelayHistory *history, const Scenario *scenario, const char *f
     Arena arena = {0};
     Failure ignored;
     Recording *recording = recording_open(&arena, folder, &ignored);
+    if (recording)
+        recording_expect(&arena, recording, scenario);
     while (recording && recording_next(recording, &ignored) &&
            (recording->record ? json_integer_value(json_object_get(recording->record, "n"))
-                              : recording->step.n) <= steps)
+                              : recording->step->n) <= steps)
         if (recording->record)
             history_take_event(history, scenario, recording->record);
-        else if (fits(&recording->step, history, scenario))
-            history_take_step(history, &recording->step);
+        else if (fits(recording->step, history, scenario))
+            history_take_step(history, recording->step);
     history->steps = steps;
     arena_free(&arena);
 }

@@ -55,9 +55,11 @@ json_t *metrics_of_data(const Scenario *scenario) {
         return NULL;
     FOR_EACH_GROUP(i, scenario) {
         const EvaluatorModel *model = &scenario->evaluators[i].model;
+        bool has_other_rows = false;
+        for (size_t copy = 0; copy < model->count; copy++)
+            has_other_rows |= scenario->evaluators[i + copy].model.has_other_rows;
         evaluator_json_set(data, &scenario->evaluators[i],
-                           model->has_other_rows ? json_null()
-                                                 : problem->type->describe(problem, model));
+                           has_other_rows ? json_null() : problem->type->describe(problem, model));
     }
     return data;
 }

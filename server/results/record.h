@@ -3,7 +3,8 @@
 
 #include "loop/schedule.h"
 
-enum { TELEMETRY_FORMAT = 1, LARGEST_LOGGED_THETA = 16 };
+enum { TELEMETRY_FORMAT = 1, LARGEST_LOGGED_THETA = 16, RECORD_LONGEST_NUMBER = 32 };
+#define RECORD_OPENING "{\"type\":\"step\",\"n\":"
 
 // One request's round trip = the network's part + compute + injected.
 typedef struct {
@@ -18,12 +19,12 @@ typedef struct {
     double norm, error;
     bool has_score;
     Score score;
-    Pick picks[MAX_PEERS];
-    Trip trips[MAX_PEERS]; // of the newest reply picked
+    Pick *picks; // [evaluator]
+    Trip *trips; // [evaluator], of the newest reply picked
     double theta[LARGEST_LOGGED_THETA];
 } StepRecord;
 
-// Takes a run's records in order.
+// Takes a run's records in order. What a step points to lasts only for the call.
 typedef struct {
     void *context;
     void (*step)(void *context, const StepRecord *record);
@@ -43,18 +44,6 @@ size_t record_longest_line(const Scenario *scenario);
 // Writes one line of JSON and returns its end. Step records come by the million and hold no text,
 // so they alone are printed directly, several times faster than through a tree of values.
 char *record_print(const StepRecord *record, const Scenario *scenario, char *line);
-
-// Room for the lists of a record that is read. Start it zeroed, and free `delays` at the end.
-typedef struct {
-    int32_t *delays;
-    size_t capacity;
-} RecordLists;
-
-// Reads a line as record_print wrote it, for the same reason; `roles` ends with NULL. It fills in
-// all but the time and the parts of a round trip, with NaN for numbers that are absent. False for
-// any other line.
-bool record_parse(const char *line, const char *const roles[], RecordLists *lists,
-                  StepRecord *record);
 
 // Whether a pick that was read back is one that the rule allows.
 bool record_pick_fits(Pick pick, const DelayRule *rule);

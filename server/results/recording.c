@@ -10,26 +10,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_END_RECORD = 1 << 18 };
+enum { USUAL_END_RECORD = 1 << 18, END_BYTES_PER_NAME = 4096 };
 
 static json_t *rows_hashes(const Scenario *scenario) {
+    Arena arena = {0};
     json_t *hashes = scenario->evaluators->model.rows_hash ? json_object() : NULL;
     for (size_t i = 0; hashes && i < scenario->evaluator_count; i++) {
         const EvaluatorModel *model = &scenario->evaluators[i].model;
-        json_object_set_new(hashes, model->name, json_sprintf("%016" PRIx64, model->rows_hash));
+        json_object_set_new(hashes, evaluator_label(&arena, model),
+                            json_sprintf("%016" PRIx64, model->rows_hash));
     }
+    arena_free(&arena);
     return hashes;
 }
 
-static void take_rows_hash(const json_t *hashes, EvaluatorModel *model) {
-    const char *text = json_string_value(json_object_get(hashes, model->name));
+static void take_rows_hash(Arena *arena, const json_t *hashes, EvaluatorModel *model) {
+    const char *text = json_string_value(json_object_get(hashes, evaluator_label(arena, model)));
     if (text)
         evaluator_note_rows(model, strtoull(text, NULL, 16));
 }
 
 json_t *recording_start_record(const Scenario *scenario) {
     json_t *bounds = json_object();
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         json_object_set_new(
             bounds, plan->model.name,
@@ -59,13 +62,6 @@ bool record_is_event(const json_t *record, const char *event) {
     return record_is(record, "event") && has_text(record, "event", event);
 }
 
-static bool is_list_key(const Recording *recording, const char *key) {
-    for (const char *const *role = recording->roles; *role; role++)
-        if (strncmp(key, *role, strlen(*role)) == 0 && strcmp(key + strlen(*role), "_delays") == 0)
-            return true;
-    return false;
-}
-
 // A step that another program has laid out afresh, or added to, is put back as lagloop writes it.
 static bool parse_foreign_step(Recording *recording, json_t *record) {
     Arena arena = {0};
@@ -73,21 +69,21 @@ static bool parse_foreign_step(Recording *recording, json_t *record) {
     const char *key;
     json_object_foreach(record, key, value) {
         bool is_plain = json_is_number(value) || json_is_null(value) ||
-                        text_find(key, NAMES("type", "theta")) >= 0 || is_list_key(recording, key);
+                        text_find(key, NAMES("type", "theta")) >= 0 ||
+                        record_reader_knows(recording->reader, key);
         if (!strpbrk(key, ",}"))
             json_object_set(plain, key, is_plain ? value : json_true());
     }
-    bool ok = record_parse(value_print(&arena, plain), recording->roles, &recording->lists,
-                           &recording->step);
+    recording->step = record_read(recording->reader, value_print(&arena, plain));
     arena_free(&arena);
-    return ok;
+    return recording->step;
 }
 
 bool recording_next(Recording *recording, Failure *failure) {
     json_decref(recording->record);
     recording->record = NULL;
     const char *text = lines_next(recording->lines, failure);
-    if (!text || record_parse(text, recording->roles, &recording->lists, &recording->step))
+    if (!text || (recording->step = record_read(recording->reader, text)))
         return text;
     json_error_t error;
     json_t *record = json_loads(text, 0, &error);
@@ -107,7 +103,7 @@ bool recording_pour(Recording *recording, RecordSink sink, Failure *failure) {
         if (recording->record)
             sink.other(sink.context, recording->record);
         else
-            sink.step(sink.context, &recording->step);
+            sink.step(sink.context, recording->step);
     return failure->status == STATUS_DONE;
 }
 
@@ -115,7 +111,6 @@ static void close_recording(void *resource) {
     Recording *recording = resource;
     json_decref(recording->record);
     json_decref(recording->start);
-    free(recording->lists.delays);
 }
 
 static bool read_start(Recording *recording, Failure *failure) {
@@ -126,10 +121,6 @@ static bool read_start(Recording *recording, Failure *failure) {
             recording->path);
     recording->start = json_incref(recording->record);
     recording->start_bytes = (uint64_t)ftello(recording->lines->stream);
-    const char **next_role = recording->roles;
-    for (const char *const *role = EVALUATOR_ROLES; *role; role++)
-        if (json_object_get(json_object_get(recording->start, "bounds"), *role))
-            *next_role++ = *role;
     double format = value_to_number(json_object_get(recording->start, "format"));
     if (format > TELEMETRY_FORMAT)
         return refuse(failure, "%s: has format %g, and this lagloop reads %d: install a newer one",
@@ -144,15 +135,26 @@ Recording *recording_open(Arena *arena, const char *folder, Failure *failure) {
         return NULL;
     recording->path = recording->lines->path;
     arena_defer(arena, close_recording, recording);
-    return read_start(recording, failure) ? recording : NULL;
+    recording->reader = record_reader_open(arena, (Roster){0});
+    if (!read_start(recording, failure))
+        return NULL;
+    recording->roster = roster_of_start(arena, recording->start);
+    recording->reader = record_reader_open(arena, recording->roster);
+    return recording;
+}
+
+void recording_expect(Arena *arena, Recording *recording, const Scenario *scenario) {
+    recording->roster = roster_of(arena, scenario);
+    recording->reader = record_reader_open(arena, recording->roster);
 }
 
 json_t *recording_end(Arena *arena, const Recording *recording) {
     struct stat status;
     int fd = fileno(recording->lines->stream);
-    char *tail = arena_new(arena, char, LONGEST_END_RECORD + 1);
+    size_t longest = USUAL_END_RECORD + END_BYTES_PER_NAME * recording->roster.entry_count;
+    char *tail = arena_new(arena, char, longest + 1);
     if (fstat(fd, &status) != 0 ||
-        pread(fd, tail, LONGEST_END_RECORD, max_i64(0, status.st_size - LONGEST_END_RECORD)) < 0)
+        pread(fd, tail, longest, max_i64(0, status.st_size - (off_t)longest)) < 0)
         return NULL;
     const char *last_break = strrchr(text_trim(tail), '\n');
     json_t *record = last_break ? value_owned(arena, json_loads(last_break, 0, NULL)) : NULL;
@@ -177,13 +179,14 @@ static bool check_files(const json_t *start, const char *start_path, const Scena
 bool recording_scenario(Arena *arena, const json_t *start, const char *path, bool with_latency,
                         Scenario *scenario, Failure *failure) {
     json_t *document = value_owned(arena, json_deep_copy(json_object_get(start, "scenario")));
-    for (const char *const *role = EVALUATOR_ROLES; *role; role++) {
-        json_t *evaluator = json_object_get(document, *role);
+    json_t *all = value_owned(arena, evaluators_json(document)), *evaluator;
+    const char *name;
+    json_object_foreach(all, name, evaluator) {
         if (!with_latency)
             json_object_del(evaluator, "latency");
         if (json_is_string(json_object_get(evaluator, "delay")))
             json_object_set(evaluator, "delay",
-                            json_object_get(json_object_get(start, "bounds"), *role));
+                            json_object_get(json_object_get(start, "bounds"), name));
     }
     if (!scenario_read_stored(arena, document, path, scenario, failure))
         return false;
@@ -192,6 +195,6 @@ bool recording_scenario(Arena *arena, const json_t *start, const char *path, boo
             return refuse(failure, "%s: its start record lacks `bounds`: restore the file", path);
     EvaluatorPlan *plans = scenario_edit(arena, scenario);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        take_rows_hash(json_object_get(start, "rows_hash"), &plans[i].model);
+        take_rows_hash(arena, json_object_get(start, "rows_hash"), &plans[i].model);
     return check_files(start, path, scenario, failure);
 }

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "results/lines.h"
-#include "results/record.h"
+#include "results/record_reader.h"
 
 typedef struct {
     const char *path;
     json_t *start;
     uint64_t start_bytes; // where the start record ends
     Lines *lines;
-    const char *roles[MAX_PEERS + 1];
+    Roster roster;
+    RecordReader *reader;
     json_t *record; // the last one read, or NULL if that is `step`
-    StepRecord step;
-    RecordLists lists;
+    const StepRecord *step;
 } Recording;
 
 // The record that opens the telemetry. The scenario's delays must have their bounds.
@@ -20,6 +20,9 @@ json_t *recording_start_record(const Scenario *scenario);
 
 // Reads up to the start record. The arena owns the result.
 Recording *recording_open(Arena *arena, const char *folder, Failure *failure);
+
+// From now on, steps have a pick for each of this scenario's evaluators.
+void recording_expect(Arena *arena, Recording *recording, const Scenario *scenario);
 
 // Reads the next record. At the end it is false with STATUS_DONE; a last line that a crash tore
 // counts as the end.

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 // A batch takes so little time that a polling loop does not mistake this thread for a busy process.
-enum { BATCH = 128, QUEUE_LENGTH = 32 * BATCH, TEXT_SIZE = 1 << 16 };
+enum { PICKS_IN_BATCH = 256, LARGEST_BATCH = 128, TEXT_SIZE = 1 << 16 };
+enum { PICKS_IN_QUEUE = 1 << 17, LONGEST_QUEUE = 4096 };
 enum { SPARE_DELAYS = 1 << 16 };
 
 // A step, unless one of the pointers is set.
@@ -26,6 +27,9 @@ struct Telemetry {
     const Scenario *scenario;
     RecordSink sink;
     Entry *entries;
+    Pick *picks; // [entry][evaluator]
+    Trip *trips;
+    size_t batch, length;
     pthread_t thread;
     size_t added;   // this group is the caller's own
     int32_t *lists; // of the picks in the queue
@@ -124,14 +128,15 @@ static void *write_entries(void *context) {
     Telemetry *telemetry = context;
     pthread_mutex_lock(&telemetry->lock);
     while (telemetry->written < telemetry->published || !telemetry->is_closing) {
-        size_t first = telemetry->written, end = min_size(telemetry->published, first + BATCH);
+        size_t first = telemetry->written,
+               end = min_size(telemetry->published, first + telemetry->batch);
         if (first == end) {
             pthread_cond_wait(&telemetry->changed, &telemetry->lock);
             continue;
         }
         pthread_mutex_unlock(&telemetry->lock);
         for (size_t i = first; i < end; i++)
-            write_entry(telemetry, &telemetry->entries[i % QUEUE_LENGTH]);
+            write_entry(telemetry, &telemetry->entries[i % telemetry->length]);
         write_text(telemetry);
         pthread_mutex_lock(&telemetry->lock);
         telemetry->written = end;
@@ -156,11 +161,17 @@ static bool cut_at(int fd, uint64_t offset, const char *folder, Failure *failure
 Telemetry *telemetry_open(Arena *arena, int fd, uint64_t offset, const char *folder,
                           const Scenario *scenario, RecordSink sink, Failure *failure) {
     Telemetry *telemetry = arena_new(arena, Telemetry, 1);
+    size_t count = scenario->evaluator_count;
+    size_t length = min_size(PICKS_IN_QUEUE / count + 1, LONGEST_QUEUE);
     *telemetry = (Telemetry){
         .folder = folder,
         .scenario = scenario,
         .sink = sink,
-        .entries = arena_new(arena, Entry, QUEUE_LENGTH),
+        .entries = arena_new(arena, Entry, length),
+        .picks = arena_new(arena, Pick, length * count),
+        .trips = arena_new(arena, Trip, length * count),
+        .batch = min_size(PICKS_IN_BATCH / count + 1, LARGEST_BATCH),
+        .length = length,
         .lists = arena_new(arena, int32_t, SPARE_DELAYS + record_list_capacity(scenario)),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
@@ -188,9 +199,12 @@ static void publish(Telemetry *telemetry, size_t most_left) {
 }
 
 static Entry *add_entry(Telemetry *telemetry, json_t *record, Checkpoint *checkpoint) {
-    if (telemetry->added % BATCH == 0)
-        publish(telemetry, QUEUE_LENGTH - BATCH);
-    Entry *entry = &telemetry->entries[telemetry->added++ % QUEUE_LENGTH];
+    if (telemetry->added % telemetry->batch == 0)
+        publish(telemetry, telemetry->length - telemetry->batch);
+    size_t slot = telemetry->added++ % telemetry->length;
+    Entry *entry = &telemetry->entries[slot];
+    entry->step.picks = telemetry->picks + slot * telemetry->scenario->evaluator_count;
+    entry->step.trips = telemetry->trips + slot * telemetry->scenario->evaluator_count;
     entry->record = record;
     entry->checkpoint = checkpoint;
     return entry;
@@ -218,17 +232,17 @@ StepRecord *telemetry_add_step(Telemetry *telemetry, const Pick *picks) {
 
 void telemetry_add(Telemetry *telemetry, json_t *record) {
     add_entry(telemetry, record, NULL);
-    publish(telemetry, QUEUE_LENGTH);
+    publish(telemetry, telemetry->length);
 }
 
 void telemetry_add_checkpoint(Telemetry *telemetry, Checkpoint *checkpoint) {
     bool is_copy = checkpoint_detach(checkpoint);
     add_entry(telemetry, NULL, checkpoint);
-    publish(telemetry, is_copy ? QUEUE_LENGTH : 0);
+    publish(telemetry, is_copy ? telemetry->length : 0);
 }
 
 bool telemetry_flush(Telemetry *telemetry, Failure *failure) {
-    publish(telemetry, QUEUE_LENGTH);
+    publish(telemetry, telemetry->length);
     pthread_mutex_lock(&telemetry->lock);
     *failure = telemetry->failure;
     pthread_mutex_unlock(&telemetry->lock);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CHANGES = 1 << 20 };
+enum { MAX_CHANGES = 1 << 21, MIN_CHANGES_KEPT = 2048 };
 // A real link adds little while it adds under the larger of these.
 static const double LITTLE_IN_TICKS = 0.5, LITTLE_IN_JITTER = 0.1;
 
@@ -17,10 +17,17 @@ DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
     DelayHistory *history = arena_new(arena, DelayHistory, 1);
     history->evaluator_count = scenario->evaluator_count;
     history->stretch_count = 1;
+    history->is_logged = arena_new(arena, bool, scenario->evaluator_count);
+    history->logs = arena_new(arena, PickLog, scenario->evaluator_count);
+    for (Stretch *stretch = history->stretches; stretch < history->stretches + MAX_STRETCHES;
+         stretch++)
+        stretch->latencies = arena_new(arena, Nanoseconds, scenario->evaluator_count);
+    size_t logged = 0;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        history->is_logged[i] = delay_follows_clock(&scenario->evaluators[i].delay);
+        logged += history->is_logged[i] = delay_follows_clock(&scenario->evaluators[i].delay);
         history->stretches->latencies[i] = scenario->evaluators[i].latency.delay;
     }
+    history->most_changes = max_size(MAX_CHANGES / max_size(logged, 2), MIN_CHANGES_KEPT);
     arena_defer(arena, release, history);
     return history;
 }
@@ -28,9 +35,9 @@ DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
 void delay_history_step(DelayHistory *history, int64_t n, const Pick *picks) {
     for (size_t i = 0; i < history->evaluator_count; i++) {
         PickLog *log = &history->logs[i];
-        if (log->count == MAX_CHANGES) {
-            log->count -= MAX_CHANGES / 4;
-            memmove(log->changes, log->changes + MAX_CHANGES / 4,
+        if (log->count == history->most_changes) {
+            log->count -= history->most_changes / 4;
+            memmove(log->changes, log->changes + history->most_changes / 4,
                     log->count * sizeof *log->changes);
         }
         if (history->is_logged[i])
@@ -70,17 +77,21 @@ bool delay_history_took_hold(const DelayHistory *history, size_t stretch) {
 }
 
 // A slider that is dragged makes many stretches, and those that never took hold are not kept.
-void delay_history_steer(DelayHistory *history, size_t evaluator, Nanoseconds latency) {
+void delay_history_steer(DelayHistory *history, size_t first, size_t count, Nanoseconds latency) {
+    Stretch *stretches = history->stretches;
     size_t last = history->stretch_count - 1;
-    Stretch next = history->stretches[last];
-    next.latencies[evaluator] = latency;
-    next.from = history->steps;
+    const Nanoseconds *before = stretches[last].latencies;
     history->was_steered = true;
     if (delay_history_took_hold(history, last))
         last++;
-    if (last == MAX_STRETCHES)
-        memmove(history->stretches, history->stretches + 1, --last * sizeof next);
-    history->stretches[last] = next;
+    if (last == MAX_STRETCHES) {
+        Stretch oldest = *stretches;
+        memmove(stretches, stretches + 1, --last * sizeof oldest);
+        stretches[last] = oldest;
+    }
+    stretches[last].from = history->steps;
+    for (size_t i = 0; i < history->evaluator_count; i++)
+        stretches[last].latencies[i] = i >= first && i < first + count ? latency : before[i];
     history->stretch_count = last + 1;
 }
 

@@ -6,15 +6,17 @@
 enum { MAX_STRETCHES = 32 };
 
 typedef struct {
-    int64_t from; // its first step
-    Nanoseconds latencies[MAX_PEERS];
+    int64_t from;           // its first step
+    Nanoseconds *latencies; // [evaluator], which the history owns
 } Stretch;
 
-// It keeps the latest stretches, and about the latest million changes of delay.
+// It keeps the latest stretches, and about the latest million changes of each delay, or of many
+// delays two million in all.
 typedef struct {
     size_t evaluator_count;
-    bool is_logged[MAX_PEERS]; // the delay follows the clock
-    PickLog logs[MAX_PEERS];
+    size_t most_changes; // in a log
+    bool *is_logged;     // the delay follows the clock
+    PickLog *logs;
     Stretch stretches[MAX_STRETCHES];
     size_t stretch_count;
     int64_t steps;
@@ -26,7 +28,8 @@ DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario);
 // Step n had picks[evaluator]. Steps that were left out had those of the step before.
 void delay_history_step(DelayHistory *history, int64_t n, const Pick *picks);
 
-void delay_history_steer(DelayHistory *history, size_t evaluator, Nanoseconds latency);
+// `count` evaluators from `first` on get this latency.
+void delay_history_steer(DelayHistory *history, size_t first, size_t count, Nanoseconds latency);
 
 // The step after a stretch's last.
 int64_t delay_history_end(const DelayHistory *history, size_t stretch);

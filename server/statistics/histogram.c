@@ -2,12 +2,21 @@
 
 #include <math.h>
 
+enum { MAX_PRECISE_SETS = 8, COARSE_PRECISION = 6 };
+
+Histogram histogram_open_among(Arena *arena, size_t sets) {
+    int precision = sets > MAX_PRECISE_SETS ? COARSE_PRECISION : HISTOGRAM_PRECISION;
+    size_t buckets = (size_t)(HISTOGRAM_TOP_BIT - precision + 1) << precision;
+    return (Histogram){
+        .buckets = arena_new(arena, int64_t, buckets), .min = INT64_MAX, .precision = precision};
+}
+
 Histogram histogram_open(Arena *arena) {
-    return (Histogram){.buckets = arena_new(arena, int64_t, HISTOGRAM_BUCKETS), .min = INT64_MAX};
+    return histogram_open_among(arena, 1);
 }
 
 void histogram_merge(Histogram *total, const Histogram *part) {
-    for (size_t i = histogram_bucket(part->min); i <= histogram_bucket(part->max); i++)
+    for (size_t i = histogram_bucket(part, part->min); i <= histogram_bucket(part, part->max); i++)
         total->buckets[i] += part->buckets[i];
     total->count += part->count;
     total->sum += part->sum;
@@ -15,21 +24,22 @@ void histogram_merge(Histogram *total, const Histogram *part) {
     total->max = max_i64(total->max, part->max);
 }
 
-int64_t histogram_bucket_middle(size_t bucket) {
-    int dropped_bits = (int)max_size(bucket >> HISTOGRAM_PRECISION, 1) - 1;
-    size_t kept = bucket - ((size_t)dropped_bits << HISTOGRAM_PRECISION);
+int64_t histogram_bucket_middle(const Histogram *histogram, size_t bucket) {
+    int dropped_bits = (int)max_size(bucket >> histogram->precision, 1) - 1;
+    size_t kept = bucket - ((size_t)dropped_bits << histogram->precision);
     return (int64_t)((2 * kept + 1) << dropped_bits >> 1);
 }
 
 double histogram_quantile(const Histogram *histogram, double fraction) {
     if (!histogram->count)
         return NAN;
-    size_t bucket = histogram_bucket(histogram->min), last = histogram_bucket(histogram->max);
+    size_t bucket = histogram_bucket(histogram, histogram->min),
+           last = histogram_bucket(histogram, histogram->max);
     double wanted = fraction * (double)histogram->count;
     for (; bucket < last && (double)histogram->buckets[bucket] < wanted; bucket++)
         wanted -= (double)histogram->buckets[bucket];
     return (double)max_i64(histogram->min,
-                           min_i64(histogram_bucket_middle(bucket), histogram->max));
+                           min_i64(histogram_bucket_middle(histogram, bucket), histogram->max));
 }
 
 void histogram_archive(Histogram *histogram, Archive *archive) {
@@ -37,7 +47,8 @@ void histogram_archive(Histogram *histogram, Archive *archive) {
     archive_integer(archive, "histogram.min", &histogram->min, 0, INT64_MAX);
     archive_count(archive, "histogram.max", &histogram->max);
     archive->reals(archive, "histogram.sum", &histogram->sum, 1);
-    size_t first = histogram_bucket(histogram->min), last = histogram_bucket(histogram->max);
+    size_t first = histogram_bucket(histogram, histogram->min),
+           last = histogram_bucket(histogram, histogram->max);
     archive->integers(archive, "histogram.buckets", histogram->buckets + first,
                       first <= last ? last - first + 1 : 0, 0, LARGEST_KEPT);
 }

@@ -1,7 +1,7 @@
 // One cell of a sweep: its scenario, and its row.
 #pragma once
 
-#include "data/dataset_cache.h"
+#include "sweep/dataset_cache.h"
 #include "sweep/sweep.h"
 
 // What all cells share. Threads only read it.

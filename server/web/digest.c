@@ -7,21 +7,41 @@
 
 enum { MAX_EVENTS = 500 };
 
+// Of one name, or of those that share a row.
 typedef struct {
-    Decimator delay, rtt;
+    const char *name;
+    size_t first, count;  // in the list of evaluators
+    Decimator delay, rtt; // the means over those that had a reply used
     Histogram delays, rtts;
-    Pick pick; // of the last record
 } Traffic;
 
 struct Digest {
     DigestShape shape;
     Decimator norm, error, loss, accuracy, theta[SHOWN_COMPONENTS];
     size_t components;
-    Traffic traffic[MAX_PEERS];
+    Traffic traffic[SHOWN_EVALUATORS];
+    size_t rows;
+    Pick *picks;     // [evaluator], of the last record
     int64_t n;       // of the last record
     json_t *records; // the start, the end and the events
     json_int_t events_omitted;
 };
+
+static void deal_rows(Arena *arena, Digest *digest) {
+    size_t names = digest->shape.roster.entry_count;
+    digest->rows = min_size(names, SHOWN_EVALUATORS);
+    for (size_t j = 0; j < names; j++) {
+        const RosterEntry *entry = &digest->shape.roster.entries[j];
+        Traffic *traffic = &digest->traffic[abridged_row(j, names, SHOWN_EVALUATORS)];
+        if (!traffic->name) {
+            traffic->first = entry->first;
+            traffic->name = abridged_away(j, names, SHOWN_EVALUATORS)
+                                ? arena_print(arena, "%zu others", names - SHOWN_EVALUATORS + 1)
+                                : entry->name;
+        }
+        traffic->count += entry->count;
+    }
+}
 
 Digest *digest_open(Arena *arena, DigestShape shape) {
     Digest *digest = arena_new(arena, Digest, 1);
@@ -35,8 +55,9 @@ Digest *digest_open(Arena *arena, DigestShape shape) {
         digest->components = min_size(shape.dimension, SHOWN_COMPONENTS);
     for (size_t j = 0; j < digest->components; j++)
         digest->theta[j] = decimator_open(arena, shape.buckets);
-    for (Traffic *traffic = digest->traffic; traffic < digest->traffic + shape.evaluator_count;
-         traffic++) {
+    digest->picks = arena_new(arena, Pick, shape.roster.evaluator_count);
+    deal_rows(arena, digest);
+    for (Traffic *traffic = digest->traffic; traffic < digest->traffic + digest->rows; traffic++) {
         traffic->delay = decimator_open(arena, shape.buckets);
         traffic->rtt = decimator_open(arena, shape.buckets);
         if (shape.has_histograms) {
@@ -49,24 +70,42 @@ Digest *digest_open(Arena *arena, DigestShape shape) {
 
 // A change of delay is always logged, as is the step after a list, so the steps that were not had
 // the last record's.
-static void take_traffic(Digest *digest, const StepRecord *record, size_t i) {
-    Traffic *traffic = &digest->traffic[i];
-    Pick before = traffic->pick, pick = traffic->pick = record->picks[i];
-    Nanoseconds rtt = max_i64(record->trips[i].rtt, 0);
-    int64_t unlogged = before.count && !before.list ? record->n - digest->n - 1 : 0;
-    double n = (double)record->n;
-    if (unlogged > 0)
-        decimator_add(&traffic->delay, (Sample){n - 1, before.delay, 0});
-    if (unlogged > 0 && digest->shape.has_histograms)
-        delay_stats_add(&traffic->delays, before, unlogged);
-    if (!pick.count)
-        return;
-    decimator_add(&traffic->delay, (Sample){n, pick.delay, 0});
-    decimator_add(&traffic->rtt, (Sample){n, seconds_from(rtt), 0});
-    if (digest->shape.has_histograms) {
-        delay_stats_add(&traffic->delays, pick, 1);
-        histogram_add(&traffic->rtts, rtt, 1);
+static void take_unlogged(Digest *digest, int64_t steps, Traffic *traffic) {
+    double delays = 0, used = 0;
+    for (size_t i = traffic->first; i < traffic->first + traffic->count; i++) {
+        Pick before = digest->picks[i];
+        if (!before.count || before.list)
+            continue;
+        delays += before.delay;
+        used++;
+        if (digest->shape.has_histograms)
+            delay_stats_add(&traffic->delays, before, steps);
     }
+    if (used)
+        decimator_add(&traffic->delay, (Sample){(double)(digest->n + steps), delays / used, 0});
+}
+
+static void take_traffic(Digest *digest, const StepRecord *record, Traffic *traffic) {
+    if (record->n > digest->n + 1)
+        take_unlogged(digest, record->n - digest->n - 1, traffic);
+    double delays = 0, rtts = 0, used = 0;
+    for (size_t i = traffic->first; i < traffic->first + traffic->count; i++) {
+        Pick pick = digest->picks[i] = record->picks[i];
+        Nanoseconds rtt = max_i64(record->trips[i].rtt, 0);
+        if (!pick.count)
+            continue;
+        delays += pick.delay;
+        rtts += seconds_from(rtt);
+        used++;
+        if (digest->shape.has_histograms) {
+            delay_stats_add(&traffic->delays, pick, 1);
+            histogram_add(&traffic->rtts, rtt, 1);
+        }
+    }
+    if (!used)
+        return;
+    decimator_add(&traffic->delay, (Sample){(double)record->n, delays / used, 0});
+    decimator_add(&traffic->rtt, (Sample){(double)record->n, rtts / used, 0});
 }
 
 static void take_step(void *context, const StepRecord *record) {
@@ -85,8 +124,8 @@ static void take_step(void *context, const StepRecord *record) {
         decimator_add(&digest->theta[j],
                       (Sample){n, record->theta[j],
                                j < 2 && digest->components > 1 ? record->theta[1 - j] : 0});
-    for (size_t i = 0; record->n && i < digest->shape.evaluator_count; i++)
-        take_traffic(digest, record, i);
+    for (size_t i = 0; record->n && i < digest->rows; i++)
+        take_traffic(digest, record, &digest->traffic[i]);
     digest->n = record->n;
 }
 
@@ -111,11 +150,12 @@ static json_t *histogram_json(const Histogram *histogram, double unit) {
     if (!histogram->count)
         return NULL;
     Arena arena = {0};
-    size_t first = histogram_bucket(histogram->min), last = histogram_bucket(histogram->max);
+    size_t first = histogram_bucket(histogram, histogram->min),
+           last = histogram_bucket(histogram, histogram->max);
     double *pairs = arena_doubles(&arena, 2 * (last - first + 1));
     size_t count = 0;
     for (size_t bucket = first; bucket <= last; bucket++) {
-        pairs[2 * count] = (double)histogram_bucket_middle(bucket) / unit;
+        pairs[2 * count] = (double)histogram_bucket_middle(histogram, bucket) / unit;
         pairs[2 * count + 1] = (double)histogram->buckets[bucket];
         count += histogram->buckets[bucket] > 0;
     }
@@ -126,8 +166,9 @@ static json_t *histogram_json(const Histogram *histogram, double unit) {
 }
 
 static json_t *traffic_json(const Traffic *traffic) {
-    return json_pack("{so* so* so* so*}", "delay", decimator_json(&traffic->delay, false), "rtt",
-                     decimator_json(&traffic->rtt, false), "delays",
+    return json_pack("{so sI so* so* so* so*}", "name", value_text(traffic->name), "count",
+                     (json_int_t)traffic->count, "delay", decimator_json(&traffic->delay, false),
+                     "rtt", decimator_json(&traffic->rtt, false), "delays",
                      histogram_json(&traffic->delays, 1), "rtts",
                      histogram_json(&traffic->rtts, SECOND));
 }
@@ -136,7 +177,7 @@ json_t *digest_json(const Digest *digest) {
     json_t *theta = json_array(), *traffic = json_array();
     for (size_t j = 0; j < digest->components && digest->theta[j].count; j++)
         json_array_append_new(theta, decimator_json(&digest->theta[j], j < 2));
-    for (size_t i = 0; i < digest->shape.evaluator_count; i++)
+    for (size_t i = 0; i < digest->rows; i++)
         json_array_append_new(traffic, traffic_json(&digest->traffic[i]));
     json_t *json =
         json_pack("{sI so* so* so so sI}", "n", (json_int_t)digest->n, "error",

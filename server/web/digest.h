@@ -3,14 +3,16 @@
 #pragma once
 
 #include "results/record.h"
+#include "results/roster.h"
 
-enum { SHOWN_COMPONENTS = 6, REPORT_BUCKETS = 2048 };
+enum { SHOWN_COMPONENTS = 6, SHOWN_EVALUATORS = 6, REPORT_BUCKETS = 2048 };
 
 typedef struct Digest Digest;
 
 typedef struct {
     size_t buckets; // of each series: see decimator.h
-    size_t dimension, evaluator_count;
+    size_t dimension;
+    Roster roster; // copies share their curves, and so do many names: see abridged_row
     bool has_histograms;
 } DigestShape;
 

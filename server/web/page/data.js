@@ -53,7 +53,29 @@ export function present(items) {
   return /** @type {T[]} */ (items.filter(Boolean));
 }
 
-/** The evaluators, in the order of a digest's `traffic`. @param {Pick<Result, "start" | "summary">} result */
+/** As SHOWN_EVALUATORS in digest.h. */
+const MOST_EVALUATORS_SHOWN = 6;
+
+/** An evaluator's part of a scenario or a result. @param {Json | undefined} json @param {string} name @returns {Json | undefined} */
+export function evaluatorIn(json, name) {
+  if (Object.hasOwn(json?.evaluators ?? {}, name)) return json?.evaluators[name];
+  return name === "mobile" || name === "cloud" ? json?.[name] : undefined;
+}
+
+/** The evaluators' names, with the mobile first and the cloud last. @param {Json | undefined} json */
+export function namesIn(json) {
+  const others = Object.keys(json?.evaluators ?? {}).filter((name) => name !== "cloud");
+  return distinct(["mobile", ...others, "cloud"]).filter((name) => evaluatorIn(json, name));
+}
+
+/** @param {Pick<Result, "start" | "summary">} result */
 export function rolesOf({ start, summary }) {
-  return ["mobile", "cloud"].filter((role) => start.bounds?.[role] ?? summary?.[role]);
+  return namesIn(start.bounds ? { evaluators: start.bounds } : summary);
+}
+
+/** Of many names, the first few and the last. @param {string[]} names */
+export function abridged(names) {
+  return names.length > MOST_EVALUATORS_SHOWN
+    ? [...names.slice(0, MOST_EVALUATORS_SHOWN - 2), ...names.slice(-1)]
+    : names;
 }

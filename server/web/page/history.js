@@ -52,7 +52,9 @@ export class History {
       loss: join(({ loss }) => loss),
       accuracy: join(({ accuracy }) => accuracy),
       theta: present(Array.from({ length: components }, (_, j) => join(({ theta }) => theta[j]))),
-      traffic: (digests[0]?.traffic ?? []).map((_, i) => ({
+      traffic: (digests[0]?.traffic ?? []).map(({ name, count }, i) => ({
+        name,
+        count,
         delay: join(({ traffic }) => traffic[i].delay),
         rtt: join(({ traffic }) => traffic[i].rtt),
       })),

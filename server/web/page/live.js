@@ -37,7 +37,6 @@ function tell(text) {
 
 const sliders = page.sliders.map((plan) => ({
   plan,
-  index: page.roles.indexOf(plan.role),
   slider: new Slider(plan, prediction, orderer(`latency/${plan.role}`, tell)),
 }));
 const kick = orderer("kick", tell);
@@ -50,7 +49,7 @@ const controls = element(
 
 /** @param {Digest} now @param {string} role */
 function delayNow(now, role) {
-  const delays = now.traffic[page.roles.indexOf(role)]?.delay?.y;
+  const delays = now.traffic.find(({ name }) => name === role)?.delay?.y;
   if (!delays) return undefined;
   const [min, max] = extent(delays);
   return { min, max, mean: delays[delays.length - 1] };
@@ -66,7 +65,7 @@ function verdictNow({ digest: { end }, verdict }) {
 
 /** @param {Frame} frame @param {Digest} now */
 function describeNow({ run: count, digest }, now) {
-  const delays = page.roles.map((role) => {
+  const delays = now.traffic.map(({ name: role }) => {
     const delay = delayNow(now, role);
     return delay && `${role} delay ${counted(delay.mean, "step")}`;
   });
@@ -90,8 +89,8 @@ function figuresNow({ verdict }, now) {
     ...run.scoreFigures(all),
     run.trajectoryFigure(recent, {}),
     run.phaseFigure(recent),
-    run.trafficFigure(all, page.roles, "delay"),
-    run.trafficFigure(all, page.roles, "rtt"),
+    run.trafficFigure(all, "delay"),
+    run.trafficFigure(all, "rtt"),
   ]);
 }
 
@@ -105,10 +104,13 @@ function showWords() {
   heading.replaceChildren(...withWholeNumbers(text));
   header.className = tone;
   status.textContent = detail || describeNow(frame, now);
-  const moved = sliders.filter(({ index, plan }) => frame.latencies[index] !== plan.latency);
-  for (const { index, slider } of sliders) {
+  /** @param {SliderPlan} plan */
+  const latencyOf = ({ role }) =>
+    frame.latencies[now.traffic.findIndex(({ name }) => name === role)];
+  const moved = sliders.filter(({ plan }) => latencyOf(plan) !== plan.latency);
+  for (const { plan, slider } of sliders) {
     slider.showTheory(moved.every((other) => other.slider === slider));
-    slider.follow(frame.latencies[index]);
+    slider.follow(latencyOf(plan));
   }
 }
 

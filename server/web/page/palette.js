@@ -32,7 +32,9 @@ export function faded(colour, opacity) {
   return `rgba(${channels.join(",")},${opacity})`;
 }
 
-/** @param {string} role */
-export function colourOfRole(role) {
-  return role === "cloud" ? BLUE : ORANGE;
+const OTHER_ROLES = [GREEN, PINK, SKY, VERMILION, GREY, INK];
+
+/** @param {string} role @param {number} index among those shown */
+export function colourOfRole(role, index) {
+  return role === "cloud" ? BLUE : role === "mobile" ? ORANGE : OTHER_ROLES[index];
 }

@@ -8,10 +8,11 @@ export const STEPS = { label: "step" };
 const HISTOGRAM_BINS = 60;
 
 /** @param {Json} event */
-export function describeEvent({ event, evaluator, latency, by }) {
+export function describeEvent({ event, evaluator, copy, latency, by }) {
   if (event === "latency") return `${evaluator} latency ${duration(latency)}`;
   if (event === "kick") return `kick of ${signed(by)}`;
-  return present([evaluator, String(event).replaceAll("_", " ")]).join(" ");
+  const who = copy === undefined ? evaluator : `${evaluator}.${copy}`;
+  return present([who, String(event).replaceAll("_", " ")]).join(" ");
 }
 
 /** Whether someone did it from the live page. @param {Json} event */
@@ -141,14 +142,13 @@ const TRAFFIC = /** @type {const} */ ({
 });
 
 /**
- * @param {Digest} digest @param {string[]} roles @param {keyof TRAFFIC} kind
+ * @param {Digest} digest @param {keyof TRAFFIC} kind
  * @returns {Figure | undefined}
  */
-export function trafficFigure(digest, roles, kind) {
+export function trafficFigure(digest, kind) {
   const { noun, label, unit } = TRAFFIC[kind];
-  const series = roles.flatMap((name, i) => {
-    const points = digest.traffic[i]?.[kind];
-    const colour = colourOfRole(name);
+  const series = digest.traffic.flatMap(({ name, [kind]: points }, i) => {
+    const colour = colourOfRole(name, i);
     return points ? { ...points, name, y: points.y.map((value) => value * unit), colour } : [];
   });
   if (!series.length) return undefined;
@@ -156,9 +156,12 @@ export function trafficFigure(digest, roles, kind) {
     kind === "delay"
       ? "How many steps old each reply was when it was used."
       : "From request to reply, with the injected latency.";
+  const pooling = digest.traffic.some(({ count }) => count > 1)
+    ? " A curve for several evaluators is their mean."
+    : "";
   return {
     title: `${capitalised(noun)}s`,
-    caption: meaning + thinningNote(...series),
+    caption: meaning + pooling + thinningNote(...series),
     x: STEPS,
     y: { label, log: kind === "rtt" },
     series,
@@ -177,11 +180,10 @@ function rebin({ x, y }, finest) {
   return { x: totals.map((_, bin) => low + (bin + 0.5) * width - finest / 2), y: totals };
 }
 
-/** One for each quantity that varied. @param {Digest} digest @param {string[]} roles */
-export function histogramFigures(digest, roles) {
+/** One for each quantity that varied. @param {Digest} digest */
+export function histogramFigures(digest) {
   return Object.values(TRAFFIC).flatMap(({ noun, label, unit, histogram }) =>
-    roles.flatMap((role, i) => {
-      const counts = digest.traffic[i]?.[histogram];
+    digest.traffic.flatMap(({ name: role, count, [histogram]: counts }, i) => {
       if (!counts || distinct(counts.x).length < 2) return [];
       const x = counts.x.map((value) => value * unit);
       const [finest] = extent(x.slice(1).map((value, j) => value - x[j]));
@@ -189,8 +191,8 @@ export function histogramFigures(digest, roles) {
       return /** @type {Figure} */ ({
         title: `Histogram of ${role} ${noun}s`,
         x: { label },
-        y: { label: unit === 1 ? "steps" : "logged steps", log: true },
-        series: [{ name: role, ...bins, style: "bars", colour: colourOfRole(role) }],
+        y: { label: (unit === 1 ? "" : "logged ") + (count > 1 ? "replies" : "steps"), log: true },
+        series: [{ name: role, ...bins, style: "bars", colour: colourOfRole(role, i) }],
       });
     }),
   );

@@ -1,6 +1,6 @@
 // What a report says about one result, and about several together.
 import { commandSection } from "lagloop/command.js";
-import { groupBy, isKnown, present, rolesOf } from "lagloop/data.js";
+import { evaluatorIn, groupBy, isKnown, namesIn, present, rolesOf } from "lagloop/data.js";
 import { ensembleFigures } from "lagloop/ensemble_figures.js";
 import { capitalised, component, counted, duration } from "lagloop/format.js";
 import { figureOf, number, signed } from "lagloop/format.js";
@@ -25,9 +25,9 @@ import {
 import { qualifiedName, toneOf } from "lagloop/verdict.js";
 
 /** The delay that a stretch ended with. @param {Result} result @param {Json} stretch */
-function delayIn({ start, summary, digest, theory }, { to }) {
-  const index = rolesOf({ start, summary }).indexOf(theory.prediction?.varied);
-  const { x = [], y = [] } = digest?.traffic[index]?.delay ?? {};
+function delayIn({ digest, theory }, { to }) {
+  const varied = digest?.traffic.find(({ name }) => name === theory.prediction?.varied);
+  const { x = [], y = [] } = varied?.delay ?? {};
   const mean = y[x.findLastIndex((n) => n <= to)];
   return isKnown(mean) ? { min: mean, mean, max: mean } : undefined;
 }
@@ -110,19 +110,19 @@ function eventSection({ events, events_omitted: omitted }) {
   };
 }
 
-/** @param {Digest} digest @param {string[]} roles @returns {Section} */
-function networkSection(digest, roles) {
+/** @param {Digest} digest @returns {Section} */
+function networkSection(digest) {
   const figures = present([
-    run.trafficFigure(digest, roles, "delay"),
-    run.trafficFigure(digest, roles, "rtt"),
-    ...run.histogramFigures(digest, roles),
+    run.trafficFigure(digest, "delay"),
+    run.trafficFigure(digest, "rtt"),
+    ...run.histogramFigures(digest),
   ]);
   return { heading: "The network", figures };
 }
 
 /** @param {Result} result @returns {Section[]} */
 export function sectionsOf(result) {
-  const { kind, digest, theory, start, summary, sweep } = result;
+  const { kind, digest, theory, summary, sweep } = result;
   if (sweep) return [...sweepSections(result, sweep), commandSection(result)];
   const [error, ...others] = ownFigures(result);
   const growth = growthFigure(theory, occupantsOf(result, `this ${kind}`, VERMILION));
@@ -146,7 +146,7 @@ export function sectionsOf(result) {
       figures: summary?.stretches?.length > 1 ? [] : stripFigures(result),
     },
     { heading: "In numbers", text: remarks.join(" "), rows: factsOf(result) },
-    digest && networkSection(digest, rolesOf({ start, summary })),
+    digest && networkSection(digest),
     digest && digest.events.length > 0 && eventSection(digest),
     commandSection(result),
   ]);
@@ -155,14 +155,17 @@ export function sectionsOf(result) {
 /** Results with the same key share a curve of growth against delay. @param {Result} result */
 function curveKey({ start, folder, theory: { prediction } }) {
   if (!start.scenario) return folder;
-  const { problem, alpha, mobile, cloud } = start.scenario;
-  const held = prediction?.varied === "cloud" && prediction.mobile?.delay;
+  const { problem, alpha, momentum } = start.scenario;
+  const terms = namesIn(start.scenario).map((name) => {
+    const { gain, count, weight, A, f } = evaluatorIn(start.scenario, name) ?? {};
+    const held = name !== prediction?.varied && evaluatorIn(prediction, name)?.delay;
+    return [name, gain, count, weight, A, f, held];
+  });
   return JSON.stringify([
     problem,
     alpha,
-    mobile?.gain,
-    cloud?.gain,
-    held,
+    momentum,
+    terms,
     prediction?.equilibrium,
     prediction?.stable_delays?.[0],
   ]);

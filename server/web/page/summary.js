@@ -1,5 +1,13 @@
 // Results in words and tables.
-import { isKnown, present, rolesOf } from "lagloop/data.js";
+import {
+  abridged,
+  distinct,
+  evaluatorIn,
+  extent,
+  isKnown,
+  present,
+  rolesOf,
+} from "lagloop/data.js";
 import { duration, figureOf, number, signed } from "lagloop/format.js";
 import { sweepVerdict } from "lagloop/sweep_figures.js";
 import { describeIntervals, describeWindows } from "lagloop/theory_figures.js";
@@ -16,7 +24,8 @@ export function verdictOf(result) {
 
 /** A prediction's fixed delay is one number, and all others are statistics. */
 export function delayOf(/** @type {Json | undefined} */ summary, /** @type {string} */ role) {
-  const delay = summary?.[role]?.played ?? summary?.[role]?.delay;
+  const figures = evaluatorIn(summary, role);
+  const delay = figures?.played ?? figures?.delay;
   return isKnown(delay)
     ? { min: delay, median: delay, mean: delay, max: delay }
     : (delay ?? undefined);
@@ -47,7 +56,7 @@ function evaluatorFacts(role) {
   const delay = (summary) =>
     present([
       describeDelay(delayOf(summary, role)),
-      !summary[role]?.played && summary[role]?.assumed,
+      !evaluatorIn(summary, role)?.played && evaluatorIn(summary, role)?.assumed,
     ]).join(": ");
   /** @param {Json} summary */
   const spread = (summary) => {
@@ -57,10 +66,25 @@ function evaluatorFacts(role) {
   return [
     [`${role} delay in steps`, delay],
     [`mean ${role} delay`, spread],
-    [`${role} replies used again`, (summary) => percent(summary[role]?.played?.reused)],
-    [`steps with no ${role} reply`, (summary) => percent(summary[role]?.played?.idle)],
-    [`${role} round trip`, (summary) => describeTimes(summary[role]?.rtt)],
+    [
+      `${role} replies used again`,
+      (summary) => percent(evaluatorIn(summary, role)?.played?.reused),
+    ],
+    [`steps with no ${role} reply`, (summary) => percent(evaluatorIn(summary, role)?.played?.idle)],
+    [`${role} round trip`, (summary) => describeTimes(evaluatorIn(summary, role)?.rtt)],
   ];
+}
+
+/** Of many, the rest share a row. @param {string[]} roles @returns {Fact[]} */
+function allEvaluatorFacts(roles) {
+  const shown = abridged(roles);
+  const rest = roles.filter((role) => !shown.includes(role));
+  /** @param {Json} summary */
+  const medians = (summary) => {
+    const [low, high] = extent(rest.map((role) => delayOf(summary, role)?.median));
+    return low > high ? "" : distinct([low, high]).map(number).join(" to ");
+  };
+  return [...shown.flatMap(evaluatorFacts), [`median delays of ${rest.length} others`, medians]];
 }
 
 /** @param {string} key @param {(value: number) => string} [show] */
@@ -185,7 +209,7 @@ export function factsOf(result) {
     ],
     ["loss", fact("loss")],
     ["accuracy", fact("accuracy")],
-    ...rolesOf({ start, summary }).flatMap(evaluatorFacts),
+    ...allEvaluatorFacts(rolesOf({ start, summary })),
     [
       `stable fixed ${prediction?.varied} delays`,
       (one) => (one.varied ? describeWindows(one) : ""),
@@ -224,9 +248,9 @@ function partRows(parts, leading) {
 export function partSections({ start, summary }) {
   const { equilibria = [], stretches = [] } = summary ?? {};
   /** @type {Fact[]} */
-  const latencies = rolesOf({ start, summary }).map((role) => [
+  const latencies = abridged(rolesOf({ start, summary })).map((role) => [
     `${role} latency`,
-    (one) => duration(one[role]?.latency),
+    (one) => duration(evaluatorIn(one, role)?.latency),
   ]);
   return present([
     equilibria.length > 1 && {

@@ -90,6 +90,16 @@ interface Section {
   code?: string[];
 }
 
+/** Of the `count` evaluators with one name, or that share a curve. `delays` and `rtts` are histograms. */
+interface Traffic {
+  name: string;
+  count: number;
+  delay?: Points;
+  rtt?: Points;
+  delays?: Points;
+  rtts?: Points;
+}
+
 interface Digest {
   n: number;
   error?: Points;
@@ -97,8 +107,7 @@ interface Digest {
   loss?: Points;
   accuracy?: Points;
   theta: Points[];
-  /** By evaluator. `delays` and `rtts` are histograms. */
-  traffic: { delay?: Points; rtt?: Points; delays?: Points; rtts?: Points }[];
+  traffic: Traffic[];
   events: Json[];
   events_omitted: number;
   start?: Json;
@@ -168,7 +177,6 @@ interface SliderPlan {
 interface LivePage {
   title: string;
   folder: string;
-  roles: string[];
   theory: Theory;
   sliders: SliderPlan[];
   seconds_shown: number;
@@ -178,6 +186,7 @@ interface LivePage {
 interface Frame {
   run: number;
   t: number;
+  /** In seconds, in the order of the digest's `traffic`. */
   latencies: number[];
   digest: Digest;
   /** Of the recent steps. There is none while they are too few. */

@@ -1,10 +1,9 @@
-// Keeps the first data sets that are read, so that a sweep's cells or an evaluator's copies share
-// them.
+// Keeps the first data sets that a sweep reads, so that its cells share them.
 #pragma once
 
 #include "data/dataset.h"
 
-enum { MAX_SHELVED = 64 }; // further files are read each time
+enum { MAX_SHELVED = 64 }; // further files are read for each cell
 
 typedef struct {
     Arena arena;

@@ -1,4 +1,4 @@
-#include "data/dataset_cache.h"
+#include "sweep/dataset_cache.h"
 
 #include "data/encoding.h"
 
