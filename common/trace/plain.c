@@ -15,10 +15,16 @@ typedef struct {
 static bool is_heading(const char *cell) {
     const char *last_word = strrchr(cell, ' '), *const WIDE_FORMS = "\xef\xbc";
     double number;
-    return !strchr(DIGITS "+-.,;", *cell) && !cell_looks_numeric(cell) &&
+    return !strchr(DIGITS "+-.,;#", *cell) && !cell_looks_numeric(cell) &&
            strncmp(cell, WIDE_FORMS, 2) != 0 &&
            !(last_word && text_take_number(&last_word, &number) && !*last_word) &&
            !cell_is_missing(cell, true) && !column_says_lost(cell) && strcasecmp(cell, "inf") != 0;
+}
+
+static bool take_heading(Plain *plain, const char *name, Failure *failure) {
+    if (text_find(name, NAMES("seq", "seqno", "icmp_seq", "index", "timestamp")) >= 0)
+        return refuse(failure, "\"%s\" is no round trip: give a column called rtt", name);
+    return column_take_heading(&plain->column, name, failure);
 }
 
 // NumPy writes its header as a comment.
@@ -31,9 +37,10 @@ static bool take_comment(Plain *plain, const char *comment, Failure *failure) {
 // Spreadsheets add quotes and empty cells. Only beside those is a comma surely a decimal one.
 static bool take_line(void *taker, const TraceLine *line, Failure *failure) {
     Plain *plain = taker;
-    if (*line->text == '#')
+    if (scan_is_comment(line->text))
         return take_comment(plain, line->text, failure);
-    char *cell = line->text + strspn(line->text, "\"' \t"), *end = cell + strcspn(cell, "#");
+    char *cell = line->text + strspn(line->text, "\"' \t"),
+         *end = strchrnul(cell + (*cell == '#'), '#');
     bool is_delimited = strpbrk(line->text, "\";");
     while (end > cell && strchr("\"',; \t", end[-1]))
         end--;
@@ -41,7 +48,7 @@ static bool take_line(void *taker, const TraceLine *line, Failure *failure) {
     if (!*cell)
         return true;
     if (!plain->log->count && is_heading(cell))
-        return column_take_heading(&plain->column, cell, failure);
+        return take_heading(plain, cell, failure);
     bool has_comma = is_delimited && strchr(cell, ',') && !cell_is_ambiguous(cell, ',');
     Probe probe = {.time = NAN};
     return column_take(&plain->column, cell, has_comma ? ',' : '.', &probe.rtt, failure) &&

@@ -7,6 +7,11 @@
 
 enum { SAFE_DIGITS = 15 };
 
+bool scan_is_comment(const char *text) {
+    return *text == '#' && text_find(text, NAMES("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?",
+                                                 "#NUM!", "#NULL!")) < 0;
+}
+
 bool scan_lines(const char *text, bool with_comments, LineTaker *take, void *taker,
                 Failure *failure) {
     char *copy = NULL;
@@ -15,11 +20,10 @@ bool scan_lines(const char *text, bool with_comments, LineTaker *take, void *tak
         size_t length = text_line_length(text);
         if (length >= room)
             copy = memory_resize(copy, room = length + 256, 1);
-        memcpy(copy, text, length);
-        copy[length] = '\0';
+        *(char *)mempcpy(copy, text, length) = '\0';
         text += length;
         TraceLine line = {text_trim(copy), number, !strchr("\r\n", text[-1])};
-        if (*line.text && (with_comments || *line.text != '#'))
+        if (*line.text && (with_comments || !scan_is_comment(line.text)))
             ok = take(taker, &line, failure) || failure_wrap(failure, "line %zu", number);
     }
     free(copy);

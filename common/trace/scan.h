@@ -14,7 +14,10 @@ typedef struct {
 // A refusal gets the line's number put before it.
 typedef bool LineTaker(void *taker, const TraceLine *line, Failure *failure);
 
-// Passes over lines that start with #, unless `with_comments`.
+// It starts with #, and is not a spreadsheet's error such as "#DIV/0!".
+bool scan_is_comment(const char *text);
+
+// Passes over comments, unless `with_comments`.
 bool scan_lines(const char *text, bool with_comments, LineTaker *take, void *taker,
                 Failure *failure);
 

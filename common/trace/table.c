@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { SAMPLED_ROWS = 100, MAX_COLUMNS = 1000, LISTED_COLUMNS = 12 };
+enum { SAMPLED_BYTES = 1 << 20, SAMPLED_ROWS = 100, MAX_COLUMNS = 1000, LISTED_COLUMNS = 12 };
 #define NO_COLUMN SIZE_MAX
 #define TIME_WORDS "t", "time", "timestamp", "ts", "epoch", "elapsed", "seconds"
 
@@ -26,6 +26,7 @@ typedef struct {
     Arena arena;
     Reading reading;
     Layout layout;
+    Sample sample;
     Role roles[MAX_COLUMNS];
     size_t counts[ROLE_CLOCK + 1];
     bool has_header;
@@ -37,11 +38,15 @@ typedef struct {
     ProbeLog *log;
 } Table;
 
+static bool is_clock(const char *cell) {
+    return !isnan(clock_seconds(cell, NAN));
+}
+
 static Role role_of(const Layout *layout, size_t column, const Record *row) {
     Heading heading = heading_of(layout->names[column]);
     if (layout->kinds[column] == COLUMN_PADDING)
         return ROLE_PADDING;
-    if (column < row->count && !isnan(clock_seconds(row->cells[column], NAN)))
+    if (column < row->count && is_clock(row->cells[column]))
         return ROLE_CLOCK;
     if (heading_has(&heading, NAMES("seq", "seqno", "sequence")))
         return ROLE_SEQUENCE;
@@ -59,34 +64,75 @@ static bool names_column(const Layout *layout, size_t column) {
     return !(scan_word(&name, "column") && scan_count(&name, &number) && !*name);
 }
 
-// A first row whose probe was lost has a word where the others have a number, as a header does.
-static bool find_layout(Table *table, char *text) {
+static bool try_layout(Table *table, char *text, DataRequest request) {
     Layout *layout = &table->layout;
-    DataRequest request = {.features = NAMES("rtt")};
-    for (bool again = true; again; request.header = HEADER_ABSENT) {
-        table->reading = (Reading){.text = text, .size = strlen(text), .is_last = true};
-        if (!layout_find(&table->arena, &table->reading, &request, layout, &(Failure){0}) ||
-            layout->width > MAX_COLUMNS)
-            return false;
-        again = false;
-        for (size_t i = 0; i < layout->width; i++)
-            again |= column_says_lost(layout->names[i]) && i &&
-                     (cell_looks_numeric(layout->names[0]) ||
-                      !isnan(clock_seconds(layout->names[0], NAN)));
-    }
+    request.features = NAMES("rtt"); // so that no column has to be numeric
+    size_t size = strlen(text);
+    char *copy = arena_print(&table->arena, "%.*s", SAMPLED_BYTES, text);
+    Reading top = {.text = copy, .size = strlen(copy), .is_last = size <= SAMPLED_BYTES};
+    if (!layout_find(&table->arena, &top, &request, layout, &(Failure){0}) ||
+        layout->width > MAX_COLUMNS)
+        return false;
+    table->has_header = false;
+    for (size_t i = 0; i < layout->width; i++)
+        table->has_header |= names_column(layout, i);
+    size_t skipped = (size_t)(top.text - copy);
+    table->reading = (Reading){.text = text + skipped, .size = size - skipped, .is_last = true};
+    table->sample = records_sample(&table->arena, &top, layout->dialect, SAMPLED_ROWS);
     return true;
 }
 
-// Whether the text is a table: most rows have all its columns, and two of those are in use.
-static bool open_table(Table *table, char *text) {
-    const Layout *layout = &table->layout;
-    if (!find_layout(table, text))
+// A row, though it has a word such as "timeout" where the others have a number.
+static bool header_is_row(const Layout *layout) {
+    bool has_lost = false;
+    for (size_t i = 1; i < layout->width; i++)
+        has_lost |= column_says_lost(layout->names[i]);
+    return is_clock(layout->names[0]) || (has_lost && cell_looks_numeric(layout->names[0]));
+}
+
+// A cell of the first row that is a column's name, or NULL.
+static const char *name_in_first_row(const Table *table, const char *asked) {
+    const Record *row = table->sample.records, *end = row + table->sample.count;
+    while (row < end && row->line < table->layout.first_data_line)
+        row++;
+    for (size_t i = 0; row < end && table->layout.dialect.delimiter != ' ' && i < row->count; i++) {
+        Heading heading = heading_of(row->cells[i]);
+        if (asked ? strcasecmp(row->cells[i], asked) == 0 : heading_names_round_trip(&heading))
+            return row->cells[i];
+    }
+    return NULL;
+}
+
+// A data file's header is the words above its numbers. Here a row can have a word, and all the
+// numbers can have units.
+static bool find_layout(Table *table, char *text, const char *asked) {
+    if (!try_layout(table, text, (DataRequest){0}))
         return false;
-    Sample sample = records_sample(&table->arena, &table->reading, layout->dialect, SAMPLED_ROWS);
+    if (table->has_header)
+        return !header_is_row(&table->layout) ||
+               try_layout(table, text, (DataRequest){.header = HEADER_ABSENT});
+    const char *name = name_in_first_row(table, asked);
+    return !name || try_layout(table, text, (DataRequest){.target = name});
+}
+
+// The layout passes over first rows that have an empty cell.
+static bool is_row(const Table *table, const Record *record) {
+    return !scan_is_comment(record->cells[0]) &&
+           (record->line >= table->layout.first_data_line ||
+            (!table->has_header && record->count >= table->layout.width &&
+             is_clock(record->cells[0])));
+}
+
+// Whether the text is a table: most rows have all its columns, and two of those are in use.
+static bool open_table(Table *table, char *text, const TraceRequest *request) {
+    const Layout *layout = &table->layout;
+    if (!find_layout(table, text, request->column))
+        return false;
+    Sample sample = table->sample;
     const Record *first = NULL;
     size_t rows = 0, whole = 0;
     for (const Record *row = sample.records; row < sample.records + sample.count; row++) {
-        if (row->line < layout->first_data_line || *row->cells[0] == '#')
+        if (!is_row(table, row))
             continue;
         first = first ? first : row;
         rows++;
@@ -94,10 +140,8 @@ static bool open_table(Table *table, char *text) {
     }
     if (2 * whole <= rows || !first)
         return false;
-    for (size_t i = 0; i < layout->width; i++) {
+    for (size_t i = 0; i < layout->width; i++)
         table->counts[table->roles[i] = role_of(layout, i, first)]++;
-        table->has_header |= names_column(layout, i);
-    }
     return layout->width - table->counts[ROLE_PADDING] > 1;
 }
 
@@ -116,7 +160,7 @@ static bool names_times(const char *name) {
 // must count the rows or time them, unless the user names one.
 static bool is_table(char *text, const TraceRequest *request) {
     Table table = {0};
-    bool is = open_table(&table, text);
+    bool is = open_table(&table, text, request);
     if (is && table.layout.dialect.delimiter == ' ' && !request->column) {
         size_t numeric = 0;
         for (size_t i = 0; i < table.layout.width; i++)
@@ -258,7 +302,7 @@ static bool take_row(void *taker, const Record *row, Failure *failure) {
     Table *table = taker;
     if (row->line < table->layout.first_data_line)
         table->header_width = max_size(table->header_width, filled_width(row));
-    if (row->line < table->layout.first_data_line || *row->cells[0] == '#')
+    if (!is_row(table, row))
         return true;
     if (!check_row(table, row, failure))
         return false;
@@ -276,11 +320,25 @@ static bool take_row(void *taker, const Record *row, Failure *failure) {
            probes_note(table->log, probe, failure);
 }
 
+// Spreadsheets count days from 1900, and these are those of a month between 2000 and 2100.
+static bool check_times(const Table *table, Failure *failure) {
+    const ProbeLog *log = table->log;
+    if (table->time == NO_COLUMN || table->roles[table->time] == ROLE_CLOCK || table->time_unit ||
+        !log->count)
+        return true;
+    double first = log->probes[0].time, last = log->probes[log->count - 1].time;
+    return first < 36526 || first > 73051 || fabs(last - first) > 31 ||
+           refuse(failure,
+                  "the column \"%.60s\" may be a spreadsheet's days: save it as dates and times, "
+                  "end its name with \"(s)\" if it is seconds, or give `interval`",
+                  table->layout.names[table->time]);
+}
+
 static bool read_table(char *text, ProbeLog *log, Failure *failure) {
     Table table = {.log = log, .last_time = NAN, .column = {log->request, .is_named = true}};
-    bool ok = open_table(&table, text) && choose_columns(&table, failure) &&
+    bool ok = open_table(&table, text, log->request) && choose_columns(&table, failure) &&
               records_read(&table.reading, table.layout.dialect, take_row, &table, failure) &&
-              column_check(&table.column, failure);
+              column_check(&table.column, failure) && check_times(&table, failure);
     if (ok && table.time != NO_COLUMN && table.sequence == NO_COLUMN)
         probes_sort_by_time(log);
     arena_free(&table.arena);

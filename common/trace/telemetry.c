@@ -1,4 +1,4 @@
-// The telemetry of an earlier run. `column` names the evaluator, if that is another.
+// The telemetry of an earlier run. `column` names the evaluator, or its copy as in "phone.3".
 //
 // A step record has the round trip of the newest reply that the step used. With a tick, request k
 // went out at k ticks. The steps that have no record had the delay of the one before.
@@ -10,7 +10,8 @@
 typedef struct {
     ProbeLog *log;
     Arena arena;
-    const char *name, *rtt_key, *delay_key;
+    const char *name, *rtt_key, *delay_key, *copy_key;
+    int64_t copy;
     const char *other; // an evaluator that the file does have
     bool is_drawn;     // the delay says nothing of when a reply came
     double n, newest;  // the last record's step, and the newest request answered by then
@@ -33,13 +34,28 @@ static void take_start(Telemetry *telemetry, const json_t *scenario) {
 }
 
 static void note_other(Telemetry *telemetry, json_t *record) {
-    const char *key;
+    const char *key, *name = NULL;
     json_t *value;
     json_object_foreach(record, key, value) {
         int length = (int)min_size(strlen(key), 100) - (int)strlen("_rtt");
-        if (length > 0 && strcmp(key + length, "_rtt") == 0 && json_is_number(value))
-            telemetry->other = arena_print(&telemetry->arena, "%.*s", length, key);
+        if (length > 0 && strcmp(key + length, "_rtt") == 0 && !json_is_null(value))
+            name = arena_print(&telemetry->arena, "%.*s", length, key);
     }
+    const json_t *copies =
+        name ? json_object_get(record, arena_print(&telemetry->arena, "%s_copy", name)) : NULL;
+    telemetry->other = copies ? arena_print(&telemetry->arena, "%s.%g", name,
+                                            value_to_number(json_array_get(copies, 0)))
+                              : name;
+}
+
+// An evaluator with copies has lists, over those that had a reply used. NaN if this one had none.
+static double number_at(const Telemetry *telemetry, const json_t *record, const char *key) {
+    const json_t *copies = json_object_get(record, telemetry->copy_key);
+    const json_t *value = json_object_get(record, key);
+    for (size_t i = 0; i < json_array_size(copies); i++)
+        if (value_to_number(json_array_get(copies, i)) == (double)telemetry->copy)
+            return value_to_number(json_array_get(value, i));
+    return telemetry->copy ? NAN : value_to_number(value);
 }
 
 static bool add(ProbeLog *log, double request, Nanoseconds rtt, Failure *failure) {
@@ -50,8 +66,8 @@ static bool add(ProbeLog *log, double request, Nanoseconds rtt, Failure *failure
 static bool take_step(Telemetry *telemetry, json_t *record, Failure *failure) {
     ProbeLog *log = telemetry->log;
     double n = value_to_number(json_object_get(record, "n"));
-    double seconds = value_to_number(json_object_get(record, telemetry->rtt_key));
-    double delay = value_to_number(json_object_get(record, telemetry->delay_key));
+    double seconds = number_at(telemetry, record, telemetry->rtt_key);
+    double delay = number_at(telemetry, record, telemetry->delay_key);
     n = isnan(n) ? telemetry->n + 1 : n;
     if (telemetry->had_reply)
         telemetry->newest += n - telemetry->n - 1;
@@ -91,13 +107,19 @@ static bool take_line(void *taker, const TraceLine *line, Failure *failure) {
 
 static bool read_telemetry(char *text, ProbeLog *log, Failure *failure) {
     const TraceRequest *request = log->request;
-    Telemetry telemetry = {log, .name = request->column ? request->column : request->evaluator};
+    const char *asked = request->column ? request->column : request->evaluator;
+    const char *dot = strchrnul(asked, '.'), *after = dot;
+    Telemetry telemetry = {.log = log};
+    bool has_copy = scan_word(&after, ".") && scan_count(&after, &telemetry.copy) && !*after;
+    telemetry.name =
+        has_copy ? arena_print(&telemetry.arena, "%.*s", (int)(dot - asked), asked) : asked;
+    telemetry.copy_key = arena_print(&telemetry.arena, "%s_copy", telemetry.name);
     telemetry.rtt_key = arena_print(&telemetry.arena, "%s_rtt", telemetry.name);
     telemetry.delay_key = arena_print(&telemetry.arena, "%s_delay", telemetry.name);
     bool ok = scan_lines(text, false, take_line, &telemetry, failure);
     if (ok && !log->count && telemetry.other)
         ok = refuse(failure, "holds no round trip of \"%.60s\": give `column`, such as \"%s\"",
-                    telemetry.name, telemetry.other);
+                    asked, telemetry.other);
     arena_free(&telemetry.arena);
     return ok;
 }

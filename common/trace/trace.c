@@ -2,8 +2,10 @@
 
 #include "trace/formats.h"
 #include "trace/playback.h"
+#include "trace/scan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // The more a format's structure tells, the earlier it stands. The last takes what is left.
 static const TraceFormat *const FORMATS[] = {
@@ -18,8 +20,20 @@ static bool check_keys(const TraceFormat *format, const TraceRequest *request, F
     return true;
 }
 
+// Text that went through a web page or a mail has no-break spaces.
+static void mend_spaces(char *text) {
+    static const char NO_BREAK[] = "\u00a0";
+    char *to = strstr(text, NO_BREAK);
+    if (!to)
+        return;
+    for (const char *from = to; *from; to++)
+        *to = (char)(scan_word(&from, NO_BREAK) ? ' ' : *from++);
+    *to = '\0';
+}
+
 bool trace_parse(Arena *arena, char *text, const TraceRequest *request, Latency *latency,
                  Failure *failure) {
+    mend_spaces(text);
     const TraceFormat *const *format = FORMATS;
     while ((*format)->recognises && !(*format)->recognises(text, request))
         format++;

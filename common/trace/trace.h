@@ -17,7 +17,7 @@ typedef struct {
     Nanoseconds tick;      // how far apart requests are taken to be
 } TraceRequest;
 
-// Sets the latency's trace, interval and summary.
+// Sets the latency's trace, interval and summary. It may change `text`.
 bool trace_parse(Arena *arena, char *text, const TraceRequest *request, Latency *latency,
                  Failure *failure);
 

@@ -31,6 +31,7 @@ LATENCY = {
     "distribution": "normal",
     "packets": "",
 }
+TRACE = {"trace": "rows.csv", "column": "y", "unit": "ms", "interval": "request", "dialect": 2}
 EVALUATOR = {"delay": 0, "use": "latest", "gain": 1, "noise": NOISE, "latency": LATENCY}
 FORMULA_TD = {"type": "td", "discount": 0.5, "next": "s0/2", "value": "x0*s0", "roots": [0]}
 
@@ -51,6 +52,7 @@ PLACES = [
     (scenario(cloud={"delay": {"uniform": [0, 1]}}), ("cloud", "delay")),
     (scenario(cloud=EVALUATOR), ("cloud", "noise")),
     (scenario(cloud=EVALUATOR), ("cloud", "latency")),
+    (scenario(cloud={"latency": TRACE}), ("cloud", "latency")),
     (scenario(problem=FORMULA_TD), ("problem",)),
     *((scenario(kind), ("problem",)) for kind in PROBLEMS),
 ]
@@ -59,6 +61,7 @@ PLACES = [
 ONLY_THE_PARSER_KNOWS = {
     "tick",
     "cloud.f",
+    *(f"cloud.latency.{key}" for key in ("trace", "column", "unit", "dialect")),
     *(f"problem.{key}" for key in "A data target f next value cost initial features".split()),
 }
 

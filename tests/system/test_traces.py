@@ -167,6 +167,21 @@ def test_telemetry_plays_the_delays_that_the_run_had(lab):
     assert (read["min"], read["max"]) == pytest.approx((min(trips), max(trips)))
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_telemetry_is_read_by_the_evaluators_name(lab, count):
+    named = {"phone": {"count": count, "latency": "3ms 2ms"}, "phone_2": {"latency": "9ms"}}
+    overrides = ("cloud=null", "steps=20", "evaluators=" + json.dumps(named))
+    first = lab.run(LOOP, *overrides)
+    trips = np.array([step["phone_rtt"] for step in first.records("step")[1:]]).reshape(20, count)
+    for copy, keys in (0, {}), (count - 1, {"column": f"phone.{count - 1}"}):
+        trace = "evaluators.phone.latency=" + json.dumps({"trace": str(first.telemetry), **keys})
+        read = lab.run(LOOP, *overrides, trace).end["evaluators"]["phone"]["trace"]
+        assert (read["count"], read["interval"]) == (20, 0.001)
+        assert [read["min"], read["median"], read["max"]] == pytest.approx(
+            np.quantile(trips[:, copy], [0, 0.5, 1]), abs=1e-9
+        )
+
+
 def test_a_run_of_0_2_0_keeps_its_reading(lab):
     """It left the lost probe out, and took a value a request. It reads ./ping.txt."""
     run = RunFolder(shutil.copytree(ROOT / "tests/system/stored/ping-0.2.0", lab.folder / "run"))

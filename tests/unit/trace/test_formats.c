@@ -73,6 +73,8 @@ TEST(plain_numbers_as_people_write_them) {
         {"1\n2\noops\n", "line 3", {0}},
         {"1,5\n", "decimal point", {0}},
         {"\"1,250\"\n", "no grouping", {0}},
+        {"rtt\n#DIV/0!\n1\n", "line 2", {0}},
+        {"seq\n0\n1\n", "line 1", {0}},
         {"1\n-2\n", "line 2: -2 is a negative", {0}},
         {"1700000000\n", "time stamps", {0}},
         {"nan\n1\n", "line 1", {0}},
@@ -110,6 +112,8 @@ TEST(a_table_gives_its_column_and_unit) {
         {"My link;\r\nTime (s);Latency (ms)\r\n0;\r\n1;1,5\r\n2;NA\r\n3;0,5\r\n",
          "x 1.5 x 0.5 / 1s",
          {0}},
+        {"host,rtt\na,61 ms\na,1.5 s\n", "61 1500 / request", {0}},
+        {"host,wait\na,61ms\n", "61 / request", {.column = "wait"}},
         {"n,rttUs\n0,64\n1,640\n", "0.064 0.64 / request", {0}},
         {"n,latency_micros\n0,64\n", "0.064 / request", {0}},
         {"icmp_seq,ttl,time_ms\n1,64,61\n2,64,58\n", "61 58 / 1s", {0}},
@@ -120,6 +124,10 @@ TEST(a_table_gives_its_column_and_unit) {
     };
     static const Case BAD[] = {
         {"0,100\n1,90\n", "give `column`", {0}},
+        {"seq,rtt\n", "no round trip", {0}},
+        {"seq,rtt\n#REF!,1\n1,2\n2,3\n", "line 2", {0}},
+        {"09:00:01,about 1\n09:00:02,2\n09:00:03,3\n", "line 1", {0}},
+        {"time,rtt\n45413.37501,1\n45413.37503,2\n", "spreadsheet's days", {0}},
         {"trip,time\n0,100\n", "no column called rtt", {0}},
         {"seq,bytes\n0,64\n1,64\n", "no column called rtt", {0}},
         {"rtt_min,rtt_max\n0,100\n", "more than one column called rtt", {0}},
@@ -153,6 +161,7 @@ TEST(a_table_is_played_by_its_times_and_numbers) {
         {"response time,rtt\n9,1\n7,2\n", "1 2 / request", {0}},
         {"09:00:01,1\n09:00:01,2\n09:00:02,3\n09:00:02,4\n09:00:03,5\n", "1 2 3 4 5 / 500ms", {0}},
         {"09:00:01,timeout\n09:00:02,2\n09:00:03,3\n", "x 2 3 / 1s", {0}},
+        {"09:00:01,\n09:00:02,2\n09:00:03,3\n", "x 2 3 / 1s", {0}},
         {"23:59:58 1\n00:00:00 2\n00:00:02 3\n", "1 2 3 / 2s", {0}},
         {"when,rtt\n1/2/24 11:59 AM,1\n1/2/24 12:00 PM,2\n1/2/24 12:01 PM,3\n", "1 2 3 / 60s", {0}},
         {"at,rtt\n2024-03-31T01:59:59.5+01:00,1\n2024-03-31T03:00:00+02:00,2\n",
@@ -293,6 +302,7 @@ TEST(fping_by_host) {
              FPING("a", 2, 4),
          "1 x 3 / 1s",
          {0}},
+        {"a\u00a0:\u00a01.5\u00a0-\n", "1.5 x / 1s", {0}},
         {"a : 1.5 - 3\nb : 7 8 -\n", "7 8 x / 1s", {.column = "b"}},
         {FPING("a", 0, 1) "a : [1], 64 by", "1 / 1s", {0}},
     };
@@ -342,6 +352,10 @@ TEST(irtt_as_text_and_as_json) {
     "{\"type\":\"step\",\"n\":" #n ",\"cloud_delay\":" #delay ",\"cloud_rtt\":" #rtt               \
     ",\"mobile_rtt\":0.009}\n"
 
+#define COPIES                                                                                     \
+    "{\"n\":1,\"cloud_copy\":[0,2],\"cloud_delay\":[0,0],\"cloud_rtt\":[0.001,0.002]}\n"           \
+    "{\"n\":2,\"cloud_copy\":[2],\"cloud_delay\":[0],\"cloud_rtt\":[0.003]}\n"
+
 TEST(telemetry_gives_each_request_its_round_trip) {
     static const Case CASES[] = {
         {START("") STEP(1, 0, 0.0015) STEP(2, null, null)
@@ -349,6 +363,8 @@ TEST(telemetry_gives_each_request_its_round_trip) {
          "1.5 0.5 / request",
          {0}},
         {START("") STEP(1, 0, 0.0015), "9 / request", {.column = "mobile"}},
+        {COPIES, "1 / request", {0}},
+        {COPIES, "2 3 / request", {.column = "cloud.2"}},
         // Steps 3 and 4 have no record.
         {START(TICK) STEP(2, 1, 0.011) STEP(5, 1, 0.012), "11 11 11 12 / 10ms", {0}},
         // Reply 0 is used thrice, and then replies 1 to 3 come together.
@@ -365,6 +381,7 @@ TEST(telemetry_gives_each_request_its_round_trip) {
     };
     static const Case BAD[] = {
         {START("") "{\"n\": 1, \"phone_rtt\": 0.1}\n", "give `column`, such as \"phone\"", {0}},
+        {COPIES, "such as \"cloud.0\"", {.column = "cloud.1"}},
         {START("") "{\"n\n" STEP(1, 0, 0.1), "line 2", {0}},
     };
     READ(CASES);
