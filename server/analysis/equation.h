@@ -30,6 +30,7 @@ typedef struct {
     int varied;           // the term whose delay is searched over, while the others are held
     double varied_delay;  // in place of delays[varied], unless it is NaN
     bool discrete;
+    bool skips_line; // roots_rightmost leaves out the roots at 0 that a singular Σ B_i gives
 } Equation;
 
 // The iteration's equation, split into the smallest blocks that can be found. A single term, or

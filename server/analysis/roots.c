@@ -7,6 +7,7 @@
 
 enum { SEEDS_PER_LINE = 4, MAX_CORRECTIONS = 60, MAX_LINES = 200 };
 static const double LARGEST_RESIDUAL = 1e-9;
+static const double HOLE = 1e-8; // of α‖B‖: what differences leave of an eigenvalue of 0
 
 typedef struct {
     Complex value;
@@ -19,6 +20,8 @@ typedef struct {
     RefinedRoot best;
     double low, high;
     double widening; // of the margin, after a line could not pass the best root
+    int skipped;     // roots, which lie within `hole` of 0
+    double hole;
 } RootSearch;
 
 static double rounding_in(const CharacteristicMatrix *delta, Complex s) {
@@ -67,9 +70,13 @@ static bool refine(CharacteristicMatrix *delta, Complex s, RefinedRoot *root) {
     return false;
 }
 
+static bool is_skipped(const RootSearch *search, Complex s) {
+    return search->skipped && modulus(s) <= search->hole;
+}
+
 static bool try_guess(RootSearch *search, Complex guess) {
     RefinedRoot root;
-    if (!refine(search->delta, guess, &root) ||
+    if (!refine(search->delta, guess, &root) || is_skipped(search, root.value) ||
         creal(root.value) - root.error <= creal(search->best.value))
         return false;
     search->best = root;
@@ -109,7 +116,10 @@ static bool examine_line(RootSearch *search, double sigma) {
     Seed items[SEEDS_PER_LINE];
     Seeds seeds = {items, 0, SEEDS_PER_LINE};
     bool proving = sigma == proving_line(search), improved = false;
+    sigma = is_skipped(search, sigma) ? -search->hole : sigma;
     int64_t count = contour_count(search->delta, sigma, &seeds);
+    if (sigma < 0 && count != COUNT_UNKNOWN)
+        count = count >= search->skipped ? count - search->skipped : COUNT_UNKNOWN;
     if (count == 0)
         search->high = sigma;
     else if (count > 0)
@@ -150,7 +160,7 @@ static void solve_undelayed(RootSearch *search) {
                                          : log(modulus(1 + phi)),
                       carg(1 + phi));
         double error = rounding_in(delta, isfinite(creal(s)) ? s : 0);
-        if (creal(s) >= creal(search->best.value))
+        if (creal(s) >= creal(search->best.value) && !is_skipped(search, s))
             search->best = (RefinedRoot){upper_half(delta, s, error), error};
     }
     search->low = creal(search->best.value) - search->best.error;
@@ -166,6 +176,15 @@ static RootSearch begin_search(CharacteristicMatrix *delta) {
                         .widening = 1};
 }
 
+static void skip_line(RootSearch *search) {
+    CharacteristicMatrix *delta = search->delta;
+    search->hole = HOLE * delta->alpha * delta->norm;
+    characteristic_set_frequency(delta, 0);
+    bool ok = characteristic_eigenvalues(delta, characteristic_combine(delta));
+    for (int j = 0; ok && j < delta->size; j++)
+        search->skipped += modulus(delta->eigenvalues[j]) <= search->hole;
+}
+
 Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effort) {
     Rightmost result = {.root = -INFINITY, .low = -INFINITY, .high = -INFINITY};
     double proved = -INFINITY, tolerance = 0;
@@ -174,6 +193,8 @@ Rightmost roots_rightmost(const Equation *equation, Complex guess, Effort *effor
         CharacteristicMatrix delta =
             characteristic_make(&arena, equation, &equation->blocks[i], effort);
         RootSearch search = begin_search(&delta);
+        if (equation->skips_line)
+            skip_line(&search);
         if (delta.longest_delay == 0)
             solve_undelayed(&search);
         else

@@ -202,7 +202,10 @@ static void show_place(Strip strip, double place, double name) {
 
 static void show_delay_strip(Arena *arena, const json_t *result, double alpha) {
     double up_to = show_number(result, "up_to");
-    double delay = show_number(json_object_get(result, show_text(result, "varied")), "delay");
+    const json_t *all = value_owned(arena, evaluators_json(result));
+    double delay = show_number(json_object_get(all, show_text(result, "varied")), "delay");
+    if (!json_is_array(json_object_get(result, "stable_delays")) && up_to == 0)
+        return;
     Strip strip = {up_to + 1, (int)fmin(STRIP_WIDTH, up_to + 1)};
     putchar('\n');
     show_row("delay", "0%*s", strip.cells - 1, up_to > 0 ? arena_print(arena, "%.0f", up_to) : "");

@@ -51,8 +51,9 @@ bool equilibria_miss_root(const Equilibria *equilibria, const Scenario *scenario
                           MeanField *mean_field, const double *theta);
 
 #define LINE_COUPLED                                                                               \
-    "the roots form a line, but an evaluator's own f turns a move along it into one across it: "   \
-    "judge the loop by the errors that `lagloop simulate` gives"
+    "an evaluator's own f turns a move along the line of roots into one across it, and then "      \
+    "random delays and noise that multiplies theta cannot be judged: see the errors that "         \
+    "`lagloop simulate` gives"
 
 #define ROOT_MISSED                                                                                \
     "theta ended by a root that the search had not found: list the roots in problem.roots"

@@ -198,8 +198,8 @@ Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double eff
                        bool may_estimate) {
     const Equilibria *equilibria = judge->equilibria;
     const char *reason = equilibria->no_root ? equilibria->no_root : judge->delays.reason;
-    if (!reason && equilibria->tangents[local->index].is_unplaced)
-        reason = equilibria->is_coupled ? LINE_COUPLED : "the loop has no single equilibrium";
+    if (!reason && equilibria->tangents[local->index].is_unplaced && !equilibria->is_coupled)
+        reason = "the loop has no single equilibrium";
     for (size_t i = 0; !reason && i < judge->scenario->evaluator_count; i++)
         if (isinf(pow(judge->scenario->evaluators[i].model.noise.std, 2)))
             reason = "the noise is too large to compute with: rescale the problem";
@@ -212,7 +212,10 @@ Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double eff
         .rates = &local->rates,
         .effort = effort,
         .bound = DIVERGED_RATIO * equilibria_scale(equilibria, start_mean_square(judge->scenario))};
-    solve(&forecaster, &forecast);
+    if (!equilibria->is_coupled) // the moments would count the error along the line too
+        solve(&forecaster, &forecast);
+    else if (local->kind != VERDICT_STABLE)
+        forecast.floor = exact(NAN, "the loop is not known to be stable");
     arena_free(&forecaster.arena);
     double allowed = may_estimate ? ESTIMATE_SHARE * effort : 0;
     if (is_open(forecast.mean_square.figure))

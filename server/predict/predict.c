@@ -79,6 +79,16 @@ static void judge_dde(Arena *arena, const FixedLoop *fixed, Complex guess, Predi
     prediction->tau = dde.alpha * equation_delay(&dde, dde.varied);
 }
 
+// The searches would meet the line's own roots on the boundary everywhere.
+static void decline_searches(Arena *arena, const FixedLoop *fixed, Prediction *prediction) {
+    Intervals none = {.reason = "not searched across this line of roots: use `lagloop sweep`"};
+    AlphaLimits alphas = {none, {NAN, none.reason}, {NAN, none.reason}};
+    DelayWindows windows = {(size_t)fixed->equation.varied, .steps = none, .dde = none,
+                            .wrongly_stable = none};
+    prediction->alphas = arena_copy(arena, &alphas, sizeof alphas);
+    prediction->windows = arena_copy(arena, &windows, sizeof windows);
+}
+
 Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
     Prediction prediction = {.scenario = fixed->scenario,
                              .delays = fixed->delays,
@@ -103,7 +113,9 @@ Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
                                             vector_difference(arena, linearisation->point, NULL,
                                                               fixed->scenario->problem->dimension));
     judge_dde(arena, fixed, rates->root, &prediction);
-    if (up_to != UP_TO_NO_SEARCH) {
+    if (up_to != UP_TO_NO_SEARCH && linearisation->equilibria->is_coupled) {
+        decline_searches(arena, fixed, &prediction);
+    } else if (up_to != UP_TO_NO_SEARCH) {
         prediction.alphas = stable_alphas_find(arena, fixed);
         prediction.windows = stable_delays_find(arena, fixed, up_to, rates->growth.side);
     }

@@ -160,6 +160,7 @@ Equation linearisation_equation(Arena *arena, const Linearisation *linearisation
     for (int term = 0; term < equation.term_count; term++)
         held[term] = (double)delays[term];
     equation.delays = held;
+    equation.skips_line = linearisation->equilibria->is_coupled;
     return equation;
 }
 

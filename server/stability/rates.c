@@ -55,6 +55,7 @@ static bool can_find_roots(const Equation *equation, double effort) {
 
 Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort) {
     Equation limit = linearisation_limit(arena, linearisation);
+    limit.skips_line = linearisation->equilibria->is_coupled;
     if (!can_find_roots(&limit, effort))
         return unknown(TOO_COSTLY);
     return rate_of_root(arena, roots_rightmost(&limit, NAN, &(Effort){effort}), 1);

@@ -74,6 +74,13 @@ static LocalVerdict judge_at(const Judge *judge, size_t index, double share, dou
     Rates rates =
         obstacle ? rates_unknown(obstacle)
                  : rates_find(judge->arena, judge_linearise(judge, index), &judge->delays, effort);
+    // Across a coupled line, only characteristic roots can show stability.
+    bool is_from_roots =
+        judge->scenario->alpha.power > 0 ||
+        (!isnan(creal(rates.root)) && rates.mean_square.value == rates.growth.value);
+    if (equilibria->is_coupled && !equilibria->no_root && is_from_roots &&
+        rates.mean_square.side == SIDE_STABLE)
+        return (LocalVerdict){index, share, VERDICT_STABLE, rates};
     // A linear loop with nowhere to rest can still be unstable.
     if (!obstacle && rates.mean_square.side != SIDE_UNSTABLE &&
         (equilibria->tangents[index].is_unplaced ||

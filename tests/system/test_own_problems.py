@@ -1,4 +1,6 @@
 """Evaluators with their own `A`, `b` or `f`."""
+import json
+
 import numpy as np
 import plain_loop
 import pytest
@@ -127,6 +129,18 @@ def test_noise_is_an_input_only_of_the_formulas_that_name_it(lab):
     assert lab.run(file).theta == lab.json("simulate", file)["theta"]
 
 
+@pytest.mark.parametrize("name", ["theorem3", "continuous", "spiral", "finetune"])
+def test_copies_that_share_formulas_have_the_bits_of_separate_evaluators(lab, name):
+    scenario = json.loads(lab.call("scenarios", name)[0]) | {"steps": 200}
+    own = scenario.pop("cloud") | {"gain": 0.2}
+    thetas = []
+    for evaluators in {"a": own | {"count": 3}}, dict.fromkeys("abc", own):
+        file = lab.write("copies.json", scenario | {"evaluators": evaluators})
+        result = lab.json("simulate", file, "--paths", 9)
+        thetas.append((result.get("theta"), result.get("loss"), result["mean_square"]))
+    assert thetas[0] == thetas[1]
+
+
 def links(*pairs):
     matrix = np.zeros((4, 4))
     for i, j in pairs:
@@ -142,6 +156,7 @@ RING, CHAIN = links((0, 1), (1, 2), (2, 3), (3, 0)), links((0, 1), (1, 2), (2, 3
 GRAPHS = {
     "slow links": [(1, -laplacian(links((0, 1), (2, 3)))), (5, -laplacian(links((1, 2))))],
     "old news round a ring": [(0, -2 * np.eye(4)), (5, RING)],
+    "old news along a chain": [(0, -np.diag(CHAIN.sum(axis=1))), (5, CHAIN)],
 }
 
 
@@ -160,6 +175,44 @@ def test_consensus_is_judged_across_its_line(lab, graph, alpha):
         assert result["mean_square"] == approx(square)
         assert result["stable"] == (growth < 0)
         assert result["growth"] == approx(growth, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_graph_with_old_news_has_the_growth_of_its_other_modes(lab, seed):
+    """Directed graphs, with two separate parts for odd seeds, and as formulas for some."""
+    random, p = np.random.default_rng(seed), 6
+    weights = random.uniform(0.1, 1, (2, p, p)) * np.kron(
+        np.eye(1 + seed % 2), np.ones((p // (1 + seed % 2),) * 2)
+    )
+    delays = random.integers(1, 9, 3) * [seed % 3 > 0, 1, 1]
+    terms = list(zip(map(int, delays), [-np.diag(weights.sum(axis=(0, 2))), *weights]))
+    alpha, kind = random.uniform(0.01, 0.12), "linear" if seed % 4 < 2 else "expression"
+    scenario = {"problem": {"type": kind}, "alpha": alpha, "steps": 10, "evaluators": {}}
+    for name, (delay, matrix) in zip("abc", terms):
+        f = [" + ".join(f"({a!r})*x{j}" for j, a in enumerate(row)) for row in matrix.tolist()]
+        own = {"A": matrix.tolist()} if kind == "linear" else {"f": f}
+        scenario["evaluators"][name] = own | {"delay": delay}
+    result = lab.json("predict", lab.write("graph.json", scenario))
+    growth = plain_loop.growth(terms, alpha, neutral=1 + seed % 2)
+    assert (result["stable"], result["growth"]) == (growth < 0, approx(growth, rel=1e-5))
+    assert "sweep" in result["reasons"]["stable_delays"]
+
+
+def test_old_news_along_a_chain_has_a_floor_and_no_verdict_under_random_delays(lab):
+    terms = GRAPHS["old news along a chain"]
+    scenario = {"problem": {"type": "linear"}, "alpha": 0.1, "steps": 1000}
+    scenario |= {"mobile": {"A": terms[0][1].tolist(), "noise": {"std": 1}}}
+    file = lab.write("chain.json", scenario | {"cloud": {"A": CHAIN.tolist(), "delay": 5}})
+    response, floor = np.eye(24, 4), 0
+    for _ in range(1000):
+        floor += 0.1**2 * ((response[:4] - response[:4].mean(axis=0)) ** 2).sum()
+        response = plain_loop.companion(terms, 0.1) @ response
+    result = lab.json("predict", file)
+    assert result["noise_floor"] == approx(floor, abs=4 * result["noise_floor_error"])
+    assert lab.json("predict", file, *sets('alpha={"scale": 1, "offset": 9}'))["stable"]
+    result = lab.json("simulate", file, *sets('cloud.delay={"uniform": [3, 7]}'), "--paths", 16)
+    assert result["verdict"] is None and "line of roots" in result["reasons"]["verdict"]
+    assert result["mean_square"] < 2 * floor
 
 
 @pytest.mark.parametrize(

@@ -88,11 +88,16 @@ double dynamics_move(const Dynamics *dynamics) {
     return formula_value(dynamics->cost);
 }
 
-Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evaluator) {
+Walker walker_open_copy(Arena *arena, const Walker *twin, Paths paths, uint32_t evaluator) {
+    const Chain *chain = twin->chain;
     RandomStream stream = {paths, evaluator, RANDOM_PROBLEM,
                            chain->states ? RANDOM_UNIFORM : RANDOM_NORMAL};
-    return (Walker){chain, random_open(arena, stream, max_size(chain->normals, 1)),
-                    chain->states ? (Dynamics){0} : dynamics_open(arena, chain)};
+    return (Walker){chain, random_open(arena, stream, max_size(chain->normals, 1)), twin->dynamics};
+}
+
+Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evaluator) {
+    Walker model = {chain, .dynamics = chain->states ? (Dynamics){0} : dynamics_open(arena, chain)};
+    return walker_open_copy(arena, &model, paths, evaluator);
 }
 
 KERNEL static void move_finite(const Chain chain, const double *uniforms, size_t lanes,

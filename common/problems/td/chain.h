@@ -62,5 +62,8 @@ typedef struct {
 
 Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evaluator);
 
+// With random numbers of its own, and the compiled formulas of `twin`.
+Walker walker_open_copy(Arena *arena, const Walker *twin, Paths paths, uint32_t evaluator);
+
 // Makes move k of every lane: state[size][lanes] changes in place, and cost[lanes] is set.
 void walker_move(Walker *walker, int64_t k, double *state, double *cost);

@@ -63,9 +63,12 @@ static bool td_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
     const Td *td = (const Td *)evaluator->problem;
     size_t lanes = evaluator->paths.lanes;
     Learner *learner = evaluator->workspace = arena_new(arena, Learner, 1);
+    const Learner *twin = evaluator->twin ? evaluator->twin->workspace : NULL;
+    uint32_t stream = evaluator->model->stream;
     *learner = (Learner){
-        .walker = walker_open(arena, &td->chain, evaluator->paths, evaluator->model->stream),
-        .estimator = estimator_open(arena, &td->approximator, lanes),
+        .walker = twin ? walker_open_copy(arena, &twin->walker, evaluator->paths, stream)
+                       : walker_open(arena, &td->chain, evaluator->paths, stream),
+        .estimator = twin ? twin->estimator : estimator_open(arena, &td->approximator, lanes),
         .state = evaluator->state,
         .seen = evaluator->state + td->chain.size * lanes,
         .trace = evaluator->state + (td->chain.size + td->approximator.inputs) * lanes,
