@@ -53,10 +53,9 @@ def test_own_matrices_match_numpy(lab, seed):
 
 
 def test_a_run_has_own_matrices_and_replays(lab):
-    scenario, parts = random_system(5, ("mobile", "cloud"))
-    top = scenario.pop("evaluators")
-    run = lab.run(lab.write("own.json", scenario | top))
-    rest = -np.linalg.solve(parts[0][1] + parts[1][1], parts[0][2] + parts[1][2])
+    scenario, parts = random_system(5, ("mobile", "a", "b", "cloud"))
+    run = lab.run(lab.write("own.json", scenario))
+    rest = -np.linalg.solve(sum(a for _, a, _ in parts), sum(b for *_, b in parts))
     thetas = plain_loop.path(affine(parts), 0.04, np.ones(3), 60)
     assert run.theta == approx(thetas[-1])
     assert run.end["error"] == approx(np.linalg.norm(thetas[-1] - rest))
@@ -123,10 +122,7 @@ def test_noise_is_an_input_only_of_the_formulas_that_name_it(lab):
     assert predicted["equilibrium"] == approx([1])
     assert predicted["noise_floor"] == approx(floor)
     assert simulated["mean_square"] == approx(floor, abs=4 * simulated["standard_error"])
-
-    scenario["mobile"] = scenario.pop("evaluators")["a"] | {"count": 1}
-    file = lab.write("two.json", scenario)
-    assert lab.run(file).theta == lab.json("simulate", file)["theta"]
+    assert lab.run(file).theta == simulated["theta"]
 
 
 @pytest.mark.parametrize("name", ["theorem3", "continuous", "spiral", "finetune"])

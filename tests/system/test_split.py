@@ -86,6 +86,18 @@ def test_batches_come_from_a_copys_own_rows(lab, split):
     assert simulated["mean_square"] == approx(floor, abs=4 * simulated["standard_error"])
 
 
+@pytest.mark.parametrize("write", [as_csv, as_libsvm])
+@pytest.mark.parametrize("split", ["even", "by_label"])
+def test_every_process_deals_alike(lab, write, split):
+    lab.write("rows.txt", write(TARGETS["logistic"]))
+    phone = {"count": 6, "split": split, "rows": [2, 23], "batch": 2, "gain": 0.2, "delay": 3}
+    file = lab.write("fleet.json", scenario_of("rows.txt", "logistic", **phone))
+    run, simulated = lab.run(file), lab.json("simulate", file)
+    assert run.theta == simulated["theta"]
+    assert (run.end["data"], run.end["verdict"]) == (simulated["data"], "stable")
+    assert lab.json("replay", run.path)["identical"]
+
+
 def test_a_groups_own_file_is_read_once(lab):
     text = as_csv(TARGETS["squared"])
     lab.write("rows.csv", text)
