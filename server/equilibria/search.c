@@ -54,9 +54,11 @@ static double factor_of(const FieldTerm *term) {
     return term->share * (double)(1 + term->twins);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the term
 #define FOR_EACH_TERM(term, search)                                                                \
     for (const FieldTerm *term = (search)->terms; (term) < (search)->terms + (search)->term_count; \
          (term) += 1 + (term)->twins)
+// NOLINTEND(bugprone-macro-parentheses)
 
 Search search_for_equilibria(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
     FieldTerm *terms = arena_new(arena, FieldTerm, scenario->evaluator_count);
