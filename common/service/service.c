@@ -129,6 +129,7 @@ static Line *add_line(Service *service, SSL_CTX *key) {
 static void take_sockets(Service *service) {
     // The closed link ends this process too, but not while it is stopped or computing.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    service->host.copies = (Copies){0}; // it is whatever its coordinator needs
     for (size_t i = 0; i < service->options->links; i++) {
         Line *line = add_line(service, NULL);
         link_open(&service->loop, service->options->socket + (int)i, &line->identity, false,

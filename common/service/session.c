@@ -84,7 +84,7 @@ static bool answer_again(Session *session, const Lagloop__Recall *recall, Lagloo
 static bool take_identity(Session *session, const Lagloop__Setup *setup, Failure *failure) {
     Copies own = session->host->copies;
     EvaluatorModel *model = &session->model;
-    if (strcasecmp(setup->role, own.name) != 0)
+    if (own.name && strcasecmp(setup->role, own.name) != 0)
         return refuse(failure, "this evaluator has the role \"%s\", not \"%.32s\"", own.name,
                       setup->role);
     // A coordinator that knows no copies has only the mobile and the cloud.

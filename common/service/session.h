@@ -14,7 +14,7 @@ typedef enum {
 } SessionEnd;
 
 typedef struct {
-    Copies copies;              // that it may serve
+    Copies copies;              // that it may serve; any evaluator, if they have no name
     const char *data, *program; // from the command line, or NULL
     Assignments assignments;
     void (*began)(void *owner, size_t copy);

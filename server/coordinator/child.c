@@ -23,7 +23,7 @@ static char **arguments_for(Arena *arena, char *program, const EvaluatorModel *m
     const struct {
         const char *name, *value;
     } options[] = {{"socket", arena_print(arena, "%d", FIRST_SOCKET)},
-                   {"name", model->name},
+
                    {"copies", arena_print(arena, "%zu", count)},
                    {"data", model->data},
                    {"program", model->program}};

@@ -11,7 +11,8 @@ typedef struct {
     bool is_running;
 } Child;
 
-// Starts an evaluator from this program's own folder, to serve a copy on each socket.
+// Starts an evaluator from this program's own folder, to serve each socket with `model`'s data
+// and program.
 // The arena must outlive the loop.
 Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, const int *sockets,
                    size_t count, Failure *failure);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_COPIES_IN_CHILD = 64 };
+enum { MAX_COPIES_IN_CHILD = 64, MAX_NAMES_APART = 16 };
 
 bool placement_check_size(const Run *run, Failure *failure) {
     const Scenario *scenario = run->scenario;
@@ -43,8 +43,9 @@ static bool open_wires(Peer *const peers[], size_t count, int *near, int *far, F
     return true;
 }
 
-// One process for these copies, which have a link each.
+// One process for these peers, which have a link each.
 static bool start_child(Run *run, Peer *const peers[], size_t count) {
+    static const char *const ROLES[] = {"mobile", "cloud", NULL}; // Setup tells it the name
     const EvaluatorPlan *plan = peers[0]->plan;
     int near[MAX_COPIES_IN_CHILD], far[MAX_COPIES_IN_CHILD] = {0};
     if (plan->latency.is_real ? !open_wires(peers, count, near, far, &run->failure)
@@ -55,26 +56,47 @@ static bool start_child(Run *run, Peer *const peers[], size_t count) {
         Peer *peer = peers[j];
         close(far[j]);
         peer->child = child;
+        peer->identity.peer_roles = ROLES;
         peer->link = link_open(&run->loop, near[j], &peer->identity, false, &PEER_EVENTS, peer);
     }
     uv_run(&run->loop, UV_RUN_NOWAIT); // those that have started are greeted meanwhile
     return run_goes_on(run);
 }
 
-// Copies keep the cores busy with fewer processes than one each. But a program may wait for
-// something else, and must not hold the others up.
-static bool start_group(Run *run, Peer *first) {
-    const EvaluatorModel *model = &first->plan->model;
-    Peer **here = arena_new(run->arena, Peer *, model->count);
-    size_t count = 0;
-    for (Peer *peer = first; peer < first + model->count; peer++)
-        if (peer->place->kind == PLACE_HERE)
-            here[count++] = peer;
-    size_t children = model->problem->type->runs_program ? count : min_size(count, machine_cores());
-    children = max_size(children, (count + MAX_COPIES_IN_CHILD - 1) / MAX_COPIES_IN_CHILD);
+// Few names stay apart, so that a slow evaluator does not lengthen a quick one's round trips.
+// A program may wait for something other than a core, and so never shares.
+static bool may_share(const EvaluatorModel *a, const EvaluatorModel *b, size_t names) {
+    if (a->problem->type->runs_program)
+        return false;
+    return a->name == b->name ||
+           (names > MAX_NAMES_APART && a->stream >= FIRST_FREE_STREAM &&
+            b->stream >= FIRST_FREE_STREAM && (!a->data || strcmp(a->data, b->data) == 0));
+}
+
+// Those that may share get a process for each core.
+static bool start_sharers(Run *run, Peer *const peers[], size_t count) {
+    size_t children = max_size(min_size(count, machine_cores()),
+                               (count + MAX_COPIES_IN_CHILD - 1) / MAX_COPIES_IN_CHILD);
     for (size_t j = 0; j < children; j++) {
         size_t from = j * count / children, to = (j + 1) * count / children;
-        if (!start_child(run, here + from, to - from))
+        if (!start_child(run, peers + from, to - from))
+            return false;
+    }
+    return true;
+}
+
+static bool start_children(Run *run) {
+    Peer **here = arena_new(run->arena, Peer *, run->scenario->evaluator_count);
+    size_t count = 0, names = 0;
+    FOR_EACH_PEER(peer, run)
+        if (peer->place->kind == PLACE_HERE) {
+            names += !count || here[count - 1]->plan->model.name != peer->plan->model.name;
+            here[count++] = peer;
+        }
+    for (size_t from = 0, to = 1; from < count; from = to++) {
+        while (to < count && may_share(&here[from]->plan->model, &here[to]->plan->model, names))
+            to++;
+        if (!start_sharers(run, here + from, to - from))
             return false;
     }
     return true;
@@ -113,12 +135,8 @@ bool placement_open(Run *run) {
     FOR_EACH_PEER(peer, run)
         if (peer->place->kind == PLACE_DIALLED && !dial(peer, peer->index ? peer - 1 : NULL))
             return false;
-    if (placement->listen && !callers_listen(run, placement->listen, &run->failure))
-        return false;
-    FOR_EACH_GROUP(i, run->scenario)
-        if (!start_group(run, &run->peers[i]))
-            return false;
-    return true;
+    return (!placement->listen || callers_listen(run, placement->listen, &run->failure)) &&
+           start_children(run);
 }
 
 void placement_close(Run *run, bool may_resume) {

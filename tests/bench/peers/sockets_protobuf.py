@@ -64,7 +64,7 @@ def main():
     ap = parser(__doc__)
     ap.add_argument("--coalesce", action="store_true", help="write only before blocking")
     args = ap.parse_args()
-    listeners = [socket.create_server((HOST, 0)) for _ in range(2)]
+    listeners = [socket.create_server((HOST, 0)) for _ in range(args.copies + 1)]
     for seed, listener in enumerate(listeners):
         mp.get_context("fork").Process(
             target=serve, args=(listener, seed, args), daemon=True
