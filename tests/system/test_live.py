@@ -202,3 +202,26 @@ def test_a_run_ends_the_same_whatever_its_browsers_do(lab):
     assert farewell == {"is_over": True} and last["digest"]["end"] == live.folder.end
     assert last["verdict"]["growth"] == pytest.approx(-0.001719, rel=0.01)
     assert live.folder.bits == lab.run("example3", fixed[0]).bits
+
+
+def test_one_slider_moves_all_the_copies_of_its_evaluator(lab, browser):
+    phone = {"count": 5, "gain": 0.01, "delay": "measured", "latency": "10ms"}
+    others = {f"node{i}": {"gain": 0.01, "delay": "measured"} for i in range(8)}
+    fleet = ("tick=5ms", "steps=1e9", f"evaluators={json.dumps({'phone': phone, **others})}")
+    live = Live(lab, "run", "example1", *sets(*fleet, "cloud.delay=1"))
+    browser.open(live.url)
+    labels = browser.script("return [...document.querySelectorAll('label')].map((l) => l.htmlFor)")
+    assert labels == [f"{name}-latency" for name in ("phone", "node0", "node1", "node2")]
+    wait_until(lambda: browser.text("h1").startswith("Stable"), "the verdict")
+    live.order("/latency/phone?value=0.06")
+    wait_until(lambda: re.search(r"phone delay 1[23]\b", browser.text("header")), "the new delay")
+    assert browser.text("output") == "60 ms" and "5 others delay" in browser.text("header")
+    live.order("/latency/node6?value=0.02")
+    until(live.frames(), lambda frame: "node6" in json.dumps(frame["digest"]["events"]))
+    assert "phone 60 ms" in live.interrupt()
+    assert min(live.folder.records("step")[-1]["phone_delay"]) >= 12
+    last = live.folder.end["stretches"][-1]["evaluators"]
+    assert (last["phone"], last["node6"]) == ({"latency": 0.06}, {"latency": 0.02})
+    assert lab.json("replay", live.folder.path)["identical"]
+    browser.open(live.folder.path)
+    assert "60 ms" in browser.text("[aria-label^=Stretches] tbody")
