@@ -24,9 +24,21 @@ static double level(Complex value) {
     return cimag(value);
 }
 
+static Complex lag_factor_at(const BlockSweep *sweep, double omega) {
+    double sine = sin(omega / 2);
+    return characteristic_lag_factor(&sweep->delta, CMPLX(-2 * sine * sine, sin(omega)));
+}
+
+// The |φ| that no root passes at this α.
+static double reach_at(const BlockSweep *sweep, double alpha) {
+    return alpha * sweep->delta.norm / sweep->search->damping;
+}
+
 static double alpha_at(const BlockSweep *sweep, CurvePoint point) {
     double phi = sweep->delta.discrete ? 2 * sin(point.omega / 2) : point.omega;
-    return phi / (creal(point.value) * sweep->delta.norm);
+    if (sweep->delta.inertia > 0)
+        phi *= modulus(lag_factor_at(sweep, point.omega));
+    return phi / reach_at(sweep, creal(point.value));
 }
 
 static Complex *periodic_matrix(BlockSweep *sweep, double omega) {
@@ -58,7 +70,8 @@ static const Complex *periodic_eigenvalues(BlockSweep *sweep, double omega) {
 // Puts the shortest delay back, and divides by φ's direction but not its size, which is 0 at ω = 0.
 static Complex turn_at(const BlockSweep *sweep, double omega) {
     double lag = sweep->shortest_delay + (sweep->delta.discrete ? 0.5 : 0);
-    return CMPLX(-sin(omega * lag), -cos(omega * lag));
+    double angle = omega * lag + (sweep->delta.inertia > 0 ? carg(lag_factor_at(sweep, omega)) : 0);
+    return CMPLX(-sin(angle), -cos(angle));
 }
 
 static double sample(void *context, double omega, Complex *values) {
@@ -85,9 +98,8 @@ static bool matters(void *context, CurvePoint point) {
            alpha_at(sweep, point) <= 1.1 * sweep->search->ceiling;
 }
 
-// No root has |φ| > α·‖B‖.
 static void limit_sweep(BlockSweep *sweep) {
-    double reach = ALPHA_ESTIMATE_SLACK * sweep->search->ceiling * sweep->delta.norm;
+    double reach = reach_at(sweep, ALPHA_ESTIMATE_SLACK * sweep->search->ceiling);
     sweep->curves.end = fmin(sweep->curves.end, characteristic_frequency_at(&sweep->delta, reach));
 }
 
@@ -176,7 +188,7 @@ bool alpha_search_can_exhaust(const AlphaSearch *search, double ceiling) {
     bool reaches_end = false, is_delayed = false;
     for (int i = 0; i < search->block_count; i++) {
         const CharacteristicMatrix *delta = &search->sweeps[i].delta;
-        reaches_end |= delta->discrete && ceiling * delta->norm >= 2;
+        reaches_end |= delta->discrete && reach_at(&search->sweeps[i], ceiling) >= 2 + 4 * delta->inertia;
         is_delayed |= delta->discrete || delta->longest_delay > 0;
     }
     return reaches_end || !is_delayed;
@@ -202,12 +214,12 @@ static void examine_small_steps(AlphaSearch *search, CharacteristicMatrix *delta
         search->is_singular |= modulus(delta->eigenvalues[j]) <= rounding;
         search->stable_when_small &= creal(delta->eigenvalues[j]) < -rounding;
     }
-    search->scale = fmin(search->scale, 1 / (delta->norm * (delta->longest_delay + 1)));
+    search->scale = fmin(search->scale, search->damping / (delta->norm * (delta->longest_delay + 1)));
 }
 
 void alpha_search_open(AlphaSearch *search, const Equation *equation, Effort *effort) {
     *search = (AlphaSearch){
-        .block_count = equation->block_count, .stable_when_small = true, .scale = INFINITY};
+        .block_count = equation->block_count, .damping = 1 - equation->momentum, .stable_when_small = true, .scale = INFINITY};
     search->sweeps = arena_new(&search->arena, BlockSweep, equation->block_count);
     for (int i = 0; i < equation->block_count; i++) {
         BlockSweep *sweep = &search->sweeps[i];

@@ -1,5 +1,5 @@
 // The constant step sizes that put a root on the imaginary axis, with the delays in steps held.
-// A root is at iω when 1/α is an eigenvalue of Σ_i B_i·exp(−iω·d_i) / φ(iω).
+// A root is at iω when 1/α is an eigenvalue of Σ_i w_i·B_i·exp(−iω·d_i) / ((1 − β)·φ(iω)).
 #pragma once
 
 #include "analysis/curves.h"
@@ -23,9 +23,10 @@ typedef struct {
     Arena arena;
     BlockSweep *sweeps;
     int block_count;
+    double damping;         // 1 − β
     bool is_singular;       // ΣB is, which puts a root at s = 0 for every α
     bool stable_when_small; // ΣB is Hurwitz. If not, a delay may still stabilise a larger α
-    double scale;           // the least α at which some block has α·‖B‖·(d + 1) = 1
+    double scale;           // the least α at which some block has α·‖B‖·(d + 1) = 1 − β
 
     // Set these before the sweep.
     double ceiling;  // crossings past it may be left out

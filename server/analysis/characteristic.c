@@ -13,7 +13,8 @@ CharacteristicMatrix characteristic_make(Arena *arena, const Equation *equation,
         .size = size,
         .lag_count = count,
         .lags = lags,
-        .alpha = equation->alpha,
+        .alpha = equation_step(equation),
+.inertia = equation->discrete ? equation->momentum / (1 - equation->momentum) : 0,
         .discrete = equation->discrete,
         .effort = effort,
         .cost = solver_invert_cost(size) * fmax(1, count / 2.0),
@@ -37,7 +38,9 @@ CharacteristicMatrix characteristic_make(Arena *arena, const Equation *equation,
 
 double characteristic_set_line(CharacteristicMatrix *delta, double sigma) {
     Line *line = &delta->line;
-    *line = (Line){sigma, delta->discrete ? expm1(sigma) : sigma, line->weight, 0};
+    *line = (Line){sigma, delta->discrete ? expm1(sigma) : sigma, 1, line->weight, 0};
+    if (delta->discrete)
+        line->steepest = 1 + line->rise + (delta->inertia > 0 ? 2 * delta->inertia * cosh(sigma) : 0);
     for (int i = 0; i < delta->lag_count; i++) {
         double delay = delta->lags[i].delay;
         line->weight[i] = delay > 0 ? delta->alpha * exp(-sigma * delay) : delta->alpha;
@@ -48,13 +51,18 @@ double characteristic_set_line(CharacteristicMatrix *delta, double sigma) {
 
 void characteristic_set_frequency(CharacteristicMatrix *delta, double omega) {
     const Line *line = &delta->line;
-    delta->phi = CMPLX(line->sigma, omega);
+    delta->phi = delta->rise = CMPLX(line->sigma, omega);
     delta->phi_slope = 1;
     if (delta->discrete) {
         // Half angles keep exp(s) − 1 accurate for the tiny s of a small step size.
-        double sine = sin(omega / 2), cosine = cos(omega / 2), radius = 1 + line->phi;
-        delta->phi = CMPLX(line->phi - 2 * radius * sine * sine, 2 * radius * sine * cosine);
-        delta->phi_slope = delta->phi + 1;
+        double sine = sin(omega / 2), cosine = cos(omega / 2), radius = 1 + line->rise;
+        delta->phi = delta->rise = CMPLX(line->rise - 2 * radius * sine * sine, 2 * radius * sine * cosine);
+        delta->phi_slope = delta->rise + 1;
+    }
+    if (delta->inertia > 0) {
+        Complex factor = characteristic_lag_factor(delta, delta->rise);
+        delta->phi *= factor;
+        delta->phi_slope += delta->inertia * delta->rise + (factor - 1);
     }
     for (int i = 0; i < delta->lag_count; i++) {
         double angle = omega * delta->lags[i].delay;
@@ -62,9 +70,17 @@ void characteristic_set_frequency(CharacteristicMatrix *delta, double omega) {
     }
 }
 
+// Along the line |z − 1|² = rise² + chord², and momentum multiplies that by factor² + bend·chord².
 double characteristic_frequency_at(const CharacteristicMatrix *delta, double reach) {
     const Line *line = &delta->line;
-    double chord = sqrt(fmax(0, (reach - line->phi) * (reach + line->phi)));
+    double factor = creal(characteristic_lag_factor(delta, line->rise)), phi = line->rise * factor;
+    double square = fmax(0, (reach - phi) * (reach + phi));
+    if (delta->inertia > 0 && square > 0) {
+        double bend = delta->inertia * (1 + delta->inertia) * exp(-2 * line->sigma);
+        double half = (factor * factor + bend * line->rise * line->rise) / 2;
+        square = isinf(square) ? square : square / (half + sqrt(half * half + bend * square));
+    }
+    double chord = sqrt(square);
     return delta->discrete ? 2 * asin(fmin(1, chord / (2 * exp(line->sigma / 2)))) : chord;
 }
 

@@ -8,7 +8,8 @@
 // The coefficients along the vertical line Re s = sigma, with the exponentials taken once.
 typedef struct {
     double sigma;
-    double phi;     // φ(sigma)
+    double rise;     // exp(sigma) − 1, or for the DDE sigma
+    double steepest; // bounds |φ′| on the line, and for the iteration |φ″| too
     double *weight; // α·exp(−sigma·d_i)
     double reach;   // no root on or right of the line has a larger |φ|
 } Line;
@@ -16,7 +17,8 @@ typedef struct {
 typedef struct {
     int size, lag_count;
     Lag *lags;
-    double alpha;
+    double alpha;   // the equation's step: α/(1 − β)
+    double inertia; // β/(1 − β), or 0 for the DDE
     double norm, longest_delay; // the sum and the largest over the lags
     bool discrete;
     Effort *effort;
@@ -24,6 +26,7 @@ typedef struct {
     Solver solver;
 
     Line line;
+    Complex rise;           // z − 1, or for the DDE s
     Complex phi, phi_slope; // φ(s) and dφ/ds
     Complex *weight;        // α·exp(−s·d_i)
 
@@ -44,6 +47,11 @@ double characteristic_set_line(CharacteristicMatrix *delta, double sigma);
 
 // Sets φ and the weights for s = sigma + iω on the line.
 void characteristic_set_frequency(CharacteristicMatrix *delta, double omega);
+
+// φ/(z − 1): what momentum does to a mode with this z − 1.
+static inline Complex characteristic_lag_factor(const CharacteristicMatrix *delta, Complex rise) {
+    return delta->inertia > 0 ? 1 + delta->inertia * rise * conj(1 + rise) / squared_modulus(1 + rise) : 1;
+}
 
 // The least ω at which |φ| on the line is `reach` or more; at most π for the iteration.
 double characteristic_frequency_at(const CharacteristicMatrix *delta, double reach);

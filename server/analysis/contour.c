@@ -31,7 +31,7 @@ Complex contour_correction(const CharacteristicMatrix *delta) {
 static double safe_step(const CharacteristicMatrix *delta) {
     int n = delta->size;
     const Line *line = &delta->line;
-    double rate = sqrt(complex_square(n, delta->inverse)) * (delta->discrete ? 1 + line->phi : 1);
+    double rate = sqrt(complex_square(n, delta->inverse)) * line->steepest;
     double curvature = delta->discrete ? rate : 0;
     for (int i = 0; i < delta->lag_count; i++) {
         double delay = delta->lags[i].delay;
@@ -99,7 +99,9 @@ static double closing_angle(CharacteristicMatrix *delta, const Point *last) {
         return n * M_PI;
     if (!characteristic_eigenvalues(delta, characteristic_combine(delta)))
         return NAN;
-    double angle = n * carg(delta->phi);
+    // Momentum turns φ by the angle of z − β, less that of z.
+    double lag = delta->inertia > 0 ? carg(1 + (1 + delta->inertia) * delta->rise) - last->omega : 0;
+    double angle = n * (carg(delta->rise) + lag);
     for (int j = 0; j < n; j++)
         angle += carg(1 - delta->eigenvalues[j] / delta->phi);
     return angle;

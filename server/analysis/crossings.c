@@ -112,7 +112,7 @@ bool crossings_find(Arena *arena, const Equation *equation, double fineness, Win
     Sweep sweep = {.arena = arena, .fineness = fineness, .windows = windows, .sound = true};
     for (int i = 0; i < equation->block_count; i++) {
         const EquationBlock *block = &equation->blocks[i];
-        if (block->norm[equation->varied] == 0)
+        if (equation_weight(equation, equation->varied) * block->norm[equation->varied] == 0)
             continue;
         sweep.delta = characteristic_make(arena, &undelayed, block, effort);
         double end = characteristic_frequency_at(&sweep.delta, 1.001 * sweep.delta.line.reach);

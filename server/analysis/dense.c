@@ -122,6 +122,15 @@ void dense_add_large_product(int rows, int inner, int columns, double scale, con
     blas_leave();
 }
 
+const double *dense_scaled(Arena *arena, double factor, const double *values, size_t count) {
+    if (factor == 1 || !values)
+        return values;
+    double *scaled = arena_doubles(arena, count);
+    for (size_t k = 0; k < count; k++)
+        scaled[k] = factor * values[k];
+    return scaled;
+}
+
 double *dense_from_rows(Arena *arena, int size, const double *rows) {
     double *columns = arena_doubles(arena, (size_t)size * size);
     for (int row = 0; rows && row < size; row++)

@@ -98,6 +98,9 @@ UNROLLED void dense_add_product(int rows, int inner, int columns, double scale,
         }
 }
 
+// factor · values, which is `values` itself for a factor of 1, and NULL for NULL.
+const double *dense_scaled(Arena *arena, double factor, const double *values, size_t count);
+
 // A copy by columns of a matrix given by rows, or zeros for NULL.
 double *dense_from_rows(Arena *arena, int size, const double *rows);
 

@@ -121,11 +121,11 @@ static bool rotate_to_schur_basis(Arena *arena, const Part *part, Part *rotated)
 }
 
 static void add_block(Splitter *splitter, const Part *part) {
-    double *norm = arena_doubles(splitter->arena, part->term_count), total = 0;
+    double *norm = arena_doubles(splitter->arena, part->term_count);
     for (int term = 0; term < part->term_count; term++)
-        total += norm[term] = dense_norm(part->size, part->matrix[term]);
+        norm[term] = dense_norm(part->size, part->matrix[term]);
     splitter->blocks[splitter->count++] =
-        (EquationBlock){part->size, (const double *const *)part->matrix, norm, total};
+        (EquationBlock){part->size, (const double *const *)part->matrix, norm};
     if (part->size > splitter->largest)
         splitter->largest = part->size;
 }
@@ -160,6 +160,7 @@ static Equation make(Arena *arena, const LinearLoop *loop, bool splits) {
                       .largest_block = splitter.largest,
                       .term_count = loop->term_count,
                       .alpha = loop->alpha,
+.momentum = loop->momentum,
                       .delays = delays,
                       .varied = loop->term_count - 1,
                       .varied_delay = NAN,
@@ -174,8 +175,17 @@ Equation equation_unsplit(Arena *arena, const LinearLoop *loop) {
     return make(arena, loop, false);
 }
 
-static Lag lag_of(const Equation *equation, const EquationBlock *block, int term) {
-    return (Lag){block->matrix[term], block->norm[term], equation_delay(equation, term)};
+double equation_norm(const Equation *equation, const EquationBlock *block) {
+    double sum = 0;
+    for (int term = 0; term < equation->term_count; term++)
+        sum += fabs(equation_weight(equation, term)) * block->norm[term];
+    return sum;
+}
+
+static Lag lag_of(Arena *arena, const Equation *equation, const EquationBlock *block, int term) {
+    double weight = equation_weight(equation, term);
+    return (Lag){dense_scaled(arena, weight, block->matrix[term], (size_t)block->size * block->size),
+                 fabs(weight) * block->norm[term], equation_delay(equation, term)};
 }
 
 // Until its norm is taken, a sum has NaN there.
@@ -193,15 +203,16 @@ int equation_lags(Arena *arena, const Equation *equation, const EquationBlock *b
     for (int term = 0; term < equation->term_count; term++) {
         if (term == equation->varied || block->norm[term] == 0)
             continue;
+        Lag lag = lag_of(arena, equation, block, term);
         int same = 0;
         while (same < count && list[same].delay != equation->delays[term])
             same++;
         if (same == count)
-            list[count++] = lag_of(equation, block, term);
+            list[count++] = lag;
         else
-            add_to_lag(arena, &list[same], block->matrix[term], (size_t)block->size * block->size);
+            add_to_lag(arena, &list[same], lag.matrix, (size_t)block->size * block->size);
     }
-    list[count++] = lag_of(equation, block, equation->varied);
+    list[count++] = lag_of(arena, equation, block, equation->varied);
     for (int i = 0; i < count; i++) {
         if (isnan(list[i].norm))
             list[i].norm = dense_norm(block->size, list[i].matrix);
@@ -222,7 +233,7 @@ double equation_load(const Equation *equation) {
             norm += lags[j].norm;
             delays += lags[j].delay;
         }
-        load += block->size * block->size * fmin(equation->alpha * norm, M_PI) * delays;
+        load += block->size * block->size * fmin(equation_step(equation) * norm, M_PI) * delays;
     }
     arena_free(&arena);
     return load;

@@ -1,9 +1,10 @@
 // The characteristic equation of the iteration and of its delay-differential equation (DDE):
 //
-//     det Δ(s) = 0,    Δ(s) = φ(s)·I − α · Σ_i B_i · exp(−s·d_i)
+//     det Δ(s) = 0,    Δ(s) = φ(s)·I − α/(1 − β) · Σ_i w_i · B_i · exp(−s·d_i)
 //
-// with φ(s) = exp(s) − 1 for the iteration and φ(s) = s for the DDE. Time is in steps for both:
-// a root s stands for the iteration's multiplier z = exp(s), or the paper's λ = s/α at τ = α·d.
+// where β is the momentum, φ(s) = (z − 1)·(1 − β/z)/(1 − β) for the iteration, and φ(s) = s for the
+// DDE. Time is in steps for both: a root s stands for the iteration's multiplier z = exp(s), or the
+// paper's λ = s/α at τ = α·d.
 #pragma once
 
 #include "analysis/linear_loop.h"
@@ -14,8 +15,7 @@
 typedef struct {
     int size;
     const double *const *matrix; // one for each term, by columns, and never NULL
-    const double *norm;          // of each matrix
-    double total_norm;
+    const double *norm;          // of each matrix, before its weight
 } EquationBlock;
 
 // Copy it and change any of the fields from `alpha` on, to ask about a neighbouring loop. Nothing
@@ -25,7 +25,8 @@ typedef struct {
     int block_count;
     int largest_block;
     int term_count;
-    double alpha;
+    double alpha, momentum;
+    const double *weights; // w of each term, or NULL for 1
     const double *delays; // of each term; whole numbers if discrete. Read with equation_delay
     int varied;           // the term whose delay is searched over, while the others are held
     double varied_delay;  // in place of delays[varied], unless it is NaN
@@ -40,7 +41,7 @@ Equation equation_make(Arena *arena, const LinearLoop *loop);
 // The same as one block, in the loop's own basis.
 Equation equation_unsplit(Arena *arena, const LinearLoop *loop);
 
-// The sum of a block's terms at one delay.
+// The weighted sum of a block's terms at one delay.
 typedef struct {
     const double *matrix;
     double norm, delay;
@@ -57,6 +58,18 @@ double equation_load(const Equation *equation);
 static inline bool equation_scale_is_workable(double scale) {
     return scale >= 1e-60 && scale <= 1e60;
 }
+
+// Momentum adds each update up this many times over.
+static inline double equation_step(const Equation *equation) {
+    return equation->alpha / (1 - equation->momentum);
+}
+
+static inline double equation_weight(const Equation *equation, int term) {
+    return equation->weights ? equation->weights[term] : 1;
+}
+
+// The sum of a block's norms with their weights.
+double equation_norm(const Equation *equation, const EquationBlock *block);
 
 static inline double equation_delay(const Equation *equation, int term) {
     bool is_replaced = term == equation->varied && !isnan(equation->varied_delay);

@@ -1,9 +1,9 @@
 // What the analysis is given: the loop, linearised at a root. With e = θ − root,
 //
-//     e[n+1] = e[n] + α[n] · Σ_i (B_i · e[n − d_i] + bias_i + noise_i[n − d_i])
+//     e[n+1] = e[n] + β · (e[n] − e[n−1]) + α[n] · Σ_i (B_i·e[n − d_i] + bias_i + noise_i[n − d_i])
 //     Cov noise_i[k] = covariance_i + |θ[k]|² · relative_covariance_i
 //
-// Matrices are p×p, row by row, and already hold the evaluator's gain. NULL stands for zero.
+// Matrices are p×p, row by row, and already hold the gain and the weight. NULL stands for zero.
 #pragma once
 
 #include "analysis/effort.h"
@@ -30,6 +30,7 @@ typedef struct {
     int term_count;                          // at least 1
     LinearTerm *terms;                       // in the evaluators' order
     double alpha, alpha_offset, alpha_power; // α[n] = alpha / (n + offset)^power
+    double momentum; // β
     const double *root;
     bool relative_to_error; // relative noise grows with |e|², in place of |θ|²
     const double *start;    // the mean of θ[n] for n ≤ 0

@@ -147,6 +147,17 @@ static void search_block(RootSearch *search, Complex guess, double floor) {
     }
 }
 
+// The iteration's z − 1 where φ has this value: of the two, the one with the larger |z|.
+static Complex rise_where(const CharacteristicMatrix *delta, Complex phi) {
+    if (delta->inertia == 0)
+        return phi;
+    // (1 + inertia)·w² + (1 − φ)·w − φ = 0, solved without cancellation.
+    Complex half = (1 - phi) / 2, spread = csqrt(half * half + (1 + delta->inertia) * phi);
+    Complex sum = creal(conj(half) * spread) >= 0 ? half + spread : half - spread;
+    Complex one = phi / sum, other = -sum / (1 + delta->inertia);
+    return 2 * creal(one) + squared_modulus(one) >= 2 * creal(other) + squared_modulus(other) ? one : other;
+}
+
 // With no delay, the roots come from the eigenvalues of α·ΣB.
 static void solve_undelayed(RootSearch *search) {
     CharacteristicMatrix *delta = search->delta;
@@ -154,11 +165,11 @@ static void solve_undelayed(RootSearch *search) {
     if (!characteristic_eigenvalues(delta, characteristic_combine(delta)))
         return;
     for (int j = 0; j < delta->size; j++) {
-        Complex phi = delta->eigenvalues[j], s = phi;
+        Complex rise = rise_where(delta, delta->eigenvalues[j]), s = rise;
         if (delta->discrete)
-            s = CMPLX(modulus(phi) < 0.5 ? log1p(2 * creal(phi) + squared_modulus(phi)) / 2
-                                         : log(modulus(1 + phi)),
-                      carg(1 + phi));
+            s = CMPLX(modulus(rise) < 0.5 ? log1p(2 * creal(rise) + squared_modulus(rise)) / 2
+                                         : log(modulus(1 + rise)),
+                      carg(1 + rise));
         double error = rounding_in(delta, isfinite(creal(s)) ? s : 0);
         if (creal(s) >= creal(search->best.value) && !is_skipped(search, s))
             search->best = (RefinedRoot){upper_half(delta, s, error), error};

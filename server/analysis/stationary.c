@@ -28,7 +28,7 @@ typedef struct {
     double *response; // Δ⁻¹·L, complex
     double total[PART_COUNT];
     double half; // the width of the latest panel, halved
-    // Each row is φ and then the weights: at ω = ∓half · NODE with α = 1, and at the panel's
+    // Each row is z − 1 and then the weights: at ω = ∓half · NODE with α = 1, and at the panel's
     // middle.
     Complex *offsets, *middle;
 } Integral;
@@ -36,7 +36,7 @@ typedef struct {
 UNROLLED double power_of(const Integral *integral, int n, const Source *source) {
     size_t rows = 2 * (size_t)n;
     double power = sum_of_squares(integral->response + source->first * rows, source->count * rows);
-    double rho = source->term->correlation, chord = squared_modulus(integral->delta.phi);
+    double rho = source->term->correlation, chord = squared_modulus(integral->delta.rise);
     return rho == 0 ? power : power * (1 - rho * rho) / ((1 - rho) * (1 - rho) + rho * chord);
 }
 
@@ -53,7 +53,7 @@ UNROLLED void respond(Integral *integral, int n, int width, double power[PART_CO
 
 static void fill_row(CharacteristicMatrix *delta, double omega, double scale, Complex *row) {
     characteristic_set_frequency(delta, omega);
-    row[0] = delta->phi;
+    row[0] = delta->rise;
     for (int i = 0; i < delta->lag_count; i++)
         row[1 + i] = scale * delta->weight[i];
 }
@@ -76,7 +76,9 @@ static bool evaluate(Integral *integral, size_t node, double power[PART_COUNT]) 
     CharacteristicMatrix *delta = &integral->delta;
     const Complex *middle = integral->middle;
     const Complex *offset = integral->offsets + node * (1 + delta->lag_count);
-    delta->phi = middle[0] + offset[0] + middle[0] * offset[0];
+    delta->phi = delta->rise = middle[0] + offset[0] + middle[0] * offset[0];
+    if (delta->inertia > 0)
+        delta->phi *= characteristic_lag_factor(delta, delta->rise);
     for (int i = 0; i < delta->lag_count; i++)
         delta->weight[i] = middle[1 + i] * offset[1 + i];
     if (characteristic_invert(delta) == 0)
@@ -163,7 +165,7 @@ static Stationary solve(const LinearLoop *loop, Integral *integral) {
     }
     if (forcing->width > 0 && loop->alpha_power == 0 && !integrate(integral))
         return result;
-    double scale = (double)loop->copies * loop->alpha * loop->alpha / M_PI;
+    double scale = (double)loop->copies * integral->delta.alpha * integral->delta.alpha / M_PI;
     result.feedback = scale * integral->total[RELATIVE];
     // variance = additive + feedback · (|E θ|² + variance)
     double returned = result.feedback > 0 ? result.feedback * squared_theta : 0;

@@ -23,6 +23,10 @@ static double entry(const double *vector, int k) {
     return vector ? vector[k] : 0;
 }
 
+static double step_of(const LinearLoop *loop) {
+    return loop->alpha / (1 - loop->momentum);
+}
+
 static void fill_history(const Integrator *integrator) {
     const LinearLoop *loop = integrator->loop;
     int64_t per_step = integrator->per_step, span = linear_loop_longest_delay(loop) * per_step;
@@ -45,7 +49,7 @@ static void take_interval(Integrator *integrator) {
     static const int HALVES[STAGES] = {0, 1, 1, 2};
     Recurrence *recurrence = &integrator->recurrence;
     size_t length = (size_t)integrator->length;
-    double interval = 2 * integrator->loop->alpha / (double)integrator->per_step;
+    double interval = 2 * step_of(integrator->loop) / (double)integrator->per_step;
     const double *now = recurrence_state(recurrence, 0);
     double *slopes = memset(integrator->slopes, 0, STAGES * length * sizeof *slopes);
     for (size_t stage = 0; stage < STAGES; stage++) {
@@ -84,7 +88,7 @@ static bool choose_grid(Arena *arena, Integrator *integrator, Effort *effort) {
     double norm = 0;
     for (int i = 0; i < recurrence->term_count; i++)
         norm += dense_norm(recurrence->size, recurrence->terms[i].matrix);
-    double intervals = fmax(1, ceil(loop->alpha * norm / LARGEST_CHANGE));
+    double intervals = fmax(1, ceil(step_of(loop) * norm / LARGEST_CHANGE));
     double slots = 2 * intervals * (double)linear_loop_longest_delay(loop) + 3;
     double cost = STAGES * (10 + recurrence_cost(recurrence)) * intervals * (double)loop->steps;
     if (recurrence_bytes(recurrence, slots) > MAX_ANALYSIS_BYTES || !effort_spend(effort, cost))

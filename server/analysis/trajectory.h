@@ -1,6 +1,6 @@
 // The solution of the DDE that the iterates track as α → 0, with t = α·n:
 //
-//     θ'(t) = Σ_i (B_i · (θ(t − α·d_i) − root) + bias_i)
+//     (1 − β)·θ'(t) = Σ_i (B_i · (θ(t − α·d_i) − root) + bias_i)
 #pragma once
 
 #include "analysis/linear_loop.h"

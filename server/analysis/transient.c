@@ -99,14 +99,17 @@ static MomentOutcome judge(const Transient *run, double square) {
 
 static MomentOutcome follow(Transient *run, int64_t last, Sums *sums) {
     Recurrence *recurrence = &run->recurrence;
-    size_t bytes = (size_t)recurrence->size * recurrence->width * sizeof(double);
+    size_t entries = (size_t)recurrence->size * recurrence->width;
+    double momentum = run->loop->momentum;
     StepSize sizes = {run->loop->alpha, run->loop->alpha_offset, run->loop->alpha_power};
     MomentOutcome outcome = MOMENT_KNOWN;
     for (int64_t n = 0; n < last && outcome == MOMENT_KNOWN; n++) {
         double alpha = step_size(&sizes, n);
         advance_responses(run, sums, n, alpha);
         double *next = recurrence_state(recurrence, 1);
-        memcpy(next, recurrence_state(recurrence, 0), bytes);
+        const double *now = recurrence_state(recurrence, 0), *before = recurrence_state(recurrence, -1);
+        for (size_t k = 0; k < entries; k++)
+            next[k] = now[k] + momentum * (now[k] - before[k]);
         recurrence_add(recurrence, n, 0, alpha, next);
         recurrence_advance(recurrence, 1);
         sums->square =
@@ -129,7 +132,7 @@ static bool is_plane(const Transient *run) {
         if (i >= 2 || loop->terms[i].correlation != 0 || loop->terms[i].first_step > 0)
             return false;
     return loop->dimension == 2 && run->recurrence.width == 3 && !run->forcing->has_bias &&
-           !run->forcing->has_relative && loop->alpha_power == 0;
+           !run->forcing->has_relative && loop->alpha_power == 0 && loop->momentum == 0;
 }
 
 static MomentOutcome follow_plane(Transient *run, int64_t last, Sums *result) {

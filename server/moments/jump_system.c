@@ -12,6 +12,7 @@ typedef struct {
     JumpSystem *system;
     bool is_homogeneous;
     const int64_t *ramp; // 0, 1, 2, ...
+    const double **squares; // of each term's weights
 } Builder;
 
 static bool is_chain(const DelayLaw *law) {
@@ -54,7 +55,7 @@ static void add_slot(Builder *builder, SlotKind kind, const RandomTerm *term) {
     for (int j = 0; j < p; j++)
         if (!term || !term->is_moved || term->is_moved[j])
             components[count++] = j;
-    system->slots[system->slot_count++] = (Slot){kind, system->size, count, components, term, NULL};
+    system->slots[system->slot_count++] = (Slot){kind, system->size, count, components, term, {0}};
     system->size += count;
 }
 
@@ -127,10 +128,13 @@ static Slot *find_slot(const Builder *builder, const RandomTerm *term, SlotKind 
 static Tap reply_tap(const Builder *builder, const RandomTerm *term, const double *matrix,
                      int64_t delay, int64_t count) {
     bool is_direct = has_white_noise(builder, term) && !may_reuse(term);
+    const double *squares = builder->squares[term - builder->system->loop->terms];
     return (Tap){.matrix = matrix,
                  .is_scaled = true,
                  .count = delay == NO_REPLY ? 0 : (int)count,
                  .delays = builder->ramp + max_i64(delay, 0),
+                 .weights = squares ? term->weights + max_i64(delay, 0) : NULL,
+                 .squares = squares ? squares + max_i64(delay, 0) : NULL,
                  .first_request = term->law.first_request,
                  .noise = is_direct ? &term->white : NULL,
                  .into = builder->system->slots};
@@ -140,29 +144,67 @@ static const Tap *keep_tap(const Builder *builder, Tap tap) {
     return arena_copy(builder->arena, &tap, sizeof tap);
 }
 
+static double weight_at(const RandomTerm *term, int64_t delay) {
+    return term->weights ? term->weights[delay] : 1;
+}
+
+static size_t copies_of(const RandomTerm *term) {
+    return max_size(term->copies, 1);
+}
+
+// Takes e's rows of a matrix.
+static void put_factor(const JumpSystem *system, double scale, const double *matrix, double *factor) {
+    for (int k = 0, p = system->loop->dimension; k < p * system->size; k++)
+        factor[k] = scale * matrix[k / p * system->size + k % p];
+}
+
+// Each copy's reply is an equal share of the matrix, its own deviation, and its own noise. The slots
+// hold the sum of those noises, whose covariance is the sum of theirs, and e responds to each alike.
+static ReplyFactors reply_factors(const Builder *builder, const RandomTerm *term, const double *reply) {
+    const JumpSystem *system = builder->system;
+    size_t entries = (size_t)system->loop->dimension * system->size, count = 0;
+    double share = 1 / (double)copies_of(term);
+    double *factors = arena_doubles(builder->arena, (2 + term->deviation_count) * entries);
+    put_factor(system, sqrt(share), reply, factors + count++ * entries);
+    put_factor(system, sqrt(1 - share), reply_matrix(builder, term, NULL, NULL), factors + entries);
+    count += sum_of_squares(factors + entries, entries) > 0;
+    for (size_t i = 0; i < term->deviation_count; i++) {
+        Arena scratch = {0};
+        Builder passing = *builder;
+        passing.arena = &scratch;
+        put_factor(system, 1, affine_matrix(&passing, term->deviations[i].matrix, term->deviations[i].offset),
+                   factors + count++ * entries);
+        arena_free(&scratch);
+    }
+    return (ReplyFactors){factors, count};
+}
+
 static Tap drawn_tap(const Builder *builder, const RandomTerm *term, const double *reply) {
     const DelayLaw *law = &term->law;
     size_t span = (size_t)builder->system->reach + 1;
     int64_t *delays = arena_new(builder->arena, int64_t, law->states);
-    double *weights = arena_doubles(builder->arena, span);
+    double *weights = arena_doubles(builder->arena, span), *squares = arena_doubles(builder->arena, span);
     for (size_t state = 0; state < law->states; state++)
         if (law->delays[state] != NO_REPLY)
             weights[law->delays[state]] += law->chances[state];
     Tap tap = reply_tap(builder, term, reply, 0, 0);
     for (size_t delay = 0; delay < span; delay++)
         if (weights[delay] > 0) {
-            weights[tap.count] = weights[delay];
+            double weight = weight_at(term, (int64_t)delay);
+            weights[tap.count] = weights[delay] * weight;
+            squares[tap.count] = weights[tap.count] * weight;
             delays[tap.count++] = (int64_t)delay;
         }
     tap.delays = delays;
     tap.weights = weights;
-    tap.drawn = reply;
+    tap.squares = squares;
+    tap.drawn = reply_factors(builder, term, reply);
     tap.draws_one = law->use == USE_LATEST;
     if (!tap.draws_one) {
         Slot *excess = find_slot(builder, term, SLOT_EXCESS);
         double *matrix = reply_matrix(builder, term, term->matrix, term->offset);
         read_slot(builder->system, excess, matrix);
-        excess->reply = reply;
+        excess->reply = tap.drawn;
         tap.matrix = matrix;
     }
     return tap;
@@ -175,9 +217,10 @@ static Tap waiting_tap(const Builder *builder, const RandomTerm *term, const dou
     double *into = write_slot(builder, reply, slot), *out_of = new_matrix(builder);
     read_slot(system, slot, out_of);
     system->taps[system->tap_count++] =
-        (Tap){out_of, true, 1, builder->ramp + delay - 1, .first_request = term->law.first_request};
+        (Tap){out_of, true, 1, builder->ramp + delay - 1, term->weights ? term->weights + delay : NULL, .first_request = term->law.first_request};
     Tap tap = reply_tap(builder, term, into, 0, 1);
     tap.is_scaled = false;
+    tap.weights = tap.squares = NULL;
     tap.into = slot;
     return tap;
 }
@@ -307,6 +350,27 @@ static void set_carries(const Builder *builder) {
     }
 }
 
+static void add_momentum(const Builder *builder) {
+    JumpSystem *system = builder->system;
+    double *matrix = new_matrix(builder);
+    for (int j = 0; j < system->loop->dimension; j++) {
+        system->carry[j * system->size + j] += system->loop->momentum;
+        matrix[j * system->size + j] = -system->loop->momentum;
+    }
+    system->momentum = &system->taps[system->tap_count];
+    system->taps[system->tap_count++] = (Tap){matrix, false, 1, builder->ramp + 1, .first_request = -1};
+}
+
+static const double *squared_weights(Arena *arena, const RandomLoop *loop, const RandomTerm *term) {
+    if (!term->weights)
+        return NULL;
+    size_t span = (size_t)longest_delay(loop, term) + 1;
+    double *squares = arena_doubles(arena, span);
+    for (size_t delay = 0; delay < span; delay++)
+        squares[delay] = term->weights[delay] * term->weights[delay];
+    return squares;
+}
+
 // Means and second moments are solved for together, to a tolerance that must suit both.
 static double find_unit(Arena *arena, const RandomLoop *loop) {
     size_t p = (size_t)loop->dimension;
@@ -318,6 +382,8 @@ static double find_unit(Arena *arena, const RandomLoop *loop) {
             sum += term->correlated[j * p + j];
         for (size_t i = 0; i < term->move_count; i++)
             sum += sum_of_squares(term->moves[i].offset, p) / (double)term->move_count;
+        for (size_t i = 0; i < term->deviation_count && term->deviations[i].offset; i++)
+            sum += sum_of_squares(term->deviations[i].offset, p);
         sum += term->offset ? sum_of_squares(term->offset, p * (size_t)loop->columns) : 0;
     }
     for (size_t j = 0; j < p; j++)
@@ -330,13 +396,13 @@ static double bytes_for_moves(const JumpSystem *system, const RandomTerm *term) 
     double states = (double)term->law.states, squares = is_chain(&term->law) ? states * states : 0;
     return sizeof(double) * ((term->law.use == USE_EACH_IN_ORDER ? squares * states : squares) +
                              (double)term->move_count * (2 * entries + (double)term->state_count) +
-                             entries * 2 * system->slot_count);
+                             entries * (2 * system->slot_count + (double)term->deviation_count));
 }
 
 bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
                       JumpSystem *system) {
     const RandomTerm *end = loop->terms + loop->term_count;
-    size_t capacity = 1;
+    size_t capacity = 2;
     for (const RandomTerm *term = loop->terms; term < end; term++)
         capacity += 4 + term->law.states;
     *system = (JumpSystem){.loop = loop,
@@ -345,7 +411,11 @@ bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
                            .chains = arena_new(arena, ModeChain, 2 * (size_t)loop->term_count),
                            .modes = 1,
                            .branches = 1};
-    Builder builder = {arena, system, is_homogeneous, NULL};
+    if (loop->momentum > 0) {
+ system->reach = 1;
+ system->lead_in = 2;
+}
+    Builder builder = {arena, system, is_homogeneous, NULL, arena_new(arena, const double *, loop->term_count)};
     add_slot(&builder, SLOT_ERROR, NULL);
     for (const RandomTerm *term = loop->terms; term < end; term++) {
         add_slots(&builder, term);
@@ -366,8 +436,12 @@ bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
         ramp[delay] = delay;
     builder.ramp = ramp;
     set_carries(&builder);
-    for (const RandomTerm *term = loop->terms; term < end; term++)
+    if (loop->momentum > 0)
+        add_momentum(&builder);
+    for (const RandomTerm *term = loop->terms; term < end; term++) {
+        builder.squares[term - loop->terms] = squared_weights(arena, loop, term);
         add_term(&builder, term);
+    }
     return true;
 }
 

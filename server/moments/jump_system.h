@@ -4,7 +4,7 @@
 //
 // where the taps depend on the move that a finite chain makes at step n. The chain is the product
 // of the delays' and the problem's. Independent draws need no chain: they are their mean, a
-// distributed delay, and a white error round it.
+// distributed delay, and a white error round it. Momentum is a tap at the delay 1.
 //
 // x is e, then the slots, then constants. A slot holds what several steps may use: a reply's noise,
 // or a whole reply.
@@ -21,12 +21,19 @@ typedef enum {
     SLOT_WAITING,    // the reply, if it drew one given delay
 } SlotKind;
 
+// Matrices M of p x size, such that the sum of M x y' M' is that over a term's copies of
+// reply(x) reply(y)'.
+typedef struct {
+    const double *matrices;
+    size_t count;
+} ReplyFactors;
+
 typedef struct {
     SlotKind kind;
     int first, count;      // in x
     const int *components; // [count]: those of e that they go with
     const RandomTerm *term;
-    const double *reply; // the matrix that makes the term's reply from x
+    ReplyFactors reply; // for SLOT_EXCESS
 } Slot;
 
 typedef struct {
@@ -34,13 +41,13 @@ typedef struct {
     bool is_scaled;       // by alpha[n], which is 0 before step 0
     int count;
     const int64_t *delays; // rising
-    const double *weights; // NULL for 1 each
+    const double *weights, *squares; // the means of each read's factor and of its square; NULL for 1
     int64_t first_request; // x is not read before this
     const Pick *picks;     // if set, step n takes these of the delays 0, 1, ...
 
     const WhiteNoise *noise; // that each reply brings, straight into the slot `into`
     const Slot *into;
-    const double *drawn; // for independent draws: the reply's matrix
+    ReplyFactors drawn; // for independent draws
     bool draws_one;      // and whether a step uses at most one of them
 
     const double *emission; // if set, it multiplies x[n+1] once the other taps have made it
@@ -72,6 +79,7 @@ typedef struct {
     double *carry, *carry_in; // what x[n] leaves in x[n+1]: from step 0 on, and before it
     Tap *taps;                // those that every move has
     int tap_count;
+    const Tap *momentum; // one of them, or NULL
     ModeChain *chains;
     int chain_count;
     double modes, branches; // the products of the chains' states, and of their moves

@@ -19,11 +19,13 @@ struct MomentEquation {
     double *scales, *total, *partial_sums, *source, *solution;
 
     // The preconditioner: a mean loop with no delay for lag 0, and from there on what is undelayed.
+    // With momentum its state is x and then the e before.
+    int height;
     double *undelayed;
     Lyapunov mean_loop;
     double *relaxation; // [to][from]: about (I - P')^-1, for differences between modes
     double *arrivals;   // [to][from]: the transitions
-    double *blocks[2];  // one for each mode
+    double *blocks[2], *mean_block;  // for each mode, and for them all
 };
 
 static size_t entries_of(const MomentEquation *equation) {
@@ -59,39 +61,55 @@ static void multiply(void *context, const double *row, double *product) {
         product[i] = row[i] - discount * product[i];
 }
 
-// Leaves each mode's lag 0 in blocks[0].
+// A mode's lag 0 over the preconditioner's state, to which lag 1 gives the e before.
+static void take_corner(const MomentEquation *equation, const double *row, double *corner) {
+    int size = equation->system.size, height = equation->height;
+    for (int column = 0; column < height; column++)
+        for (int i = 0; i < height; i++)
+            corner[column * height + i] = i < size        ? row[column * size + i]
+                                          : column < size ? row[i * size + column]
+                                                          : 0;
+}
+
+// Leaves each mode's lag 0 in blocks[0], as height x size.
 static void solve_corners(MomentEquation *equation, const double *row) {
     const MomentStepper *stepper = &equation->stepper;
-    size_t entries = entries_of(equation), modes = stepper->branches.modes;
-    double *mean = memset(equation->total, 0, entries * sizeof *mean);
+    size_t entries = (size_t)equation->height * equation->height, modes = stepper->branches.modes;
+    size_t kept = (size_t)equation->height * equation->system.size;
+    double *mean = memset(equation->mean_block, 0, entries * sizeof *mean);
+    double *solved = equation->blocks[0], *corners = equation->blocks[1];
+    for (size_t mode = 0; mode < modes; mode++) {
+        take_corner(equation, row + mode * stepper->row_size, corners + mode * entries);
+        for (size_t k = 0; k < entries; k++)
+            mean[k] += corners[mode * entries + k];
+    }
     for (size_t mode = 0; mode < modes; mode++)
         for (size_t k = 0; k < entries; k++)
-            mean[k] += row[mode * stepper->row_size + k];
-    for (size_t mode = 0; mode < modes; mode++)
-        for (size_t k = 0; k < entries; k++)
-            equation->blocks[1][mode * entries + k] =
-                row[mode * stepper->row_size + k] - stepper->chances[mode] * mean[k];
-    dense_multiply((int)entries, (int)modes, (int)modes, equation->blocks[1], equation->relaxation,
-                   equation->blocks[0]);
+            corners[mode * entries + k] -= stepper->chances[mode] * mean[k];
+    dense_multiply((int)entries, (int)modes, (int)modes, corners, equation->relaxation, solved);
     lyapunov_solve(&equation->mean_loop, mean);
     for (size_t mode = 0; mode < modes; mode++)
-        for (size_t k = 0; k < entries; k++)
-            equation->blocks[0][mode * entries + k] += stepper->chances[mode] * mean[k];
+        for (size_t k = 0; k < kept; k++)
+            solved[mode * kept + k] = solved[mode * entries + k] + stepper->chances[mode] * mean[k];
 }
 
 // Each lag follows from the one before, but for the delayed taps. Those act through a sum over
 // lags, a compact operator, so GMRES needs no more iterations for a longer delay.
-UNROLLED void march(MomentEquation *equation, const double *row, double *solved, int size) {
+UNROLLED void march(MomentEquation *equation, const double *row, double *solved, int size, int height) {
     const MomentStepper *stepper = &equation->stepper;
-    size_t entries = (size_t)size * size, modes = stepper->branches.modes;
+    size_t entries = (size_t)height * size, modes = stepper->branches.modes;
     double *restrict here = equation->blocks[0], *restrict moved = equation->blocks[1];
     double discount = exp(-2 * equation->rate);
     for (size_t lag = 0; lag < stepper->lags; lag++) {
         for (size_t mode = 0; mode < modes; mode++)
-            for (size_t k = 0, at = mode * stepper->row_size + lag * entries; k < entries; k++)
-                solved[at + k] = here[mode * entries + k] += lag ? row[at + k] : 0;
+            for (int column = 0; column < size; column++) {
+                size_t at = mode * stepper->row_size + (lag * size + column) * size;
+                double *values = here + mode * entries + column * height;
+                for (int i = 0; i < size; i++)
+                    solved[at + i] = values[i] += lag ? row[at + i] : 0;
+            }
         memset(moved, 0, modes * entries * sizeof *moved);
-        dense_add_product(size, size, size * (int)modes, discount, equation->undelayed, here,
+        dense_add_product(height, height, size * (int)modes, discount, equation->undelayed, here,
                           moved);
         memset(here, 0, modes * entries * sizeof *here);
         dense_add_product((int)entries, (int)modes, (int)modes, 1, moved, equation->arrivals, here);
@@ -100,14 +118,14 @@ UNROLLED void march(MomentEquation *equation, const double *row, double *solved,
 
 static void precondition(void *context, const double *row, double *solved) {
     MomentEquation *equation = context;
-    int size = equation->system.size;
+    int size = equation->system.size, height = equation->height;
     solve_corners(equation, row);
-    if (size == 1)
-        march(equation, row, solved, 1);
-    else if (size == 2)
-        march(equation, row, solved, 2);
+    if (height == 1)
+        march(equation, row, solved, 1, 1);
+    else if (size == 2 && height == 2)
+        march(equation, row, solved, 2, 2);
     else
-        march(equation, row, solved, size);
+        march(equation, row, solved, size, height);
 }
 
 // (I - kept P')^-1, by columns.
@@ -171,6 +189,19 @@ static void multiply_from_left(Arena *arena, int size, const double *factor, dou
     dense_multiply(size, size, size, factor, before, matrix);
 }
 
+// The step of the preconditioner's state.
+static double *lift(Arena *arena, const MomentEquation *equation, const double *matrix, const double *of_earlier) {
+    int size = equation->system.size, height = equation->height;
+    double *lifted = arena_doubles(arena, (size_t)height * height);
+    for (int column = 0; column < height; column++)
+        memcpy(lifted + column * height,
+               column < size ? matrix + column * size : of_earlier + (column - size) * size,
+               (size_t)size * sizeof *lifted);
+    for (int j = 0; j < height - size; j++)
+        lifted[j * height + size + j] = 1;
+    return lifted;
+}
+
 // It lasts as long as the arena.
 static void find_mean_loop(Arena *arena, MomentEquation *equation) {
     const JumpSystem *system = &equation->system;
@@ -179,7 +210,9 @@ static void find_mean_loop(Arena *arena, MomentEquation *equation) {
     double *all = arena_copy(arena, system->carry, entries * sizeof *all);
     equation->undelayed = arena_copy(arena, all, entries * sizeof *all);
     for (int t = 0; t < system->tap_count; t++)
+        if (&system->taps[t] != system->momentum)
         add_tap(equation, &system->taps[t], 1, all);
+    double *earlier = system->momentum ? arena_copy(arena, system->momentum->matrix, entries * sizeof *all) : arena_doubles(arena, entries);
     double *emissions = arena_doubles(arena, chains * entries); // their means, by chain
     for (size_t b = 0; b < branches->count; b++) {
         double chance = 0;
@@ -197,32 +230,49 @@ static void find_mean_loop(Arena *arena, MomentEquation *equation) {
         if (system->chains[c].moves->tap->emission) {
             multiply_from_left(arena, system->size, emissions + c * entries, all);
             multiply_from_left(arena, system->size, emissions + c * entries, equation->undelayed);
+ multiply_from_left(arena, system->size, emissions + c * entries, earlier);
         }
-    equation->mean_loop = lyapunov_open(arena, system->size, all);
+    equation->undelayed = lift(arena, equation, equation->undelayed, earlier);
+    equation->mean_loop = lyapunov_open(arena, equation->height, lift(arena, equation, all, earlier));
     lyapunov_shift(&equation->mean_loop, exp(equation->rate), 1e-4 * equation->scale);
+}
+
+static double size_of(const RandomTerm *term, size_t p) {
+    double weight = term->weights ? 0 : 1;
+    for (size_t state = 0; term->weights && state < term->law.states; state++)
+        if (term->law.delays[state] != NO_REPLY)
+            weight += term->law.chances[state] * fabs(term->weights[term->law.delays[state]]);
+    return term->matrix ? weight * sqrt(sum_of_squares(term->matrix, p * p) / (double)p) : 0;
 }
 
 static void prepare_preconditioner(Arena *arena, MomentEquation *equation) {
     const JumpSystem *system = &equation->system;
     const Branches *branches = &equation->stepper.branches;
-    size_t p = (size_t)system->loop->dimension, entries = entries_of(equation);
+    size_t entries = (size_t)equation->height * equation->height;
     double speed = 0;
     for (int i = 0; i < system->loop->term_count; i++)
-        if (system->loop->terms[i].matrix)
-            speed += sqrt(sum_of_squares(system->loop->terms[i].matrix, p * p) / (double)p);
-    equation->speed = speed = equation->alpha * (speed > 0 ? speed : 1);
+        speed += size_of(&system->loop->terms[i], (size_t)system->loop->dimension);
+    speed = equation->alpha * (speed > 0 ? speed : 1);
+    // Momentum adds steps up, until the error begins to swing.
+    equation->speed = speed = fmin(speed / (1 - system->loop->momentum), fmax(speed, sqrt(speed)));
     equation->scale = speed / (1 + speed * ((double)system->reach + 1));
     equation->relaxation = dense_from_rows(arena, (int)branches->modes,
                                            resolvent(arena, branches, 1 / (1 + equation->scale)));
     equation->arrivals = dense_from_rows(arena, (int)branches->modes, branches->transitions);
     for (int i = 0; i < 2; i++)
         equation->blocks[i] = arena_doubles(arena, branches->modes * entries);
+    equation->mean_block = arena_doubles(arena, entries);
+}
+
+static int height_of(const JumpSystem *system) {
+    return system->size + (system->momentum ? system->loop->dimension : 0);
 }
 
 static double iteration_cost(const JumpSystem *system, int64_t memory) {
     double size = system->size, lags = (double)system->reach + 2, modes = system->modes;
-    return moment_step_cost(system, memory) + 500 + 3 * size * size * size +
-           modes * lags * (dense_product_cost(size, size, size) + size * size * (2 + modes / 8));
+    double height = height_of(system);
+    return moment_step_cost(system, memory) + 500 + 3 * height * height * height +
+           modes * lags * (dense_product_cost(height, height, size) + height * size * (2 + modes / 8));
 }
 
 MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
@@ -231,6 +281,7 @@ MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool 
     JumpSystem *system = &equation->system;
     if (!jump_system_make(arena, loop, is_homogeneous, system))
         return NULL;
+    equation->height = height_of(system);
     size_t backs = (size_t)system->reach + 1;
     double numbers = system->modes * (double)(backs + 1) * system->size * system->size;
     double powers = (double)backs * dense_product_cost(system->modes, system->modes, system->modes);
@@ -277,7 +328,7 @@ static void set_rate(MomentEquation *equation, double rate) {
 static bool solve(MomentEquation *equation, Effort *effort) {
     Arena arena = {0};
     find_mean_loop(&arena, equation);
-    effort_spend(effort, solver_eigenvalues_cost(equation->system.size) / 2);
+    effort_spend(effort, solver_eigenvalues_cost(equation->height) / 2);
     bool is_solved = gmres_solve(&equation->matrix, equation->source, equation->solution, effort);
     arena_free(&arena);
     moment_total(&equation->stepper, equation->solution, equation->total);

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     int count;
     const int64_t *delays;
-    const double *weights;
+    const double *weights, *squares;
     double factor;
 } Reads;
 
@@ -33,7 +33,8 @@ static double tap_cost(const JumpSystem *system, const Tap *tap, int64_t memory)
     double reads = tap->picks ? 1 : tap->count;
     double resolved = system->modes * fmin((double)memory, lags);
     return dense_product_cost(size, size, size * (lags + 3)) +
-           reads * (lags + resolved) * (1 + size * size / 4) + (tap->noise ? tap->noise->cost : 0);
+           reads * (lags + resolved) * (1 + size * size / 4) + (tap->noise ? tap->noise->cost : 0) +
+ fmax(0, (double)tap->drawn.count - 1) * (tap->draws_one ? 1 : 2) * (20 + 2 * dense_product_cost(system->loop->dimension, size, size));
 }
 
 double moment_step_cost(const JumpSystem *system, int64_t memory) {
@@ -175,17 +176,19 @@ KERNEL_PART void gather(const Moment *at, Reads reads, int size) {
 static Reads reads_of(const Moment *at, const Tap *tap) {
     if (!tap || (tap->is_scaled && at->n < 0))
         return (Reads){0};
-    Reads reads = {tap->count, tap->delays, tap->weights, tap->is_scaled ? at->alpha : 1};
-    if (tap->picks)
-        reads = (Reads){tap->picks[at->n].count, tap->delays + tap->picks[at->n].delay, NULL,
-                        at->alpha};
+    Reads reads = {tap->count, tap->delays, tap->weights, tap->squares, tap->is_scaled ? at->alpha : 1};
+    if (tap->picks) {
+        Pick pick = tap->picks[at->n];
+        reads = (Reads){pick.count, tap->delays + pick.delay, tap->weights ? tap->weights + pick.delay : NULL,
+                        tap->squares ? tap->squares + pick.delay : NULL, at->alpha};
+    }
     while (reads.count && at->n - reads.delays[reads.count - 1] < tap->first_request)
         reads.count--;
     return reads;
 }
 
 static bool is_undelayed(const Tap *tap, Reads reads) {
-    return reads.count == 1 && reads.delays[0] == 0 && !tap->drawn;
+    return reads.count == 1 && reads.delays[0] == 0 && !tap->drawn.count;
 }
 
 // sum += factor * left * right'
@@ -221,6 +224,17 @@ static void add_noise(const MomentStepper *stepper, const WhiteNoise *noise, con
     add_to_slot(into, (int)size, factor, sum, (int)p, corner);
 }
 
+// Adds the copies' sum of reply(x) reply(y)' to a slot's block, where `square` is the mean of x y'.
+static void add_replies(const MomentStepper *stepper, ReplyFactors reply, const double *square,
+                        double factor, const Slot *into, double *corner) {
+    int size = stepper->system->size, p = stepper->system->loop->dimension;
+    double *sum = memset(block_of(stepper, NOISE), 0, (size_t)p * p * sizeof *sum);
+    for (size_t i = 0; i < reply.count; i++)
+        dense_add_congruent(p, size, reply.matrices + i * (size_t)p * size, square,
+                            block_of(stepper, SUM), sum);
+    add_to_slot(into, size, factor, sum, p, corner);
+}
+
 // What a tap adds to E[x[n+1] x[n+1]'] beyond its mean: its replies' noise, and the error of
 // independent draws. The second needs the tap's reads in `gathered`.
 static void add_randomness(const Moment *at, const Tap *tap, Reads reads, double *corner) {
@@ -229,7 +243,7 @@ static void add_randomness(const Moment *at, const Tap *tap, Reads reads, double
     double *square = memset(block_of(stepper, SQUARE), 0, entries * sizeof *square), mass = 0;
     double factor = reads.factor * reads.factor;
     for (int t = 0; t < reads.count; t++) {
-        double weight = reads.weights ? reads.weights[t] : 1;
+        double weight = reads.squares ? reads.squares[t] : 1;
         add_past(at, reads.delays[t], 0, entries, weight, square);
         mass += at->is_forced ? weight * stepper->chances[at->mode] : 0;
     }
@@ -238,11 +252,8 @@ static void add_randomness(const Moment *at, const Tap *tap, Reads reads, double
     for (int t = 0; tap->draws_one && t < reads.count; t++)
         add_scaled(entries, reads.weights ? -reads.weights[t] : -1,
                    stepper->gathered + (size_t)reads.delays[t] * entries, square);
-    for (size_t k = 0; tap->drawn && k < entries; k++)
-        square[k] *= factor;
-    if (tap->drawn)
-        dense_add_congruent(stepper->system->size, stepper->system->size, tap->drawn, square,
-                            block_of(stepper, SUM), corner);
+    if (tap->drawn.count)
+        add_replies(stepper, tap->drawn, square, factor, stepper->system->slots, corner);
 }
 
 static const Tap *tap_of(const MomentStepper *stepper, size_t branch, int t) {
@@ -278,13 +289,13 @@ KERNEL_PART void step_branch(const Moment *at, size_t branch, double *corner, in
         if (!reads.count)
             continue;
         if (is_undelayed(tap, reads)) {
-            add_scaled(entries, reads.factor, tap->matrix, undelayed);
+            add_scaled(entries, reads.factor * (reads.weights ? *reads.weights : 1), tap->matrix, undelayed);
         } else {
             gather(at, reads, size);
             dense_add_product(size, size, columns, reads.factor, tap->matrix, stepper->gathered,
                               row);
         }
-        if (tap->noise || tap->drawn)
+        if (tap->noise || tap->drawn.count)
             add_randomness(at, tap, reads, corner);
     }
     dense_add_product(size, size, columns, 1, undelayed,
@@ -335,10 +346,7 @@ static void add_fresh_noise(const Moment *at, double mass, double *corner) {
             double kept = at->n == -system->lead_in ? 0 : term->correlation;
             add_to_slot(slot, size, mass * (1 - kept * kept), term->correlated, p, corner);
         } else if (slot->kind == SLOT_EXCESS) {
-            double *square = block_of(stepper, SQUARE);
-            memset(square, 0, (size_t)size * size * sizeof *square);
-            dense_add_congruent(size, size, slot->reply, corner, block_of(stepper, SUM), square);
-            add_to_slot(slot, size, -1, square, size, corner);
+            add_replies(stepper, slot->reply, corner, -1, slot, corner);
         }
     }
 }

@@ -1,7 +1,8 @@
 // The loop linearised at an equilibrium, with everything that is random in it. With
 // e = theta - equilibrium,
 //
-//     e[n+1] = e[n] + alpha[n] * (the sum of the replies that step n uses)
+//     e[n+1] = e[n] + momentum * (e[n] - e[n-1])
+//              + alpha[n] * (the sum of the replies that step n uses, each times its weight)
 //     reply of term i to request k = B_i e[k] + offset_i + noise_i[k]
 //
 // Matrices are p x p by columns, and hold the gain. A "vector" is p x `columns`: several columns
@@ -22,6 +23,11 @@ typedef struct {
     bool multiplies; // it depends on `second`
 } WhiteNoise;
 
+// One part of the differences among a term's copies.
+typedef struct {
+    const double *matrix, *offset;
+} Deviation;
+
 typedef struct {
     const double *matrix, *offset; // NULL for zero
     const bool *is_moved;          // [p]: whether the gain reaches each component; NULL for all
@@ -35,6 +41,14 @@ typedef struct {
 
     DelayLaw law;
     const Pick *picks; // [steps]: if set, these stand in for the law's draws
+    const double *weights; // by delay, or NULL for 1
+
+    // Under independent draws, the term may be the sum of this many copies that each draw for
+    // themselves; 0 is 1. The copies differ from their mean by matrices and offsets whose products
+    // sum to those of the deviations.
+    size_t copies;
+    const Deviation *deviations;
+    size_t deviation_count;
 } RandomTerm;
 
 typedef struct {
@@ -47,4 +61,5 @@ typedef struct {
     double start_variance; // of each component, drawn afresh for each n <= 0
     const double *shift;   // equilibrium - root, or NULL
     bool needs_mean;       // some offset, shift or noise depends on E[e]
+    double momentum;
 } RandomLoop;
