@@ -88,7 +88,8 @@ static void found(Curves *curves, const Passage *passage) {
         return;
     double phase = -carg(SHIFT + 1 / point.value); // μ = exp(−iω·d)
     phase = fabs(phase) < 1e-10 ? 0 : phase < 0 ? phase + 2 * M_PI : phase;
-    add_crossing(sweep, (Crossing){point.omega, phase / point.omega, 2 * passage->direction});
+    add_crossing(sweep,
+                 (Crossing){point.omega, phase / point.omega, 2 * passage->direction, false});
 }
 
 // Where the varied term still outweighs the rest at ω = π, each step of delay adds an unstable
@@ -98,10 +99,10 @@ static void add_highest_frequency(Sweep *sweep) {
     sweep->sound &= !isnan(sample(sweep, M_PI, values));
     for (int j = 0; sweep->sound && j < sweep->delta.size; j++) {
         if (level(values[j]) > 1e-13) {
-            add_crossing(sweep, (Crossing){2 * M_PI, 0.5, 1});
+            add_crossing(sweep, (Crossing){2 * M_PI, 0.5, 1, false});
         } else if (level(values[j]) > -1e-13) { // z = −1 is a root at every other delay
             double first_delay = creal(SHIFT + 1 / values[j]) > 0 ? 0 : 1;
-            add_crossing(sweep, (Crossing){M_PI, first_delay, 0});
+            add_crossing(sweep, (Crossing){M_PI, first_delay, 0, false});
         }
     }
 }

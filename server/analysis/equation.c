@@ -160,7 +160,7 @@ static Equation make(Arena *arena, const LinearLoop *loop, bool splits) {
                       .largest_block = splitter.largest,
                       .term_count = loop->term_count,
                       .alpha = loop->alpha,
-.momentum = loop->momentum,
+                      .momentum = loop->momentum,
                       .delays = delays,
                       .varied = loop->term_count - 1,
                       .varied_delay = NAN,
@@ -182,10 +182,21 @@ double equation_norm(const Equation *equation, const EquationBlock *block) {
     return sum;
 }
 
+bool equation_is_workable(const Equation *equation) {
+    for (int i = 0; i < equation->block_count; i++) {
+        double norm = equation_norm(equation, &equation->blocks[i]);
+        if (norm != 0 && !(equation_scale_is_workable(norm) &&
+                           equation_scale_is_workable(equation_step(equation) * norm)))
+            return false;
+    }
+    return equation->blocks;
+}
+
 static Lag lag_of(Arena *arena, const Equation *equation, const EquationBlock *block, int term) {
     double weight = equation_weight(equation, term);
-    return (Lag){dense_scaled(arena, weight, block->matrix[term], (size_t)block->size * block->size),
-                 fabs(weight) * block->norm[term], equation_delay(equation, term)};
+    return (Lag){
+        dense_scaled(arena, weight, block->matrix[term], (size_t)block->size * block->size),
+        fabs(weight) * block->norm[term], equation_delay(equation, term)};
 }
 
 // Until its norm is taken, a sum has NaN there.

@@ -18,6 +18,8 @@ typedef struct {
     const double *norm;          // of each matrix, before its weight
 } EquationBlock;
 
+typedef struct EquationFamily EquationFamily;
+
 // Copy it and change any of the fields from `alpha` on, to ask about a neighbouring loop. Nothing
 // that it points to is ever written, so copies do not affect each other.
 typedef struct {
@@ -27,12 +29,19 @@ typedef struct {
     int term_count;
     double alpha, momentum;
     const double *weights; // w of each term, or NULL for 1
-    const double *delays; // of each term; whole numbers if discrete. Read with equation_delay
-    int varied;           // the term whose delay is searched over, while the others are held
-    double varied_delay;  // in place of delays[varied], unless it is NaN
+    const double *delays;  // of each term; whole numbers if discrete. Read with equation_delay
+    int varied;            // the term whose delay is searched over, while the others are held
+    double varied_delay;   // in place of delays[varied], unless it is NaN
     bool discrete;
     bool skips_line; // roots_rightmost leaves out the roots at 0 that a singular Σ B_i gives
+    const EquationFamily *family; // if more than the varied delay changes with it; otherwise NULL
 } Equation;
+
+struct EquationFamily {
+    // The equation where the varied delay is this. It has no blocks if there is none.
+    Equation (*at)(const EquationFamily *family, Arena *arena, const Equation *from, double delay,
+                   Effort *effort);
+};
 
 // The iteration's equation, split into the smallest blocks that can be found. A single term, or
 // gains that are plain numbers, always give blocks of size 1 and 2. The last term is varied.
@@ -59,6 +68,9 @@ static inline bool equation_scale_is_workable(double scale) {
     return scale >= 1e-60 && scale <= 1e60;
 }
 
+// Whether it has blocks, each of which is 0 or of such scales.
+bool equation_is_workable(const Equation *equation);
+
 // Momentum adds each update up this many times over.
 static inline double equation_step(const Equation *equation) {
     return equation->alpha / (1 - equation->momentum);
@@ -84,6 +96,13 @@ static inline Equation equation_of_dde(Equation equation) {
 static inline Equation equation_at_delay(Equation equation, double delay) {
     equation.varied_delay = delay;
     return equation;
+}
+
+// The same with all that the delay changes.
+static inline Equation equation_moved(Arena *arena, const Equation *equation, double delay,
+                                      Effort *effort) {
+    return equation->family ? equation->family->at(equation->family, arena, equation, delay, effort)
+                            : equation_at_delay(*equation, delay);
 }
 
 static inline Equation equation_at_alpha(Equation equation, double alpha) {

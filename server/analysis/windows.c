@@ -11,6 +11,8 @@ static const double MAX_PASSAGES = 2e7;   // crossings looked at, in listing the
 static const double MAX_CHECK_LOAD = 1e5; // the equation_load of a root count that checks one
 
 double crossing_delay(const Crossing *crossing, double k) {
+    if (crossing->is_single)
+        return k > 0 ? INFINITY : crossing->first_delay;
     return crossing->first_delay + k * 2 * M_PI / crossing->omega;
 }
 
@@ -177,8 +179,10 @@ static Choice best_in_window(const Equation *equation, Window window, Effort *ef
     Complex guess = NAN;
     for (int i = 0; window.from + i * stride <= window.to; i++) {
         double delay = window.from + i * stride;
-        Equation there = equation_at_delay(*equation, delay);
+        Arena arena = {0};
+        Equation there = equation_moved(&arena, equation, delay, effort);
         Rightmost rightmost = roots_rightmost(&there, guess, effort);
+        arena_free(&arena);
         guess = rightmost.root;
         if (rightmost.high < best.growth)
             best = (Choice){delay, rightmost.high};

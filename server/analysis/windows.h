@@ -9,6 +9,7 @@
 typedef struct {
     double omega, first_delay;
     int change; // in the number of unstable roots, as the delay grows: 2, −2, or 0 for a touch
+    bool is_single; // only k = 0 counts
 } Crossing;
 
 // In steps. The iteration's hold whole delays with both ends; the DDE's are open, except at 0.
@@ -28,6 +29,7 @@ typedef struct {
 } Windows;
 
 // Looks as far as `up_to`, which may be infinite. A window that starts by then is given whole.
+// The equation's family is left aside: see window_scan.h.
 Windows windows_find(Arena *arena, const Equation *equation, double up_to, Effort *effort);
 
 // The whole delays in one of the DDE's windows; from > to if there are none.

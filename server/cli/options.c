@@ -63,6 +63,8 @@ static const OptionRow ROWS[] = {
      0, 100000},
     {OPTIONS_UP_TO, "up-to", "D", "Look for stable delays up to D (default: past the last window)",
      INTO(COUNT, up_to), 0, LONGEST_DELAY},
+    {OPTIONS_UP_TO, "delay-of", "NAME",
+     "Vary this evaluator's delay (default: the last, or the cloud)", INTO(TEXT, delay_of)},
     {OPTIONS_SWEEP, "vary", "KEY=VALUES",
      "Give a key each of the values A,B,C or FROM:TO[:STEP] or log:FROM:TO:COUNT. Repeat it for a "
      "grid",

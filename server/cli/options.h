@@ -30,6 +30,7 @@ typedef struct {
     int64_t paths, threads, keep;
     double epsilon;
     int64_t up_to; // −1 if it is not given
+    const char *delay_of;
     TextList vary;
     const char *with, *shard;
     uint64_t given;      // a bit for each row of the table

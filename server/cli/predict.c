@@ -51,7 +51,8 @@ static bool predict(Arena *arena, const Options *options, Failure *failure) {
     if (!source_read(arena, &source, &scenario, failure) ||
         (folder && !folder_check_unused(folder, PREDICT_FILES, failure)))
         return false;
-    FixedLoop *fixed = fixed_loop_open(arena, &scenario, (FixedLoopOptions){0}, failure);
+    FixedLoop *fixed =
+        fixed_loop_open(arena, &scenario, (FixedLoopOptions){.varied = options->delay_of}, failure);
     if (!fixed)
         return failure_wrap(failure, "%s", source.name);
     Prediction prediction =

@@ -200,23 +200,30 @@ static void show_place(Strip strip, double place, double name) {
     show_row("", "# stable   + partly   . unstable");
 }
 
-static void show_delay_strip(Arena *arena, const json_t *result, double alpha) {
+static const EvaluatorPlan *varied_in(const json_t *result, const Scenario *scenario) {
+    const EvaluatorPlan *plan = scenario->evaluators;
+    while (strcmp(plan->model.name, show_text(result, "varied")) != 0)
+        plan += plan->model.count;
+    return plan;
+}
+
+static void show_delay_strip(Arena *arena, const json_t *result, const Scenario *scenario) {
     double up_to = show_number(result, "up_to");
-    const json_t *all = value_owned(arena, evaluators_json(result));
-    double delay = show_number(json_object_get(all, show_text(result, "varied")), "delay");
+    double delay = show_number(evaluator_json(result, varied_in(result, scenario)), "delay");
     if (!json_is_array(json_object_get(result, "stable_delays")) && up_to == 0)
         return;
     Strip strip = {up_to + 1, (int)fmin(STRIP_WIDTH, up_to + 1)};
     putchar('\n');
     show_row("delay", "0%*s", strip.cells - 1, up_to > 0 ? arena_print(arena, "%.0f", up_to) : "");
     show_strip_row("iteration", strip, json_object_get(result, "stable_delays"), 1);
-    show_strip_row("DDE", strip, json_object_get(json_object_get(result, "dde"), "windows"), alpha);
+    show_strip_row("DDE", strip, json_object_get(json_object_get(result, "dde"), "windows"),
+                   scenario->alpha.scale);
     show_place(strip, delay, delay);
 }
 
 static void show_latencies(Arena *arena, const json_t *result, const Scenario *scenario) {
     const json_t *stable = json_object_get(result, "stable_latencies_ms");
-    const EvaluatorPlan *plan = &scenario->evaluators[scenario->evaluator_count - 1];
+    const EvaluatorPlan *plan = varied_in(result, scenario);
     double up_to = show_number(result, "latencies_up_to_ms");
     printf("\nStable %s latencies with this jitter", plan->model.name);
     if (!json_is_array(stable)) {
@@ -263,7 +270,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
     if (json_object_get(result, "stable_latencies_ms"))
         show_latencies(arena, result, scenario);
     else
-        show_delay_strip(arena, result, scenario->alpha.scale);
+        show_delay_strip(arena, result, scenario);
     if (folder)
         printf("\nResults are in %s.\n", folder);
     const char *file;

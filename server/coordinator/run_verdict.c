@@ -36,7 +36,8 @@ const RunVerdict *run_verdict_make(Arena *arena, const Progress *progress,
     ends.diverged = 0;
     for (size_t i = 0; i <= last; i++) {
         if (i < last)
-            earlier.delays = delays_in(arena, progress, scenario, i, earlier.effort);
+            earlier = judge_under(arena, &earlier,
+                                  delays_in(arena, progress, scenario, i, earlier.effort));
         stretches[i] = (JudgedStretch){history->stretches[i], delay_history_end(history, i),
                                        i < last ? judge_verdict(&earlier, ends) : result->verdict};
     }

@@ -2,6 +2,7 @@
 
 #include "equilibria/roots.h"
 #include "equilibria/solve.h"
+#include "loop/delay_profile.h"
 #include "loop/start.h"
 
 #include <string.h>
@@ -21,7 +22,7 @@ static bool is_shifted(const Scenario *scenario) {
 
 static Search search_loop(Arena *arena, const Equilibria *equilibria, const Scenario *scenario,
                           MeanField *mean_field, double budget) {
-    Search search = search_for_equilibria(arena, scenario, mean_field);
+    Search search = search_for_equilibria(arena, scenario, equilibria->shares, mean_field);
     search.projector = equilibria->roots.projector;
     search.budget = budget;
     return search;
@@ -55,7 +56,7 @@ static void search_near_roots(Arena *arena, Arena *scratch, const Scenario *scen
     bool is_single = kind == ROOTS_AFFINE || kind == ROOTS_CONVEX;
     if (!is_single || found->free_count) {
         double *destination = start_mean(scratch, scenario);
-        Search flow = search_for_equilibria(scratch, scenario, found->mean_field);
+        Search flow = search_for_equilibria(scratch, scenario, found->shares, found->mean_field);
         flow.budget = SIDE_BUDGET;
         search_follow(&flow, destination);
         points_try_seed(arena, &found->points, search, destination);
@@ -99,10 +100,9 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
         return mean_field->reason;
     if (problem->root_kind != ROOTS_AFFINE && !search_can_differentiate(search))
         return "the problem is too large to linearise";
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+    for (size_t i = 0; i < scenario->evaluator_count; i += 1 + search->terms[i].twins) {
         const FieldTerm *term = &search->terms[i];
-        jacobians[i] = i && term[-1].twins ? jacobians[i - 1]
-                                           : search_term_jacobian_at(arena, search, term, point);
+        jacobians[i] = search_term_jacobian_at(arena, search, term, point);
         if (!jacobians[i].size)
             return term->model->problem->noise_inputs
                        ? "a formula is not smooth at the root, or " TOO_FAST
@@ -113,6 +113,7 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
 
 Equilibria equilibria_find(Arena *arena, const Scenario *scenario) {
     Equilibria found = {.mean_field = arena_new(arena, MeanField, 1),
+                        .shares = delay_shares(arena, scenario),
                         .is_shifted = is_shifted(scenario)};
     *found.mean_field = mean_field_open(arena, scenario->problem, solve_linear);
     roots_find(arena, scenario, &found);
@@ -140,6 +141,75 @@ Equilibria equilibria_find(Arena *arena, const Scenario *scenario) {
                                                "not found to sum to zero anywhere";
     arena_free(&scratch);
     return found;
+}
+
+static bool are_proportional(const double *a, const double *b, size_t count) {
+    size_t largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = fabs(a[i]) > fabs(a[largest]) ? i : largest;
+    for (size_t i = 0; i < count; i++)
+        if (a[i] * b[largest] != b[i] * a[largest] || (a[largest] == 0 && b[i] != 0))
+            return false;
+    return true;
+}
+
+// Moves the point.
+static Tangent follow_shares(Arena *arena, const Scenario *scenario, const Equilibria *found,
+                             size_t index, Search *search, double *point) {
+    Tangent tangent = found->tangents[index];
+    if (found->is_line_fragile) {
+        tangent.reason =
+            "the roots form a line only under the weights of the scenario's own delays";
+    } else if (scenario->problem->root_kind == ROOTS_AFFINE) {
+        tangent.is_unplaced = found->free_count
+                                  ? tangent.is_unplaced || !search_newton(search, point)
+                                  : roots_solve_affine(search, point) == 0;
+        if (tangent.is_unplaced)
+            memset(point, 0, scenario->problem->dimension * sizeof *point);
+    } else if (search_newton(search, point)) {
+        Matrix *jacobians = arena_new(arena, Matrix, scenario->evaluator_count);
+        tangent.jacobians = jacobians;
+        tangent.reason = linearise(arena, scenario, search, point, jacobians);
+    } else {
+        tangent.reason = "with the weights of these delays, the equilibrium was not found";
+    }
+    return tangent;
+}
+
+const Equilibria *equilibria_reweigh(Arena *arena, const Equilibria *found,
+                                     const Scenario *scenario, const double *shares, double *work) {
+    if (!found->is_shifted || are_proportional(found->shares, shares, scenario->evaluator_count))
+        return found;
+    Arena scratch = {0};
+    size_t count = found->points.count;
+    Equilibria *moved = arena_copy(arena, found, sizeof *found);
+    Tangent *tangents = arena_copy(arena, found->tangents, count * sizeof *tangents);
+    moved->shares = shares;
+    moved->tangents = tangents;
+    moved->points.items = arena_new(arena, const double *, count);
+    moved->points.count = 0;
+    Search search = search_loop(&scratch, moved, scenario, found->mean_field, ROOT_BUDGET);
+    for (size_t i = 0; i < count; i++) {
+        double *point = copy_point(&scratch, &found->points, i);
+        if (!tangents[i].reason)
+            tangents[i] = follow_shares(arena, scenario, found, i, &search, point);
+        points_add(arena, &moved->points, point);
+    }
+    if (scenario->problem->lacks_f && found->roots.count)
+        moved->roots = moved->points;
+    if (work)
+        *work += ROOT_BUDGET - search.budget;
+    arena_free(&scratch);
+    return moved;
+}
+
+Equilibria equilibria_only(const Equilibria *all, size_t index) {
+    Equilibria one = *all;
+    one.points.items += index;
+    one.tangents += index;
+    one.points.count = 1;
+    one.home = 0;
+    return one;
 }
 
 double equilibria_scale(const Equilibria *equilibria, double start) {
@@ -174,7 +244,7 @@ bool equilibria_miss_root(const Equilibria *equilibria, const Scenario *scenario
     if (!equilibria->roots.count || (kind != ROOTS_MANY && kind != ROOTS_ALIKE))
         return false;
     Arena scratch = {0};
-    Search search = search_for_roots(&scratch, scenario, mean_field);
+    Search search = search_for_roots(&scratch, scenario, equilibria->shares, mean_field);
     search.projector = equilibria->roots.projector;
     search.budget = CHECK_BUDGET;
     bool is_missed = points_lack_nearest(&equilibria->roots, &search, theta);

@@ -9,13 +9,14 @@
 
 // How the loop responds near an equilibrium.
 typedef struct {
-    const Matrix *jacobians; // of each evaluator's mean reply
+    const Matrix *jacobians; // of each evaluator's mean reply; twins have only the first's
     const char *reason;      // why there are none, or NULL
     bool is_unplaced;        // it has Jacobians, but no single rest, and no modes to leave out
 } Tangent;
 
 typedef struct {
     MeanField *mean_field; // for the thread that found them
+    const double *shares;  // [evaluator]: those that they were found for
     Points roots;
     const char *no_root; // why there is none
 
@@ -23,7 +24,8 @@ typedef struct {
     // it.
     size_t free_count;
     const double *basis;
-    bool is_coupled; // some evaluator turns a move along it into one across it
+    bool is_coupled;      // some evaluator turns a move along it into one across it
+    bool is_line_fragile; // only the sum of the replies is flat along it
 
     Points points;   // the equilibria
     bool is_shifted; // they may lie off the roots
@@ -32,7 +34,16 @@ typedef struct {
     size_t home; // the one that the field leads to from the start, or NOWHERE
 } Equilibria;
 
+// Under the scenario's own delays.
 Equilibria equilibria_find(Arena *arena, const Scenario *scenario);
+
+// The same equilibria, in the same order, where other shares move them; or `found` itself if they
+// stay. One that is lost gets a reason. Adds the multiplications to `work`, unless that is NULL.
+const Equilibria *equilibria_reweigh(Arena *arena, const Equilibria *found,
+                                     const Scenario *scenario, const double *shares, double *work);
+
+// With just one of the equilibria.
+Equilibria equilibria_only(const Equilibria *all, size_t index);
 
 // The largest of 1, |theta[0]| and |equilibrium|, where `start` is |theta[0]|^2.
 double equilibria_scale(const Equilibria *equilibria, double start);

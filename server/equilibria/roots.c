@@ -84,7 +84,7 @@ static bool find_free_directions(Hunt *hunt) {
     if (!count || count == p)
         return false;
     matrix_apply(&(Matrix){p, 0.3, NULL}, 1, random_draw(&random, 1), NULL, point, 1);
-    Search loop = search_for_equilibria(&hunt->scratch, scenario, found->mean_field);
+    Search loop = search_for_equilibria(&hunt->scratch, scenario, found->shares, found->mean_field);
     bool is_each_flat = each_is_flat_along(&loop, point, basis, count, NULL);
     if (!is_each_flat) {
         if (!scenario->problem->own_count)
@@ -99,6 +99,7 @@ static bool find_free_directions(Hunt *hunt) {
     found->free_count = count;
     found->basis = basis;
     found->roots.projector = hunt->search.projector = (Matrix){p, 0, projector};
+    found->is_line_fragile = !is_each_flat;
     found->is_coupled =
         !is_each_flat && !each_is_flat_along(&loop, point, basis, count, &found->roots.projector);
     return true;
@@ -223,7 +224,8 @@ static const char *find_roots(Hunt *hunt) {
 void roots_find(Arena *arena, const Scenario *scenario, Equilibria *equilibria) {
     const Problem *problem = scenario->problem;
     Hunt hunt = {.arena = arena, .scenario = scenario, .found = equilibria};
-    hunt.search = search_for_roots(&hunt.scratch, scenario, equilibria->mean_field);
+    hunt.search =
+        search_for_roots(&hunt.scratch, scenario, equilibria->shares, equilibria->mean_field);
     hunt.search.budget = ROOT_BUDGET;
     equilibria->roots =
         points_open(arena, problem->dimension, max_size(problem->root_count, MAX_FOUND));

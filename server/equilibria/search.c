@@ -1,7 +1,6 @@
 #include "equilibria/search.h"
 
 #include "analysis/real_matrix.h"
-#include "loop/delay.h"
 
 #include <math.h>
 #include <string.h>
@@ -60,22 +59,26 @@ static double factor_of(const FieldTerm *term) {
          (term) += 1 + (term)->twins)
 // NOLINTEND(bugprone-macro-parentheses)
 
-Search search_for_equilibria(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
+FieldTerm search_term_of(const EvaluatorPlan *plan, double share) {
+    return (FieldTerm){&plan->model, plan->gain, share,
+                       plan->model.problem->noise_inputs ? NULL : plan->model.noise.bias,
+                       twins_of(&plan->model)};
+}
+
+Search search_for_equilibria(Arena *arena, const Scenario *scenario, const double *shares,
+                             MeanField *mean_field) {
     FieldTerm *terms = arena_new(arena, FieldTerm, scenario->evaluator_count);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        terms[i] = (FieldTerm){&plan->model, plan->gain, delay_reply_share(&plan->delay),
-                               plan->model.problem->noise_inputs ? NULL : plan->model.noise.bias,
-                               twins_of(&plan->model)};
-    }
+    for (size_t i = 0; i < scenario->evaluator_count; i += 1 + terms[i].twins)
+        terms[i] = search_term_of(&scenario->evaluators[i], shares[i]);
     return (Search){mean_field, scenario->evaluator_count, terms, .budget = 0};
 }
 
 // Where noise is an input, f is a mean over that of each evaluator that has this f.
-Search search_for_roots(Arena *arena, const Scenario *scenario, MeanField *mean_field) {
+Search search_for_roots(Arena *arena, const Scenario *scenario, const double *shares,
+                        MeanField *mean_field) {
     const Problem *problem = scenario->problem;
     if (problem->lacks_f)
-        return search_for_equilibria(arena, scenario, mean_field);
+        return search_for_equilibria(arena, scenario, shares, mean_field);
     FieldTerm *terms =
         arena_new(arena, FieldTerm, problem->noise_inputs ? scenario->evaluator_count : 1);
     terms[0] = (FieldTerm){NULL, {problem->dimension, 1, NULL}, .share = 1};

@@ -11,7 +11,7 @@ typedef struct {
     Matrix gain;
     double share;
     const double *bias; // or NULL
-    size_t twins;       // the terms right after it that are the same, and are not worked out again
+    size_t twins;       // the terms right after it that are the same, and are left empty
 } FieldTerm;
 
 typedef struct {
@@ -23,10 +23,14 @@ typedef struct {
 } Search;
 
 // In the field whose roots `error` is measured from. Bias never moves those.
-Search search_for_roots(Arena *arena, const Scenario *scenario, MeanField *mean_field);
+Search search_for_roots(Arena *arena, const Scenario *scenario, const double *shares,
+                        MeanField *mean_field);
 
-// In the mean of the loop's own update.
-Search search_for_equilibria(Arena *arena, const Scenario *scenario, MeanField *mean_field);
+// In the mean of the loop's own update. `shares` are as from delay_shares.
+Search search_for_equilibria(Arena *arena, const Scenario *scenario, const double *shares,
+                             MeanField *mean_field);
+
+FieldTerm search_term_of(const EvaluatorPlan *plan, double share);
 
 // The reply of one term before its gain and share.
 void search_term_at(Search *search, const FieldTerm *term, const double *point, double *reply);

@@ -16,6 +16,13 @@ double delay_reply_share(const DelayRule *rule) {
     return share;
 }
 
+bool delay_choose_least(const Scenario *scenario, size_t i, int64_t least, int64_t *delay,
+                        Failure *failure) {
+    (void)scenario, (void)i, (void)failure;
+    *delay = least;
+    return true;
+}
+
 static void bound_group(EvaluatorPlan *first, int64_t lo, int64_t hi) {
     for (EvaluatorPlan *plan = first; plan < first + first->model.count; plan++)
         plan->delay = delay_bounded(&plan->delay, lo, hi);

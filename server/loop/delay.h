@@ -10,6 +10,9 @@ double delay_reply_share(const DelayRule *rule);
 typedef bool DelayChooser(const Scenario *scenario, size_t i, int64_t least, int64_t *delay,
                           Failure *failure);
 
+// Takes `least` itself.
+DelayChooser delay_choose_least;
+
 // Gives evaluator i's group the delays from lo to hi.
 void delay_bound(Arena *arena, Scenario *scenario, size_t i, int64_t lo, int64_t hi);
 

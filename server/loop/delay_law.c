@@ -227,6 +227,7 @@ const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
                   : rule->kind == DELAY_DRAWN        ? drawn_law(arena, rule)
                   : waits                            ? other_law(rule, waits)
                                                      : clock_law(arena, &links[i], starts_on_time);
+        laws[i].is_coupled = waits && delay_follows_clock(rule);
     }
     return laws;
 }

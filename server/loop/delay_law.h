@@ -35,6 +35,7 @@ typedef struct {
 
     int64_t period; // of a trace, in steps
     const char *reason;
+    bool is_coupled; // the loop may wait, so this delay depends on every other evaluator's
 } DelayLaw;
 
 // One law for each evaluator. They are independent of each other, unless all that follow the clock

@@ -1,12 +1,13 @@
 #include "predict/delay_summary.h"
 
+#include "loop/miniature.h"
 #include "loop/timeline.h"
 #include "model/lanes.h"
 #include "statistics/delay_stats.h"
 
 #include <inttypes.h>
 
-enum { MIN_STEPS = 1 << 12, MAX_STEPS = 1 << 22, LONGEST_IN_LANES = 1 << 14 };
+enum { MIN_STEPS = 1 << 12, MAX_STEPS = 1 << 22, LONGEST_IN_LANES = 1 << 14, MAX_IN_LANES = 64 };
 
 typedef struct {
     Histogram used;
@@ -33,28 +34,33 @@ static void count_pick(Count *count, Pick pick, int64_t n, int64_t *seen, size_t
     count->newest += pick.count ? pick.delay : 0;
 }
 
-// Returns how many steps were counted, over all lanes.
+// Counts the first copy of each group. Returns how many steps were counted, over all lanes.
 static double play(Arena *arena, const Delays *delays, Count *counts) {
-    const Scenario *scenario = &delays->scenario;
-    int64_t lead_in = 0, period = min_i64(delays_period(delays), MAX_STEPS);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        lead_in = max_i64(lead_in, delays_longest(delays, i) + 1);
-    size_t lanes = delays_are_random(delays) && lead_in <= LONGEST_IN_LANES ? LANE_MULTIPLE : 1;
+    Miniature each = miniature_make(arena, &delays->scenario, NULL, 0);
+    bool is_coupled = false;
+    FOR_EACH_GROUP(i, &delays->scenario)
+        is_coupled |= delays->laws[i].is_coupled;
+    const Scenario *scenario = is_coupled ? &delays->scenario : &each.scenario;
+    int64_t lead_in = delays_reach(delays) + 1, period = min_i64(delays_period(delays), MAX_STEPS);
+    bool is_small = lead_in <= LONGEST_IN_LANES && scenario->evaluator_count <= MAX_IN_LANES;
+    size_t lanes = delays_are_random(delays) && is_small ? LANE_MULTIPLE : 1;
     int64_t steps = period ? (MIN_STEPS + period - 1) / period * period : MIN_STEPS;
     Timeline timeline =
         timeline_open(arena, scenario, injector_tables(arena, scenario), (Paths){.lanes = lanes});
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        int64_t span = scenario->evaluators[i].delay.hi + 1;
+    FOR_EACH_GROUP(i, &delays->scenario) {
+        int64_t span = delays->scenario.evaluators[i].delay.hi + 1;
         if (delays->laws[i].kind != LAW_FIXED)
             counts[i] = (Count){histogram_open(arena), .span = span,
                                 .seen = arena_new(arena, int64_t, (size_t)span * lanes)};
     }
     for (int64_t n = 0; n < lead_in + steps; n++) {
         timeline_step(&timeline);
-        for (size_t i = 0; i < scenario->evaluator_count; i++)
+        for (size_t group = 0; group < each.scenario.evaluator_count; group++) {
+            size_t i = each.originals[group];
             for (size_t lane = 0; counts[i].span && lane < lanes; lane++)
-                count_pick(&counts[i], timeline_pick(&timeline, i, lane), n, counts[i].seen + lane,
-                           lanes, n >= lead_in);
+                count_pick(&counts[i], timeline_pick(&timeline, is_coupled ? i : group, lane), n,
+                           counts[i].seen + lane, lanes, n >= lead_in);
+        }
     }
     return (double)steps * (double)lanes;
 }
@@ -130,7 +136,7 @@ void delay_summaries_make(Arena *arena, const Delays *delays, DelaySummary *summ
     Arena scratch = {0};
     Count *counts = arena_new(&scratch, Count, delays->scenario.evaluator_count);
     double steps = delays_are_fixed(delays) ? 0 : play(&scratch, delays, counts);
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
+    FOR_EACH_GROUP(i, &delays->scenario) {
         const DelayLaw *law = &delays->laws[i];
         summaries[i] = law->kind == LAW_FIXED ? (DelaySummary){.delay = law->delays[0]}
                                               : summary_of_count(&counts[i], steps);

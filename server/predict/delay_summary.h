@@ -3,5 +3,5 @@
 
 #include "results/prediction.h"
 
-// Fills summaries[evaluator].
+// Fills summaries[the first copy of each group].
 void delay_summaries_make(Arena *arena, const Delays *delays, DelaySummary *summaries);

@@ -1,18 +1,23 @@
 #include "predict/estimate.h"
 
 #include "loop/iterate.h"
+#include "loop/start.h"
+#include "model/lanes.h"
 #include "stability/tails.h"
+#include "stability/tangent_system.h"
 
 enum { MIN_PATHS = 16, FIRST_PATHS = 32, MAX_PATHS = 4096, DELAYS_TO_SETTLE = 8 };
-static const double TIME_CONSTANTS_TO_SETTLE = 6, PRECISION = 0.01;
+static const double TIME_CONSTANTS_TO_SETTLE = 6, PRECISION = 0.01, REPLICA_COST = 1e5;
 static const uint64_t SEED = 0x70726564696374;
 
 static double path_cost(const Linearisation *linearisation, const Scenario *scenario) {
     double p = (double)scenario->problem->dimension, step = p;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+    const LinearGroup *group = linearisation->groups;
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        step += 2 * p + linearisation_reply_cost(linearisation, i) +
-                (plan->gain.columns ? p * p / 4 : 0) + (delay_is_fixed(&plan->delay) ? 0 : 8);
+        step += (double)plan->model.count *
+                (2 * p + linearisation_reply_cost(linearisation, group++) +
+                 (plan->gain.columns ? p * p / 4 : 0) + (delay_is_fixed(&plan->delay) ? 0 : 8));
     }
     return step * (double)(scenario->steps + iterate_reach(scenario));
 }
@@ -40,10 +45,75 @@ static RunningMoments squares_of(const Scenario *scenario, const Sample *sample)
     return scenario->averages ? sample->totals.averaged.square : sample->totals.mean_square;
 }
 
+#define TOO_COSTLY "it is past predict's limit on work and memory: use `lagloop simulate`"
+#define DIVERGED "it has no exact method, and some sample paths diverged"
+
+static MeanSquareFigure figure_of(const Judge *judge, const LocalVerdict *local,
+                                  const Scenario *scenario, RunningMoments squares) {
+    return (MeanSquareFigure){{squares.mean, NULL},
+                              running_moments_standard_error(squares),
+                              tails_hide_mean(judge, local, scenario, squares)};
+}
+
+// The mean square over the second half of one replica's paths.
+static double play_replica(const TangentLoop *loop, const Delays *delays, TangentShape shape,
+                           uint32_t draw) {
+    Arena arena = {0};
+    TangentSystem *system = tangent_system_open(&arena, loop, delays, shape, draw);
+    int64_t half = delays->scenario.steps / 2, rest = delays->scenario.steps - half;
+    double *energies = arena_doubles(&arena, shape.lanes), sum = 0;
+    tangent_system_advance(system, half, energies);
+    tangent_system_advance(system, rest, energies);
+    for (size_t lane = 0; lane < shape.lanes; lane++)
+        sum += energies[lane];
+    arena_free(&arena);
+    return sum / (double)rest / (double)shape.lanes;
+}
+
+static double replica_cost(const TangentLoop *loop, const Delays *delays, TangentShape shape) {
+    if (tangent_loop_bytes(loop, delays, shape) > MAX_ANALYSIS_BYTES)
+        return INFINITY;
+    return tangent_loop_setup_cost(loop, delays, shape) + REPLICA_COST +
+           tangent_loop_cost(loop, delays, shape) *
+               (double)(delays->scenario.steps + iterate_reach(&delays->scenario));
+}
+
+// From the linearised loop, in which a few copies stand for each large group.
+static MeanSquareFigure mean_square_of_fleet(const Judge *judge, const LocalVerdict *local,
+                                             const Scenario *scenario, double effort) {
+    TangentLoop loop = tangent_loop_of(judge_linearise(judge, local->index), TANGENT_FORCED);
+    TangentShape shape = {1, LANE_MULTIPLE};
+    Delays delays = judge->delays;
+    delays.scenario = *scenario;
+    if (FIRST_PATHS * replica_cost(&loop, &delays, shape) > effort)
+        shape.lanes = 1;
+    while (loop.most_played > MIN_PLAYED_COPIES &&
+           MIN_PATHS * replica_cost(&loop, &delays, shape) > effort)
+        loop.most_played /= 2;
+    double affordable = fmin(effort / replica_cost(&loop, &delays, shape), MAX_PATHS);
+    if (delays.reason || affordable < MIN_PATHS)
+        return (MeanSquareFigure){.figure = {NAN, TOO_COSTLY}};
+    RunningMoments squares = {0};
+    double bound =
+        DIVERGED_RATIO * equilibria_scale(judge->equilibria, start_mean_square(scenario));
+    while (squares.count + 1 <= affordable &&
+           (squares.count < FIRST_PATHS ||
+            running_moments_standard_error(squares) > PRECISION * squares.mean)) {
+        double square = play_replica(&loop, &delays, shape, 1 + (uint32_t)squares.count);
+        if (!(sqrt(square) < bound))
+            return (MeanSquareFigure){.figure = {NAN, DIVERGED}};
+        running_moments_add(&squares, square);
+    }
+    return figure_of(judge, local, scenario, squares);
+}
+
 // Of the mean theta if the scenario averages.
 static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *local,
                                        Scenario scenario, double effort) {
     const Linearisation *linearisation = judge_linearise(judge, local->index);
+    FOR_EACH_LINEAR_GROUP(group, linearisation)
+    if (group->count > MAX_PLAYED_COPIES)
+        return mean_square_of_fleet(judge, local, &scenario, effort);
     Arena arena = {0};
     Sample sample;
     bool ok = estimate_sample(&arena, judge, linearisation, scenario, FIRST_PATHS, effort, &sample);
@@ -54,16 +124,10 @@ static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *l
                              (size_t)fmin(2 * wanted, MAX_PATHS), effort, &sample);
     arena_free(&arena);
     if (!ok || sample.totals.diverged || sample.totals.missed)
-        return (MeanSquareFigure){.figure = {NAN, !ok ? "it is past predict's limit on work and "
-                                                        "memory: use `lagloop simulate`"
-                                                  : sample.totals.diverged
-                                                      ? "it has no exact method, and some sample "
-                                                        "paths diverged"
-                                                      : ROOT_MISSED}};
-    RunningMoments squares = squares_of(&scenario, &sample);
-    return (MeanSquareFigure){{squares.mean, NULL},
-                              running_moments_standard_error(squares),
-                              tails_hide_mean(judge, local, &scenario, squares)};
+        return (MeanSquareFigure){.figure = {NAN, !ok                      ? TOO_COSTLY
+                                                  : sample.totals.diverged ? DIVERGED
+                                                                           : ROOT_MISSED}};
+    return figure_of(judge, local, &scenario, squares_of(&scenario, &sample));
 }
 
 MeanSquareFigure estimate_mean_square(const Judge *judge, const LocalVerdict *local,

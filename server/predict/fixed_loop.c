@@ -1,16 +1,19 @@
 #include "predict/fixed_loop.h"
 
 #include "analysis/max_alpha.h"
-#include "analysis/windows.h"
+#include "analysis/window_scan.h"
 #include "loop/delay.h"
 #include "loop/start.h"
 #include "predict/delay_summary.h"
 #include "predict/linear_loop.h"
+#include "predict/weighted_family.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { LARGEST_DIMENSION = 300, LARGEST_COUPLING = 100 };
 static const double LARGEST_LOAD = 4e6;
+static const double SCAN_SHARE = 0.25; // of the effort, if no one asked how far to go
 #define TRY_SIMULATE "use `lagloop simulate`, which has no such limit"
 
 static bool check_scale(const char *what, double scale, Failure *failure) {
@@ -22,10 +25,9 @@ static bool check_scale(const char *what, double scale, Failure *failure) {
 
 static bool check_split(const Linearisation *linearisation, Failure *failure) {
     double largest = 0;
-    for (size_t i = 0;
-         !linearisation->equation.blocks && i < linearisation->scenario->evaluator_count; i++)
+    for (size_t i = 0; !linearisation->equation.blocks && i < linearisation->group_count; i++)
         for (int k = 0; k < linearisation->size * linearisation->size; k++) {
-            double entry = linearisation->matrices[i][k];
+            double entry = linearisation->groups[i].matrix[k];
             largest = fmax(largest, isnan(entry) ? INFINITY : fabs(entry));
         }
     return linearisation->equation.blocks ||
@@ -39,10 +41,10 @@ static bool check_load(const Equation *equation, Failure *failure) {
                       "the gains couple %d components, and predict handles %d: " TRY_SIMULATE,
                       equation->largest_block, LARGEST_COUPLING);
     for (int i = 0; i < equation->block_count; i++) {
-        double norm = equation->blocks[i].total_norm;
+        double norm = equation_norm(equation, &equation->blocks[i]);
         if (norm != 0 &&
             !(check_scale("the size of gain · Jacobian", norm, failure) &&
-              check_scale("alpha · |gain · Jacobian|", equation->alpha * norm, failure)))
+              check_scale("alpha · |gain · Jacobian|", equation_step(equation) * norm, failure)))
             return false;
     }
     double load = equation_load(equation);
@@ -54,26 +56,43 @@ static bool check_load(const Equation *equation, Failure *failure) {
     return check_scale("alpha", equation->alpha, failure);
 }
 
+int64_t *fixed_loop_delays(Arena *arena, const FixedLoop *fixed) {
+    int64_t *delays = arena_new(arena, int64_t, fixed->scenario->evaluator_count);
+    FOR_EACH_GROUP(i, fixed->scenario)
+        delays[i] = fixed->delays[i].delay;
+    return delays;
+}
+
+// Follows a change in the judge's delays.
+static void hold(Arena *arena, FixedLoop *fixed) {
+    const Delays *real = &fixed->judge.delays;
+    delay_summaries_make(arena, real, fixed->delays);
+    fixed->held =
+        delays_are_fixed(real)
+            ? fixed->judge
+            : judge_under(arena, &fixed->judge,
+                          delays_held(arena, &real->scenario, fixed_loop_delays(arena, fixed)));
+}
+
 static bool linearise(Arena *arena, FixedLoop *fixed, size_t index, Failure *failure) {
     const char *obstacle = judge_obstacle(&fixed->judge, index);
-    if (obstacle)
+    if (obstacle || (obstacle = judge_obstacle(&fixed->held, index)))
         return refuse(failure,
                       "problem: predict needs a root to linearise at, but %s. `lagloop "
                       "simulate` and `lagloop run` work without one",
                       obstacle);
-    const Linearisation *linearisation = judge_linearise(&fixed->judge, index);
-    int64_t *delays = arena_new(arena, int64_t, fixed->scenario->evaluator_count);
-    for (size_t i = 0; i < fixed->scenario->evaluator_count; i++)
-        delays[i] = fixed->delays[i].delay;
-    Equation equation = linearisation_equation(arena, linearisation, delays);
+    const Linearisation *linearisation = judge_linearise(&fixed->held, index);
+    Equation equation =
+        linearisation_equation(arena, linearisation, fixed_loop_delays(arena, fixed));
     if (!check_split(linearisation, failure) || !check_load(&equation, failure))
         return false;
-    const Delays *real = &fixed->judge.delays;
-    fixed->held = delays_are_fixed(real) ? *real : delays_held(arena, &real->scenario, delays);
+    while (linearisation->groups[equation.varied].first != fixed->varied)
+        equation.varied--;
+    equation.family = weighted_family(arena, &fixed->held, index, fixed->varied);
     fixed->index = index;
     fixed->linearisation = linearisation;
     fixed->equation = equation;
-    fixed->loop = linear_loop_make(arena, linearisation, &fixed->held);
+    fixed->loop = linear_loop_make(arena, linearisation, &fixed->held.delays);
     return true;
 }
 
@@ -83,7 +102,8 @@ void fixed_loop_move(Arena *arena, FixedLoop *fixed, size_t index) {
 }
 
 static bool refuse_every_delay(const Equation *equation, int64_t least, Failure *failure) {
-    MaxAlpha limit = max_alpha_find(equation, &(Effort){PREDICTION_EFFORT});
+    MaxAlpha limit = equation->blocks ? max_alpha_find(equation, &(Effort){PREDICTION_EFFORT})
+                                      : (MaxAlpha){.outcome = MAX_ALPHA_NONE};
     if (limit.outcome != MAX_ALPHA_FOUND)
         return refuse(failure,
                       "no delay of %" PRId64
@@ -96,31 +116,34 @@ static bool refuse_every_delay(const Equation *equation, int64_t least, Failure 
                   least, equation->alpha, limit.value);
 }
 
-bool fixed_loop_best_delay(const FixedLoop *fixed, size_t evaluator, int64_t least, int64_t *delay,
+Windows fixed_loop_windows(Arena *arena, const Equation *equation, int64_t up_to, double effort) {
+    if (equation->family)
+        return window_scan(arena, equation, (double)up_to,
+                           &(Effort){up_to < 0 ? SCAN_SHARE * effort : effort});
+    return windows_find(arena, equation, up_to < 0 ? LONGEST_DELAY : (double)up_to,
+                        &(Effort){effort});
+}
+
+bool fixed_loop_best_delay(const FixedLoop *fixed, int64_t least, int64_t *delay,
                            Failure *failure) {
     Arena arena = {0};
-    Equation equation = equation_at_delay(fixed->equation, (double)least);
-    equation.varied = (int)evaluator;
+    Effort effort = {PREDICTION_EFFORT};
+    Equation equation = equation_moved(&arena, &fixed->equation, (double)least, &effort);
     // A decreasing step size outlasts any fixed delay, so the shortest is best.
     *delay = least;
     if (fixed->scenario->alpha.power == 0) {
-        Effort effort = {PREDICTION_EFFORT};
-        Windows windows = windows_find(&arena, &equation, LONGEST_DELAY, &effort);
-        *delay = windows_best_delay(&equation, &windows, least, &effort);
+        const Equation *from = equation.blocks ? &equation : &fixed->equation;
+        Windows windows = fixed_loop_windows(&arena, from, -1, effort.left);
+        *delay = windows_best_delay(from, &windows, least, &effort);
     }
+    bool ok = *delay >= 0 || refuse_every_delay(&equation, least, failure);
     arena_free(&arena);
-    return *delay >= 0 || refuse_every_delay(&equation, least, failure);
-}
-
-static bool take_least(const Scenario *scenario, size_t i, int64_t least, int64_t *delay,
-                       Failure *failure) {
-    (void)scenario, (void)i, (void)failure;
-    *delay = least;
-    return true;
+    return ok;
 }
 
 static bool is_auto(const FixedLoop *fixed, size_t i) {
-    return fixed->scenario->evaluators[i].delay.kind == DELAY_AUTO;
+    const EvaluatorPlan *plan = &fixed->scenario->evaluators[i];
+    return plan->delay.kind == DELAY_AUTO && plan->model.copy == 0;
 }
 
 // Returns why no delay will do, or NULL.
@@ -128,10 +151,13 @@ static const char *settle_auto(Arena *arena, FixedLoop *fixed, Scenario *bounded
                                int64_t least) {
     int64_t best;
     Failure why;
-    bool is_stable = fixed_loop_best_delay(fixed, i, least, &best, &why);
+    FixedLoop turned = *fixed;
+    turned.varied = i;
+    bool is_stable = linearise(arena, &turned, fixed->index, &why) &&
+                     fixed_loop_best_delay(&turned, least, &best, &why);
     delay_bound(arena, bounded, i, is_stable ? best : least, is_stable ? best : least);
-    fixed->judge.delays = delays_of_scenario(arena, bounded);
-    delay_summaries_make(arena, &fixed->judge.delays, fixed->delays);
+    fixed->judge = judge_under(arena, &fixed->judge, delays_of_scenario(arena, bounded));
+    hold(arena, fixed);
     linearise(arena, fixed, fixed->index, &(Failure){0});
     return is_stable ? NULL
                      : arena_print(arena, "%s.delay: %s", bounded->evaluators[i].key, why.message);
@@ -140,9 +166,7 @@ static const char *settle_auto(Arena *arena, FixedLoop *fixed, Scenario *bounded
 // As a run does: in order, and each with any later "auto" at its best for the time being.
 static void settle_auto_delays(Arena *arena, FixedLoop *fixed, Scenario *bounded) {
     size_t count = bounded->evaluator_count, first = 0, refused = count;
-    int64_t *least = arena_new(arena, int64_t, count);
-    for (size_t i = 0; i < count; i++)
-        least[i] = fixed->delays[i].delay;
+    const int64_t *least = fixed_loop_delays(arena, fixed);
     while (first < count && !is_auto(fixed, first))
         first++;
     for (size_t i = first + 1; i < count; i++)
@@ -164,6 +188,23 @@ static size_t first_index(Arena *arena, const Scenario *scenario, const Equilibr
                : equilibria->home;
 }
 
+static bool find_varied(Arena *arena, const Scenario *scenario, const char *name, size_t *varied,
+                        Failure *failure) {
+    enum { MAX_LISTED = 8 };
+    const char *names = "";
+    size_t listed = 0;
+    FOR_EACH_GROUP(i, scenario) {
+        const char *own = scenario->evaluators[ *varied = i].model.name;
+        if (name && strcmp(name, own) == 0)
+            return true;
+        if (listed++ <= MAX_LISTED)
+            names = arena_print(arena, "%s%s%s", names, i ? ", " : "",
+                                listed > MAX_LISTED ? "..." : own);
+    }
+    return !name ||
+           refuse(failure, "--delay-of: there is no evaluator \"%s\": name one of %s", name, names);
+}
+
 FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOptions options,
                            Failure *failure) {
     Scenario *bounded = arena_copy(arena, scenario, sizeof *scenario);
@@ -174,20 +215,21 @@ FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOpti
                      scenario->problem->dimension, LARGEST_DIMENSION);
         return NULL;
     }
-    if (!delay_bound_all(arena, bounded, NULL, take_least, failure))
+    FixedLoop *fixed = arena_new(arena, FixedLoop, 1);
+    if (!find_varied(arena, scenario, options.varied, &fixed->varied, failure) ||
+        !delay_bound_all(arena, bounded, NULL, delay_choose_least, failure))
         return NULL;
     if (!options.equilibria) {
         Equilibria found = equilibria_find(arena, scenario);
         options.equilibria = arena_copy(arena, &found, sizeof found);
     }
-    FixedLoop *fixed = arena_new(arena, FixedLoop, 1);
     fixed->scenario = scenario;
     fixed->delays = arena_new(arena, DelaySummary, scenario->evaluator_count);
     fixed->judge = judge_open(arena, bounded, options.equilibria,
                               options.delays ? delays_held(arena, bounded, options.delays)
                                              : delays_of_scenario(arena, bounded),
                               options.effort > 0 ? options.effort : PREDICTION_EFFORT);
-    delay_summaries_make(arena, &fixed->judge.delays, fixed->delays);
+    hold(arena, fixed);
     if (!linearise(arena, fixed, first_index(arena, scenario, options.equilibria), failure))
         return NULL;
     if (!options.delays)

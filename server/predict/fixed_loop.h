@@ -2,17 +2,19 @@
 // with each delay held fixed, which is what characteristic roots are about.
 #pragma once
 
+#include "analysis/windows.h"
 #include "results/prediction.h"
 
 typedef struct {
     const Scenario *scenario; // as it was given
     Judge judge;              // under the delays as they vary
-    DelaySummary *delays;
-    Delays held;
-    const char *refusal; // why a run would find no delay for "auto", or NULL
+    DelaySummary *delays;     // by the first copy of each group
+    Judge held;               // under those summaries' delays
+    size_t varied;            // the first copy of the group whose delay searches vary
+    const char *refusal;      // why a run would find no delay for "auto", or NULL
 
     size_t index; // of the equilibrium: at first, the one that the start leads to
-    const Linearisation *linearisation;
+    const Linearisation *linearisation; // with the delays held, as are the next two
     LinearLoop loop;
     Equation equation;
 } FixedLoop;
@@ -21,6 +23,7 @@ typedef struct {
     const Equilibria *equilibria; // if they are known already
     const int64_t *delays;        // by evaluator, in place of the scenario's; or NULL
     double effort;                // for each figure; 0 for PREDICTION_EFFORT
+    const char *varied;           // an evaluator's name; NULL for the last
 } FixedLoopOptions;
 
 // Refuses a problem with nowhere to linearise, or past the limits on size.
@@ -30,7 +33,12 @@ FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOpti
 // To another equilibrium, if it can be linearised there within the limits.
 void fixed_loop_move(Arena *arena, FixedLoop *fixed, size_t index);
 
-// The stable fixed delay of least growth for this evaluator, from `least` on.
+// Those that are held, by evaluator, as a new list.
+int64_t *fixed_loop_delays(Arena *arena, const FixedLoop *fixed);
+
+// The varied delay's windows, as far as `up_to`, or past the last if that is negative.
+Windows fixed_loop_windows(Arena *arena, const Equation *equation, int64_t up_to, double effort);
+
+// The stable fixed delay of least growth for the varied evaluator, from `least` on.
 // Refuses if there is none, with an alpha that would do.
-bool fixed_loop_best_delay(const FixedLoop *fixed, size_t evaluator, int64_t least, int64_t *delay,
-                           Failure *failure);
+bool fixed_loop_best_delay(const FixedLoop *fixed, int64_t least, int64_t *delay, Failure *failure);

@@ -1,6 +1,7 @@
 #include "predict/forecast.h"
 
 #include "analysis/moments.h"
+#include "loop/miniature.h"
 #include "loop/start.h"
 #include "loop/timeline.h"
 #include "moments/mean_square.h"
@@ -37,9 +38,8 @@ static const char *expects_divergence(const Forecaster *forecaster) {
 
 static bool open_loop(Forecaster *forecaster) {
     if (!forecaster->loop.terms && !forecaster->no_loop)
-        forecaster->no_loop =
-            noisy_loop_make(&forecaster->arena, forecaster->linearisation,
-                            forecaster->judge->delays.laws, false, &forecaster->loop);
+        forecaster->no_loop = noisy_loop_make(&forecaster->arena, forecaster->linearisation,
+                                              &forecaster->judge->delays, false, &forecaster->loop);
     return !forecaster->no_loop;
 }
 
@@ -62,9 +62,10 @@ static Figure solve_floor(Forecaster *forecaster, Figure *feedback) {
     return (Figure){mean_square_floor(&forecaster->loop, &(Effort){forecaster->effort}), NULL};
 }
 
-// The mean over a trace's starting points, each along the picks that it gives.
+// The mean over one group's starting points in its trace, each along the picks that it gives.
 static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
-    Scenario scenario = forecaster->judge->delays.scenario;
+    Scenario scenario =
+        miniature_make(&forecaster->arena, &forecaster->judge->delays.scenario, NULL, 0).scenario;
     Latency *latency = &scenario_edit(&forecaster->arena, &scenario)[traced].latency;
     MeanSquare sum = {0, 0};
     if ((double)scenario.steps * sizeof(Pick) > MAX_ANALYSIS_BYTES)
@@ -75,8 +76,10 @@ static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
     Pick *picks = arena_new(&forecaster->arena, Pick, (size_t)scenario.steps);
     const Nanoseconds *const *tables = injector_tables(&forecaster->arena, &scenario);
     loop.terms = terms;
-    terms[traced].picks = picks;
-    terms[traced].law.first_request = delay_first_request(&scenario.evaluators[traced].delay);
+    while (terms->law.kind != LAW_TRACE)
+        terms++;
+    terms->picks = picks;
+    terms->law.first_request = delay_first_request(&scenario.evaluators[traced].delay);
     latency->starts_in_turn = true;
     double starts = (double)latency->trace_length;
     for (size_t start = 0; start < latency->trace_length && isfinite(sum.mean); start++) {
@@ -97,16 +100,15 @@ static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
 
 static MeanSquare follow_moments(Forecaster *forecaster) {
     const Delays *delays = &forecaster->judge->delays;
-    size_t traces = 0, traced = 0;
-    int64_t longest = 0;
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
+    size_t traces = 0, traced = 0, group = 0;
+    FOR_EACH_GROUP(i, &delays->scenario) {
         const DelayLaw *law = &delays->laws[i];
         const EvaluatorPlan *plan = &delays->scenario.evaluators[i];
         if (law->kind == LAW_TRACE && plan->latency.trace && delay_follows_clock(&plan->delay))
-            traced = i, traces++;
+            traced = group, traces++;
         else if (!law->states || !law->is_start_exact)
             return (MeanSquare){NAN, NAN};
-        longest = max_i64(longest, delays_longest(delays, i));
+        group++;
     }
     if (traces > 1 || !open_loop(forecaster))
         return (MeanSquare){NAN, NAN};
@@ -115,7 +117,7 @@ static MeanSquare follow_moments(Forecaster *forecaster) {
     double rate = forecaster->rates->mean_square.value, last = (double)delays->scenario.steps;
     if (rate < 0 && !delays_period(delays))
         last = fmin(last, (FORGOTTEN + log(forecaster->bound / DIVERGED_RATIO)) / -rate +
-                              100 * (double)(longest + 10));
+                              100 * (double)(delays_reach(delays) + 10));
     return mean_square_over_run(&forecaster->loop, (int64_t)last, &(Effort){forecaster->effort});
 }
 
@@ -145,9 +147,9 @@ static double bias_offset_of(Arena *arena, const Linearisation *linearisation) {
     const double *shift =
         linearisation_reduce(arena, linearisation, linearisation_shift(arena, linearisation));
     bool has_offset = shift && linearisation->equilibria->is_shifted;
-    return has_offset
-               ? sqrt(sum_of_squares(shift, (size_t)linearisation->size * linearisation->copies))
-               : NAN;
+    return has_offset ? sqrt(sum_of_squares(shift, (size_t)linearisation->size *
+                                                       linearisation->components))
+                      : NAN;
 }
 
 static bool is_open(Figure figure) {
@@ -171,7 +173,7 @@ static void find_floor(Forecaster *forecaster, Forecast *forecast) {
 
 static bool has_exact_start(const Delays *delays) {
     bool all = true;
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
+    FOR_EACH_GROUP(i, &delays->scenario)
         all &= delays->laws[i].is_start_exact;
     return all;
 }

@@ -1,16 +1,16 @@
 #include "predict/linear_loop.h"
 
 #include "analysis/dense.h"
+#include "formula/weight.h"
 #include "loop/start.h"
 #include "stability/noisy_loop.h"
 
 bool linear_loop_has_the_noise(const Linearisation *linearisation) {
-    const Scenario *scenario = linearisation->scenario;
     bool has_all = true;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const ReplyNoise *own = &linearisation->noises[i];
-        const Noise *added = &scenario->evaluators[i].model.noise;
-        bool has_inputs = scenario->evaluators[i].model.problem->noise_inputs;
+    FOR_EACH_LINEAR_GROUP(group, linearisation) {
+        const ReplyNoise *own = &group->own;
+        const Noise *added = &group->added;
+        bool has_inputs = group->plan->model.problem->noise_inputs;
         has_all &= !own->multiplies && (own->memory == NOISE_WHITE || own->memory == NOISE_AR1) &&
                    !(own->covariance && added->correlation != 0 && !has_inputs) &&
                    !(added->relative > 0 &&
@@ -19,43 +19,40 @@ bool linear_loop_has_the_noise(const Linearisation *linearisation) {
     return has_all;
 }
 
-static const double *for_one_copy(Arena *arena, const Linearisation *linearisation,
-                                  const double *covariance) {
-    if (!covariance || linearisation->copies == 1)
-        return covariance;
-    return arena_copy(arena, &(double){*covariance / (double)linearisation->copies},
-                      sizeof(double));
-}
-
-// What the term's reply would be at the root.
-static const double *bias_of(Arena *arena, const Linearisation *linearisation, size_t i) {
-    const Scenario *scenario = linearisation->scenario;
-    size_t p = scenario->problem->dimension;
-    const double *offset = linearisation_offset(arena, linearisation, i);
+// What the group's reply would be at the root.
+static const double *bias_of(Arena *arena, const Linearisation *linearisation,
+                             const LinearGroup *group) {
+    size_t p = linearisation->scenario->problem->dimension;
+    const double *offset = linearisation_offset(arena, group);
     const double *shift = linearisation_shift(arena, linearisation);
     if (!shift)
         return linearisation_reduce(arena, linearisation, offset);
     double *slope = arena_doubles(arena, p), *bias = arena_doubles(arena, p);
-    matrix_apply(&linearisation->jacobians[i], 1, shift, NULL, slope, 1);
-    matrix_apply(&scenario->evaluators[i].gain, -1, slope, offset, bias, 1);
+    matrix_apply(&group->jacobian, 1, shift, NULL, slope, 1);
+    matrix_apply(&group->gain, -1, slope, offset, bias, 1);
     return linearisation_reduce(arena, linearisation, bias);
 }
 
-static LinearTerm term_of(Arena *arena, const Linearisation *linearisation, const DelayLaw *law,
-                          size_t i) {
+static LinearTerm term_of(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                          const LinearGroup *group) {
+    const DelayLaw *law = &delays->laws[group->first];
     Linearisation at_origin = *linearisation; // where relative noise adds nothing
     at_origin.point = NULL;
-    NoiseCovariances noise = noisy_loop_covariances(arena, &at_origin, i);
+    NoiseCovariances noise = noisy_loop_covariances(arena, &at_origin, group);
+    size_t size = (size_t)linearisation->size, components = linearisation->components;
+    double weight = *weight_table(arena, group->plan->weight, law->delays[0], law->delays[0]);
+    double for_one = weight * weight / (double)components;
     return (LinearTerm){
-        .matrix = dense_from_rows(arena, linearisation->size, linearisation->matrices[i]),
+        .matrix = dense_scaled(arena, weight, dense_from_rows(arena, (int)size, group->matrix),
+                               size * size),
         .delay = law->delays[0],
         .first_step = max_i64(0, law->first_request + law->delays[0]),
-        .covariance =
-            for_one_copy(arena, linearisation, noise.correlated ? noise.correlated : noise.white),
-        .relative_covariance = for_one_copy(arena, linearisation, noise.relative),
-        .correlation =
-            noise.correlated ? linearisation->scenario->evaluators[i].model.noise.correlation : 0,
-        .bias = bias_of(arena, linearisation, i)};
+        .covariance = dense_scaled(arena, for_one,
+                                   noise.correlated ? noise.correlated : noise.white, size * size),
+        .relative_covariance = dense_scaled(arena, for_one, noise.relative, size * size),
+        .correlation = noise.correlated ? group->added.correlation : 0,
+        .bias =
+            dense_scaled(arena, weight, bias_of(arena, linearisation, group), size * components)};
 }
 
 LinearLoop linear_loop_make(Arena *arena, const Linearisation *linearisation,
@@ -64,19 +61,20 @@ LinearLoop linear_loop_make(Arena *arena, const Linearisation *linearisation,
     double spread = scenario->start.vector ? 0 : scenario->start.high - scenario->start.low;
     LinearLoop loop = {
         .dimension = linearisation->size,
-        .copies = (int64_t)linearisation->copies,
-        .term_count = (int)scenario->evaluator_count,
-        .terms = arena_new(arena, LinearTerm, scenario->evaluator_count),
+        .copies = (int64_t)linearisation->components,
+        .term_count = (int)linearisation->group_count,
+        .terms = arena_new(arena, LinearTerm, linearisation->group_count),
         .alpha = scenario->alpha.scale,
         .alpha_offset = scenario->alpha.offset,
         .alpha_power = scenario->alpha.power,
+        .momentum = scenario->momentum,
         .root = linearisation_reduce(arena, linearisation, linearisation_root(linearisation)),
         .start = linearisation_reduce(arena, linearisation, start_mean(arena, scenario)),
         .start_variance = spread * spread / 12,
         .steps = scenario->steps,
         .bound = DIVERGED_RATIO *
                  equilibria_scale(linearisation->equilibria, start_mean_square(scenario))};
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        loop.terms[i] = term_of(arena, linearisation, &delays->laws[i], i);
+    for (size_t i = 0; i < linearisation->group_count; i++)
+        loop.terms[i] = term_of(arena, linearisation, delays, &linearisation->groups[i]);
     return loop;
 }

@@ -1,6 +1,8 @@
 #include "predict/mean_path.h"
 
+#include "loop/delay_profile.h"
 #include "loop/iterate.h"
+#include "loop/miniature.h"
 #include "loop/start.h"
 #include "loop/timeline.h"
 #include "statistics/error_stats.h"
@@ -10,54 +12,106 @@
 static const double AT_REST = 1e-9; // a distance from an equilibrium, as a part of the scale
 static const double STEP_COST = 80;
 
-static void answer(Search *search, Iterate *iterate, int64_t k) {
-    for (size_t i = 0; i < iterate->evaluator_count; i++)
-        search_term_at(search, &search->terms[i], iterate_theta(iterate),
-                       iterate_reply(iterate, i, k));
+// One evaluator stands for each group, and its reply is the sum of the copies'.
+typedef struct {
+    Miniature each;
+    Search search;
+    Iterate iterate;
+    const DelayProfile **profiles; // [group], or NULL where the timeline's picks hold
+    double *reply, *update;
+    Pick *picks;
+} Path;
+
+static void answer(Path *path, int64_t k) {
+    Iterate *iterate = &path->iterate;
+    const FieldTerm *term = path->search.terms;
+    for (size_t group = 0; group < iterate->evaluator_count; group++) {
+        double *sum = iterate_reply(iterate, group, k);
+        for (const FieldTerm *first = term, *end = term + term->model->count; term < end;
+             term += 1 + term->twins) {
+            search_term_at(&path->search, term, iterate_theta(iterate), path->reply);
+            matrix_apply(&(Matrix){iterate->dimension, (double)(1 + term->twins), NULL}, 1,
+                         path->reply, term > first ? sum : NULL, sum, 1);
+        }
+    }
 }
 
-static void follow(Arena *arena, const Judge *judge, Search *search, Iterate *iterate,
-                   ErrorStats *errors) {
-    const Scenario *scenario = &judge->delays.scenario;
+static void step(Path *path, const Timeline *timeline) {
+    Iterate *iterate = &path->iterate;
+    double *update = memset(path->update, 0, iterate->dimension * sizeof *update);
+    for (size_t group = 0; group < iterate->evaluator_count; group++) {
+        const EvaluatorPlan *plan = &path->each.scenario.evaluators[group];
+        const DelayProfile *profile = path->profiles[group];
+        path->picks[group] = profile ? (Pick){0} : timeline_pick(timeline, group, 0);
+        for (size_t k = 0; profile && k < profile->count; k++)
+            if (iterate->n - profile->delays[k] >= delay_first_request(&plan->delay))
+                matrix_apply(&plan->gain,
+                             step_size(&iterate->alpha, iterate->n) * profile->weights[k],
+                             iterate_reply(iterate, group, iterate->n - profile->delays[k]), update,
+                             update, 1);
+        path->search.budget -= profile ? (double)(profile->count * (10 + iterate->dimension)) : 0;
+    }
+    iterate_step(iterate, path->picks);
+    for (size_t j = 0; j < iterate->dimension; j++)
+        iterate_theta(iterate)[j] += update[j];
+}
+
+static void follow(Arena *arena, const Judge *judge, Path *path, ErrorStats *errors) {
+    const Scenario *scenario = &path->each.scenario;
+    Iterate *iterate = &path->iterate;
     size_t p = iterate->dimension;
-    answer(search, iterate, 0);
+    const DelayProfile *profiles = NULL;
+    answer(path, 0);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         for (int64_t k = -scenario->evaluators[i].delay.hi; k < 0; k++)
             memcpy(iterate_reply(iterate, i, k), iterate_reply(iterate, i, 0), p * sizeof(double));
+        size_t first = path->each.originals[i];
+        if (judge->scenario->evaluators[first].model.count > 1 &&
+            delays_is_random(&judge->delays, first)) {
+            profiles = profiles ? profiles : delay_profiles(arena, &judge->delays.scenario, 0);
+            path->profiles[i] = &profiles[i];
+        }
     }
     Timeline timeline =
         timeline_open(arena, scenario, injector_tables(arena, scenario), (Paths){.lanes = 1});
     double near = AT_REST * equilibria_scale(judge->equilibria, errors->norm[0]);
-    for (int64_t resting = 0, reach = iterate_reach(scenario);
+    for (int64_t resting = 0, reach = iterate_reach(scenario) + (scenario->momentum > 0);
          iterate->n < scenario->steps && errors->diverged[0] == 0 && resting <= reach &&
-         search->budget > 0;) {
+         path->search.budget > 0;) {
         timeline_step(&timeline);
-        iterate_step(iterate, timeline.picks);
+        step(path, &timeline);
         error_stats_observe(errors, iterate->n, iterate_theta(iterate));
-        answer(search, iterate, iterate->n);
+        answer(path, iterate->n);
         bool is_near = points_distance(&judge->equilibria->points, iterate_theta(iterate)) <= near;
         resting = is_near ? resting + 1 : 0;
-        search->budget -= STEP_COST + 4 * (double)p;
+        path->search.budget -= STEP_COST + 4 * (double)p;
     }
 }
 
 MeanPath mean_path_follow(Arena *arena, const Judge *judge, double effort) {
-    const Scenario *scenario = &judge->delays.scenario;
+    Miniature each = miniature_make(arena, &judge->delays.scenario, NULL, 0);
+    const Scenario *scenario = &each.scenario;
     size_t p = scenario->problem->dimension;
     double *theta = start_mean(arena, scenario);
     if (iterate_vectors(scenario, 0) * (double)(p * sizeof *theta) > MAX_ANALYSIS_BYTES)
         return (MeanPath){theta, NAN};
     Arena scratch = {0};
-    Search search = search_for_equilibria(&scratch, scenario, judge->equilibria->mean_field);
-    Iterate iterate = iterate_open(&scratch, scenario, p, 1, 0);
+    Path path = {each,
+                 search_for_equilibria(&scratch, &judge->delays.scenario, judge->delays.shares,
+                                       judge->equilibria->mean_field),
+                 iterate_open(&scratch, scenario, p, 1, 0),
+                 arena_new(&scratch, const DelayProfile *, scenario->evaluator_count),
+                 arena_doubles(&scratch, p),
+                 arena_doubles(&scratch, p),
+                 arena_new(&scratch, Pick, scenario->evaluator_count)};
     ErrorStats errors = error_stats_open(&scratch, scenario, judge->equilibria, 1);
-    search.budget = effort;
-    memcpy(iterate_start(&iterate, -1), theta, p * sizeof *theta);
-    error_stats_observe(&errors, 0, memcpy(iterate_theta(&iterate), theta, p * sizeof *theta));
-    follow(&scratch, judge, &search, &iterate, &errors);
-    memcpy(theta, iterate_theta(&iterate), p * sizeof *theta);
-    MeanPath path = {errors.diverged[0] == 0 ? theta : NULL,
-                     errors.peak && !judge->equilibria->no_root ? sqrt(errors.peak[0]) : NAN};
+    path.search.budget = effort;
+    memcpy(iterate_start(&path.iterate, -1), theta, p * sizeof *theta);
+    error_stats_observe(&errors, 0, memcpy(iterate_theta(&path.iterate), theta, p * sizeof *theta));
+    follow(&scratch, judge, &path, &errors);
+    memcpy(theta, iterate_theta(&path.iterate), p * sizeof *theta);
+    MeanPath result = {errors.diverged[0] == 0 ? theta : NULL,
+                       errors.peak && !judge->equilibria->no_root ? sqrt(errors.peak[0]) : NAN};
     arena_free(&scratch);
-    return path;
+    return result;
 }

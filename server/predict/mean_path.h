@@ -8,6 +8,7 @@ typedef struct {
     double peak_error; // NaN with no root
 } MeanPath;
 
-// Under one draw of the judge's delays, which is always the same. It ends with the scenario's
+// Under one draw of the judge's delays, which is always the same; but copies with random delays
+// use their replies as they do on average. It ends with the scenario's
 // steps, at rest, or when the effort runs out.
 MeanPath mean_path_follow(Arena *arena, const Judge *judge, double effort);

@@ -83,7 +83,7 @@ static void judge_dde(Arena *arena, const FixedLoop *fixed, Complex guess, Predi
 static void decline_searches(Arena *arena, const FixedLoop *fixed, Prediction *prediction) {
     Intervals none = {.reason = "not searched across this line of roots: use `lagloop sweep`"};
     AlphaLimits alphas = {none, {NAN, none.reason}, {NAN, none.reason}};
-    DelayWindows windows = {(size_t)fixed->equation.varied, .steps = none, .dde = none,
+    DelayWindows windows = {fixed->varied, .steps = none, .dde = none,
                             .wrongly_stable = none};
     prediction->alphas = arena_copy(arena, &alphas, sizeof alphas);
     prediction->windows = arena_copy(arena, &windows, sizeof windows);
@@ -95,13 +95,11 @@ Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
                              .refusal = fixed->refusal,
                              .delays_vary = !delays_are_fixed(&fixed->judge.delays)};
     judge_loop(arena, fixed, &prediction);
-    const Linearisation *linearisation = fixed->linearisation;
+    const Linearisation *linearisation = judge_linearise(&fixed->judge, fixed->index);
     const Rates *rates = &prediction.verdict.ruling.rates;
     if (prediction.delays_vary) {
-        Judge held = fixed->judge;
-        held.delays = fixed->held;
-        prediction.fixed_verdict = judge_verdict(&held, ends_at(&held, fixed->index));
-        prediction.fixed_forecast = forecast_at(&held, &prediction.fixed_verdict);
+        prediction.fixed_verdict = judge_verdict(&fixed->held, ends_at(&fixed->held, fixed->index));
+        prediction.fixed_forecast = forecast_at(&fixed->held, &prediction.fixed_verdict);
         rates = &prediction.fixed_verdict.ruling.rates;
     }
     if (fixed->scenario->averages)
@@ -130,8 +128,11 @@ bool predict_beside(const Judge *judge, const Verdict *verdict, const int64_t *d
         return false;
     expectation->verdict = verdict->ruling;
     if (delays) {
+        quick =
+            judge_under(judge->arena, judge, delays_held(judge->arena, judge->scenario, delays));
         quick.effort = EFFORT_BESIDE;
-        quick.delays = delays_held(judge->arena, judge->scenario, delays);
+        if (judge_obstacle(&quick, index))
+            return false;
         expectation->verdict = judge_verdict(&quick, ends_at(judge, index)).ruling;
     }
     expectation->forecast = forecast_make(&quick, &expectation->verdict, EFFORT_BESIDE, false);

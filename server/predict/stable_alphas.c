@@ -37,7 +37,7 @@ static Intervals by_roots(Arena *arena, const FixedLoop *fixed, MaxAlpha first) 
 
 static double margin_at(void *context, double alpha, Effort *effort) {
     const FixedLoop *fixed = context;
-    return rates_margin(fixed->linearisation, &fixed->judge.delays, alpha, effort);
+    return judge_margin(&fixed->judge, fixed->index, alpha, effort);
 }
 
 // With fixed delays, noise only narrows the intervals that the roots give. Delays that vary can
@@ -46,8 +46,9 @@ static Intervals in_mean_square(Arena *arena, const FixedLoop *fixed, const Inte
     Scan scan = {margin_at, (void *)fixed, .precision = PRECISION,
                  .effort = {SEARCH_SHARE * fixed->judge.effort}};
     bool is_fixed = delays_are_fixed(&fixed->judge.delays);
-    bool starts_stable =
-        rates_limit(arena, fixed->linearisation, scan.effort.left).side == SIDE_STABLE;
+    bool starts_stable = rates_limit(arena, judge_linearise(&fixed->judge, fixed->index),
+                                     &fixed->judge.delays, scan.effort.left)
+                             .side == SIDE_STABLE;
     double own = fixed->equation.alpha, low = own, high = own;
     if (isnan(scan_try(&scan, own)))
         return (Intervals){0};

@@ -10,7 +10,7 @@ static const char INACCURATE[] = "inaccurate: root counts could not confirm the 
 
 static Windows find_windows(Arena *arena, const FixedLoop *fixed, int64_t up_to, Side limit,
                             bool discrete) {
-    if (fixed->scenario->alpha.power > 0) {
+    if (fixed->scenario->alpha.power > 0 && !fixed->equation.family) {
         Windows windows = {.windows = arena_new(arena, Window, 1),
                            .count = limit == SIDE_STABLE,
                            .complete = true,
@@ -20,8 +20,7 @@ static Windows find_windows(Arena *arena, const FixedLoop *fixed, int64_t up_to,
     }
     Equation equation = fixed->equation;
     equation.discrete = discrete;
-    return windows_find(arena, &equation, up_to < 0 ? LONGEST_DELAY : (double)up_to,
-                        &(Effort){fixed->judge.effort});
+    return fixed_loop_windows(arena, &equation, up_to, fixed->judge.effort);
 }
 
 static double last_edge(const Windows *windows) {
@@ -131,11 +130,11 @@ static void list_crossings(Arena *arena, DelayWindows *result, const Windows *dd
 static double margin_at(void *context, double delay, Effort *effort) {
     const FixedLoop *fixed = context;
     Arena arena = {0};
-    int64_t *delays = arena_new(&arena, int64_t, (size_t)fixed->equation.term_count);
-    for (int i = 0; i < fixed->equation.term_count; i++)
-        delays[i] = i == fixed->equation.varied ? (int64_t)delay : fixed->delays[i].delay;
-    Delays held = delays_held(&arena, &fixed->held.scenario, delays);
-    double margin = rates_margin(fixed->linearisation, &held, fixed->equation.alpha, effort);
+    int64_t *delays = fixed_loop_delays(&arena, fixed);
+    delays[fixed->varied] = (int64_t)delay;
+    Judge there = judge_under(&arena, &fixed->held,
+                              delays_held(&arena, &fixed->held.delays.scenario, delays));
+    double margin = judge_margin(&there, fixed->index, fixed->equation.alpha, effort);
     arena_free(&arena);
     return margin;
 }
@@ -169,11 +168,12 @@ static void narrow_by_noise(Arena *arena, const FixedLoop *fixed, DelayWindows *
 const DelayWindows *stable_delays_find(Arena *arena, const FixedLoop *fixed, int64_t up_to,
                                        Side limit) {
     Windows exact = find_windows(arena, fixed, up_to, limit, true);
-    Windows dde = find_windows(arena, fixed, up_to, limit, false);
+    Windows dde = find_windows(
+        arena, fixed, fixed->equation.family ? (int64_t)exact.searched : up_to, limit, false);
     double horizon = choose_horizon(&fixed->equation, up_to, &exact, &dde);
     bool is_constant = fixed->scenario->alpha.power == 0;
     DelayWindows *result = arena_new(arena, DelayWindows, 1);
-    *result = (DelayWindows){(size_t)fixed->equation.varied, side_beyond(&exact, horizon),
+    *result = (DelayWindows){fixed->varied, side_beyond(&exact, horizon),
                              .wrongly_stable.reason = INACCURATE, .first_omitted = NAN};
     clip(&exact, horizon);
     if (exact.accurate && dde.accurate)

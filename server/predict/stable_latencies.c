@@ -11,20 +11,22 @@ static double margin_at(void *context, double ticks, Effort *effort) {
     const FixedLoop *fixed = context;
     Arena arena = {0};
     Scenario scenario = fixed->judge.delays.scenario;
-    EvaluatorPlan *plan = &scenario_edit(&arena, &scenario)[fixed->equation.varied];
-    plan->delay = fixed->scenario->evaluators[fixed->equation.varied].delay;
-    plan->latency.delay = llround(ticks * (double)scenario.tick);
+    EvaluatorPlan *first = &scenario_edit(&arena, &scenario)[fixed->varied];
+    for (EvaluatorPlan *plan = first; plan < first + first->model.count; plan++) {
+        plan->delay = fixed->scenario->evaluators[fixed->varied].delay;
+        plan->latency.delay = llround(ticks * (double)scenario.tick);
+    }
     double margin = NAN;
     if (delay_bound_all(&arena, &scenario, NULL, NULL, &(Failure){0})) {
-        Delays delays = delays_of_scenario(&arena, &scenario);
-        margin = rates_margin(fixed->linearisation, &delays, scenario.alpha.scale, effort);
+        Judge there = judge_under(&arena, &fixed->judge, delays_of_scenario(&arena, &scenario));
+        margin = judge_margin(&there, fixed->index, scenario.alpha.scale, effort);
     }
     arena_free(&arena);
     return margin;
 }
 
 Intervals stable_latencies_find(Arena *arena, const FixedLoop *fixed, const Intervals *steps) {
-    size_t varied = (size_t)fixed->equation.varied;
+    size_t varied = fixed->varied;
     const EvaluatorPlan *plan = &fixed->judge.delays.scenario.evaluators[varied];
     if (!delay_follows_clock(&plan->delay) || plan->latency.trace || plan->latency.jitter == 0 ||
         fixed->scenario->alpha.power > 0)

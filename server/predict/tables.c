@@ -26,8 +26,9 @@ static int64_t intervals_for(const Equation *equation) {
 }
 
 // Starts from the root at the delay before, and leaves this one's in its place.
-static double growth_at(Equation equation, double delay, Complex *root, Effort *effort) {
-    equation.varied_delay = delay;
+static double growth_at(Equation equation, Complex *root, Effort *effort) {
+    if (!equation.blocks)
+        return NAN;
     Rightmost rightmost = roots_rightmost(&equation, *root, effort);
     *root = rightmost.root;
     return rightmost.accurate ? creal(rightmost.root) : NAN;
@@ -43,8 +44,11 @@ Table prediction_growth_table(Arena *arena, const FixedLoop *fixed, int64_t up_t
     for (int64_t i = 0; i <= intervals && !table.note; i++) {
         int64_t whole_delay = i * up_to / max_i64(1, intervals);
         double delay = (double)whole_delay;
-        double growth = growth_at(*equation, delay, &root, &effort);
-        double dde_growth = growth_at(equation_of_dde(*equation), delay, &dde_root, &effort);
+        Arena scratch = {0};
+        Equation there = equation_moved(&scratch, equation, delay, &effort);
+        double growth = growth_at(there, &root, &effort);
+        double dde_growth = growth_at(equation_of_dde(there), &dde_root, &effort);
+        arena_free(&scratch);
         if (effort.left < 0)
             table.note = OUT_OF_EFFORT;
         else
@@ -63,12 +67,14 @@ Table prediction_root_table(Arena *arena, const FixedLoop *fixed, int64_t up_to,
     int count = 0;
     for (int64_t i = 0; i <= intervals && !table.note; i++) {
         double delay = (double)(i * up_to) / (double)max_i64(1, intervals);
-        Equation there = equation_at_delay(dde, delay);
-        double growth = growth_at(dde, delay, &rightmost, &effort);
+        Arena scratch = {0};
+        Equation there = equation_moved(&scratch, &dde, delay, &effort);
+        double growth = growth_at(there, &rightmost, &effort);
         roots[count] = rightmost;
         // Farther left than this, roots have no say in what a run looks like.
         double floor = fmin(growth, 0) - fmax(modulus(rightmost), 1 / fmax(delay, 1e-9)) / 2;
         count = roots_follow(&there, floor, roots, count + 1, LOCUS_ROOTS, &effort);
+        arena_free(&scratch);
         if (effort.left < 0)
             table.note = OUT_OF_EFFORT;
         for (int j = 0; j < count && !table.note; j++)

@@ -79,18 +79,13 @@ static const Equilibria *narrow(Arena *arena, const Equilibria *all, const json_
     double *theta = arena_doubles(arena, p);
     for (size_t i = 0; i < p; i++)
         theta[i] = value_to_number(json_array_get(point, i));
-    size_t index = points_nearest(&all->points, theta);
-    Equilibria *one = arena_copy(arena, all, sizeof *all);
-    one->points.items += index;
-    one->tangents += index;
-    one->points.count = 1;
-    one->home = 0;
-    return one;
+    Equilibria one = equilibria_only(all, points_nearest(&all->points, theta));
+    return arena_copy(arena, &one, sizeof one);
 }
 
 // A real link, or a slider, can give other delays than the scenario's own law.
 static bool law_explains(const FixedLoop *fixed, const int64_t *mean_delays) {
-    for (size_t i = 0; i < fixed->scenario->evaluator_count; i++) {
+    FOR_EACH_GROUP(i, fixed->scenario) {
         const DelaySummary *law = &fixed->delays[i];
         if (delay_follows_clock(&fixed->scenario->evaluators[i].delay) &&
             fabs((double)(mean_delays[i] - law->delay)) > (law->varies ? law->deviation : 0))
@@ -104,7 +99,8 @@ static FixedLoop *open_loop(Arena *arena, const Scenario *scenario, TheoryOption
                             Failure *failure) {
     Equilibria all = options.equilibria ? *options.equilibria : equilibria_find(arena, scenario);
     FixedLoopOptions settings = {
-        narrow(arena, arena_copy(arena, &all, sizeof all), options.summary), NULL, options.effort};
+        narrow(arena, arena_copy(arena, &all, sizeof all), options.summary),
+        .effort = options.effort};
     int64_t *delays = arena_new(arena, int64_t, scenario->evaluator_count);
     bool has_delays = metrics_read_mean_delays(scenario, options.summary, delays), has_auto = false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)

@@ -119,6 +119,6 @@ Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Sce
     if (from < to)
         return delays_occurred(arena, &then, series, from, to);
     return (Delays){then, arena_new(arena, DelayLaw, then.evaluator_count),
-                    arena_new(arena, PickSeries, then.evaluator_count),
+                    .series = arena_new(arena, PickSeries, then.evaluator_count),
                     .reason = "the run was too short to show its delays"};
 }

@@ -1,5 +1,8 @@
 #include "stability/delays.h"
 
+#include "formula/weight.h"
+#include "loop/delay_profile.h"
+#include "loop/miniature.h"
 #include "loop/timeline.h"
 
 #include <stdlib.h>
@@ -19,9 +22,20 @@ void pick_log_add(PickLog *log, int64_t n, Pick pick) {
     log->changes[log->count++] = (PickChange){n, pick.count ? pick.delay : 0, pick.count};
 }
 
+static bool is_unplayed_trace(const Delays *delays, size_t i) {
+    return delays->laws[i].kind == LAW_TRACE &&
+           delay_follows_clock(&delays->scenario.evaluators[i].delay);
+}
+
 Delays delays_of_scenario(Arena *arena, const Scenario *scenario) {
-    Delays delays = {*scenario, delay_laws(arena, scenario),
+    DelayLaw *laws = (DelayLaw *)delay_laws(arena, scenario);
+    Delays delays = {*scenario, laws, delay_shares(arena, scenario),
                      .series = arena_new(arena, PickSeries, scenario->evaluator_count)};
+    for (size_t i = 0; i < scenario->evaluator_count; i++)
+        if (is_unplayed_trace(&delays, i) && scenario->evaluators[i].model.count > 1) {
+            laws[i].kind = LAW_OTHER;
+            laws[i].reason = "each copy starts the trace at a place drawn for it";
+        }
     if (scenario_follows_clock(scenario) && !latency_check_injectable(scenario, &(Failure){0}))
         delays.reason = "only real packets show what this latency does: use `lagloop run --netem`";
     return delays;
@@ -55,34 +69,104 @@ static int64_t longest_in(PickSeries series) {
     return longest;
 }
 
+// The weight that a step gives the evaluator's replies, on average.
+static double share_in(PickSeries series, const double *weights, int64_t from, int64_t to) {
+    double sum = 0;
+    for (size_t k = 0; k < series.count; k++) {
+        const PickChange *change = &series.changes[k];
+        int64_t steps = (k + 1 < series.count ? change[1].n : to) - (k ? change->n : from);
+        for (int32_t j = 0; j < change->count; j++)
+            sum += (double)steps * weights[change->delay + j];
+    }
+    return sum / (double)(to - from);
+}
+
+// Copies that compute alike need only the mean of theirs.
+static void find_shares(Arena *arena, const Delays *delays, size_t first, double *shares) {
+    const EvaluatorPlan *plan = &delays->scenario.evaluators[first];
+    const double *weights = weight_table(arena, plan->weight, 0, plan->delay.hi);
+    size_t end = first + plan->model.count;
+    double sum = 0;
+    for (size_t i = first; i < end; i++)
+        sum += shares[i] =
+            share_in(delays->series[i], weights, delays->from, delays->from + delays->period);
+    for (size_t i = first; !plan->model.shares && i < end; i++)
+        shares[i] = sum / (double)plan->model.count;
+}
+
+// Whether every copy always used one reply, of the same age.
+static bool is_steady(const PickSeries *parts, size_t count) {
+    bool all = true;
+    for (size_t i = 0; i < count; i++)
+        all &= parts[i].count == 1 && parts[i].changes->count == 1 &&
+               longest_in(parts[i]) == longest_in(*parts);
+    return all;
+}
+
 Delays delays_occurred(Arena *arena, const Scenario *scenario, const PickSeries *series,
                        int64_t from, int64_t to) {
     Scenario held = *scenario;
     EvaluatorPlan *plans = scenario_edit(arena, &held);
     PickSeries *parts = arena_new(arena, PickSeries, held.evaluator_count);
-    for (size_t i = 0; i < held.evaluator_count; i++)
-        if (delay_follows_clock(&scenario->evaluators[i].delay)) {
-            parts[i] = cut(series[i], from, to);
-            hold(&plans[i], longest_in(parts[i]));
-        }
-    for (size_t i = 0; i < held.evaluator_count; i++) { // copies no longer share a delay
-        plans[i].model.copy = 0;
-        plans[i].model.count = 1;
+    FOR_EACH_GROUP(first, scenario) {
+        if (!delay_follows_clock(&plans[first].delay))
+            continue;
+        size_t end = first + plans[first].model.count;
+        int64_t longest = 0;
+        for (size_t i = first; i < end; i++)
+            longest = max_i64(longest, longest_in(parts[i] = cut(series[i], from, to)));
+        for (size_t i = first; i < end; i++)
+            hold(&plans[i], longest);
     }
     Delays delays = delays_of_scenario(arena, &held);
-    DelayLaw *laws = arena_copy(arena, delays.laws, held.evaluator_count * sizeof *laws);
-    delays.laws = laws;
+    DelayLaw *laws = (DelayLaw *)delays.laws;
     delays.series = parts;
-    for (size_t i = 0; i < held.evaluator_count; i++)
-        if (parts[i].count > 1 || (parts[i].count && parts[i].changes->count != 1)) {
-            laws[i] = (DelayLaw){.kind = LAW_TRACE, .period = to - from};
-            delays.from = from;
-            delays.period = to - from;
-        } else if (parts[i].count) {
-            laws[i].first_request = delay_first_request(&scenario->evaluators[i].delay);
-            parts[i].count = 0;
-        }
+    FOR_EACH_GROUP(first, scenario) {
+        if (!parts[first].count)
+            continue;
+        size_t end = first + plans[first].model.count;
+        bool is_fixed = is_steady(parts + first, end - first);
+        for (size_t i = first; i < end; i++)
+            if (is_fixed) {
+                laws[i].first_request = delay_first_request(&scenario->evaluators[i].delay);
+                parts[i].count = 0;
+            } else {
+                laws[i] = (DelayLaw){.kind = LAW_TRACE, .period = to - from};
+            }
+        if (is_fixed)
+            continue;
+        delays.from = from;
+        delays.period = to - from;
+        find_shares(arena, &delays, first, (double *)delays.shares);
+    }
     return delays;
+}
+
+void delays_keep_last(Arena *arena, Delays *delays, int64_t steps) {
+    size_t count = delays->scenario.evaluator_count;
+    if (steps >= delays->period)
+        return;
+    PickSeries *series = arena_copy(arena, delays->series, count * sizeof *series);
+    DelayLaw *laws = arena_copy(arena, delays->laws, count * sizeof *laws);
+    delays->from += delays->period - steps;
+    delays->period = steps;
+    for (size_t i = 0; i < count; i++)
+        if (series[i].count) {
+            series[i] = cut(series[i], delays->from, delays->from + steps);
+            laws[i].period = steps;
+        }
+    delays->series = series;
+    delays->laws = laws;
+}
+
+Pick delays_repeat(const Delays *delays, size_t evaluator, int64_t n, size_t *place) {
+    const PickSeries *series = &delays->series[evaluator];
+    int64_t step = n % delays->period;
+    if (step == 0)
+        *place = 0;
+    else if (*place + 1 < series->count && series->changes[*place + 1].n <= delays->from + step)
+        ++*place;
+    return (Pick){series->changes[*place].delay, series->changes[*place].count, NULL};
 }
 
 static int64_t common_period(int64_t a, int64_t b) {
@@ -95,7 +179,7 @@ static int64_t common_period(int64_t a, int64_t b) {
 
 int64_t delays_period(const Delays *delays) {
     int64_t period = 0;
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++) {
+    FOR_EACH_GROUP(i, &delays->scenario) {
         const DelayRule *rule = &delays->scenario.evaluators[i].delay;
         if (delays->laws[i].kind == LAW_TRACE)
             period = common_period(period, delays->laws[i].period);
@@ -103,11 +187,6 @@ int64_t delays_period(const Delays *delays) {
             period = common_period(period, (int64_t)rule->values->count);
     }
     return period;
-}
-
-static bool is_unplayed_trace(const Delays *delays, size_t i) {
-    return delays->laws[i].kind == LAW_TRACE &&
-           delay_follows_clock(&delays->scenario.evaluators[i].delay);
 }
 
 bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
@@ -121,14 +200,15 @@ bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
     if ((double)period * sizeof(PickChange) > MAX_ANALYSIS_BYTES ||
         !effort_spend(effort, TIMELINE_STEP_COST * (double)(lead_in + period)))
         return false;
-    Timeline timeline = timeline_open(arena, arena_copy(arena, scenario, sizeof *scenario),
-                                      injector_tables(arena, scenario), (Paths){.lanes = 1});
+    Miniature each = miniature_make(arena, scenario, NULL, 0); // only lone evaluators repeat
+    Timeline timeline = timeline_open(arena, &each.scenario, injector_tables(arena, &each.scenario),
+                                      (Paths){.lanes = 1});
     PickLog *logs = arena_new(arena, PickLog, scenario->evaluator_count);
     for (int64_t n = -lead_in; n < period; n++) {
         timeline_step(&timeline);
-        for (size_t i = 0; n >= 0 && i < scenario->evaluator_count; i++)
-            if (is_unplayed_trace(delays, i))
-                pick_log_add(&logs[i], n, timeline_pick(&timeline, i, 0));
+        for (size_t i = 0; n >= 0 && i < each.scenario.evaluator_count; i++)
+            if (is_unplayed_trace(delays, each.originals[i]))
+                pick_log_add(&logs[each.originals[i]], n, timeline_pick(&timeline, i, 0));
     }
     EvaluatorPlan *plans = scenario_edit(arena, scenario);
     PickSeries *series =
@@ -146,25 +226,28 @@ bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
 
 bool delays_are_fixed(const Delays *delays) {
     bool all = true;
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
+    FOR_EACH_GROUP(i, &delays->scenario)
         all &= delays->laws[i].kind == LAW_FIXED;
     return all;
 }
 
+bool delays_is_random(const Delays *delays, size_t evaluator) {
+    LawKind kind = delays->laws[evaluator].kind;
+    return kind == LAW_OTHER ? timeline_differs_by_lane(&delays->scenario)
+                             : kind != LAW_FIXED && kind != LAW_TRACE &&
+                                   !delay_is_cycle(&delays->scenario.evaluators[evaluator].delay);
+}
+
 bool delays_are_random(const Delays *delays) {
     bool any = false;
-    FOR_EACH_GROUP(i, &delays->scenario) {
-        LawKind kind = delays->laws[i].kind;
-        any |= kind == LAW_OTHER ? timeline_differs_by_lane(&delays->scenario)
-                                 : kind != LAW_FIXED && kind != LAW_TRACE &&
-                                       !delay_is_cycle(&delays->scenario.evaluators[i].delay);
-    }
+    FOR_EACH_GROUP(i, &delays->scenario)
+        any |= delays_is_random(delays, i);
     return any;
 }
 
 bool delays_have_states(const Delays *delays) {
     bool all = true;
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
+    FOR_EACH_GROUP(i, &delays->scenario)
         all &= delays->laws[i].states > 0;
     return all;
 }
@@ -175,4 +258,11 @@ int64_t delays_longest(const Delays *delays, size_t evaluator) {
     for (size_t state = 0; state < law->states; state++)
         longest = max_i64(longest, law->delays[state]);
     return longest;
+}
+
+int64_t delays_reach(const Delays *delays) {
+    int64_t reach = 0;
+    FOR_EACH_GROUP(i, &delays->scenario)
+        reach = max_i64(reach, delays_longest(delays, i));
+    return reach;
 }

@@ -19,8 +19,10 @@ typedef struct {
 typedef struct {
     Scenario scenario;
     const DelayLaw *laws;
+    const double *shares; // as from delay_shares, or NULL if they are unknown
 
-    // What occurred in the steps from `from` on, for each evaluator that has it in place of a law.
+    // What occurred in the steps from `from` on, in place of a law. A group has it for every copy,
+    // or for none.
     const PickSeries *series;
     int64_t from, period;
 
@@ -40,9 +42,16 @@ Delays delays_occurred(Arena *arena, const Scenario *scenario, const PickSeries 
 // The same delays with a period of each trace written out. False if that is past the effort.
 bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort);
 
+// Leaves only the last so many steps of what occurred.
+void delays_keep_last(Arena *arena, Delays *delays, int64_t steps);
+
+// The pick of step n in a series that repeats. `place` starts at 0, and n must rise one by one.
+Pick delays_repeat(const Delays *delays, size_t evaluator, int64_t n, size_t *place);
+
 bool delays_are_fixed(const Delays *delays);
 
-// Whether paths differ in more than where a trace starts.
+// Whether paths differ in more than where a lone evaluator's trace starts: for one, and for any.
+bool delays_is_random(const Delays *delays, size_t evaluator);
 bool delays_are_random(const Delays *delays);
 
 // Whether each is a finite chain, or independent draws.
@@ -51,8 +60,9 @@ bool delays_have_states(const Delays *delays);
 // After how many steps all that is not random repeats; 0 if nothing does.
 int64_t delays_period(const Delays *delays);
 
-// The longest that an evaluator's can be.
+// The longest that an evaluator's can be, and that any can be.
 int64_t delays_longest(const Delays *delays, size_t evaluator);
+int64_t delays_reach(const Delays *delays);
 
 // Adds step n to a list that grows. The caller frees `changes`.
 typedef struct {

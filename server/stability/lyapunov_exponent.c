@@ -95,26 +95,51 @@ static Exponent run_stage(Population *population, int64_t blocks) {
                       3 * running_moments_standard_error(over_groups) + bias};
 }
 
-// Returns the blocks in the first stage.
-static int64_t plan_stages(Population *population, const TangentLoop *loop, const Delays *delays) {
-    int64_t longest = 0, period = delays_period(delays);
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
-        longest = max_i64(longest, delays_longest(delays, i));
-    double safe = log(IN_RANGE) / log(tangent_loop_reach(loop, &delays->scenario));
-    population->chunk = (int64_t)fmax(1, fmin(safe, (double)max_i64(MIN_CHUNK, longest / 4)));
-    population->block =
-        period ? (population->chunk + period - 1) / period * period : population->chunk;
-    return max_i64(FIRST_STAGE, DELAYS_IN_FIRST_STAGE * longest) / population->block + 1;
+static int64_t first_stage_steps(const Delays *delays) {
+    return max_i64(FIRST_STAGE, DELAYS_IN_FIRST_STAGE * delays_reach(delays));
 }
 
-static size_t choose_members(const TangentLoop *loop, const Delays *delays, double steps,
-                             double effort) {
-    size_t members = MAX_MEMBERS;
+// Returns the blocks in the first stage.
+static int64_t plan_stages(Population *population, const TangentLoop *loop, const Delays *delays) {
+    int64_t period = delays_period(delays);
+    double safe = log(IN_RANGE) / log(tangent_loop_reach(loop, delays));
+    population->chunk =
+        (int64_t)fmax(1, fmin(safe, (double)max_i64(MIN_CHUNK, delays_reach(delays) / 4)));
+    population->block =
+        period ? (population->chunk + period - 1) / period * period : population->chunk;
+    return first_stage_steps(delays) / population->block + 1;
+}
+
+// The paths of a population are a replica's, if the loop needs replicas.
+static TangentShape shape_of(const TangentLoop *loop, const Delays *delays, size_t groups,
+                             size_t members) {
+    if (groups > 1 && tangent_loop_needs_replicas(loop, delays))
+        return (TangentShape){groups, members > 1 ? max_size(members, LANE_MULTIPLE) : 1};
+    return (TangentShape){1, groups * members};
+}
+
+static bool fits(const TangentLoop *loop, const Delays *delays, TangentShape shape,
+                 double effort_a_step) {
+    return tangent_loop_cost(loop, delays, shape) <= effort_a_step &&
+           tangent_loop_bytes(loop, delays, shape) <= MAX_ANALYSIS_BYTES / 8;
+}
+
+// Members give way to the effort first, and then the copies that are played.
+static TangentShape choose_shape(TangentLoop *loop, const Delays *delays, size_t groups,
+                                 size_t members, double effort_a_step) {
     while (members > MIN_MEMBERS &&
-           (steps * tangent_loop_cost(loop, delays, GROUPS * members) > effort ||
-            tangent_loop_bytes(loop, delays, GROUPS * members) > MAX_ANALYSIS_BYTES / 8))
+           !fits(loop, delays, shape_of(loop, delays, groups, members), effort_a_step))
         members /= 2;
-    return members;
+    TangentShape shape = shape_of(loop, delays, groups, members);
+    for (TangentLoop fewer = *loop; !fits(loop, delays, shape, effort_a_step) &&
+                                    (fewer.most_played /= 2) >= MIN_PLAYED_COPIES;) {
+        TangentShape other = shape_of(&fewer, delays, groups, members);
+        if (tangent_loop_cost(&fewer, delays, other) < tangent_loop_cost(loop, delays, shape)) {
+            *loop = fewer;
+            shape = other;
+        }
+    }
+    return shape;
 }
 
 static Exponent run_stages(Population *population, int64_t blocks, double block_cost,
@@ -140,30 +165,44 @@ static Exponent run_stages(Population *population, int64_t blocks, double block_
     return estimate;
 }
 
-Exponent lyapunov_exponent(const TangentLoop *loop, const Delays *delays, ExponentOptions options,
-                           Effort *effort) {
-    Population population = {.groups = loop->noise || delays_are_random(delays) ? GROUPS : 1,
-                             .members = 1};
-    int64_t blocks = plan_stages(&population, loop, delays);
-    double first_stage = (double)blocks * (double)population.block;
-    if (options.is_mean_square && population.groups > 1)
-        population.members =
-            choose_members(loop, delays, first_stage * (1 << PLANNED_STAGES), effort->left);
-    size_t lanes = population.groups * population.members;
-    double cost = tangent_loop_cost(loop, delays, lanes);
-    if (cost * first_stage * ((1 << MIN_STAGES) - 1) > effort->left ||
-        tangent_loop_bytes(loop, delays, lanes) > MAX_ANALYSIS_BYTES)
+static Exponent estimate(Arena *arena, TangentLoop loop, Delays delays, ExponentOptions options,
+                         Effort *effort) {
+    Population population = {
+        .groups = loop.noise != TANGENT_QUIET || delays_are_random(&delays) ? GROUPS : 1};
+    int64_t blocks = plan_stages(&population, &loop, &delays);
+    TangentShape shape =
+        choose_shape(&loop, &delays, population.groups,
+                     options.is_mean_square && population.groups > 1 ? MAX_MEMBERS : 1,
+                     effort->left / (double)(blocks * population.block) / (1 << PLANNED_STAGES));
+    double cost = tangent_loop_cost(&loop, &delays, shape);
+    if (options.may_shorten) {
+        double affordable = fmin(effort->left / cost / (1 << MIN_STAGES), (double)delays.period);
+        delays_keep_last(arena, &delays,
+                         max_i64(first_stage_steps(&delays) + 1, (int64_t)affordable));
+        blocks = plan_stages(&population, &loop, &delays);
+    }
+    double setup = tangent_loop_setup_cost(&loop, &delays, shape);
+    if (setup + cost * (double)(blocks * population.block) * ((1 << MIN_STAGES) - 1) >
+            effort->left ||
+        tangent_loop_bytes(&loop, &delays, shape) > MAX_ANALYSIS_BYTES)
         return (Exponent){NAN, NAN};
-    Arena arena = {0};
-    population.system = tangent_system_open(&arena, loop, delays, lanes);
-    population.energies = arena_doubles(&arena, lanes);
-    population.before = arena_doubles(&arena, lanes);
-    population.weights = arena_doubles(&arena, lanes);
-    population.offspring = arena_new(&arena, size_t, population.members);
+    effort_spend(effort, setup);
+    size_t lanes = shape.replicas * shape.lanes;
+    population.members = lanes / population.groups;
+    population.system = tangent_system_open(arena, &loop, &delays, shape, 0);
+    population.energies = arena_doubles(arena, lanes);
+    population.before = arena_doubles(arena, lanes);
+    population.weights = arena_doubles(arena, lanes);
+    population.offspring = arena_new(arena, size_t, population.members);
     vector_spread((double[]){1}, 1, lanes, population.before);
     vector_spread((double[]){1 / (double)population.members}, 1, lanes, population.weights);
-    Exponent estimate =
-        run_stages(&population, blocks, cost * (double)population.block, options, effort);
+    return run_stages(&population, blocks, cost * (double)population.block, options, effort);
+}
+
+Exponent lyapunov_exponent(const TangentLoop *loop, const Delays *delays, ExponentOptions options,
+                           Effort *effort) {
+    Arena arena = {0};
+    Exponent exponent = estimate(&arena, *loop, *delays, options, effort);
     arena_free(&arena);
-    return estimate;
+    return exponent;
 }

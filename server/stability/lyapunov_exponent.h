@@ -17,6 +17,7 @@ typedef struct {
     bool is_mean_square; // or else a typical path's
     double polish;       // the effort to spend once the sign is clear
     double least;        // a rate that is clearly under this needs no polish
+    bool may_shorten; // the last part of what occurred may stand for it, if the whole is too costly
 } ExponentOptions;
 
 Exponent lyapunov_exponent(const TangentLoop *loop, const Delays *delays, ExponentOptions options,

@@ -2,70 +2,70 @@
 
 #include "analysis/dense.h"
 #include "analysis/real_matrix.h"
+#include "formula/weight.h"
 #include "loop/start.h"
+#include "stability/deviations.h"
 
 #include <string.h>
 
 enum { START, SHIFT, POINT, FIRST_OFFSET };
 
-// The context of one evaluator's WhiteNoise.
+// The context of one term's WhiteNoise.
 typedef struct {
     const Linearisation *linearisation;
-    size_t evaluator;
+    const LinearGroup *group;
     NoiseCovariances covariances;
     const double *point; // size x columns, or NULL
     int columns;
     double *second, *first, *scatter, *work; // in the problem's own coordinates
 } White;
 
-// The columns of the gain.
-static int inputs_of(const Linearisation *linearisation) {
-    return (int)(linearisation->scenario->problem->dimension / linearisation->copies);
-}
-
 // factor * gain * middle * gain' + base, where a `middle` of NULL is the identity.
-static const double *add_after_gain(Arena *arena, const Linearisation *linearisation, size_t i,
-                                    double factor, const double *middle, const double *base) {
-    int size = linearisation->size, p = inputs_of(linearisation);
+static const double *add_after_gain(Arena *arena, const Linearisation *linearisation,
+                                    const LinearGroup *group, double factor, const double *middle,
+                                    const double *base) {
+    int size = linearisation->size, p = linearisation->inputs;
     if (factor == 0)
         return base;
     double *scaled = arena_doubles(arena, (size_t)p * p);
     for (int k = 0; k < p * p; k++)
         scaled[k] =
-            factor * (double)linearisation->copies * (middle ? middle[k] : k % (p + 1) == 0);
+            factor * (double)linearisation->components * (middle ? middle[k] : k % (p + 1) == 0);
     double *sum = vector_difference(arena, base, NULL, (size_t)size * size);
-    dense_add_congruent(size, p, linearisation->gains[i], scaled,
+    dense_add_congruent(size, p, group->gain_entries, scaled,
                         arena_doubles(arena, (size_t)size * p), sum);
     return sum;
 }
 
 NoiseCovariances noisy_loop_covariances(Arena *arena, const Linearisation *linearisation,
-                                        size_t evaluator) {
-    const Problem *problem = linearisation->scenario->evaluators[evaluator].model.problem;
-    const Noise *added = &linearisation->scenario->evaluators[evaluator].model.noise;
-    const ReplyNoise *own = &linearisation->noises[evaluator];
+                                        const LinearGroup *group) {
+    const Problem *problem = group->plan->model.problem;
+    const Noise *added = &group->added;
+    const ReplyNoise *own = &group->own;
+    double count = (double)group->count;
     NoiseCovariances result = {0};
     const double **of_problem = own->memory == NOISE_AR1 ? &result.correlated : &result.white;
     const double **of_scenario = added->correlation != 0 ? &result.correlated : &result.white;
-    *of_problem = add_after_gain(arena, linearisation, evaluator, own->covariance != NULL,
-                                 own->covariance, NULL);
+    *of_problem =
+        add_after_gain(arena, linearisation, group, own->covariance != NULL, own->covariance, NULL);
     double deviation = problem->noise_inputs ? 0
                        : linearisation->point
                            ? noise_deviation(added, linearisation->point, problem->dimension)
                            : added->std;
-    *of_scenario =
-        add_after_gain(arena, linearisation, evaluator, deviation * deviation, NULL, *of_scenario);
-    result.relative = add_after_gain(arena, linearisation, evaluator,
-                                     added->relative * added->relative, own->sensitivity, NULL);
+    *of_scenario = add_after_gain(arena, linearisation, group, count * deviation * deviation, NULL,
+                                  *of_scenario);
+    result.relative =
+        add_after_gain(arena, linearisation, group, count * added->relative * added->relative,
+                       own->sensitivity, NULL);
     return result;
 }
 
 static void add_scatter(const White *white, const double *second, const double *first,
                         double *sum) {
     const Linearisation *linearisation = white->linearisation;
-    const ReplyNoise *own = &linearisation->noises[white->evaluator];
-    const Matrix *gain = &linearisation->scenario->evaluators[white->evaluator].gain;
-    int size = linearisation->size, p = inputs_of(linearisation);
+    const ReplyNoise *own = &white->group->own;
+    const Matrix *gain = &white->group->gain;
+    int size = linearisation->size, p = linearisation->inputs;
     size_t bytes = (size_t)p * p * sizeof *sum;
     if (linearisation->basis) {
         dense_add_congruent(p, size, linearisation->basis, second, white->work,
@@ -77,8 +77,7 @@ static void add_scatter(const White *white, const double *second, const double *
     }
     own->add_scatter(own->context, second, first, memset(white->scatter, 0, bytes));
     if (linearisation->basis || gain->columns)
-        dense_add_congruent(size, p, linearisation->gains[white->evaluator], white->scatter,
-                            white->work, sum);
+        dense_add_congruent(size, p, white->group->gain_entries, white->scatter, white->work, sum);
     else
         for (int k = 0; k < p * p; k++)
             sum[k] += gain->scale * gain->scale * white->scatter[k];
@@ -97,13 +96,13 @@ static void add_white(void *context, const double *second, const double *first, 
         sum[k] += mass * white->covariances.white[k];
     for (int k = 0; white->covariances.relative && k < size * size; k++)
         sum[k] += excess * white->covariances.relative[k];
-    if (white->linearisation->noises[white->evaluator].add_scatter)
+    if (white->group->own.add_scatter)
         add_scatter(white, second, first, sum);
 }
 
 static WhiteNoise white_noise(Arena *arena, White white) {
-    const ReplyNoise *own = &white.linearisation->noises[white.evaluator];
-    size_t p = (size_t)inputs_of(white.linearisation);
+    const ReplyNoise *own = &white.group->own;
+    size_t p = (size_t)white.linearisation->inputs;
     bool multiplies = white.covariances.relative || own->add_scatter;
     if (!multiplies && !white.covariances.white)
         return (WhiteNoise){0};
@@ -119,10 +118,11 @@ static WhiteNoise white_noise(Arena *arena, White white) {
 }
 
 // The moves after the gain, with the scenario's bias.
-static const NoiseMove *moves_of(Arena *arena, const Linearisation *linearisation, size_t i) {
-    const ReplyNoise *own = &linearisation->noises[i];
-    const double *bias = linearisation->scenario->evaluators[i].model.noise.bias;
-    int size = linearisation->size, p = inputs_of(linearisation);
+static const NoiseMove *moves_of(Arena *arena, const Linearisation *linearisation,
+                                 const LinearGroup *group) {
+    const ReplyNoise *own = &group->own;
+    const double *bias = group->added.bias;
+    int size = linearisation->size, p = linearisation->inputs;
     NoiseMove *moves = arena_copy(arena, own->moves, own->move_count * sizeof *moves);
     double *reply = arena_doubles(arena, (size_t)p), *image = arena_doubles(arena, (size_t)p * p);
     for (NoiseMove *move = moves; move < moves + own->move_count; move++) {
@@ -132,8 +132,8 @@ static const NoiseMove *moves_of(Arena *arena, const Linearisation *linearisatio
             reply[j] = move->offset[j] + (bias ? bias[j] : 0);
         if (linearisation->basis)
             dense_multiply(p, p, size, move->jacobian, linearisation->basis, image);
-        dense_multiply(size, p, 1, linearisation->gains[i], reply, offset);
-        dense_multiply(size, p, size, linearisation->gains[i],
+        dense_multiply(size, p, 1, group->gain_entries, reply, offset);
+        dense_multiply(size, p, size, group->gain_entries,
                        linearisation->basis ? image : move->jacobian, matrix);
         move->offset = offset;
         move->jacobian = matrix;
@@ -141,16 +141,17 @@ static const NoiseMove *moves_of(Arena *arena, const Linearisation *linearisatio
     return moves;
 }
 
-static const bool *moved_components(Arena *arena, const Linearisation *linearisation, size_t i) {
+static const bool *moved_components(Arena *arena, const Linearisation *linearisation,
+                                    const LinearGroup *group) {
     int size = linearisation->size;
     bool *is_moved = arena_new(arena, bool, (size_t)size);
-    for (int k = 0; k < size * inputs_of(linearisation); k++)
-        is_moved[k % size] |= linearisation->gains[i][k] != 0;
+    for (int k = 0; k < size * linearisation->inputs; k++)
+        is_moved[k % size] |= group->gain_entries[k] != 0;
     return is_moved;
 }
 
-// Copies of a scalar loop need only the inner products of their vectors, which their coordinates
-// in a basis of their own span keep. Returns how many those are.
+// The components of a scalar loop need only the inner products of their vectors, which their
+// coordinates in a basis of their own span keep. Returns how many those are.
 static int shorten(Arena *arena, const double **vectors, size_t total, size_t p) {
     double **basis = arena_new(arena, double *, total);
     int count = 0;
@@ -178,76 +179,138 @@ static int shorten(Arena *arena, const double **vectors, size_t total, size_t p)
     return count ? count : 1;
 }
 
+// The sums of copies that are the loop's terms.
+typedef struct {
+    const LinearGroup **items;
+    size_t count;
+} Parts;
+
 // Returns the count of columns.
-static int find_vectors(Arena *arena, const Linearisation *linearisation, const double **vectors) {
+static int find_vectors(Arena *arena, const Linearisation *linearisation, Parts parts,
+                        const double **vectors) {
     const Scenario *scenario = linearisation->scenario;
     size_t p = scenario->problem->dimension;
     vectors[START] = vector_difference(arena, start_mean(arena, scenario), linearisation->point, p);
     vectors[SHIFT] = linearisation_shift(arena, linearisation);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        vectors[FIRST_OFFSET + i] = linearisation_offset(arena, linearisation, i);
-        if (scenario->evaluators[i].model.noise.relative > 0)
+    for (size_t i = 0; i < parts.count; i++) {
+        vectors[FIRST_OFFSET + i] = linearisation_offset(arena, parts.items[i]);
+        if (parts.items[i]->added.relative > 0)
             vectors[POINT] = linearisation->point;
     }
-    size_t count = FIRST_OFFSET + scenario->evaluator_count;
+    size_t count = FIRST_OFFSET + parts.count;
     for (size_t k = 0; k < count; k++)
         vectors[k] = linearisation_reduce(arena, linearisation, vectors[k]);
-    return linearisation->copies > 1 ? shorten(arena, vectors, count, p) : 1;
+    return linearisation->components > 1 ? shorten(arena, vectors, count, p) : 1;
 }
 
-static const char *check_closed(const Linearisation *linearisation, bool is_homogeneous) {
-    const Scenario *scenario = linearisation->scenario;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const ReplyNoise *own = &linearisation->noises[i];
-        const Noise *added = &scenario->evaluators[i].model.noise;
-        bool matters = own->multiplies || !is_homogeneous;
-        if (added->relative > 0 && added->correlation != 0)
+static bool own_noise_matters(const LinearGroup *group, bool is_homogeneous) {
+    const ReplyNoise *own = &group->own;
+    return own->multiplies || (!is_homogeneous && (own->covariance || own->memory != NOISE_WHITE));
+}
+
+// Whether a reply's noise can reach theta in time for a request that it is drawn against.
+static bool noise_returns_in_time(const DelayLaw *law) {
+    int64_t least = INT64_MAX, most = 0;
+    for (size_t state = 0; state < law->states; state++)
+        if (law->delays[state] != NO_REPLY) {
+            least = min_i64(least, law->delays[state]);
+            most = max_i64(most, law->delays[state]);
+        }
+    return law->use == USE_LATEST && most - least > least;
+}
+
+// Whether the sum of the copies has second moments of its own. It has if they keep in step. Under
+// independent draws it has too, unless each copy's noise meets a Jacobian that differs with it.
+static bool can_merge(const LinearGroup *group, const Delays *delays, bool is_homogeneous) {
+    const DelayLaw *law = &delays->laws[group->first];
+    bool has_noise = own_noise_matters(group, is_homogeneous);
+    if (group->count == 1)
+        return true;
+    if (has_noise && group->own.memory == NOISE_MARKOV)
+        return false;
+    if (!delays_is_random(delays, group->first))
+        return true;
+    return law->kind == LAW_INDEPENDENT &&
+           (!group->jacobians ||
+            (deviations_are_affordable(group) && !(has_noise && noise_returns_in_time(law))));
+}
+
+// Returns why there are none, or NULL.
+static const char *find_parts(Arena *arena, const Linearisation *linearisation,
+                              const Delays *delays, bool is_homogeneous, Parts *parts) {
+    *parts = (Parts){
+        arena_new(arena, const LinearGroup *, linearisation->group_count *MAX_SEPARATE_COPIES), 0};
+    FOR_EACH_LINEAR_GROUP(group, linearisation) {
+        if (group->added.relative > 0 && group->added.correlation != 0)
             return "noise that is both relative and correlated has no exact second moments";
-        if (own->memory == NOISE_COLOURED && matters)
-            return own->reason;
+        if (group->own.memory == NOISE_COLOURED && own_noise_matters(group, is_homogeneous))
+            return group->own.reason;
+        if (can_merge(group, delays, is_homogeneous))
+            parts->items[parts->count++] = group;
+        else if (!group->copies)
+            return "these copies are too many for exact second moments";
+        else
+            for (size_t copy = 0; copy < group->count; copy++)
+                parts->items[parts->count++] = &group->copies[copy];
     }
     return linearisation_leaks(linearisation) ? "noise grows along the line of roots" : NULL;
 }
 
-const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const DelayLaw *laws,
+static RandomTerm term_of(Arena *arena, White white, const Delays *delays, bool is_homogeneous) {
+    const Linearisation *linearisation = white.linearisation;
+    const LinearGroup *group = white.group;
+    const char *weight = group->plan->weight;
+    RandomTerm term = {
+        .matrix = group->matrix,
+        .is_moved = moved_components(arena, linearisation, group),
+        .white = white_noise(arena, white),
+        .correlated = white.covariances.correlated,
+        .correlation = group->added.correlation,
+        .law = delays->laws[group->first],
+        .weights =
+            weight ? weight_table(arena, weight, 0, delays_longest(delays, group->first)) : NULL,
+        .copies = group->count};
+    if (group->own.memory == NOISE_MARKOV && own_noise_matters(group, is_homogeneous)) {
+        term.moves = moves_of(arena, linearisation, group);
+        term.move_count = group->own.move_count;
+        term.state_count = group->own.state_count;
+        term.initial_state = group->own.initial;
+    }
+    if (group->jacobians && term.law.kind == LAW_INDEPENDENT)
+        term.deviations =
+            deviations_find(arena, linearisation, group, !is_homogeneous, &term.deviation_count);
+    return term;
+}
+
+const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                             bool is_homogeneous, RandomLoop *loop) {
     const Scenario *scenario = linearisation->scenario;
-    const char *reason = check_closed(linearisation, is_homogeneous);
+    Parts parts;
+    const char *reason = find_parts(arena, linearisation, delays, is_homogeneous, &parts);
     if (reason)
         return reason;
-    const double **vectors =
-        arena_new(arena, const double *, FIRST_OFFSET + scenario->evaluator_count);
-    RandomTerm *terms = arena_new(arena, RandomTerm, scenario->evaluator_count);
+    const double **vectors = arena_new(arena, const double *, FIRST_OFFSET + parts.count);
+    RandomTerm *terms = arena_new(arena, RandomTerm, parts.count);
     double spread = scenario->start.vector ? 0 : scenario->start.high - scenario->start.low;
-    int columns = is_homogeneous ? 1 : find_vectors(arena, linearisation, vectors);
+    int columns = is_homogeneous ? 1 : find_vectors(arena, linearisation, parts, vectors);
     *loop = (RandomLoop){.dimension = linearisation->size,
                          .columns = columns,
-                         .term_count = (int)scenario->evaluator_count,
+                         .term_count = (int)parts.count,
                          .terms = terms,
                          .alpha = scenario->alpha,
                          .steps = scenario->steps,
                          .start = vectors[START],
-                         .start_variance = (double)linearisation->copies * spread * spread / 12,
+                         .start_variance = (double)linearisation->components * spread * spread / 12,
                          .shift = vectors[SHIFT],
-                         .needs_mean = vectors[SHIFT] || vectors[POINT]};
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const ReplyNoise *own = &linearisation->noises[i];
-        White white = {linearisation, i, noisy_loop_covariances(arena, linearisation, i),
+                         .needs_mean = vectors[SHIFT] || vectors[POINT],
+                         .momentum = scenario->momentum};
+    for (size_t i = 0; i < parts.count; i++) {
+        const LinearGroup *group = parts.items[i];
+        White white = {linearisation, group, noisy_loop_covariances(arena, linearisation, group),
                        vectors[POINT], .columns = columns};
-        terms[i] = (RandomTerm){.matrix = linearisation->matrices[i],
-                                .offset = vectors[FIRST_OFFSET + i],
-                                .is_moved = moved_components(arena, linearisation, i),
-                                .white = white_noise(arena, white),
-                                .correlated = white.covariances.correlated,
-                                .correlation = scenario->evaluators[i].model.noise.correlation,
-                                .law = laws[i]};
-        if (own->memory == NOISE_MARKOV && (own->multiplies || !is_homogeneous)) {
-            terms[i].moves = moves_of(arena, linearisation, i);
-            terms[i].move_count = own->move_count;
-            terms[i].state_count = own->state_count;
-            terms[i].initial_state = own->initial;
-        }
-        loop->needs_mean |= terms[i].offset || terms[i].moves || own->add_scatter;
+        terms[i] = term_of(arena, white, delays, is_homogeneous);
+        terms[i].offset = vectors[FIRST_OFFSET + i];
+        loop->needs_mean |= terms[i].offset || terms[i].moves || group->own.add_scatter;
     }
     return NULL;
 }

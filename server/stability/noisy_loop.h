@@ -2,9 +2,10 @@
 #pragma once
 
 #include "moments/random_loop.h"
+#include "stability/delays.h"
 #include "stability/linearisation.h"
 
-// One evaluator's noise after its gain, summed over the copies. Matrices are size x size, and NULL
+// A group's noise after its gain, summed over the components. Matrices are size x size, and NULL
 // is 0.
 typedef struct {
     const double *white, *correlated; // covariances at the equilibrium
@@ -12,10 +13,10 @@ typedef struct {
 } NoiseCovariances;
 
 NoiseCovariances noisy_loop_covariances(Arena *arena, const Linearisation *linearisation,
-                                        size_t evaluator);
+                                        const LinearGroup *group);
 
-// `laws` has one for each evaluator. With `is_homogeneous` the loop has only what multiplies the
+// With `is_homogeneous` the loop has only what multiplies the
 // error, which is all that its growth needs. Returns why second moments do not determine it, or
 // NULL.
-const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const DelayLaw *laws,
+const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                             bool is_homogeneous, RandomLoop *loop);

@@ -44,17 +44,12 @@ static Rate rate_within(double value, double error) {
 }
 
 static bool can_find_roots(const Equation *equation, double effort) {
-    for (int i = 0; i < equation->block_count; i++) {
-        double norm = equation->blocks[i].total_norm;
-        if (norm != 0 && !(equation_scale_is_workable(norm) &&
-                           equation_scale_is_workable(equation->alpha * norm)))
-            return false;
-    }
-    return equation->blocks && equation_load(equation) <= effort / 1000;
+    return equation_is_workable(equation) && equation_load(equation) <= effort / 1000;
 }
 
-Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort) {
-    Equation limit = linearisation_limit(arena, linearisation);
+Rate rates_limit(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                 double effort) {
+    Equation limit = linearisation_limit(arena, linearisation, delays->shares);
     limit.skips_line = linearisation->equilibria->is_coupled;
     if (!can_find_roots(&limit, effort))
         return unknown(TOO_COSTLY);
@@ -67,7 +62,7 @@ static bool find_root(Arena *arena, const Linearisation *linearisation, const De
     if (!delays_are_fixed(delays))
         return false;
     int64_t *held = arena_new(arena, int64_t, delays->scenario.evaluator_count);
-    for (size_t i = 0; i < delays->scenario.evaluator_count; i++)
+    FOR_EACH_GROUP(i, &delays->scenario)
         held[i] = delays->laws[i].delays[0];
     Equation equation = linearisation_equation(arena, linearisation, held);
     if (!can_find_roots(&equation, effort))
@@ -78,27 +73,32 @@ static bool find_root(Arena *arena, const Linearisation *linearisation, const De
     return rightmost.accurate || rightmost.side != SIDE_UNKNOWN;
 }
 
+// The equation's blocks are those of each group's sum, which says too little of copies that differ
+// unless they keep in step.
+static int count_blocks(const Linearisation *linearisation, const Delays *delays) {
+    FOR_EACH_LINEAR_GROUP(group, linearisation)
+    if (group->jacobians &&
+        (delays_is_random(delays, group->first) || delays->series[group->first].count))
+        return 0;
+    return linearisation->equation.block_count;
+}
+
 // The loops whose fastest mean square is the linearisation's. With no noise to couple them they are
 // its equation's blocks, which are small, and free of the transients that one feeds into another.
 static int parts_of(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                     RandomLoop **parts) {
-    const Equation *equation = &linearisation->equation;
+    int blocks = linearisation->has_multiplying_noise ? 0 : count_blocks(linearisation, delays);
+    int count = blocks ? blocks : 1;
     if (!delays_have_states(delays))
         return 0;
-    if (linearisation->has_multiplying_noise || !equation->blocks) {
-        *parts = arena_new(arena, RandomLoop, 1);
-        return !noisy_loop_make(arena, linearisation, delays->laws, true, *parts);
+    *parts = arena_new(arena, RandomLoop, (size_t)count);
+    for (int i = 0; i < count; i++) {
+        Linearisation *part = arena_new(arena, Linearisation, 1);
+        *part = blocks ? linearisation_of_block(arena, linearisation, i) : *linearisation;
+        if (noisy_loop_make(arena, part, delays, true, *parts + i))
+            return 0;
     }
-    *parts = arena_new(arena, RandomLoop, (size_t)equation->block_count);
-    for (int i = 0; i < equation->block_count; i++) {
-        RandomTerm *terms = arena_new(arena, RandomTerm, (size_t)equation->term_count);
-        for (int term = 0; term < equation->term_count; term++)
-            terms[term] =
-                (RandomTerm){.matrix = equation->blocks[i].matrix[term], .law = delays->laws[term]};
-        (*parts)[i] = (RandomLoop){equation->blocks[i].size, 1, equation->term_count, terms,
-                                   .alpha = linearisation->scenario->alpha};
-    }
-    return equation->block_count;
+    return count;
 }
 
 // Where noise leaks along a line of roots, that line's modes count too.
@@ -143,17 +143,19 @@ double rates_margin(const Linearisation *linearisation, const Delays *delays, do
 static Rate estimate(const Linearisation *linearisation, const Delays *delays,
                      ExponentOptions options, double effort) {
     Arena arena = {0};
-    const Equation *equation = &linearisation->equation;
     bool has_noise = options.is_mean_square && linearisation->has_multiplying_noise;
-    int count = has_noise ? 0 : equation->block_count;
+    int count = has_noise ? 0 : count_blocks(linearisation, delays);
     Delays played = *delays;
     Effort left = {effort};
+    options.may_shorten = delays->period > 0;
     Exponent fastest = {delays_play_traces(&arena, &played, &left) ? -INFINITY : NAN, 0};
     double highest = -INFINITY;
     options.polish /= fmax(1, count);
     for (int i = 0; i < (count ? count : 1) && !isnan(fastest.rate); i++) {
-        TangentLoop loop = count ? tangent_loop_of_block(&arena, equation, &equation->blocks[i])
-                                 : tangent_loop_of(&arena, linearisation, has_noise);
+        Linearisation part_of =
+            count ? linearisation_of_block(&arena, linearisation, i) : *linearisation;
+        TangentLoop loop =
+            tangent_loop_of(&part_of, has_noise ? TANGENT_MULTIPLYING : TANGENT_QUIET);
         Effort share = {left.left / fmax(1, count - i)};
         left.left -= share.left;
         options.least = fastest.rate;
@@ -193,12 +195,9 @@ static Rate confine(Rate rate, double low, double high) {
 // the growth.
 static bool noise_only_adds(const Linearisation *linearisation) {
     bool all = true;
-    for (size_t i = 0; i < linearisation->scenario->evaluator_count; i++) {
-        const ReplyNoise *own = &linearisation->noises[i];
-        const Noise *added = &linearisation->scenario->evaluators[i].model.noise;
-        all &= !(own->multiplies && own->memory != NOISE_WHITE) &&
-               !(added->relative > 0 && added->correlation != 0);
-    }
+    FOR_EACH_LINEAR_GROUP(group, linearisation)
+    all &= !(group->own.multiplies && group->own.memory != NOISE_WHITE) &&
+           !(group->added.relative > 0 && group->added.correlation != 0);
     return all;
 }
 
@@ -262,7 +261,7 @@ static Rates limit_rates(Arena *arena, const Linearisation *linearisation, const
     if (linearisation->scenario->alpha.power > 1)
         return rates_unknown(
             "with alpha.power over 1 the steps have a finite sum, so theta stops short");
-    Rate rate = rates_limit(arena, linearisation, effort);
+    Rate rate = rates_limit(arena, linearisation, delays, effort);
     rate.value = NAN;
     rate.reason = rate.side == SIDE_UNKNOWN ? rate.reason : "it tends to 0 as alpha decreases";
     Rates rates = {rate, rate, NAN};
@@ -286,7 +285,7 @@ Rates rates_find(Arena *arena, const Linearisation *linearisation, const Delays 
 
 bool rates_can_hold(const Linearisation *linearisation, const Delays *delays, double effort) {
     Arena arena = {0};
-    Rates rates = {.growth = rates_limit(&arena, linearisation, effort)};
+    Rates rates = {.growth = rates_limit(&arena, linearisation, delays, effort)};
     if (rates.growth.side == SIDE_UNSTABLE && linearisation->scenario->alpha.power == 0 &&
         !delays->reason && !find_root(&arena, linearisation, delays, effort, &rates))
         rates.growth = estimate(linearisation, delays, (ExponentOptions){0}, effort);

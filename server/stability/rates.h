@@ -33,7 +33,8 @@ Rates rates_at(Arena *arena, const Linearisation *linearisation, const Delays *d
                double effort);
 
 // Of the ODE that the loop follows as alpha tends to 0, in its own time.
-Rate rates_limit(Arena *arena, const Linearisation *linearisation, double effort);
+Rate rates_limit(Arena *arena, const Linearisation *linearisation, const Delays *delays,
+                 double effort);
 
 // Whether paths can stay near it: because the field leads to it, or the delay makes it stable.
 bool rates_can_hold(const Linearisation *linearisation, const Delays *delays, double effort);

@@ -1,264 +1,317 @@
 #include "stability/tangent_system.h"
 
-#include "analysis/dense.h"
+#include "analysis/real_matrix.h"
+#include "formula/weight.h"
+#include "loop/delay_profile.h"
+#include "loop/miniature.h"
+#include "loop/start.h"
+#include "loop/timeline.h"
 #include "model/lanes.h"
+#include "stability/series_sum.h"
+#include "stability/tangent_reply.h"
 
 #include <string.h>
 
 static const uint64_t SEED = 0x6c61676c6f6f70;
-static const double NUDGE = 1e-6; // of 1 + |equilibrium|
+static const double GOLDEN = 0.6180339887498949;
 
-// The problem's noise shows as the difference of two evaluators on the same random numbers: one at
-// the equilibrium, and one a nudge from it along the error.
+// What a group adds beyond the copies that are played, before its gain.
 typedef struct {
-    Evaluator *still, *nudged;
-    NoiseSource relative; // with a size of 0 for none
-    Matrix sensitivity;   // a square root of it
-} ReplySource;
+    size_t group, first; // the first of its played copies
+    Matrix jacobian;
+    const double *offset; // [dimension][lanes], or NULL
+    // Its picks are one of these, or else those of that copy, with `weights`.
+    const SeriesSum *series;
+    const DelayProfile *profile;
+    const double *weights;
+} Bulk;
+
+typedef struct {
+    Miniature played;
+    Iterate iterate;
+    Timeline timeline;
+    Pick *picks;    // as the timeline's, but with the series
+    size_t *places; // in the series
+    TangentRequest request;
+    TangentReply *replies;
+    bool *is_centred; // the bulk has the copy's mean reply
+    Bulk *bulks;
+    size_t bulk_count;
+    const DelayProfile *opening; // [step][group]
+    double *update, *used;       // [dimension][lanes]
+} Replica;
 
 struct TangentSystem {
     TangentLoop loop;
     Delays delays;
-    Iterate iterate;
-    Timeline timeline;
-    size_t *changes; // the place in each series
-    ReplySource *sources;
-    double nudge;
-    double *centre, *point, *work; // [dimension][lanes]
-    double *norms;                 // [lanes]: of the error, squared
-    double *scales, *rescales;     // from the error to the nudge, and how that last changed
+    TangentShape shape;
+    Matrix projector;     // keeps the error off a line of roots; of size 0 for none
+    const double *origin; // the error at the root, if the loop is forced
+    size_t opening;
+    SeriesSum **sums; // [group], or NULL
+    Replica *replicas;
 };
 
-static size_t dimension_of(const TangentLoop *loop) {
-    return loop->jacobians->size;
-}
-
-static TangentLoop open_loop(Arena *arena, size_t terms) {
-    return (TangentLoop){.gains = arena_new(arena, Matrix, terms),
-                         .jacobians = arena_new(arena, Matrix, terms)};
-}
-
-TangentLoop tangent_loop_of(Arena *arena, const Linearisation *linearisation, bool has_noise) {
-    const Scenario *scenario = linearisation->scenario;
-    TangentLoop loop = open_loop(arena, scenario->evaluator_count);
-    loop.noise = has_noise ? linearisation : NULL;
-    if (linearisation->basis)
-        loop.projector = linearisation->equilibria->roots.projector;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        loop.gains[i] = scenario->evaluators[i].gain;
-        loop.jacobians[i] = linearisation->jacobians[i];
-    }
-    return loop;
-}
-
-TangentLoop tangent_loop_of_block(Arena *arena, const Equation *equation,
-                                  const EquationBlock *block) {
-    TangentLoop loop = open_loop(arena, (size_t)equation->term_count);
-    size_t size = (size_t)block->size;
-    for (int term = 0; term < equation->term_count; term++) {
-        loop.gains[term] = (Matrix){size, 1, NULL};
-        loop.jacobians[term] = (Matrix){size, 0, block->matrix[term]};
-    }
-    return loop;
-}
-
-static double size_of(const Matrix *matrix) {
-    return matrix->columns ? sqrt(sum_of_squares(matrix->columns, matrix->size * matrix->size))
-                           : fabs(matrix->scale);
-}
-
-double tangent_loop_reach(const TangentLoop *loop, const Scenario *scenario) {
-    double reach = 1;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        double relative = loop->noise ? scenario->evaluators[i].model.noise.relative : 0;
-        reach += scenario->alpha.scale * size_of(&loop->gains[i]) *
-                 (size_of(&loop->jacobians[i]) + relative * sqrt((double)dimension_of(loop)));
-    }
-    return reach;
-}
-
-static double apply_cost(const Matrix *matrix) {
-    return (double)matrix->size * (matrix->columns ? 0.5 + 0.2 * (double)matrix->size : 0.5);
-}
-
-double tangent_loop_cost(const TangentLoop *loop, const Delays *delays, size_t lanes) {
-    const Scenario *scenario = &delays->scenario;
-    double p = (double)dimension_of(loop), lane = p + apply_cost(&loop->projector), step = 10;
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        bool is_timed = delays->laws[i].kind != LAW_FIXED && !delays->series[i].count;
-        lane += apply_cost(&loop->gains[i]) + apply_cost(&loop->jacobians[i]);
-        lane += is_timed ? 6 + 2 * p : 0;
-        step += is_timed ? 50 : 20;
-        if (loop->noise && loop->noise->noises[i].multiplies)
-            lane += 10 + 4 * p + 2 * linearisation_reply_cost(loop->noise, i);
-        if (loop->noise && scenario->evaluators[i].model.noise.relative > 0)
-            lane += 5 * p;
-    }
-    return step + (double)lanes * lane;
-}
-
-double tangent_loop_bytes(const TangentLoop *loop, const Delays *delays, size_t lanes) {
-    double vectors = iterate_vectors(&delays->scenario, 0) + 8;
-    return (double)lanes * (vectors * (double)((dimension_of(loop) + 2) * sizeof(double)) +
-                            draws_bytes(&delays->scenario));
-}
-
-static ReplySource open_source(Arena *arena, const Linearisation *linearisation, size_t i,
-                               const double *point, Paths paths, int64_t first_request) {
-    const ReplyNoise *own = &linearisation->noises[i];
-    const EvaluatorModel *model = &linearisation->scenario->evaluators[i].model;
-    size_t p = model->problem->dimension;
-    ReplySource source = {.sensitivity = {p, 1, NULL}};
-    if (own->multiplies) {
-        EvaluatorModel *steady = arena_copy(arena, model, sizeof *model);
-        steady->noise.std =
-            model->problem->noise_inputs ? noise_deviation(&model->noise, point, p) : 0;
-        steady->noise.relative = 0;
-        source.still = evaluator_open(arena, steady, paths, first_request, &(Failure){0});
-        source.nudged = evaluator_open(arena, steady, paths, first_request, &(Failure){0});
-    }
-    Noise relative = {
-        .relative = model->noise.relative, .correlation = model->noise.correlation, .size = p};
-    if (relative.relative > 0)
-        source.relative = noise_open(arena, &relative, paths, model->stream,
-                                     arena_doubles(arena, p * paths.lanes));
-    if (own->sensitivity) {
-        double *factor = arena_doubles(arena, p * p);
-        size_t rank = (size_t)dense_factor_covariance((int)p, own->sensitivity, factor);
-        memset(factor + rank * p, 0, (p - rank) * p * sizeof *factor);
-        source.sensitivity.columns = factor;
-    }
-    return source;
-}
-
-static void differ(TangentSystem *system, const ReplySource *source, int64_t k, double *reply) {
-    size_t lanes = system->iterate.lanes, width = system->iterate.theta.width;
-    const double *still = source->still->state;
-    double *nudged = source->nudged->state;
-    for (size_t row = 0; row < source->still->problem->state_size * lanes; row += lanes)
-        for (size_t lane = 0, at = row; lane < lanes; lane++, at++)
-            nudged[at] = still[at] + (nudged[at] - still[at]) * system->rescales[lane];
-    evaluator_answer(source->still, k, system->centre, system->work, &(Failure){0});
-    evaluator_answer(source->nudged, k, system->point, reply, &(Failure){0});
-    for (size_t row = 0; row < width; row += lanes)
-        for (size_t lane = 0; lane < lanes; lane++)
-            reply[row + lane] =
-                (reply[row + lane] - system->work[row + lane]) / system->scales[lane];
-}
-
-static void nudge(TangentSystem *system, const double *error) {
-    size_t lanes = system->iterate.lanes;
-    for (size_t lane = 0; lane < lanes; lane++) {
-        double scale = system->norms[lane] > 0 ? system->nudge / sqrt(system->norms[lane]) : 1;
-        system->rescales[lane] = scale / system->scales[lane];
-        system->scales[lane] = scale;
-    }
-    for (size_t row = 0; row < system->iterate.theta.width; row += lanes)
-        for (size_t lane = 0; lane < lanes; lane++)
-            system->point[row + lane] =
-                system->centre[row + lane] + system->scales[lane] * error[row + lane];
-}
-
-static void answer(TangentSystem *system, int64_t k) {
-    Iterate *iterate = &system->iterate;
-    double *error = iterate_theta(iterate);
-    size_t p = iterate->dimension, lanes = iterate->lanes, bytes = p * lanes * sizeof *error;
-    if (system->loop.projector.size)
-        matrix_apply(&system->loop.projector, 1, memcpy(system->work, error, bytes), NULL, error,
-                     lanes);
-    vector_distance_squared(error, NULL, p, lanes, system->norms);
-    if (system->nudge > 0)
-        nudge(system, error);
+static void answer(const TangentSystem *system, Replica *replica, int64_t k, double *error) {
+    Iterate *iterate = &replica->iterate;
+    size_t lanes = iterate->lanes;
+    if (system->projector.size && system->loop.noise != TANGENT_FORCED)
+        matrix_apply(&system->projector, 1,
+                     memcpy(replica->used, error, iterate->theta.width * sizeof *error), NULL,
+                     error, lanes);
+    tangent_request_set(&replica->request, error);
     for (size_t i = 0; i < iterate->evaluator_count; i++) {
-        ReplySource *source = &system->sources[i];
-        int64_t first = 1 - iterate->terms[i].replies.depth;
-        if (k < first)
+        TangentReply *source = &replica->replies[i];
+        if (k < source->first_request)
             continue;
         double *reply = iterate_reply(iterate, i, k);
-        if (source->still)
-            differ(system, source, k, reply);
-        else
-            matrix_apply(&system->loop.jacobians[i], 1, error, NULL, reply, lanes);
-        if (!source->relative.noise.size)
-            continue;
-        noise_add(&source->relative, k, k == first, error, p, memset(system->work, 0, bytes));
-        matrix_apply(&source->sensitivity, 1, system->work, reply, reply, lanes);
+        tangent_reply_answer(source, &replica->request, k, reply);
+        if (replica->is_centred[i])
+            matrix_apply(&source->jacobian, -1, error, reply, reply, lanes);
     }
 }
 
-static void open_noise(Arena *arena, TangentSystem *system, Paths paths) {
-    const Linearisation *linearisation = system->loop.noise;
-    size_t p = system->iterate.dimension;
-    double *point = vector_difference(arena, linearisation->point, NULL, p);
-    system->centre = arena_doubles(arena, p * paths.lanes);
-    system->point = arena_doubles(arena, p * paths.lanes);
-    system->scales = arena_doubles(arena, paths.lanes);
-    system->rescales = arena_doubles(arena, paths.lanes);
-    vector_spread(point, p, paths.lanes, system->centre);
-    vector_spread((double[]){1}, 1, paths.lanes, system->scales);
-    for (size_t i = 0; i < system->iterate.evaluator_count; i++) {
-        system->sources[i] = open_source(arena, linearisation, i, point, paths,
-                                         1 - system->iterate.terms[i].replies.depth);
-        if (system->sources[i].still)
-            system->nudge = NUDGE * (1 + sqrt(sum_of_squares(point, p)));
+// The copies' mean replies, less those that the played ones bring.
+static void subtract_played(Arena *arena, const TangentSystem *system, const Replica *replica,
+                            double scale, Bulk *bulk) {
+    const Linearisation *linearisation = system->loop.linearisation;
+    const LinearGroup *group = &linearisation->groups[bulk->group];
+    size_t p = group->gain.size, lanes = system->shape.lanes;
+    const Matrix identity = {p, 1, NULL};
+    bool has_offset = system->loop.noise == TANGENT_FORCED && group->reply;
+    double *offset = has_offset ? vector_difference(arena, group->reply, NULL, p) : NULL;
+    bulk->jacobian = group->jacobian;
+    for (size_t k = 0; k < replica->played.scenario.evaluators[bulk->first].model.count; k++) {
+        size_t copy = replica->played.originals[bulk->first + k] - group->first;
+        bulk->jacobian = dense_add_matrix_product(arena, &bulk->jacobian, -scale, &identity,
+                                                  &replica->replies[bulk->first + k].jacobian);
+        if (has_offset)
+            matrix_apply(&identity, -scale,
+                         linearisation_copy_reply(arena, linearisation, group, copy), offset,
+                         offset, 1);
     }
+    if (has_offset) {
+        double *spread = arena_doubles(arena, p * lanes);
+        vector_spread(offset, p, lanes, spread);
+        bulk->offset = spread;
+    }
+}
+
+// Gives the played copies their gains and replies, and a group that has others its bulk.
+static void open_groups(Arena *arena, const TangentSystem *system, Replica *replica, Paths paths,
+                        uint32_t draw) {
+    const Delays *delays = &system->delays;
+    const Linearisation *linearisation = system->loop.linearisation;
+    EvaluatorPlan *plans = scenario_edit(arena, &replica->played.scenario);
+    const DelayProfile *profiles = NULL;
+    for (size_t g = 0, first = 0; g < linearisation->group_count;
+         g++, first += plans[first].model.count) {
+        const LinearGroup *group = &linearisation->groups[g];
+        size_t count = plans[first].model.count, p = group->gain.size;
+        double scale = sqrt((double)group->count / (double)count);
+        for (size_t i = first; i < first + count; i++) {
+            plans[i].gain = dense_add_matrix_product(arena, &(Matrix){p, 0, NULL}, scale,
+                                                     &(Matrix){p, 1, NULL}, &group->gain);
+            replica->replies[i] = tangent_reply_open(arena, &system->loop, group,
+                                                     replica->played.originals[i] - group->first,
+                                                     paths, delay_first_request(&plans[i].delay));
+            replica->is_centred[i] = system->sums[g];
+        }
+        if (count == group->count)
+            continue;
+        Bulk *bulk = &replica->bulks[replica->bulk_count++];
+        *bulk = (Bulk){g, first, .series = system->sums[g]};
+        if (bulk->series)
+            continue;
+        subtract_played(arena, system, replica, scale, bulk);
+        if (delays_is_random(delays, group->first)) {
+            profiles = profiles ? profiles : delay_profiles(arena, &delays->scenario, draw);
+            bulk->profile = &profiles[g];
+        } else {
+            bulk->weights = weight_table(arena, plans[first].weight, 0, plans[first].delay.hi);
+        }
+    }
+}
+
+static void fill_history(Arena *arena, const TangentSystem *system, Replica *replica, Paths paths) {
+    const Scenario *scenario = &replica->played.scenario;
+    Iterate *iterate = &replica->iterate;
+    size_t p = iterate->dimension;
+    bool is_forced = system->loop.noise == TANGENT_FORCED;
+    StartSource start = is_forced ? start_open(arena, scenario, paths) : (StartSource){0};
+    Random history = random_open(arena, (RandomStream){paths, 0, RANDOM_GROWTH, RANDOM_NORMAL}, p);
+    for (int64_t k = -max_i64(iterate_reach(scenario), scenario->momentum > 0); k <= 0; k++) {
+        double *error = iterate_start(iterate, k);
+        if (is_forced) {
+            start_fill(&start, k, error);
+            matrix_apply(&(Matrix){p, 1, NULL}, -1, replica->request.centre, error, error,
+                         paths.lanes);
+        } else {
+            memcpy(error, random_draw(&history, k), p * paths.lanes * sizeof *error);
+        }
+        answer(system, replica, k, error);
+    }
+}
+
+static void open_replica(Arena *arena, const TangentSystem *system, Replica *replica,
+                         uint32_t draw) {
+    const Linearisation *linearisation = system->loop.linearisation;
+    size_t *kept = arena_new(arena, size_t, linearisation->group_count);
+    for (size_t g = 0; g < linearisation->group_count; g++)
+        kept[g] = tangent_loop_played(&system->loop, &system->delays, &linearisation->groups[g]);
+    Miniature played =
+        miniature_make(arena, &system->delays.scenario, kept, fmod(GOLDEN * draw, 1));
+    size_t p = tangent_loop_dimension(&system->loop), lanes = system->shape.lanes,
+           count = played.scenario.evaluator_count;
+    // In path 0 all copies would start a trace at its top.
+    bool has_copies = system->delays.scenario.evaluator_count > linearisation->group_count;
+    Paths paths = {SEED + draw, has_copies ? LANE_MULTIPLE : 0, lanes};
+    *replica = (Replica){played,
+                         .picks = arena_new(arena, Pick, count * lanes),
+                         .places = arena_new(arena, size_t, count),
+                         .request = tangent_request_open(arena, &system->loop, lanes),
+                         .replies = arena_new(arena, TangentReply, count),
+                         .is_centred = arena_new(arena, bool, count),
+                         .bulks = arena_new(arena, Bulk, linearisation->group_count),
+                         .update = arena_doubles(arena, p * lanes),
+                         .used = arena_doubles(arena, p * lanes)};
+    open_groups(arena, system, replica, paths, draw);
+    const Scenario *scenario = &replica->played.scenario;
+    if (system->opening)
+        replica->opening = delay_profiles_opening(arena, scenario, system->opening, draw);
+    int64_t history = 0;
+    for (const Bulk *bulk = replica->bulks; bulk < replica->bulks + replica->bulk_count; bulk++)
+        history = max_i64(history, scenario->evaluators[bulk->first].delay.hi);
+    replica->timeline = timeline_open(arena, scenario, injector_tables(arena, scenario), paths);
+    replica->iterate = iterate_open(arena, scenario, p, lanes, history);
+    fill_history(arena, system, replica, paths);
 }
 
 TangentSystem *tangent_system_open(Arena *arena, const TangentLoop *loop, const Delays *delays,
-                                   size_t lanes) {
+                                   TangentShape shape, uint32_t draw) {
+    const Linearisation *linearisation = loop->linearisation;
     TangentSystem *system = arena_new(arena, TangentSystem, 1);
-    size_t p = dimension_of(loop);
-    Paths paths = {SEED, 0, lanes};
-    *system = (TangentSystem){*loop, *delays, .work = arena_doubles(arena, p * lanes),
-                              .norms = arena_doubles(arena, lanes)};
-    Scenario *scenario = &system->delays.scenario;
-    EvaluatorPlan *plans = scenario_edit(arena, scenario);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        plans[i].gain = loop->gains[i];
-    system->changes = arena_new(arena, size_t, scenario->evaluator_count);
-    system->sources = arena_new(arena, ReplySource, scenario->evaluator_count);
-    system->timeline = timeline_open(arena, scenario, injector_tables(arena, scenario), paths);
-    system->iterate = iterate_open(arena, scenario, p, lanes, 0);
-    if (loop->noise)
-        open_noise(arena, system, paths);
-    Random history = random_open(arena, (RandomStream){paths, 0, RANDOM_GROWTH, RANDOM_NORMAL}, p);
-    for (int64_t k = -iterate_reach(scenario); k <= 0; k++) {
-        memcpy(iterate_theta(&system->iterate), random_draw(&history, k),
-               p * lanes * sizeof(double));
-        answer(system, k);
-    }
+    *system = (TangentSystem){*loop,
+                              *delays,
+                              shape,
+                              .opening = tangent_loop_opening(loop, delays),
+                              .sums = arena_new(arena, SeriesSum *, linearisation->group_count),
+                              .replicas = arena_new(arena, Replica, shape.replicas)};
+    if (linearisation->basis || loop->noise == TANGENT_FORCED)
+        system->projector = linearisation->equilibria->roots.projector;
+    if (loop->noise == TANGENT_FORCED)
+        system->origin = vector_difference(arena, NULL, linearisation_shift(arena, linearisation),
+                                           tangent_loop_dimension(loop));
+    FOR_EACH_LINEAR_GROUP(group, linearisation)
+    if (delays->series[group->first].count &&
+        tangent_loop_played(loop, delays, group) < group->count)
+        system->sums[group - linearisation->groups] =
+            series_sum_open(arena, &system->delays, group);
+    for (size_t i = 0; i < shape.replicas; i++)
+        open_replica(arena, system, &system->replicas[i],
+                     draw * (uint32_t)shape.replicas + (uint32_t)i);
     return system;
 }
 
-static void repeat_series(TangentSystem *system) {
-    const Delays *delays = &system->delays;
-    Timeline *timeline = &system->timeline;
-    int64_t place = system->iterate.n % delays->period;
-    for (size_t i = 0; i < system->iterate.evaluator_count; i++) {
-        const PickSeries *series = &delays->series[i];
-        size_t next = system->changes[i] + 1;
-        if (!series->count ||
-            (place && (next == series->count || series->changes[next].n > delays->from + place)))
-            continue;
-        const PickChange *change = &series->changes[system->changes[i] = place ? next : 0];
-        for (size_t lane = 0; lane < timeline->lanes; lane++)
-            timeline->picks[i * timeline->lanes + lane] =
-                (Pick){change->delay, change->count, NULL};
+// Adds the error of so many steps ago to `sum`, and returns its weight.
+static double add_past(const Iterate *iterate, int64_t delay, double weight, double *sum) {
+    matrix_apply(&(Matrix){iterate->dimension, weight, NULL}, 1, ring_back(&iterate->theta, delay),
+                 sum, sum, iterate->lanes);
+    return weight;
+}
+
+// Sets replica->used.
+static void apply_bulk(const TangentSystem *system, Replica *replica, const Bulk *bulk) {
+    const Iterate *iterate = &replica->iterate;
+    double *errors = memset(replica->request.work, 0, iterate->theta.width * sizeof *errors),
+           total = 0;
+    if (bulk->series) {
+        series_sum_apply(bulk->series, &iterate->theta, iterate->lanes, errors, replica->used);
+        return;
     }
+    const DelayProfile *profile = bulk->profile;
+    if (profile && (size_t)iterate->n < system->opening &&
+        delay_follows_clock(&replica->played.scenario.evaluators[bulk->first].delay))
+        profile = &replica->opening[(size_t)iterate->n * system->loop.linearisation->group_count +
+                                    bulk->group];
+    for (size_t k = 0; profile && k < profile->count; k++)
+        if (iterate->n - profile->delays[k] >= replica->replies[bulk->first].first_request)
+            total += add_past(iterate, profile->delays[k], profile->weights[k], errors);
+    Pick pick = timeline_pick(&replica->timeline, bulk->first, 0);
+    for (int32_t j = 0; !profile && j < pick.count; j++)
+        total += add_past(iterate, pick_delay(pick, j), bulk->weights[pick_delay(pick, j)], errors);
+    matrix_apply(&bulk->jacobian, 1, errors, NULL, replica->used, iterate->lanes);
+    if (bulk->offset)
+        matrix_apply(&(Matrix){iterate->dimension, total, NULL}, 1, bulk->offset, replica->used,
+                     replica->used, iterate->lanes);
+}
+
+// Returns the picks of the next step.
+static const Pick *pick(const TangentSystem *system, Replica *replica) {
+    const Timeline *timeline = &replica->timeline;
+    size_t lanes = timeline->by_lane ? system->shape.lanes : 1;
+    timeline_step(&replica->timeline);
+    if (!system->delays.period)
+        return timeline->picks;
+    for (size_t i = 0; i < replica->iterate.evaluator_count; i++) {
+        size_t original = replica->played.originals[i];
+        bool occurred = system->delays.series[original].count;
+        Pick repeated = occurred ? delays_repeat(&system->delays, original, replica->iterate.n,
+                                                 &replica->places[i])
+                                 : (Pick){0};
+        for (size_t lane = 0; lane < lanes; lane++)
+            replica->picks[i * lanes + lane] =
+                occurred ? repeated : timeline_pick(timeline, i, lane);
+    }
+    return replica->picks;
+}
+
+static void step(const TangentSystem *system, Replica *replica) {
+    Iterate *iterate = &replica->iterate;
+    const Pick *picks = pick(system, replica);
+    double alpha = replica->bulk_count ? step_size(&iterate->alpha, iterate->n) : 0;
+    for (size_t i = 0; i < replica->bulk_count; i++) {
+        apply_bulk(system, replica, &replica->bulks[i]);
+        matrix_apply(&system->loop.linearisation->groups[replica->bulks[i].group].gain, alpha,
+                     replica->used, i ? replica->update : NULL, replica->update, iterate->lanes);
+    }
+    (replica->timeline.by_lane ? iterate_step_lanes : iterate_step)(iterate, picks);
+    double *error = iterate_theta(iterate);
+    for (size_t at = 0; replica->bulk_count && at < iterate->theta.width; at++)
+        error[at] += replica->update[at];
+    answer(system, replica, iterate->n, error);
+}
+
+// Leaves the squared distance from the root in the request's norms.
+static void measure_from_root(const TangentSystem *system, Replica *replica) {
+    const Iterate *iterate = &replica->iterate;
+    const double *error = iterate_theta(iterate), *origin = system->origin;
+    if (system->projector.size) {
+        matrix_apply(&system->projector, 1, error, NULL, replica->used, iterate->lanes);
+        matrix_apply(&system->projector, 1, origin, NULL, replica->update, 1);
+        error = replica->used;
+        origin = replica->update;
+    }
+    vector_distance_squared(error, origin, iterate->dimension, iterate->lanes,
+                            replica->request.norms);
 }
 
 void tangent_system_advance(TangentSystem *system, int64_t steps, double *energies) {
-    Iterate *iterate = &system->iterate;
-    memset(energies, 0, iterate->lanes * sizeof *energies);
-    for (int64_t step = 0; step < steps; step++) {
-        timeline_step(&system->timeline);
-        if (system->delays.period)
-            repeat_series(system);
-        (system->timeline.by_lane ? iterate_step_lanes : iterate_step)(iterate,
-                                                                       system->timeline.picks);
-        answer(system, iterate->n);
-        for (size_t lane = 0; lane < iterate->lanes; lane++)
-            energies[lane] += system->norms[lane];
+    size_t lanes = system->shape.lanes;
+    memset(energies, 0, system->shape.replicas * lanes * sizeof *energies);
+    for (; steps > 0; steps--) {
+        for (size_t g = 0; system->delays.period && g < system->loop.linearisation->group_count;
+             g++)
+            if (system->sums[g])
+                series_sum_step(system->sums[g], system->replicas->iterate.n);
+        for (size_t i = 0; i < system->shape.replicas; i++) {
+            Replica *replica = &system->replicas[i];
+            step(system, replica);
+            if (system->origin)
+                measure_from_root(system, replica);
+            for (size_t lane = 0; lane < lanes; lane++)
+                energies[i * lanes + lane] += replica->request.norms[lane];
+        }
     }
 }
 
@@ -268,28 +321,25 @@ static void scale_ring(Ring *ring, size_t lanes, size_t lane, double factor) {
 }
 
 void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor) {
-    Iterate *iterate = &system->iterate;
+    Replica *replica = &system->replicas[lane / system->shape.lanes];
+    Iterate *iterate = &replica->iterate;
+    lane %= iterate->lanes;
     scale_ring(&iterate->theta, iterate->lanes, lane, factor);
     for (size_t i = 0; i < iterate->evaluator_count; i++)
         scale_ring(&iterate->terms[i].replies, iterate->lanes, lane, factor);
-    if (system->scales)
-        system->scales[lane] /= factor;
+    if (replica->request.scales)
+        replica->request.scales[lane] /= factor;
 }
 
 void tangent_system_copy_lane(TangentSystem *system, size_t from, size_t to) {
-    size_t lanes = system->iterate.lanes;
-    iterate_copy_lane(&system->iterate, from, to);
-    timeline_copy_lane(&system->timeline, from, to);
-    if (system->scales)
-        system->scales[to] = system->scales[from];
-    for (size_t i = 0; i < system->iterate.evaluator_count; i++) {
-        const ReplySource *source = &system->sources[i];
-        size_t state = source->still ? evaluator_state_size(source->still->model) : 0;
-        if (state) {
-            COPY_LANE(source->still->state, state, lanes, from, to);
-            COPY_LANE(source->nudged->state, state, lanes, from, to);
-        }
-        if (source->relative.last)
-            COPY_LANE(source->relative.last, source->relative.noise.size, lanes, from, to);
-    }
+    size_t lanes = system->shape.lanes;
+    Replica *replica = &system->replicas[from / lanes];
+    from %= lanes;
+    to %= lanes;
+    iterate_copy_lane(&replica->iterate, from, to);
+    timeline_copy_lane(&replica->timeline, from, to);
+    if (replica->request.scales)
+        replica->request.scales[to] = replica->request.scales[from];
+    for (size_t i = 0; i < replica->iterate.evaluator_count; i++)
+        tangent_reply_copy_lane(&replica->replies[i], lanes, from, to);
 }

@@ -26,6 +26,28 @@ const Linearisation *judge_linearise(const Judge *judge, size_t index) {
     return judge->linearisations[index];
 }
 
+double judge_margin(const Judge *judge, size_t index, double alpha, Effort *effort) {
+    if (judge_obstacle(judge, index))
+        return NAN;
+    return rates_margin(judge_linearise(judge, index), &judge->delays, alpha, effort);
+}
+
+Judge judge_under(Arena *arena, const Judge *judge, Delays delays) {
+    Judge other = *judge;
+    other.delays = delays;
+    if (delays.shares)
+        other.equilibria =
+            equilibria_reweigh(arena, judge->equilibria, judge->scenario, delays.shares, NULL);
+    else
+        other.delays.shares = judge->equilibria->shares;
+    if (other.equilibria != judge->equilibria) {
+        other.arena = arena;
+        other.linearisations =
+            arena_new(arena, const Linearisation *, judge->equilibria->points.count);
+    }
+    return other;
+}
+
 Judge judge_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
                  Delays delays, double effort) {
     size_t count = equilibria->points.count;
@@ -33,9 +55,11 @@ Judge judge_open(Arena *arena, const Scenario *scenario, const Equilibria *equil
     Judge judge = {arena,   scenario, equilibria,
                    delays,  effort,   arena_new(arena, const Linearisation *, count),
                    can_hold};
+    judge = judge_under(arena, &judge, delays);
     for (size_t i = 0; i < count; i++)
-        can_hold[i] = count == 1 || judge_obstacle(&judge, i) ||
-                      rates_can_hold(judge_linearise(&judge, i), &delays, effort / (double)count);
+        can_hold[i] =
+            count == 1 || judge_obstacle(&judge, i) ||
+            rates_can_hold(judge_linearise(&judge, i), &judge.delays, effort / (double)count);
     return judge;
 }
 

@@ -40,7 +40,6 @@ typedef struct {
     LocalVerdict ruling; // the worst of them, or the start's own if no path settled
 } Verdict;
 
-// Copy it and change `delays`, to ask about the same loop under others.
 typedef struct {
     Arena *arena;
     const Scenario *scenario;
@@ -51,14 +50,21 @@ typedef struct {
     const bool *can_hold;                 // by equilibrium, if there are several
 } Judge;
 
+// The delays' weights may move the equilibria, so use the judge's own from then on.
 Judge judge_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
                  Delays delays, double effort);
+
+// The same loop under other delays. The equilibria keep their order. `arena` is for what is new.
+Judge judge_under(Arena *arena, const Judge *judge, Delays delays);
 
 // Why the loop cannot be linearised at an equilibrium, or NULL.
 const char *judge_obstacle(const Judge *judge, size_t index);
 
 // There must be no obstacle.
 const Linearisation *judge_linearise(const Judge *judge, size_t index);
+
+// rates_margin at an equilibrium, or NaN if there is an obstacle.
+double judge_margin(const Judge *judge, size_t index, double alpha, Effort *effort);
 
 // The equilibrium where a path that ended at theta has settled, or NOWHERE if there is none. One
 // that cannot hold paths is only being passed. Threads may ask at once, each with its `mean_field`.

@@ -8,10 +8,11 @@ static Arena arena;
 static Exponent exponent_of(const char *keys, bool is_mean_square, double effort) {
     Judge judge = judge_of(&arena, keys);
     const Linearisation *linearisation = judge_linearise(&judge, 0);
-    TangentLoop loop = tangent_loop_of(judge.arena, linearisation,
-                                       is_mean_square && linearisation->has_multiplying_noise);
+    TangentLoop loop = tangent_loop_of(
+        linearisation, is_mean_square && linearisation->has_multiplying_noise ? TANGENT_MULTIPLYING
+                                                                              : TANGENT_QUIET);
     return lyapunov_exponent(&loop, &judge.delays,
-                             (ExponentOptions){is_mean_square, effort, -INFINITY},
+                             (ExponentOptions){is_mean_square, effort, -INFINITY, false},
                              &(Effort){effort});
 }
 
