@@ -96,6 +96,7 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
                              .folder = folder_choose(arena, options->output, source.name),
                              .threads = (size_t)options->threads,
                              .up_to = options->up_to < 0 ? UP_TO_NO_SEARCH : options->up_to,
+                             .varied = options->delay_of,
                              .simulate = options_for_simulate(options),
                              .run = options_for_run(options, NULL, watcher),
                              .command = options->command,

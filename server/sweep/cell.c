@@ -91,7 +91,7 @@ static const char *folder_of(Arena *arena, const Cells *cells, size_t cell) {
 
 static json_t *predict_cell(Arena *arena, const Cells *cells, const Scenario *scenario,
                             Failure *failure) {
-    FixedLoop *fixed = fixed_loop_open(arena, scenario, (FixedLoopOptions){0}, failure);
+    FixedLoop *fixed = fixed_loop_open(arena, scenario, (FixedLoopOptions){.varied = cells->options->varied}, failure);
     if (!fixed)
         return NULL;
     Prediction prediction = predict_loop(arena, fixed, cells->options->up_to);

@@ -20,6 +20,7 @@ typedef struct {
 
     SweepMethod method;
     int64_t up_to; // for predict_loop
+    const char *varied; // whose delay that searches, or NULL
     SimulateOptions simulate;
     bool keeps_series; // each simulated cell writes its own folder, as each run does
     RunOptions run;
