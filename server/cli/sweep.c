@@ -38,6 +38,8 @@ static bool read_method(Arena *arena, const Options *options, SweepOptions *swee
     sweep->settings = options_describe(arena, options, METHOD_OPTIONS[method], OWN_OPTIONS);
     if (!sweep->keeps_series)
         json_object_del(sweep->settings, "keep");
+    if (!options->delay_of) // so that sweeps from before the option can go on
+        json_object_del(sweep->settings, "delay-of");
     return true;
 }
 

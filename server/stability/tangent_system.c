@@ -37,8 +37,8 @@ typedef struct {
     bool *is_centred; // the bulk has the copy's mean reply
     Bulk *bulks;
     size_t bulk_count;
-    const DelayProfile *opening; // [step][group]
-    double *update, *used;       // [dimension][lanes]
+    const DelayProfile *opening;   // [step][group]
+    double *update, *used, *total; // [dimension][lanes]
 } Replica;
 
 struct TangentSystem {
@@ -174,6 +174,7 @@ static void open_replica(Arena *arena, const TangentSystem *system, Replica *rep
                          .is_centred = arena_new(arena, bool, count),
                          .bulks = arena_new(arena, Bulk, linearisation->group_count),
                          .update = arena_doubles(arena, p * lanes),
+                         .total = arena_doubles(arena, p * lanes),
                          .used = arena_doubles(arena, p * lanes)};
     open_groups(arena, system, replica, paths, draw);
     const Scenario *scenario = &replica->played.scenario;
@@ -283,9 +284,9 @@ static void step(const TangentSystem *system, Replica *replica) {
 }
 
 // Leaves the squared distance from the root in the request's norms.
-static void measure_from_root(const TangentSystem *system, Replica *replica) {
+static void measure_from_root(const TangentSystem *system, Replica *replica, const double *error) {
     const Iterate *iterate = &replica->iterate;
-    const double *error = iterate_theta(iterate), *origin = system->origin;
+    const double *origin = system->origin;
     if (system->projector.size) {
         matrix_apply(&system->projector, 1, error, NULL, replica->used, iterate->lanes);
         matrix_apply(&system->projector, 1, origin, NULL, replica->update, 1);
@@ -298,8 +299,9 @@ static void measure_from_root(const TangentSystem *system, Replica *replica) {
 
 void tangent_system_advance(TangentSystem *system, int64_t steps, double *energies) {
     size_t lanes = system->shape.lanes;
+    bool averages = system->origin && system->delays.scenario.averages;
     memset(energies, 0, system->shape.replicas * lanes * sizeof *energies);
-    for (; steps > 0; steps--) {
+    for (int64_t n = 0; n < steps; n++) {
         for (size_t g = 0; system->delays.period && g < system->loop.linearisation->group_count;
              g++)
             if (system->sums[g])
@@ -307,10 +309,17 @@ void tangent_system_advance(TangentSystem *system, int64_t steps, double *energi
         for (size_t i = 0; i < system->shape.replicas; i++) {
             Replica *replica = &system->replicas[i];
             step(system, replica);
+            const double *error = iterate_theta(&replica->iterate);
+            if (averages)
+                matrix_apply(&(Matrix){replica->iterate.dimension, 1 / (double)steps, NULL}, 1,
+                             error, n ? replica->total : NULL, replica->total, lanes);
+            if (averages && n + 1 < steps)
+                continue;
             if (system->origin)
-                measure_from_root(system, replica);
+                measure_from_root(system, replica, averages ? replica->total : error);
             for (size_t lane = 0; lane < lanes; lane++)
-                energies[i * lanes + lane] += replica->request.norms[lane];
+                energies[i * lanes + lane] +=
+                    (averages ? (double)steps : 1) * replica->request.norms[lane];
         }
     }
 }

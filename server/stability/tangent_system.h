@@ -12,7 +12,7 @@ TangentSystem *tangent_system_open(Arena *arena, const TangentLoop *loop, const 
                                    TangentShape shape, uint32_t draw);
 
 // Makes so many steps, and sets energies[lane] to the sum of |error|^2 over them. A forced loop's
-// error is from the root.
+// error is from the root, and if its scenario averages, each step's is that of their mean.
 void tangent_system_advance(TangentSystem *system, int64_t steps, double *energies);
 
 void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor);

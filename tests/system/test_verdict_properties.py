@@ -1,6 +1,6 @@
 """All three commands against the oracle, on seeded scenarios near the boundary of stability.
 
-VERDICT_SEEDS=FIRST:END chooses the cases, as tests/verdicts.sh does.
+VERDICT_SEEDS=FIRST:END,… chooses the cases, as tests/verdicts.sh does.
 """
 import json
 import os
@@ -15,11 +15,13 @@ import pytest
 import verdict_checks as checks
 from harness import BIN, SANITIZED, Lab
 from oracle.answer import DIVERGED, STABLE, UNSTABLE, UNSTABLE_IN_MEAN_SQUARE, Answer
-from verdict_scenarios import Case
+from verdict_scenarios import FIRST_FLEET_SEED, case_of
 
-SEEDS = range(
-    *map(int, os.environ.get("VERDICT_SEEDS", f"0:{100 if SANITIZED else 300}").split(":"))
+COUNT = 100 if SANITIZED else 300
+RANGES = os.environ.get(
+    "VERDICT_SEEDS", f"0:{COUNT},{FIRST_FLEET_SEED}:{FIRST_FLEET_SEED + COUNT // 2}"
 )
+SEEDS = [seed for each in RANGES.split(",") for seed in range(*map(int, each.split(":")))]
 COMMANDS = "predict", "simulate", "run"
 TIMED_STEPS = 30  # a run with a tick takes real time
 
@@ -46,7 +48,7 @@ def try_case(parent, seed):
     """What failed, and counts of what happened. The folder of a case that fails is kept."""
     folder = parent / str(seed)
     folder.mkdir()
-    case, lab, failures, counts = Case(seed, folder), Lab(folder), [], Counter()
+    case, lab, failures, counts = case_of(seed, folder), Lab(folder), [], Counter()
     answer, scenario = Answer(case.scenario, loop=case.loop), case.written()
     lab.write("case.json", scenario)
     for command, options in command_lines(case, lab).items():

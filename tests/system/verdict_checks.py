@@ -1,6 +1,9 @@
 """What `predict`, `simulate` and `run` must print for a case. Each check yields its complaints."""
+import copy
+
 import numpy as np
 from oracle.answer import DIVERGED, STABLE, UNSTABLE, UNSTABLE_IN_MEAN_SQUARE
+from oracle.loop import Loop, groups
 
 EXACT = 1e-6
 DEVIATIONS = 6  # of a stated error: chance must not pass it in 10,000 cases
@@ -83,6 +86,27 @@ def stable_alphas(answer, result):
             yield f"stable_alphas {intervals} is wrong at {alpha}"
 
 
+def stable_delays(case, answer, result):
+    """Of the last evaluator, with the others held, where noise does not narrow them."""
+    scenario, intervals = copy.deepcopy(case.scenario), result.get("stable_delays")
+    replies = [term.reply for term in case.loop.terms]
+    multiplies = any(np.any(each[:, :-1]) for reply in replies for each in reply.white)
+    if multiplies or any(reply.chain for reply in replies):
+        return
+    for name, each in groups(scenario).items():
+        each["delay"] = groups(result)[name]["delay"]
+    for delay in range(0, min(result["up_to"], 12) + 1, 1 + case.seed % 3):
+        each["delay"] = delay
+        loop = Loop(scenario, case.folder)
+        if answer.decreasing:
+            growth = np.linalg.eigvals(loop.jacobian).real.max()
+        else:
+            growth = loop.noise_free.mean_growth(answer.alpha)
+        listed = intervals is not None and any(lo <= delay <= hi for lo, hi in intervals)
+        if abs(growth) > 1e-9 and listed != (growth < 0):
+            yield f"stable_delays {intervals} is wrong at {delay}"
+
+
 def has_error_theory(case, answer):
     """Where the manual promises `noise_floor` and `mean_square`. Elsewhere they may be null."""
     plain = case.loop.fixed and case.kind == "linear"
@@ -96,6 +120,7 @@ def predict(case, answer, result):
     yield from linearisation(answer, result)
     if not case.loop.exact:
         return
+    yield from stable_delays(case, answer, result)
     if not answer.decreasing:
         yield from stable_alphas(answer, result)
     if answer.grows_in_mean_square == {True} and result.get("noise_floor") is not None:
@@ -165,7 +190,7 @@ def run(case, answer, result):
 
 def busy_machine_added_delay(case, result):
     """Then the run judges other delays than the scenario's, and the oracle has no answer."""
-    links = [result[role] for role in ("mobile", "cloud") if role in case.scenario]
+    links = groups(result).values()
     added = max(link["network"]["max"] + link["compute"]["max"] for link in links)
     return max(added, result["lateness"]["max"]) > 1e-3
 

@@ -3,10 +3,11 @@ import random
 import struct
 
 import numpy as np
-from oracle.loop import Loop
+from oracle.loop import Loop, groups
 
 LARGEST_OPERATOR = 260  # rows of the oracle's dense matrix of second moments
 TICK_MS = 10
+FIRST_FLEET_SEED = 1_000_000
 
 # Each f is monotone, so it has one equilibrium. {a} is a slope, {b} an offset and {c} is small.
 AFFINE_FORMULAS = [
@@ -24,6 +25,7 @@ CURVED_FORMULAS = [
     ["-{a}*x0 - {c}*sin(x0) + {b} + w0"],
     ["-{a}*x0 + {c}*x1 - x0^3", "-{c}*x0 - x1 - tanh(x1) + {b}"],
 ]
+WEIGHTS = ["1/(1 + delay)", "1/sqrt(1 + delay)", "0.8^delay", "1 + delay/4", "0.5"]
 NOISE_KEYS = [
     (),
     ("std",),
@@ -59,15 +61,16 @@ class Case:
     """`affine` says that replies are affine in theta, so the linearised loop is the loop itself.
     For a program, `scenario` has the linear problem that it computes."""
 
+    kinds = {"linear": 38, "expression": 26, "regression": 20, "td": 15, "program": 1}
+
     def __init__(self, seed, folder):
         self.seed, self.folder, self.draw = seed, folder, Draw(seed)
-        kinds = {"linear": 38, "expression": 26, "regression": 20, "td": 15, "program": 1}
-        (self.kind,) = self.draw.choices(list(kinds), list(kinds.values()))
+        (self.kind,) = self.draw.choices(list(self.kinds), list(self.kinds.values()))
         self.laws = self.draw.choice([("fixed",), ("drawn",), ("fixed", "drawn", "clocked")])
         while True:
             self.scenario = self.draw_scenario()
             self.loop = Loop(self.scenario, folder)
-            if self.operator_size() <= LARGEST_OPERATOR:
+            if self.is_small():
                 break
         self.scenario["alpha"] = self.alpha()
         self.start_in_file = isinstance(self.scenario["start"], list) and self.draw.chance(0.2)
@@ -82,8 +85,11 @@ class Case:
             scenario["start"] = {"file": "start.f64"}
         return scenario
 
+    def is_small(self):
+        return self.operator_size() <= LARGEST_OPERATOR
+
     def operator_size(self):
-        size, modes = self.p + 1, 1
+        size, modes = self.p * (1 + bool(self.loop.momentum)) + 1, 1
         for schedule, field in zip(self.loop.schedules, self.loop.fields):
             size += self.p * (schedule.size + bool(field.correlation))
             modes *= schedule.modes * len(self.scenario["problem"].get("transitions", [1]))
@@ -234,3 +240,51 @@ class Case:
             return {"scale": draw.number(scale / 2, 4 * scale), "offset": offset, "power": power}
         lo, hi = draw.choice([(0.1, 0.5), (0.5, 0.9), (0.9, 0.99), (1.01, 1.1), (1.1, 2.5)])
         return draw.number(lo * boundary, hi * boundary)
+
+
+class FleetCase(Case):
+    """Up to six evaluators, with copies, weights, momentum, and problems or rows of their own."""
+
+    kinds = {"linear": 45, "expression": 22, "regression": 25, "td": 8}
+
+    def is_small(self):
+        """Or else the product of the chains' moves would be slow to list."""
+        moves = np.prod([len({each[:2] for each in s.steady}) for s in self.loop.schedules])
+        return self.operator_size() <= 2 * LARGEST_OPERATOR and moves <= 100
+
+    def draw_scenario(self):
+        draw, scenario = self.draw, super().draw_scenario()
+        if draw.chance(0.5):
+            scenario["momentum"] = draw.choice([0.3, 0.5, 0.9, draw.number(0.05, 0.97)])
+        named = {name: self.evaluator() for name in "abcd"[: draw.choice([0, 0, 1, 1, 2, 4])]}
+        scenario |= {"evaluators": named} if named else {}
+        everyone = list(groups(scenario).values())
+        room = 6 - len(everyone)
+        for each in draw.sample(everyone, len(everyone)):
+            if room and draw.chance(0.6):
+                each["count"] = 1 + draw.randint(1, room)
+                room -= each["count"] - 1
+                if self.kind == "regression" and draw.chance(0.7):
+                    each["split"] = draw.choice(["even", "by_label"])
+            if draw.chance(0.5):
+                each["weight"] = draw.choice(WEIGHTS)
+            if "latency" in each:
+                scenario["tick"] = f"{TICK_MS}ms"
+        if self.kind == "linear" and draw.chance(0.3):
+            self.give_own_problems(everyone)
+        return scenario
+
+    def give_own_problems(self, everyone):
+        draw, is_whole = self.draw, self.draw.chance(0.5)
+        for each in everyone:
+            if is_whole or draw.chance(0.5):
+                slopes = np.diag(draw.numbers(-1, 0, self.p))
+                each["A"] = (np.array(self.problem["A"]) + slopes).round(3).tolist()
+                each["b"] = draw.numbers(-2 * self.unit, 2 * self.unit, self.p)
+        if is_whole:
+            self.problem.pop("A")
+            self.problem.pop("b", None)
+
+
+def case_of(seed, folder):
+    return (Case if seed < FIRST_FLEET_SEED else FleetCase)(seed, folder)

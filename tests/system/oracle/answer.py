@@ -48,14 +48,18 @@ class Answer:
         """The middle and the half width of what a typical noise-free path's growth may be."""
         if not self.loop.random:
             return self.growth, 1e-8
-        rate, error = sampled_growth(self.loop.noise_free_terms, self.alpha, False, 32, 160)
+        rate, error = sampled_growth(
+            self.loop.noise_free_terms, self.alpha, False, 32, 160, self.loop.momentum
+        )
         return rate, 5 * error + 0.015  # a slow mode may not have taken over yet
 
     @cached_property
     def mean_square_growth_range(self):
         if self.loop.exact:
             return self.mean_square_growth, 1e-8
-        rate, error = sampled_growth(self.loop.terms, self.alpha, True, 256, 320)
+        rate, error = sampled_growth(
+            self.loop.terms, self.alpha, True, 256, 320, self.loop.momentum
+        )
         # Few paths see too few bursts, so the part that the noise adds is the less sure.
         added = max(0, rate - self.loop.noise_free.mean_growth(self.alpha))
         return rate, added / 6 + 5 * error + 0.015

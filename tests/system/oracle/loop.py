@@ -8,8 +8,16 @@ from .moments import Lifted, Term
 from .problems import Reply, field_of, find_root
 
 
+def groups(scenario):
+    """By name, in lagloop's order."""
+    mobile, cloud = ({r: scenario[r]} if r in scenario else {} for r in ("mobile", "cloud"))
+    return mobile | scenario.get("evaluators", {}) | cloud
+
+
 def evaluators(scenario):
-    return [scenario[role] for role in ("mobile", "cloud") if role in scenario]
+    """Every copy."""
+    everyone = groups(scenario).values()
+    return [each | {"copy": c} for each in everyone for c in range(each.get("count", 1))]
 
 
 def start_of(scenario, p):
@@ -37,7 +45,7 @@ def first_boundary(stable, alpha, precision):
 class Loop:
     def __init__(self, scenario, folder="."):
         self.problem, self.folder = scenario["problem"], folder
-        self.evaluators = evaluators(scenario)
+        self.evaluators, self.momentum = evaluators(scenario), scenario.get("momentum", 0)
         self.fields = [field_of(self.problem, each, folder) for each in self.evaluators]
         self.schedules = [schedule_of(each, scenario.get("tick")) for each in self.evaluators]
         self.p = self.fields[0].p
@@ -57,6 +65,8 @@ class Loop:
     @cached_property
     def root(self):
         """What `error` is measured from. For linear TD, lambda = 1 gives the minimiser of J*."""
+        if self.problem["type"] == "linear" and "A" not in self.problem:
+            return self.equilibrium
         noise = {"std": self.fields[0].std}
         field = field_of(self.problem | {"lambda": 1}, {"noise": noise}, self.folder)
         return find_root(field.mean, self.equilibrium)
@@ -77,11 +87,11 @@ class Loop:
 
     @cached_property
     def noisy(self):
-        return Lifted(self.terms)
+        return Lifted(self.terms, self.momentum)
 
     @cached_property
     def noise_free(self):
-        return Lifted(self.noise_free_terms)
+        return Lifted(self.noise_free_terms, self.momentum)
 
     @cached_property
     def jacobian(self):
@@ -96,4 +106,6 @@ class Loop:
                 return self.noisy.mean_square_stable(alpha)
             return self.noise_free.mean_growth(alpha) < 0
 
-        return first_boundary(stable, 0.004 / np.linalg.norm(self.jacobian, 2), precision)
+        return first_boundary(
+            stable, 0.004 * (1 - self.momentum) / np.linalg.norm(self.jacobian, 2), precision
+        )

@@ -1,9 +1,9 @@
 """The moments of the lifted state, mode by mode.
 
-The state is the error, each evaluator's registers, each AR(1) noise, and the number 1. Only the
-first two feed back: they are the `core`. A move from one mode to another is a list of matrices: its
-mean, and then those that are multiplied by uncorrelated noises of unit variance. Each matrix has p
-more rows than columns, for the update that alpha multiplies.
+The state is the error, with momentum the error before, each evaluator's registers, each AR(1) noise,
+and the number 1. All but the last two feed back: they are the `core`. A move from one mode to
+another is a list of matrices: its mean, and then those that are multiplied by uncorrelated noises of
+unit variance. Each matrix has p more rows than columns, for the update that alpha multiplies.
 """
 import itertools
 from collections import defaultdict
@@ -84,20 +84,24 @@ class Channel:
 
 
 class Lifted:
-    def __init__(self, terms):
+    def __init__(self, terms, momentum=0):
         self.p = p = len(terms[0].gain)
         sizes = [p * term.schedule.size for term in terms]
         sizes += [len(term.reply.coloured) for term in terms]
-        edges = p + np.cumsum([0, *sizes])
+        edges = p * (1 + bool(momentum)) + np.cumsum([0, *sizes])
         places = [np.arange(*ends) for ends in zip(edges, edges[1:])]
         self.core, self.n = edges[len(terms)], edges[-1] + 1
         n, noises = self.n, places[len(terms) :]
         self.channels = [Channel(*each, n) for each in zip(terms, places, noises)]
-        self.first = min(term.schedule.first for term in terms)
+        self.first = min(-bool(momentum), *(term.schedule.first for term in terms))
         self.initial = reduce(np.kron, [channel.initial for channel in self.channels])
 
         self.common = np.zeros((n - self.core, n + p, n))
         self.common[0, :p, :p], self.common[0, n - 1, n - 1] = np.eye(p), 1
+        if momentum:
+            self.common[0, : 2 * p, : 2 * p] = np.kron(
+                [[1 + momentum, -momentum], [1, 0]], np.eye(p)
+            )
         for term, place in zip(terms, noises):
             rho = term.reply.correlation
             self.common[0, place, place] = rho

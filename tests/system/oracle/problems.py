@@ -105,6 +105,7 @@ class Field:
 class Linear(Field):
     def __init__(self, problem, evaluator, folder):
         super().__init__(evaluator)
+        problem = problem | {key: evaluator[key] for key in ("A", "b") if key in evaluator}
         self.p = len(problem["A"]) if np.ndim(problem["A"]) else problem.get("dimension", 1)
         self.matrix, self.offset = np.dot(problem["A"], np.eye(self.p)), problem.get("b", 0)
 
@@ -150,11 +151,20 @@ class Regression(Field):
         if problem.get("standardize", True):
             features = (features - features.mean(0)) / features.std(0)
         self.loss, self.l2 = problem.get("loss", "squared"), problem.get("l2", 0)
+        first, last = evaluator.get("rows", (1, len(table)))
+        rows, copy, count = (
+            np.arange(first - 1, last),
+            evaluator.get("copy"),
+            evaluator.get("count", 1),
+        )
+        if evaluator.get("split") == "even":
+            rows = rows[copy::count]
+        elif evaluator.get("split") == "by_label":
+            rows = np.array_split(rows[np.argsort(target[rows, 0], kind="stable")], count)[copy]
         classes = 1.0 * (target == np.unique(target))
         target = {"squared": target, "logistic": classes[:, 1:], "softmax": classes}[self.loss]
-        first, last = evaluator.get("rows", (1, len(table)))
-        self.features = np.column_stack([features, np.ones(len(table))])[first - 1 : last]
-        self.target = target[first - 1 : last]
+        self.features = np.column_stack([features, np.ones(len(table))])[rows]
+        self.target = target[rows]
         self.weights = np.full(len(self.target), 1 / len(self.target))
         self.batch = evaluator.get("batch", 1)
         self.p = self.features.shape[1] * self.target.shape[1]

@@ -35,14 +35,17 @@ class Link:
 def noise_free_peaks(loop, alphas, draw_start, random):
     """The largest norm of theta on each path of the true mean replies. `draw_start` gives a row for
     each path."""
-    theta = draw_start()
+    theta = before = draw_start()
     links = [Link(each, loop.p, len(theta), random) for each in loop.schedules]
     peaks = np.zeros(len(theta))
     with np.errstate(all="ignore"):
-        for k in range(min(each.first for each in loop.schedules), len(alphas)):
+        for k in range(
+            min(-bool(loop.momentum), *(each.first for each in loop.schedules)), len(alphas)
+        ):
             parts = zip(links, loop.fields, loop.gains)
             update = sum(link.used(k, field.mean(theta)) @ gain.T for link, field, gain in parts)
-            theta = theta + alphas[k] * update if k >= 0 else draw_start()
+            update = loop.momentum * (theta - before) + alphas[max(k, 0)] * update
+            theta, before = theta + update if k >= 0 else draw_start(), theta
             peaks = np.maximum(peaks, (theta * theta).sum(1))
     return np.sqrt(np.where(np.isnan(peaks), np.inf, peaks))
 
@@ -88,7 +91,7 @@ class Evaluator:
         self.state, self.trace = self.state[paths], self.trace[paths]
 
 
-def sampled_growth(terms, alpha, mean_square, paths, steps):
+def sampled_growth(terms, alpha, mean_square, paths, steps, momentum=0):
     """The log growth a step of a typical path or of the rms, and its standard error.
 
     A plain mean of squares misses the rare paths that carry it. So for the rms, paths are copied
@@ -97,10 +100,12 @@ def sampled_growth(terms, alpha, mean_square, paths, steps):
     random, stride = np.random.default_rng(1), 4
     evaluators = [Evaluator(term, paths, random) for term in terms]
     error, logs = random.standard_normal((paths, len(terms[0].gain))), []
+    before = error
     for _ in range(steps // stride):
         for _ in range(stride):
-            error = error + alpha * sum(each.update(error) for each in evaluators)
-        squares = (error**2).sum(1) + 1e-200
+            update = alpha * sum(each.update(error) for each in evaluators)
+            error, before = error + momentum * (error - before) + update, error
+        squares = (error**2).sum(1) + momentum * (before**2).sum(1) + 1e-200
         squares += alpha**2 * sum((each.link.held[:, 1:] ** 2).sum((1, 2)) for each in evaluators)
         kept = np.arange(paths)
         if mean_square:
@@ -108,7 +113,7 @@ def sampled_growth(terms, alpha, mean_square, paths, steps):
                 np.cumsum(squares / squares.sum()), (kept + random.random()) / paths
             )
         logs.append(np.log(squares.mean() if mean_square else squares))
-        error = (error / np.sqrt(squares)[:, None])[kept]
+        error, before = ((each / np.sqrt(squares)[:, None])[kept] for each in (error, before))
         for each in evaluators:
             each.keep(kept, np.sqrt(squares))
     rates = np.array(logs[len(logs) // 4 :]) / (2 * stride)
