@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum { MAX_BASIS = 400, MAX_RESTARTS = 6 };
-static const double TOLERANCE = 1e-10; // of b
 static const double ROUGHLY = 1e-2;
 static const double ROUNDING = 1e-14; // of x
 
@@ -120,7 +119,7 @@ bool gmres_solve(const LinearOperator *matrix, const double *b, double *x, Effor
                      arena_doubles(&arena, size),
                      arena_doubles(&arena, size)};
     double *residual = krylov.basis[0] = arena_copy(&arena, b, size * sizeof *b);
-    double least = TOLERANCE * sqrt(dot(b, b, size));
+    double least = matrix->tolerance * sqrt(dot(b, b, size));
     bool is_solved = false;
     memset(x, 0, size * sizeof *x);
     for (int round = 0; capacity && round <= MAX_RESTARTS; round++) {

@@ -11,8 +11,9 @@ typedef struct {
     void (*multiply)(void *context, const double *x, double *product);
     void (*precondition)(void *context, const double *x, double *solved); // roughly the inverse
     double cost;                                                          // of the two together
+    double tolerance; // of the residual, as a share of b
 } LinearOperator;
 
-// True once the residual, worked out afresh, is at the level of rounding in x. The matrix must have
+// True once the residual, worked out afresh, is within the tolerance or the rounding of x. The matrix must have
 // a norm near 1.
 bool gmres_solve(const LinearOperator *matrix, const double *b, double *x, Effort *effort);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MIN_ITERATIONS = 20, MAX_SPREAD = 128, MAX_LATEST = 40 };
+static const double TOLERANCE = 1e-10; // momentum magnifies a residual, which then must be less
 static const double SLACK = 1e-7; // of a covariance's diagonal, for the error of the solution
 
 struct MomentEquation {
@@ -293,7 +294,7 @@ MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool 
     effort_spend(effort, powers * (double)equation->stepper.memory / (double)backs);
     equation->alpha = loop->alpha.scale;
     equation->matrix = (LinearOperator){(size_t)numbers, equation, multiply, precondition,
-                                        iteration_cost(system, equation->stepper.memory)};
+                                        iteration_cost(system, equation->stepper.memory), TOLERANCE * pow(1 - loop->momentum, 2)};
     equation->scales = arena_doubles(arena, backs);
     equation->total = arena_doubles(arena, equation->stepper.row_size);
     equation->source = arena_doubles(arena, equation->matrix.size);
