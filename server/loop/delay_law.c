@@ -165,6 +165,8 @@ static DelayLaw clock_law(Arena *arena, const LinkModel *link, bool starts_on_ti
     int64_t youngest = max_i64(fastest, rule->lo), oldest = max_i64(slowest, rule->lo);
     int64_t first_request = fastest - youngest;
     bool has_backlog = rule->lo && slowest && (rule->use_each || fastest < slowest);
+    // A request that is passed over still moves an evaluator's chain on.
+    has_backlog |= first_request > -rule->lo && link->plan->model.problem->state_size;
     if (youngest == oldest)
         return fixed_law(arena, oldest, first_request, starts_on_time && !has_backlog);
     if (latency->trace)

@@ -12,9 +12,12 @@ double scan_try(Scan *scan, double place) {
     if (scan->count == MAX_TRIALS)
         return NAN;
     memmove(scan->trials + at + 1, scan->trials + at, (scan->count++ - at) * sizeof *scan->trials);
+    double margin = scan->effort.left > 0 ? scan->margin(scan->context, place, &scan->effort) : NAN;
     scan->trials[at].place = place;
-    return scan->trials[at].margin =
-               scan->effort.left > 0 ? scan->margin(scan->context, place, &scan->effort) : NAN;
+    // A round number may be the very boundary, where the equation is singular.
+    if (isnan(margin) && scan->effort.left > 0 && !scan->is_whole)
+        margin = scan->margin(scan->context, scan->trials[at].place *= 1 + 1e-4, &scan->effort);
+    return scan->trials[at].margin = margin;
 }
 
 // The stable side of the end between two places, or NaN. Secants through the last two trials find

@@ -18,6 +18,7 @@ typedef struct {
     int64_t chunk, block; // in steps: weights change after a chunk, and a stage is whole blocks
     double *energies, *before, *weights; // [lanes]; a group's weights sum to 1
     size_t *offspring;                   // [members]
+    double clones;                       // made in this stage
     double phase;                        // of the resampling
 } Population;
 
@@ -39,6 +40,7 @@ static void resample(Population *population, size_t first) {
         for (size_t copy = 1; copy < population->offspring[j]; copy++, vacant++) {
             while (population->offspring[vacant])
                 vacant++;
+            population->clones++;
             tangent_system_copy_lane(population->system, first + j, first + vacant);
             population->before[first + vacant] = population->before[first + j];
         }
@@ -117,13 +119,17 @@ static size_t choose_members(const TangentLoop *loop, const Delays *delays, doub
     return members;
 }
 
-static Exponent run_stages(Population *population, int64_t blocks, double block_cost,
-                           ExponentOptions options, Effort *effort) {
+static Exponent run_stages(Population *population, int64_t blocks, double step_cost,
+                           double clone_cost, ExponentOptions options, Effort *effort) {
     double enough = population->groups > 1 ? ENOUGH_IF_RANDOM : ENOUGH, drift = 0;
+    double block_cost = step_cost * (double)population->block;
     Exponent estimate = {NAN, NAN};
     for (int stage = 1; block_cost * (double)blocks <= effort->left; stage++, blocks *= 2) {
-        effort_spend(effort, block_cost * (double)blocks);
+        population->clones = 0;
         Exponent next = run_stage(population, blocks);
+        block_cost = step_cost * (double)population->block +
+                     clone_cost * population->clones / (double)blocks;
+        effort_spend(effort, block_cost * (double)blocks);
         if (!isfinite(next.rate))
             return next;
         // Two stages can agree by chance, so the drift before them counts too.
@@ -162,8 +168,8 @@ Exponent lyapunov_exponent(const TangentLoop *loop, const Delays *delays, Expone
     population.offspring = arena_new(&arena, size_t, population.members);
     vector_spread((double[]){1}, 1, lanes, population.before);
     vector_spread((double[]){1 / (double)population.members}, 1, lanes, population.weights);
-    Exponent estimate =
-        run_stages(&population, blocks, cost * (double)population.block, options, effort);
+    Exponent estimate = run_stages(&population, blocks, cost,
+                                   tangent_system_copy_cost(population.system), options, effort);
     arena_free(&arena);
     return estimate;
 }

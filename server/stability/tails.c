@@ -63,7 +63,7 @@ static double largest_kurtosis(const Judge *judge, const LocalVerdict *local,
         }
         double carried = fmin(growth * square, 1e300);
         square = carried + noise * (alpha / last) * (alpha / last);
-        double share = carried / square;
+        double share = square > 0 ? carried / square : 0;
         kurtosis = fmin(1 + share * share * (spread * kurtosis - 1), 1e300);
         largest = n >= scenario->steps / 2 ? fmax(largest, kurtosis) : largest;
     }
@@ -74,7 +74,7 @@ bool tails_hide_mean(const Judge *judge, const LocalVerdict *local, const Scenar
                      RunningMoments squares) {
     if (local->rates.mean_square.side == SIDE_UNSTABLE || running_moments_rest_on_few(squares))
         return true;
-    if (judge_obstacle(judge, local->index) || !(squares.mean > 0) ||
+    if (judge_obstacle(judge, local->index) || isnan(squares.mean) ||
         !(judge_linearise(judge, local->index)->has_multiplying_noise ||
           delays_are_random(&judge->delays)))
         return false;

@@ -197,6 +197,12 @@ static void open_noise(Arena *arena, TangentSystem *system, Paths paths) {
     }
 }
 
+// A bound that the delay never nears would only make the rings long.
+static void fit_bound(DelayRule *rule, const Delays *delays, size_t i) {
+    if (delay_follows_clock(rule) && delays->laws[i].states)
+        rule->hi = min_i64(rule->hi, delays_longest(delays, i) + rule->lo + 1);
+}
+
 TangentSystem *tangent_system_open(Arena *arena, const TangentLoop *loop, const Delays *delays,
                                    size_t lanes) {
     TangentSystem *system = arena_new(arena, TangentSystem, 1);
@@ -208,6 +214,7 @@ TangentSystem *tangent_system_open(Arena *arena, const TangentLoop *loop, const 
     const Nanoseconds *tables[MAX_EVALUATORS];
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         scenario->evaluators[i].gain = loop->gains[i];
+        fit_bound(&scenario->evaluators[i].delay, delays, i);
         tables[i] = injector_table(arena, &scenario->evaluators[i].latency);
     }
     system->timeline = timeline_open(arena, scenario, tables, paths);
@@ -267,6 +274,12 @@ void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor
         scale_ring(&iterate->replies[i], iterate->lanes, lane, factor);
     if (system->scales)
         system->scales[lane] /= factor;
+}
+
+// Each number of a lane lies in a cache line of its own.
+double tangent_system_copy_cost(const TangentSystem *system) {
+    return 4 * iterate_vectors(&system->delays.scenario, 0) *
+           (double)(system->iterate.dimension + 1);
 }
 
 void tangent_system_copy_lane(TangentSystem *system, size_t from, size_t to) {

@@ -37,5 +37,7 @@ void tangent_system_advance(TangentSystem *system, int64_t steps, double *energi
 
 void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor);
 
+double tangent_system_copy_cost(const TangentSystem *system);
+
 // Lane `to` goes on from where lane `from` is, with random numbers of its own.
 void tangent_system_copy_lane(TangentSystem *system, size_t from, size_t to);

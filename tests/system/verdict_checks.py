@@ -66,6 +66,7 @@ def linearisation(answer, result):
         ("growth", not loop.random, answer.growth_range),
         ("mean_square_growth", loop.exact, answer.mean_square_growth_range),
     ):
+        doubt += 1e-13 * np.exp(min(-middle, 40))  # the rounding of a multiplier near 0
         yield from differs(result, key, middle, doubt + (EXACT * abs(middle) if exact else stated))
     if loop.exact and True not in answer.grows and result.get("method") != "exact":
         yield f"method is {result.get('method')} where there is an exact one"
@@ -90,6 +91,10 @@ def has_error_theory(case, answer):
     return plain or not (correlated or answer.decreasing or case.kind == "td")
 
 
+def is_trusted(result, key):
+    return key != "mean_square" or result["mean_square_reliable"]
+
+
 def predict(case, answer, result):
     possible = answer.noise_free_path_diverges
     yield from verdict_among(result, set().union(*map(answer.verdicts, possible)))
@@ -104,6 +109,8 @@ def predict(case, answer, result):
     promised = tame and answer.grows_in_mean_square == {False} and has_error_theory(case, answer)
     for key in "noise_floor", "mean_square":
         expected = getattr(answer, key)
+        if result.get(f"{key}_error") and not (case.affine and is_trusted(result, key)):
+            continue  # sample paths follow f itself, and say when they would miss its bursts
         if expected is not None and (promised or result.get(key) is not None):
             yield from square_differs(result, key, expected, answer, result.get(f"{key}_error"))
     if tame:
@@ -151,7 +158,8 @@ def simulate(case, answer, result):
     yield from played(case, answer, result)
     yield from outcome(case, answer, result)
     if has_comparable_mean(case, result) and result.get("mean_square_reliable"):
-        error = result.get("standard_error")
+        # A standard error knows nothing of events that are rarer than one in all the paths.
+        error = np.hypot(result["standard_error"], 1e-5 * answer.mean_square * case.loop.random)
         yield from square_differs(result, "mean_square", answer.mean_square, answer, error)
 
 

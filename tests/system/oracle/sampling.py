@@ -54,6 +54,8 @@ class Evaluator:
         self.gain, self.reply, self.random = term.gain, term.reply, random
         p = len(self.gain)
         self.link = Link(term.schedule, p, paths, random)
+        for k in range(term.schedule.first, 1):  # so that cycles are in phase
+            self.link.used(k, 0)
         self.white = np.reshape(self.reply.white, (-1, p, p + 1))[..., :p]
         self.white = self.white[np.abs(self.white).max((1, 2)) > 0]
         self.coloured = np.reshape(self.reply.coloured, (-1, p, p + 1))[..., :p]
