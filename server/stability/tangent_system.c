@@ -276,10 +276,8 @@ void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor
         system->scales[lane] /= factor;
 }
 
-// Each number of a lane lies in a cache line of its own.
 double tangent_system_copy_cost(const TangentSystem *system) {
-    return 4 * iterate_vectors(&system->delays.scenario, 0) *
-           (double)(system->iterate.dimension + 1);
+    return iterate_vectors(&system->delays.scenario, 0) * (double)system->iterate.dimension;
 }
 
 void tangent_system_copy_lane(TangentSystem *system, size_t from, size_t to) {
