@@ -19,12 +19,13 @@ enum { LANE_MULTIPLE = 8 };
 // Calls a part whose last argument is the count of lanes. Built for just one, it has no loops.
 #define FOR_LANES(lanes, part, ...) ((lanes) == 1 ? part(__VA_ARGS__, 1) : part(__VA_ARGS__, lanes))
 
-// Copies one lane of an array of [rows][lanes] to another.
-#define COPY_LANE(array, rows, lanes, from, to)                                                    \
+// Copies one lane of an array of [rows][lanes] to a lane of another such array, or of the same.
+#define COPY_BETWEEN(to, to_lane, from, from_lane, rows, lanes)                                    \
     do {                                                                                           \
         for (size_t row_ = 0, end_ = (rows) * (lanes); row_ < end_; row_ += (lanes))               \
-            (array)[row_ + (to)] = (array)[row_ + (from)];                                         \
+            (to)[row_ + (to_lane)] = (from)[row_ + (from_lane)];                                   \
     } while (0)
+#define COPY_LANE(array, rows, lanes, from, to) COPY_BETWEEN(array, to, array, from, rows, lanes)
 
 // Four doubles, at any address. It has that width on every processor, so sums keep their order.
 enum { QUAD = 4 };

@@ -69,8 +69,13 @@ void random_prepare(Random *random, int64_t k, size_t count) {
 
 const double *random_draw(Random *random, int64_t k) {
     int64_t index = k * (int64_t)random->width;
-    if (!holds(random, index, random->width))
-        refill(random, index, random->least_groups);
+    if (!holds(random, index, random->width)) {
+        // After a jump, another is likely, and numbers made ahead would go to waste.
+        bool has_jumped = index >= (random->end_group + 1) * SAMPLER_GROUP;
+        size_t needed =
+            ((size_t)(index & (SAMPLER_GROUP - 1)) + random->width - 1) / SAMPLER_GROUP + 1;
+        refill(random, index, has_jumped ? needed : random->least_groups);
+    }
     return random->values +
            (size_t)(index - random->first_group * SAMPLER_GROUP) * random->stream.paths.lanes;
 }

@@ -13,6 +13,8 @@ typedef enum {
     RANDOM_LATENCY,
     RANDOM_GROWTH,
     RANDOM_PROBLEM,
+    RANDOM_COMPUTE,
+    RANDOM_LOSS,
 } RandomPurpose;
 
 typedef enum {
@@ -20,12 +22,18 @@ typedef enum {
     RANDOM_UNIFORM, // (32 random bits + 1/2) / 2^32, so never 0 or 1
 } RandomShape;
 
-// Lane j is the sample path first + j.
+// Lane j is the sample path first + j; or with `are_copies`, the j-th next evaluator on path
+// `first`.
 typedef struct {
     uint64_t seed;
     uint32_t first;
     size_t lanes;
+    bool are_copies;
 } Paths;
+
+static inline Paths paths_of_copies(Paths path, size_t copies) {
+    return (Paths){path.seed, path.first, .lanes = copies, true};
+}
 
 typedef struct {
     Paths paths;

@@ -4,12 +4,14 @@
 #pragma once
 
 #include "model/evaluator.h"
+#include "model/lanes.h"
 #include "model/markov.h"
 
 #include <math.h>
 
 enum { MAX_EVALUATORS = 50000 }; // a random stream's number has 16 bits
 enum { LONGEST_DELAY = 10000000, MAX_DELAY_STATES = 1000 };
+enum { LARGEST_BATCH_OF_COPIES = 64 };
 enum { NO_REPLY = -1 }; // in place of a delay
 
 // alpha[n] = scale / (n + offset)^power. A constant has power 0.
@@ -52,6 +54,12 @@ typedef struct {
     int64_t lo, hi;
     bool use_each;             // every reply once, in place of the newest
     const DelayValues *values; // if it is drawn, and not uniformly from lo to hi
+    // Which requests go out, and are evaluated:
+    int64_t every;     // if above 1, only those with k a multiple of it
+    int64_t in_flight; // if above 0, only while fewer are open
+    bool takes_newest; // after an evaluation longer than a tick, the newest that has come
+    bool skips_late;   // the loop never waits for it
+    bool is_datagram;  // replies may be lost, or overtake each other
 } DelayRule;
 
 typedef enum { JITTER_UNIFORM, JITTER_NORMAL, JITTER_PARETO, JITTER_PARETO_NORMAL } JitterShape;
@@ -63,6 +71,21 @@ typedef struct {
     Nanoseconds min, median, max;
     bool assumes_interval; // the file numbers its probes, and does not say how far apart they are
 } TraceSummary;
+
+// netem's `loss gemodel`. A chain starts in its good state, and may move after each packet.
+typedef struct {
+    double to_bad, to_good;
+    double bad, good; // the chance of loss in each; plain loss stays in the good one
+} PacketLoss;
+
+static inline bool packet_loss_happens(const PacketLoss *loss) {
+    return loss->good > 0 || (loss->to_bad > 0 && loss->bad > 0);
+}
+
+// From `from` up to `to`, on the loop's clock.
+typedef struct {
+    Nanoseconds from, to;
+} Outage;
 
 // Time added to each round trip: the trace if there is one, or else delay + jitter.
 typedef struct {
@@ -80,6 +103,10 @@ typedef struct {
     const TraceSummary *trace_summary;
     Nanoseconds interval; // how long each value of the trace holds; 0 for one request
     bool starts_in_turn;  // path j starts the trace at place j, and not at a drawn one
+    PacketLoss loss;
+    double rate;           // in bits a second, or 0 for no limit
+    const Outage *outages; // in order, and apart
+    size_t outage_count;
 } Latency;
 
 typedef struct {
@@ -89,8 +116,21 @@ typedef struct {
     Matrix gain;
     const char *weight; // a formula in the delay, or NULL for 1
     DelayRule delay;
-    Latency latency;
+    Latency latency, compute;
 } EvaluatorPlan;
+
+// Whether the next copy computes the same but for its random numbers.
+static inline bool plan_copies_are_alike(const EvaluatorPlan *plan) {
+    return plan->model.copy + 1 < plan->model.count && plan[1].model.share == plan->model.share &&
+           !plan->model.problem->type->runs_program;
+}
+
+// How many copies from this one on can go side by side in the lanes of one path.
+static inline size_t plan_batch(const EvaluatorPlan *plan) {
+    size_t left = plan->model.count - plan->model.copy;
+    bool has_room = left >= LANE_MULTIPLE && plan[1].model.stream == plan->model.stream + 1;
+    return has_room ? min_size(left - left % LANE_MULTIPLE, LARGEST_BATCH_OF_COPIES) : 1;
+}
 
 typedef struct {
     const char *name; // the file or built-in name, for messages
@@ -135,7 +175,7 @@ static inline bool delay_lacks_bounds(const DelayRule *rule) {
 }
 
 static inline bool delay_is_fixed(const DelayRule *rule) {
-    return !delay_lacks_bounds(rule) && rule->lo == rule->hi &&
+    return !delay_lacks_bounds(rule) && rule->lo == rule->hi && rule->every <= 1 &&
            !(rule->values && rule->values->has_null);
 }
 
@@ -144,7 +184,7 @@ static inline bool delay_is_cycle(const DelayRule *rule) {
 }
 
 static inline bool delay_follows_clock(const DelayRule *rule) {
-    return rule->kind != DELAY_DRAWN && !delay_is_fixed(rule);
+    return rule->kind != DELAY_DRAWN && (delay_lacks_bounds(rule) || rule->lo != rule->hi);
 }
 
 static inline bool scenario_follows_clock(const Scenario *scenario) {
@@ -156,10 +196,47 @@ static inline bool scenario_follows_clock(const Scenario *scenario) {
 
 // The rule that a "measured" or "auto" one becomes.
 static inline DelayRule delay_bounded(const DelayRule *rule, int64_t lo, int64_t hi) {
-    return (DelayRule){.kind = DELAY_BOUNDED, .lo = lo, .hi = hi, .use_each = rule->use_each};
+    DelayRule bounded = {DELAY_BOUNDED, lo, hi, rule->use_each, .every = rule->every};
+    if (lo == hi) // a fixed delay's numbers never depend on timing
+        return bounded;
+    bounded = *rule;
+    bounded.kind = DELAY_BOUNDED;
+    bounded.lo = lo;
+    bounded.hi = hi;
+    return bounded;
+}
+
+// How far apart the requests are that may go out.
+static inline int64_t delay_stride(const DelayRule *rule) {
+    return max_i64(rule->every, 1);
+}
+
+// The last of them up to k.
+static inline int64_t delay_round_down(const DelayRule *rule, int64_t k) {
+    return rule->every > 1 ? k - (k % rule->every + rule->every) % rule->every : k;
+}
+
+static inline bool delay_sends(const DelayRule *rule, int64_t k) {
+    return rule->every <= 1 || k % rule->every == 0;
 }
 
 // Requests from this one up to 0 go out before step 0.
 static inline int64_t delay_first_request(const DelayRule *rule) {
-    return rule->kind == DELAY_DRAWN ? -rule->hi : -rule->lo;
+    return -delay_round_down(rule, rule->kind == DELAY_DRAWN ? rule->hi : rule->lo);
+}
+
+static inline int64_t scenario_first_request(const Scenario *scenario) {
+    int64_t first = 0;
+    FOR_EACH_GROUP(i, scenario)
+        first = min_i64(first, delay_first_request(&scenario->evaluators[i].delay));
+    return first;
+}
+
+// The longest delay that a step can use. A reply is used again past hi while no request is sent, or
+// while the one that overtook its successor is too new.
+static inline int64_t delay_reach(const DelayRule *rule) {
+    if (rule->use_each || rule->skips_late)
+        return rule->hi;
+    return rule->hi + (rule->in_flight ? rule->hi : delay_stride(rule) - 1) +
+           (rule->is_datagram || rule->takes_newest ? rule->lo : 0);
 }

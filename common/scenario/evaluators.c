@@ -4,6 +4,7 @@
 #include "scenario/delay.h"
 #include "scenario/latency.h"
 #include "scenario/own_problem.h"
+#include "scenario/traffic.h"
 
 #include <string.h>
 
@@ -71,7 +72,7 @@ static const char *read_weight(Field evaluator, const DelayRule *rule) {
     const char *weight = weight_read(field);
     Failure why;
     if (field_ok(field) && !delay_lacks_bounds(rule) &&
-        !weight_check(weight, rule->lo, rule->hi, &why))
+        !weight_check(weight, rule->lo, delay_reach(rule), &why))
         field_refuse(field, "%s", why.message);
     return weight;
 }
@@ -84,17 +85,19 @@ static EvaluatorPlan read_plan(Field root, Field field, const char *name, const 
                           .model = {.problem = scenario->problem, .name = name, .count = 1}};
     check_name(field, name);
     if (!evaluator_check_keys(field,
-                              NAMES("delay", "use", "gain", "noise", "latency", "weight", "count"),
+                              NAMES("delay", "use", "gain", "noise", "latency", "weight", "count",
+                                    "compute", "requests", "late", "transport"),
                               scenario->problem))
         return plan;
     if (field_get(field, "count").json)
         plan.model.count = (size_t)field_integer(field_get(field, "count"), 1, MAX_EVALUATORS);
     plan.delay = delay_read(field, scenario->tick > 0);
     plan.gain = matrix_read(field_or(field, "gain", json_integer(1)), scenario->problem->dimension);
-    plan.weight = read_weight(field, &plan.delay);
     plan.model.problem = own_problem_read(field, field_get(root, "problem"), site, owns);
     evaluator_read_model(field, site, scenario->timeout, &plan.model);
-    plan.latency = latency_read(field, name, site, scenario);
+    latency_read(field, site, scenario, &plan);
+    traffic_read(field, &plan);
+    plan.weight = read_weight(field, &plan.delay);
     return plan;
 }
 

@@ -1,6 +1,7 @@
 #include "scenario/latency.h"
 
 #include "formula/names.h"
+#include "scenario/link.h"
 #include "scenario/trace.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@ enum { LONGEST_WORDS = 1000 };
 
 #define DELAY_WORDS "delay", "latency", "distribution", "netem"
 #define PACKET_WORDS "loss", "reorder", "duplicate", "corrupt", "gap", "rate", "slot", "limit"
+#define TIME_KEYS "delay", "jitter", "correlation", "distribution", TRACE_KEYS
 #define EXAMPLE "as in \"delay 100ms 10ms 25%% distribution normal\""
 
 static const char *take_word(Arena *arena, const char **cursor) {
@@ -86,7 +88,7 @@ json_t *latency_from_words(Field words) {
     if (strlen(cursor) > LONGEST_WORDS)
         field_want(words, "netem's words, in at most 1000 characters");
     while (field_ok(words)) {
-        if (take_delay(arena, &cursor, object))
+        if (take_delay(arena, &cursor, object) || link_take_words(&cursor, object))
             continue;
         const char *before = cursor, *word = take_word(arena, &cursor);
         if (!*word)
@@ -139,18 +141,31 @@ static Latency read_model(Field field) {
     return latency;
 }
 
-Latency latency_read(Field evaluator, const char *name, const Site *site,
-                     const Scenario *scenario) {
-    Field field = field_get(evaluator, "latency");
-    if (!field.json || value_to_number(field.json) == 0)
-        return (Latency){0};
+// The key's field in the object form, if it is there and not 0.
+static Field object_of(Field evaluator, const char *key, const char *const *known) {
+    Field field = field_get(evaluator, key);
     if (json_is_string(field.json))
-        field = field_put(evaluator, "latency", latency_from_words(field));
-    else if (!json_is_object(field.json))
+        field = field_put(evaluator, key, latency_from_words(field));
+    else if (field.json && !json_is_object(field.json) && value_to_number(field.json) != 0)
         field_want(field, "a time with its unit, such as \"100ms\", netem's words, or an object");
-    if (!field_keys(field,
-                    NAMES("delay", "jitter", "correlation", "distribution", "packets", TRACE_KEYS)))
+    if (!json_is_object(field.json) || !field_keys(field, known))
+        field.json = NULL;
+    return field;
+}
+
+static Latency read_times(Field field, const char *name, const Site *site,
+                          const Scenario *scenario) {
+    if (!field.json)
         return (Latency){0};
     return field_get(field, "trace").json ? trace_read(field, name, site, scenario)
                                           : read_model(field);
+}
+
+void latency_read(Field evaluator, const Site *site, const Scenario *scenario,
+                  EvaluatorPlan *plan) {
+    Field link = object_of(evaluator, "latency", NAMES(TIME_KEYS, "packets", LINK_KEYS));
+    plan->latency = read_times(link, plan->model.name, site, scenario);
+    link_read(link, &plan->latency);
+    plan->compute = read_times(object_of(evaluator, "compute", NAMES(TIME_KEYS)), plan->model.name,
+                               site, scenario);
 }

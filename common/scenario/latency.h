@@ -9,5 +9,5 @@
 // "delay 100ms 10ms 25% distribution normal loss 1%" as a new object, or NULL if it is refused.
 json_t *latency_from_words(Field words);
 
-// Reads the evaluator's `latency`, and leaves it in the object form.
-Latency latency_read(Field evaluator, const char *name, const Site *site, const Scenario *scenario);
+// Reads the evaluator's `latency` and `compute`, and leaves them in the object form.
+void latency_read(Field evaluator, const Site *site, const Scenario *scenario, EvaluatorPlan *plan);

@@ -40,7 +40,7 @@ static Field descend(Field parent, const char *name, bool create) {
         return field_at(parent, index_in(parent, name));
     name = override_spelling(parent.json, name);
     Field field = field_get(parent, name);
-    if (json_is_string(field.json) && strcasecmp(name, "latency") == 0)
+    if (json_is_string(field.json) && text_find(name, NAMES("latency", "compute")) >= 0)
         return field_put(parent, name, latency_from_words(field));
     if (!field.json && create)
         return field_put(parent, name, json_object());

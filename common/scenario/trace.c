@@ -1,6 +1,7 @@
 #include "scenario/trace.h"
 
 #include "scenario/file.h"
+#include "scenario/link.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>
@@ -40,7 +41,7 @@ static void check_keys(Field field, bool is_old) {
     const char *key;
     json_t *value;
     json_object_foreach(field.json, key, value) {
-        if (text_find(key, NAMES(TRACE_KEYS)) < 0)
+        if (text_find(key, NAMES(TRACE_KEYS, LINK_KEYS)) < 0)
             field_refuse(field, "a trace is the whole latency: remove `%s`", key);
         if (is_old && text_find(key, NAMES("column", "unit")) >= 0)
             field_refuse(field, "dialect 1 has no `%s`: remove one of them", key);

@@ -110,7 +110,7 @@ static bool open_evaluator(Session *session, const Lagloop__Setup *setup, Failur
     size_t p = session->model.problem->dimension;
     if (p != setup->dimension)
         return fail(failure, "the set-up's dimension does not fit its problem");
-    session->evaluator = evaluator_open(arena, &session->model, (Paths){setup->seed, 0, 1},
+    session->evaluator = evaluator_open(arena, &session->model, (Paths){setup->seed, 0, .lanes = 1},
                                         setup->first_request, failure);
     if (!session->evaluator)
         return false;

@@ -188,7 +188,8 @@ bool alpha_search_can_exhaust(const AlphaSearch *search, double ceiling) {
     bool reaches_end = false, is_delayed = false;
     for (int i = 0; i < search->block_count; i++) {
         const CharacteristicMatrix *delta = &search->sweeps[i].delta;
-        reaches_end |= delta->discrete && reach_at(&search->sweeps[i], ceiling) >= 2 + 4 * delta->inertia;
+        reaches_end |=
+            delta->discrete && reach_at(&search->sweeps[i], ceiling) >= 2 + 4 * delta->inertia;
         is_delayed |= delta->discrete || delta->longest_delay > 0;
     }
     return reaches_end || !is_delayed;
@@ -214,12 +215,15 @@ static void examine_small_steps(AlphaSearch *search, CharacteristicMatrix *delta
         search->is_singular |= modulus(delta->eigenvalues[j]) <= rounding;
         search->stable_when_small &= creal(delta->eigenvalues[j]) < -rounding;
     }
-    search->scale = fmin(search->scale, search->damping / (delta->norm * (delta->longest_delay + 1)));
+    search->scale =
+        fmin(search->scale, search->damping / (delta->norm * (delta->longest_delay + 1)));
 }
 
 void alpha_search_open(AlphaSearch *search, const Equation *equation, Effort *effort) {
-    *search = (AlphaSearch){
-        .block_count = equation->block_count, .damping = 1 - equation->momentum, .stable_when_small = true, .scale = INFINITY};
+    *search = (AlphaSearch){.block_count = equation->block_count,
+                            .damping = 1 - equation->momentum,
+                            .stable_when_small = true,
+                            .scale = INFINITY};
     search->sweeps = arena_new(&search->arena, BlockSweep, equation->block_count);
     for (int i = 0; i < equation->block_count; i++) {
         BlockSweep *sweep = &search->sweeps[i];

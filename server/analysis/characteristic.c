@@ -14,7 +14,7 @@ CharacteristicMatrix characteristic_make(Arena *arena, const Equation *equation,
         .lag_count = count,
         .lags = lags,
         .alpha = equation_step(equation),
-.inertia = equation->discrete ? equation->momentum / (1 - equation->momentum) : 0,
+        .inertia = equation->discrete ? equation->momentum / (1 - equation->momentum) : 0,
         .discrete = equation->discrete,
         .effort = effort,
         .cost = solver_invert_cost(size) * fmax(1, count / 2.0),
@@ -40,7 +40,8 @@ double characteristic_set_line(CharacteristicMatrix *delta, double sigma) {
     Line *line = &delta->line;
     *line = (Line){sigma, delta->discrete ? expm1(sigma) : sigma, 1, line->weight, 0};
     if (delta->discrete)
-        line->steepest = 1 + line->rise + (delta->inertia > 0 ? 2 * delta->inertia * cosh(sigma) : 0);
+        line->steepest =
+            1 + line->rise + (delta->inertia > 0 ? 2 * delta->inertia * cosh(sigma) : 0);
     for (int i = 0; i < delta->lag_count; i++) {
         double delay = delta->lags[i].delay;
         line->weight[i] = delay > 0 ? delta->alpha * exp(-sigma * delay) : delta->alpha;
@@ -56,7 +57,8 @@ void characteristic_set_frequency(CharacteristicMatrix *delta, double omega) {
     if (delta->discrete) {
         // Half angles keep exp(s) − 1 accurate for the tiny s of a small step size.
         double sine = sin(omega / 2), cosine = cos(omega / 2), radius = 1 + line->rise;
-        delta->phi = delta->rise = CMPLX(line->rise - 2 * radius * sine * sine, 2 * radius * sine * cosine);
+        delta->phi = delta->rise =
+            CMPLX(line->rise - 2 * radius * sine * sine, 2 * radius * sine * cosine);
         delta->phi_slope = delta->rise + 1;
     }
     if (delta->inertia > 0) {

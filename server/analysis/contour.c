@@ -100,7 +100,8 @@ static double closing_angle(CharacteristicMatrix *delta, const Point *last) {
     if (!characteristic_eigenvalues(delta, characteristic_combine(delta)))
         return NAN;
     // Momentum turns φ by the angle of z − β, less that of z.
-    double lag = delta->inertia > 0 ? carg(1 + (1 + delta->inertia) * delta->rise) - last->omega : 0;
+    double lag =
+        delta->inertia > 0 ? carg(1 + (1 + delta->inertia) * delta->rise) - last->omega : 0;
     double angle = n * (carg(delta->rise) + lag);
     for (int j = 0; j < n; j++)
         angle += carg(1 - delta->eigenvalues[j] / delta->phi);

@@ -30,7 +30,7 @@ typedef struct {
     int term_count;                          // at least 1
     LinearTerm *terms;                       // in the evaluators' order
     double alpha, alpha_offset, alpha_power; // α[n] = alpha / (n + offset)^power
-    double momentum; // β
+    double momentum;                         // β
     const double *root;
     bool relative_to_error; // relative noise grows with |e|², in place of |θ|²
     const double *start;    // the mean of θ[n] for n ≤ 0

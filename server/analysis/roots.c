@@ -155,7 +155,9 @@ static Complex rise_where(const CharacteristicMatrix *delta, Complex phi) {
     Complex half = (1 - phi) / 2, spread = csqrt(half * half + (1 + delta->inertia) * phi);
     Complex sum = creal(conj(half) * spread) >= 0 ? half + spread : half - spread;
     Complex one = phi / sum, other = -sum / (1 + delta->inertia);
-    return 2 * creal(one) + squared_modulus(one) >= 2 * creal(other) + squared_modulus(other) ? one : other;
+    return 2 * creal(one) + squared_modulus(one) >= 2 * creal(other) + squared_modulus(other)
+               ? one
+               : other;
 }
 
 // With no delay, the roots come from the eigenvalues of α·ΣB.
@@ -168,7 +170,7 @@ static void solve_undelayed(RootSearch *search) {
         Complex rise = rise_where(delta, delta->eigenvalues[j]), s = rise;
         if (delta->discrete)
             s = CMPLX(modulus(rise) < 0.5 ? log1p(2 * creal(rise) + squared_modulus(rise)) / 2
-                                         : log(modulus(1 + rise)),
+                                          : log(modulus(1 + rise)),
                       carg(1 + rise));
         double error = rounding_in(delta, isfinite(creal(s)) ? s : 0);
         if (creal(s) >= creal(search->best.value) && !is_skipped(search, s))

@@ -107,7 +107,8 @@ static MomentOutcome follow(Transient *run, int64_t last, Sums *sums) {
         double alpha = step_size(&sizes, n);
         advance_responses(run, sums, n, alpha);
         double *next = recurrence_state(recurrence, 1);
-        const double *now = recurrence_state(recurrence, 0), *before = recurrence_state(recurrence, -1);
+        const double *now = recurrence_state(recurrence, 0),
+                     *before = recurrence_state(recurrence, -1);
         for (size_t k = 0; k < entries; k++)
             next[k] = now[k] + momentum * (now[k] - before[k]);
         recurrence_add(recurrence, n, 0, alpha, next);

@@ -252,6 +252,16 @@ bool coordinator_has_begun(const char *folder) {
 static bool take_scenario(Run *run, const json_t *start, Failure *failure) {
     Arena *arena = run->arena;
     size_t count = run->scenario->evaluator_count;
+    FOR_EACH_GROUP(i, run->scenario) {
+        const EvaluatorPlan *plan = &run->scenario->evaluators[i];
+        const DelayRule *rule = &plan->delay;
+        if (rule->every > 1 || rule->in_flight || rule->skips_late || rule->is_datagram ||
+            latency_takes_time(&plan->compute))
+            return refuse(failure,
+                          "%s: %s: only predict and simulate honour `compute`, `requests`, `late` "
+                          "and `transport`",
+                          run->scenario->name, plan->key);
+    }
     run->places = places_find(arena, &run->options->placement, run->scenario, failure);
     if (!run->places || !shaping_choose(run, start, failure) || !placement_check_size(run, failure))
         return false;

@@ -71,7 +71,7 @@ static void draw_delays(Progress *progress, const Scenario *scenario) {
 }
 
 Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria) {
-    Paths path = {scenario->seed, 0, 1};
+    Paths path = {scenario->seed, 0, .lanes = 1};
     int64_t reach = iterate_reach(scenario), first = -(scenario->momentum > 0);
     Progress *progress = arena_new(arena, Progress, 1);
     progress->equilibria = equilibria;

@@ -1,7 +1,7 @@
 #include "ensemble/block.h"
 
 #include "loop/timeline.h"
-#include "statistics/delay_stats.h"
+#include "loop/use_tally.h"
 
 typedef struct {
     const Ensemble *ensemble;
@@ -12,6 +12,7 @@ typedef struct {
     size_t used; // the other lanes only fill the vector
     Local local;
     Timeline timeline;
+    UseTally **tallies; // for each group whose delay is not fixed
     size_t first_alive; // lanes before it have diverged
 } PathBlock;
 
@@ -21,26 +22,72 @@ static void copy_lane(const PathBlock *block, size_t lane, double *theta) {
         theta[j] = iterate_theta(iterate)[j * iterate->lanes + lane];
 }
 
-// A fixed delay is counted once, at the end.
-static void count_delays(PathBlock *block, size_t i) {
-    const Timeline *timeline = &block->timeline;
-    const Pick *picks = timeline->picks + i * timeline->lanes;
-    Histogram *pooled = &block->worker->delays[scenario_group_of(timeline->scenario, i)],
-              delays = *pooled;
-    size_t distinct = timeline->by_lane ? block->used : 1;
-    int64_t times = timeline->by_lane ? 1 : (int64_t)block->used;
-    for (size_t lane = 0; lane < distinct; lane++)
-        delay_stats_add(&delays, picks[lane], times);
-    *pooled = delays;
+static void open_timeline(Arena *arena, PathBlock *block) {
+    const Scenario *scenario = block->ensemble->scenario;
+    Timeline *timeline = &block->timeline;
+    *timeline = timeline_open_for(arena, scenario, block->ensemble->jitter_tables, block->paths,
+                                  scenario->steps);
+    block->tallies = arena_new(arena, UseTally *, scenario->evaluator_count);
+    FOR_EACH_GROUP(i, scenario) {
+        if (delay_is_fixed(&scenario->evaluators[i].delay))
+            continue;
+        UseTally tally = use_tally_open(arena, &scenario->evaluators[i], timeline->lanes,
+                                        timeline->by_lane ? block->used : 1);
+        block->tallies[i] = arena_copy(arena, &tally, sizeof tally);
+    }
 }
 
-static bool step(PathBlock *block, Failure *failure) {
+static bool step_by_picks(PathBlock *block, Failure *failure) {
     const Scenario *scenario = block->ensemble->scenario;
     timeline_step(&block->timeline);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        if (!delay_is_fixed(&scenario->evaluators[i].delay))
-            count_delays(block, i);
+    FOR_EACH_GROUP(i, scenario)
+        if (block->tallies[i])
+            use_tally_add(block->tallies[i], block->local.iterate.n,
+                          block->timeline.picks + i * block->timeline.lanes);
     return local_step(&block->local, block->timeline.picks, block->timeline.by_lane, failure);
+}
+
+static bool step_by_clock(PathBlock *block) {
+    const Scheduler *scheduler = block->local.clock.scheduler;
+    bool ok = local_step_clocked(&block->local);
+    for (size_t j = 0; j < scheduler->use_count; j++) {
+        size_t group =
+            scenario_group_of(block->ensemble->scenario, (size_t)scheduler->uses[j].evaluator);
+        histogram_add(&block->worker->delays[group], scheduler->uses[j].delay, 1);
+    }
+    return ok;
+}
+
+static void report_tally(PathBlock *block, size_t i) {
+    const UseTally *tally = block->tallies[i];
+    int64_t times = block->timeline.by_lane ? 1 : (int64_t)block->used;
+    use_tally_report(tally, times, &block->worker->counts[i]);
+    for (int64_t delay = 0; delay <= tally->reach; delay++)
+        if (tally->by_delay[delay])
+            histogram_add(&block->worker->delays[i], delay, times * tally->by_delay[delay]);
+}
+
+static void count_requests(PathBlock *block) {
+    const Scenario *scenario = block->ensemble->scenario;
+    const Scheduler *scheduler = block->local.clock.scheduler;
+    for (size_t i = 0; scheduler && i < scheduler->count; i++)
+        reply_counts_add(&block->worker->counts[scenario_group_of(scenario, i)],
+                         queue_counts(&scheduler->queues[i]));
+    if (scheduler)
+        return;
+    Worker *worker = block->worker;
+    for (size_t lane = 0; lane < block->used; lane++)
+        timeline_count(&block->timeline, lane, worker->counts);
+    FOR_EACH_GROUP(i, scenario) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        int64_t uses = block->timeline.n * (int64_t)(block->used * plan->model.count);
+        if (block->tallies[i]) {
+            report_tally(block, i);
+        } else {
+            histogram_add(&worker->delays[i], plan->delay.hi, uses);
+            worker->counts[i].used += uses;
+        }
+    }
 }
 
 // Path 0 ends where a run would: at its last step, or as it diverges.
@@ -107,38 +154,42 @@ static void sum_up(PathBlock *block, PathTotals *totals) {
         totals->max_square = fmax(totals->max_square, errors->window_max[lane]);
         totals->peak_square = fmax(totals->peak_square, errors->peak ? errors->peak[lane] : 0);
     }
-    FOR_EACH_GROUP(i, scenario)
-        if (delay_is_fixed(&scenario->evaluators[i].delay))
-            histogram_add(&block->worker->delays[i], scenario->evaluators[i].delay.hi, 1);
 }
 
 static bool run(Arena *arena, PathBlock *block, Failure *failure) {
     const Ensemble *ensemble = block->ensemble;
     const Scenario *scenario = ensemble->scenario;
-    if (!local_open(arena, scenario, ensemble->judge->equilibria, block->paths, &block->local,
-                    failure))
+    const Equilibria *equilibria = ensemble->judge->equilibria;
+    bool is_clocked = local_needs_clock(scenario);
+    if (!(is_clocked
+              ? local_open_clocked(arena, scenario, equilibria, ensemble->jitter_tables,
+                                   block->paths, &block->local, failure)
+              : local_open(arena, scenario, equilibria, block->paths, &block->local, failure)))
         return false;
     block->local.errors.tail_bound = ensemble->epsilon * ensemble->epsilon;
+    if (!is_clocked)
+        open_timeline(arena, block);
     if (ensemble->verdict)
         block->local.errors.cycles = cycle_meter_open(arena, scenario, block->paths.lanes);
-    block->timeline = timeline_open(arena, scenario, ensemble->jitter_tables, block->paths);
     for (observe(block);
          block->local.iterate.n < scenario->steps && block->first_alive < block->used;
          observe(block))
-        if (!step(block, failure))
+        if (!(is_clocked ? step_by_clock(block) : step_by_picks(block, failure)))
             return false;
+    count_requests(block);
     return true;
 }
 
 bool block_run(const Ensemble *ensemble, Worker *worker, size_t first_path, PathTotals *totals,
                Moments *moments, Failure *failure) {
     Arena arena = {0};
-    PathBlock block = {.ensemble = ensemble,
-                       .worker = worker,
-                       .theta = arena_doubles(&arena, ensemble->scenario->problem->dimension),
-                       .moments = moments,
-                       .paths = {ensemble->scenario->seed, (uint32_t)first_path, ensemble->lanes},
-                       .used = min_size(ensemble->lanes, ensemble->paths - first_path)};
+    PathBlock block = {
+        .ensemble = ensemble,
+        .worker = worker,
+        .theta = arena_doubles(&arena, ensemble->scenario->problem->dimension),
+        .moments = moments,
+        .paths = {ensemble->scenario->seed, (uint32_t)first_path, .lanes = ensemble->lanes},
+        .used = min_size(ensemble->lanes, ensemble->paths - first_path)};
     bool ok = run(&arena, &block, failure);
     if (ok)
         sum_up(&block, totals);

@@ -20,8 +20,9 @@ typedef struct {
 // What belongs to one thread. Counts add up over its blocks.
 typedef struct {
     MeanField mean_field;
-    Histogram *delays; // [evaluator], where a group's first copy has those of all
-    size_t *settled;   // paths, by equilibrium
+    Histogram *delays;   // [evaluator], where a group's first copy has those of all
+    ReplyCounts *counts; // the same
+    size_t *settled;     // paths, by equilibrium
 } Worker;
 
 // Sets `totals`, and fills `moments` if the ensemble keeps a series.

@@ -169,7 +169,7 @@ static bool open_replay(Replay *replay, Failure *failure) {
     return replay->recording &&
            (read_scenario(replay, failure) || failure_wrap(failure, "cannot recompute the run")) &&
            machine_check_memory(local_bytes(scenario, 1), scenario->name, failure) &&
-           local_open(arena, scenario, &replay->equilibria, (Paths){scenario->seed, 0, 1},
+           local_open(arena, scenario, &replay->equilibria, (Paths){scenario->seed, 0, .lanes = 1},
                       &replay->local, failure);
 }
 

@@ -27,17 +27,30 @@ static bool is_dense(const Scenario *scenario) {
     return result;
 }
 
+// One path of a fleet takes far less of the cache than several, and its copies go side by side.
+static bool copies_fill_lanes(const Scenario *scenario) {
+    size_t alone = 0;
+    FOR_EACH_GROUP(i, scenario) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        alone +=
+            plan_copies_are_alike(plan) ? plan->model.count % LANE_MULTIPLE : plan->model.count;
+    }
+    return scenario->evaluator_count >= max_size(LARGEST_BATCH_OF_COPIES, MAX_LANES * alone);
+}
+
 // A long theta fills vectors by itself, but lanes can share the reading of a dense matrix. The
 // count must not depend on the threads, since paths are summed block by block. A program is a
 // process for each lane.
 static size_t choose_lanes(const Scenario *scenario, size_t paths) {
     size_t filled = (paths + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE;
     bool fits_cache = local_bytes(scenario, MAX_LANES) <= CACHE_BYTES;
+    if (paths == 1 || scenario->problem->type->runs_program || local_needs_clock(scenario) ||
+        copies_fill_lanes(scenario))
+        return 1;
     if (!fits_cache && paths >= LANE_MULTIPLE && is_dense(scenario) &&
         local_bytes(scenario, LANE_MULTIPLE) <= MAX_DENSE_BYTES)
         return LANE_MULTIPLE;
-    if (paths == 1 || scenario->problem->type->runs_program ||
-        (!fits_cache && scenario->problem->dimension >= LONG_VECTOR))
+    if (!fits_cache && scenario->problem->dimension >= LONG_VECTOR)
         return 1;
     return min_size(filled, fits_cache ? MAX_LANES : LANE_MULTIPLE);
 }
@@ -79,9 +92,9 @@ static bool check_room(const Sampling *sampling, Failure *failure) {
         return refuse(failure,
                       "%s: the series would not fit in memory: lower --keep, or raise `log_every`",
                       scenario->name);
-    // The delay rule's own rings are at most as large as the replies'.
-    double block_bytes = 3 * local_bytes(scenario, sampling->ensemble.lanes) +
-                         draws_bytes(scenario) * (double)sampling->ensemble.lanes;
+    double block_bytes = 2 * local_bytes(scenario, sampling->ensemble.lanes) +
+                         timeline_bytes(scenario, sampling->ensemble.jitter_tables) *
+                             (double)sampling->ensemble.lanes;
     return machine_check_memory((double)sampling->pool.threads * block_bytes, scenario->name,
                                 failure);
 }
@@ -95,7 +108,6 @@ static void make_room(Arena *arena, Sampling *sampling) {
     ensemble->first_theta = arena_doubles(arena, scenario->problem->dimension);
     if (scenario->averages)
         ensemble->first_mean = arena_doubles(arena, scenario->problem->dimension);
-    ensemble->jitter_tables = injector_tables(arena, scenario);
     sampling->slot_totals = arena_new(arena, PathTotals, pool->slots);
     sampling->slot_moments = arena_new(arena, Moments, pool->slots);
     sampling->workers = arena_new(arena, Worker, pool->threads);
@@ -104,6 +116,7 @@ static void make_room(Arena *arena, Sampling *sampling) {
                                  ? *equilibria->mean_field
                                  : mean_field_open(arena, scenario->problem, solve_linear);
         worker->settled = arena_new(arena, size_t, equilibria->points.count);
+        worker->counts = arena_new(arena, ReplyCounts, scenario->evaluator_count);
         worker->delays = arena_new(arena, Histogram, scenario->evaluator_count);
         FOR_EACH_GROUP(i, scenario)
             worker->delays[i] = histogram_open(arena);
@@ -120,8 +133,10 @@ static void gather(const Sampling *sampling) {
     const Ensemble *ensemble = &sampling->ensemble;
     Worker *first = sampling->workers;
     for (const Worker *worker = first + 1; worker < first + sampling->pool.threads; worker++) {
-        FOR_EACH_GROUP(i, ensemble->scenario)
+        FOR_EACH_GROUP(i, ensemble->scenario) {
             histogram_merge(&first->delays[i], &worker->delays[i]);
+            reply_counts_add(&first->counts[i], worker->counts[i]);
+        }
         for (size_t i = 0; i < ensemble->judge->equilibria->points.count; i++)
             first->settled[i] += worker->settled[i];
     }
@@ -131,6 +146,7 @@ static void gather(const Sampling *sampling) {
     sample->theta = ensemble->first_theta;
     sample->averaged = ensemble->first_mean;
     sample->delays = first->delays;
+    sample->counts = first->counts;
     sample->kept_paths = ensemble->kept_paths;
 }
 
@@ -141,8 +157,8 @@ bool sample_draw(Arena *arena, const Scenario *scenario, const Judge *judge, Sam
            threads = min_size(options.threads, blocks);
     Sampling sampling = {
         options,
-        {scenario, judge, .paths = options.paths, .lanes = lanes, .epsilon = options.epsilon,
-         .verdict = options.verdict},
+        {scenario, judge, injector_tables(arena, scenario), .paths = options.paths, .lanes = lanes,
+         .epsilon = options.epsilon, .verdict = options.verdict},
         {blocks, threads, min_size(blocks, threads * SLOTS_PER_THREAD), &sampling, work, take},
         .sample = sample};
     *sample = (Sample){0};

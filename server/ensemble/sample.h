@@ -15,10 +15,11 @@ typedef struct {
 typedef struct {
     PathTotals totals;
     PathEnds ends;
-    const double *theta;     // path 0's last
-    const double *averaged;  // its mean over the window, if the scenario asks for it
-    const Histogram *delays; // [evaluator], for each group's first
-    Moments moments;         // with a series, as are these
+    const double *theta;       // path 0's last
+    const double *averaged;    // its mean over the window, if the scenario asks for it
+    const Histogram *delays;   // [evaluator], for each group's first
+    const ReplyCounts *counts; // the same, over all paths
+    Moments moments;           // with a series, as are these
     const double *kept_paths;
 } Sample;
 

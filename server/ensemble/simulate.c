@@ -69,10 +69,15 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
         !sample_draw(arena, scenario, &judge, wanted, &sample, failure))
         return NULL;
     Simulation *simulation = arena_new(arena, Simulation, 1);
-    *simulation = (Simulation){judge,          judge_verdict(&judge, sample.ends),
-                               options->paths, options->epsilon,
-                               sample.totals,  sample.theta,
-                               sample.delays,  .averaged = sample.averaged};
+    *simulation = (Simulation){judge,
+                               judge_verdict(&judge, sample.ends),
+                               options->paths,
+                               options->epsilon,
+                               sample.totals,
+                               sample.theta,
+                               sample.delays,
+                               sample.counts,
+                               .averaged = sample.averaged};
     if (!watch_for_cycles(arena, simulation, options->threads, failure))
         return NULL;
     simulation->is_reliable =

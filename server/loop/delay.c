@@ -38,6 +38,7 @@ static bool bound(const Scenario *scenario, EvaluatorPlan *plan, Nanoseconds pro
     // Probes have met real latency, but too few of them to have met its longest.
     Nanoseconds modelled = latency_longest(&plan->latency), tick = scenario->tick;
     Nanoseconds longest = plan->latency.is_real ? max_i64(probed, modelled) : probed + modelled;
+    longest += latency_longest(&plan->compute) + latency_sending_time(plan);
     int64_t hi = max_i64(MIN_MEASURED_BOUND, (2 * longest + tick - 1) / tick);
     if (hi > LONGEST_DELAY)
         return refuse(
@@ -64,7 +65,7 @@ bool delay_bound_all(Arena *arena, Scenario *scenario, const Nanoseconds *probed
             slowest = max_i64(slowest, probed[i + copy]);
         if (!bound(scenario, plan, slowest, choose, failure))
             return failure_wrap(failure, "%s: %s.delay", scenario->name, plan->key);
-        if (!weight_check(plan->weight, plan->delay.lo, plan->delay.hi, failure))
+        if (!weight_check(plan->weight, plan->delay.lo, delay_reach(&plan->delay), failure))
             return failure_wrap(failure, "%s: %s.weight", scenario->name, plan->key);
     }
     return true;

@@ -1,8 +1,10 @@
 #include "loop/delay_law.h"
 
+#include "loop/age_law.h"
 #include "loop/injector.h"
 
-static const double LEAST_CHANCE = 1e-13;
+// A wait that is less likely than this at a step is never met.
+static const double NEVER_MET = 1e-30;
 
 // An evaluator's injected latency, and the tick that turns it into steps.
 typedef struct {
@@ -104,99 +106,115 @@ static DelayLaw trace_law(Arena *arena, const LinkModel *link) {
     return law;
 }
 
-// F(age): the chance that a reply is seen by the step `age` after its request, if none is before
-// it.
-static double chance_seen(const LinkModel *link, int64_t age) {
-    return latency_chance_under(&link->plan->latency, link->table, (age + 1) * link->tick);
+// The chance that a reply is seen by the step `age` after its request, if none is in its way.
+static double chance_seen(const void *context, int64_t age) {
+    const LinkModel *link = context;
+    const Latency *latency = &link->plan->latency;
+    return (1 - latency->loss.good) *
+           latency_chance_under(latency, link->table, (age + 1) * link->tick);
 }
 
-// In state a, the replies of age a and more are in. Above the first state, the next one is known to
-// have been late, and nothing is known of those after it. seen[a] is F.
-static void fill_row(const double *seen, size_t states, size_t a, double *row) {
-    double before = a ? seen[a - 1] : 0, all_in = (seen[a] - before) / (1 - before);
-    if (a + 1 < states)
-        row[a + 1] = (1 - seen[a]) / (1 - before);
-    for (size_t b = a; b > 0; b--) {
-        row[b] = all_in * (1 - seen[b - 1]);
-        all_in *= seen[b - 1];
-    }
-    row[0] = all_in;
+static double certain(const void *context, int64_t age) {
+    (void)context, (void)age;
+    return 1;
 }
 
-// The age of the newest reply in order has P(age <= a) = F(a) F(a + 1) ... Raising it to a floor
-// leaves it a Markov chain, so the bound lo and the ages too rare to keep are both such a floor.
-static DelayLaw age_law(Arena *arena, const LinkModel *link, int64_t youngest, int64_t oldest) {
-    const DelayRule *rule = &link->plan->delay;
-    int64_t least = oldest;
-    for (double share = 1; least > youngest; least--) {
-        share *= chance_seen(link, least - 1);
-        if (share < LEAST_CHANCE)
-            break;
-        if (oldest - least + 1 == MAX_DELAY_STATES)
-            return other_law(rule, arena_print(arena, "%s's jitter gives over %d different delays",
-                                               link->plan->model.name, MAX_DELAY_STATES));
-    }
-    size_t states = (size_t)(oldest - least + 1);
-    double *seen = arena_doubles(arena, states),
-           *transitions = arena_doubles(arena, states * states);
-    double *chances = arena_doubles(arena, states), share = 1;
-    for (size_t a = 0; a < states; a++)
-        seen[a] = chance_seen(link, least + (int64_t)a);
-    for (size_t a = states; a--;) {
-        fill_row(seen, states, a, transitions + a * states);
-        share *= seen[a];
-        chances[a] = share * (a ? 1 - seen[a - 1] : 1);
-    }
-    return (DelayLaw){.kind = LAW_MARKOV,
-                      .use = rule->use_each ? USE_EACH_IN_ORDER : USE_LATEST,
-                      .states = states,
-                      .delays = count_from(arena, least, states),
-                      .chances = chances,
-                      .transitions = transitions,
-                      .initial = first_for_sure(arena, states)};
+static DelayLaw law_of_ages(Arena *arena, const EvaluatorPlan *plan, const ReplyAges *ages,
+                            int64_t first_request, bool is_start_exact) {
+    const DelayRule *rule = &plan->delay;
+    bool are_apart = rule->is_datagram || ages->youngest == ages->oldest;
+    if (rule->use_each && !are_apart && (rule->every > 1 || ages->oldest > rule->hi))
+        return other_law(rule,
+                         arena_print(arena, "%s's replies stay in order, and some are left out",
+                                     plan->model.name));
+    DelayLaw law = (rule->use_each && are_apart ? age_law_of_each
+                                                : age_law_of_newest)(arena, ages, first_request);
+    if (!law.states)
+        return other_law(rule, arena_print(arena, "%s's %s gives over %d different delays",
+                                           plan->model.name,
+                                           rule->every > 1     ? "`every`"
+                                           : rule->is_datagram ? "link"
+                                                               : "jitter",
+                                           MAX_DELAY_STATES));
+    law.is_start_exact &= is_start_exact;
+    return law;
+}
+
+// Of a fixed delay with `every`.
+static DelayLaw strided_law(Arena *arena, const EvaluatorPlan *plan) {
+    const DelayRule *rule = &plan->delay;
+    return law_of_ages(arena, plan, &(ReplyAges){rule, rule->lo, rule->lo, certain, NULL},
+                       delay_first_request(rule), true);
+}
+
+// Why a reply's time depends on those before it in a way that no law here has, or NULL.
+static const char *why_dependent(Arena *arena, const EvaluatorPlan *plan) {
+    const Latency *latency = &plan->latency;
+    const char *cause = latency_takes_time(&plan->compute) ? "evaluations take time"
+                        : plan->delay.in_flight            ? "requests wait for its replies"
+                        : latency->rate > 0                ? "replies queue for the link's rate"
+                                                           : NULL;
+    return cause ? arena_print(arena, "%s's %s", plan->model.name, cause) : NULL;
 }
 
 // Of a loop that keeps its tick. Requests -lo to 0 go out together, so their replies are later
 // than the law has them, unless `latest` passes them over.
 static DelayLaw clock_law(Arena *arena, const LinkModel *link, bool starts_on_time) {
-    const DelayRule *rule = &link->plan->delay;
-    const Latency *latency = &link->plan->latency;
+    const EvaluatorPlan *plan = link->plan;
+    const DelayRule *rule = &plan->delay;
+    const Latency *latency = &plan->latency;
     int64_t fastest = link->range.least / link->tick, slowest = link->range.most / link->tick;
-    int64_t youngest = max_i64(fastest, rule->lo), oldest = max_i64(slowest, rule->lo);
-    int64_t first_request = fastest - youngest;
-    bool has_backlog = rule->lo && slowest && (rule->use_each || fastest < slowest);
-    if (youngest == oldest)
-        return fixed_law(arena, oldest, first_request, starts_on_time && !has_backlog);
-    if (latency->trace)
-        return trace_law(arena, link);
-    if (latency->correlation > 0)
+    ReplyAges ages = {rule, max_i64(fastest, rule->lo), max_i64(slowest, rule->lo), chance_seen,
+                      link};
+    int64_t first_request = -delay_round_down(rule, ages.youngest - fastest);
+    bool loses = packet_loss_happens(&latency->loss), is_plain = !loses && rule->every <= 1;
+    bool has_backlog = rule->lo && slowest && (rule->use_each || fastest < slowest || !is_plain);
+    // A request that is passed over still moves an evaluator's chain on.
+    has_backlog |= first_request > delay_first_request(rule) && plan->model.problem->state_size;
+    if (why_dependent(arena, plan))
+        return other_law(rule, why_dependent(arena, plan));
+    if (ages.youngest > rule->hi)
         return other_law(rule,
-                         arena_print(arena, "%s's jitter is correlated", link->plan->model.name));
-    DelayLaw law = age_law(arena, link, youngest, oldest);
-    if (law.kind == LAW_MARKOV) {
-        law.first_request = first_request;
-        law.first_move = first_request + law.delays[0] - 1;
-        law.is_start_exact = starts_on_time && !has_backlog && law.delays[0] == youngest;
-    }
-    return law;
+                         arena_print(arena, "%s's replies all come too late", plan->model.name));
+    if (ages.youngest == ages.oldest && is_plain && !latency->trace_lost)
+        return fixed_law(arena, ages.oldest, first_request, starts_on_time && !has_backlog);
+    if (latency->trace && is_plain && !(rule->use_each && rule->is_datagram))
+        return trace_law(arena, link);
+    if (latency->trace || (latency->jitter && latency->correlation > 0) || latency->loss.to_bad > 0)
+        return other_law(rule, arena_print(arena, "%s's %s is correlated", plan->model.name,
+                                           latency->trace             ? "trace"
+                                           : latency->loss.to_bad > 0 ? "loss"
+                                                                      : "jitter"));
+    return law_of_ages(arena, plan, &ages, first_request, starts_on_time && !has_backlog);
 }
 
-// Whether the reply to a request `age` steps back may be missing when its step falls due. One that
-// comes just then holds nothing up, but is too late to be seen by a delay that follows the clock.
+// Whether the reply to a request `age` steps back, and every one that could overtake it, may be
+// missing when its step falls due. One that comes just then holds nothing up, but is too late to be
+// seen by a delay that follows the clock.
 static bool may_be_late(const LinkModel *link, int64_t age) {
-    return (link->range.most - !delay_follows_clock(&link->plan->delay)) / link->tick > age;
+    const EvaluatorPlan *plan = link->plan;
+    const PacketLoss *loss = &plan->latency.loss;
+    int64_t slack = age - (link->range.most - !delay_follows_clock(&plan->delay)) / link->tick;
+    if (plan->delay.skips_late)
+        return false;
+    if (slack < 0 || (plan->latency.trace_lost && plan->delay.is_datagram))
+        return true;
+    double after_good = loss->good + loss->to_bad * (loss->bad - loss->good);
+    double after_bad = loss->bad + loss->to_good * (loss->good - loss->bad);
+    int64_t tries = slack / delay_stride(&plan->delay);
+    return packet_loss_happens(loss) && pow(fmax(after_good, after_bad), (double)tries) > NEVER_MET;
 }
 
 // A step that waits sends its requests late, which changes every delay that follows the clock.
 static const char *why_it_waits(Arena *arena, const LinkModel *link) {
     const EvaluatorPlan *plan = link->plan;
-    if (plan->latency.packet_words)
+    if (latency_needs_packets(plan))
         return arena_print(arena, "%s's latency has \"%s\", which acts on real packets",
-                           plan->model.name, plan->latency.packet_words);
+                           plan->model.name, latency_needs_packets(plan));
     if (may_be_late(link, delay_follows_clock(&plan->delay) ? plan->delay.hi : plan->delay.lo))
         return arena_print(arena, "%s's latency can outlast its delay, so the loop waits",
                            plan->model.name);
-    return NULL;
+    return plan->delay.skips_late ? NULL : why_dependent(arena, plan);
 }
 
 // A wait for a request before 0 only moves the clock on.
@@ -206,27 +224,53 @@ static bool may_start_late(const LinkModel *link) {
            may_be_late(link, delay_follows_clock(rule) ? rule->hi - rule->lo : 0);
 }
 
+static LinkModel link_of(const Scenario *scenario, size_t i, const Nanoseconds *table) {
+    const EvaluatorPlan *plan = &scenario->evaluators[i];
+    return (LinkModel){plan, table, latency_range(&plan->latency, table), scenario->tick};
+}
+
+bool delay_laws_keep_tick(const Scenario *scenario, const Nanoseconds *const *tables) {
+    if (!scenario_follows_clock(scenario))
+        return true;
+    Arena scratch = {0};
+    bool all = true;
+    FOR_EACH_GROUP(i, scenario) {
+        LinkModel link = link_of(scenario, i, tables[i]);
+        const EvaluatorPlan *plan = link.plan;
+        all &= !why_it_waits(&scratch, &link) && !may_start_late(&link) &&
+               !latency_takes_time(&plan->compute) && !plan->delay.in_flight &&
+               (plan->delay.skips_late || !plan->latency.outage_count);
+    }
+    arena_free(&scratch);
+    return all;
+}
+
 const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
     size_t count = scenario->evaluator_count;
     LinkModel *links = arena_new(arena, LinkModel, count);
     const char *waits = NULL;
-    bool starts_on_time = true;
-    bool follows_clock = scenario_follows_clock(scenario);
+    bool starts_on_time = true, follows_clock = scenario_follows_clock(scenario);
     for (size_t i = 0; follows_clock && i < count; i += scenario->evaluators[i].model.count) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        const Nanoseconds *table = injector_table(arena, &plan->latency);
-        links[i] = (LinkModel){plan, table, latency_range(&plan->latency, table), scenario->tick};
+        const Latency *latency = &scenario->evaluators[i].latency;
+        links[i] = link_of(scenario, i, injector_table(arena, latency));
         waits = waits ? waits : why_it_waits(arena, &links[i]);
-        starts_on_time &= !may_start_late(&links[i]);
+        starts_on_time &= !may_start_late(&links[i]) && !latency->outage_count;
     }
     DelayLaw *laws = arena_new(arena, DelayLaw, count);
     for (size_t i = 0; i < count; i++) {
-        const DelayRule *rule = &scenario->evaluators[i].delay;
-        laws[i] = scenario->evaluators[i].model.copy ? laws[i - 1]
-                  : delay_is_fixed(rule)             ? fixed_law(arena, rule->hi, -rule->hi, true)
-                  : rule->kind == DELAY_DRAWN        ? drawn_law(arena, rule)
-                  : waits                            ? other_law(rule, waits)
-                                                     : clock_law(arena, &links[i], starts_on_time);
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        const DelayRule *rule = &plan->delay;
+        if (plan->model.copy)
+            laws[i] = laws[i - 1];
+        else if (delay_is_fixed(rule))
+            laws[i] = fixed_law(arena, rule->hi, -rule->hi, true);
+        else if (rule->kind == DELAY_DRAWN)
+            laws[i] = rule->every > 1 ? other_law(rule, "a drawn delay has `every`")
+                                      : drawn_law(arena, rule);
+        else if (!delay_follows_clock(rule))
+            laws[i] = strided_law(arena, plan);
+        else
+            laws[i] = waits ? other_law(rule, waits) : clock_law(arena, &links[i], starts_on_time);
         laws[i].is_coupled = waits && delay_follows_clock(rule);
     }
     return laws;

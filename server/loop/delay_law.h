@@ -42,4 +42,9 @@ typedef struct {
 // are LAW_OTHER. But cycles keep in phase, so take their joint law from `initial`. Ages that have
 // a chance under 1e-13 in all count as the next older. The scenario's delays must have their
 // bounds.
+// Outages pass, so they are no part of a law, but its start is then not exact.
 const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario);
+
+// Whether no step is ever late if any delay follows the clock, and no reply's latency hangs on when
+// another is seen. `tables` is from injector_tables.
+bool delay_laws_keep_tick(const Scenario *scenario, const Nanoseconds *const *tables);

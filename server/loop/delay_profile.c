@@ -18,8 +18,9 @@ typedef struct {
 } Tally;
 
 static Tally tally_open(Arena *arena, const EvaluatorPlan *plan) {
-    return (Tally){arena_doubles(arena, (size_t)plan->delay.hi + 1),
-                   weight_table(arena, plan->weight, 0, plan->delay.hi), plan->delay.hi, 0};
+    int64_t reach = delay_reach(&plan->delay);
+    return (Tally){arena_doubles(arena, (size_t)reach + 1),
+                   weight_table(arena, plan->weight, 0, reach), reach, 0};
 }
 
 static void tally_add(Tally *tally, Pick pick, double share) {
@@ -106,9 +107,9 @@ static Play plan_play(const Scenario *scenario, const DelayLaw *law, size_t copi
     FOR_EACH_GROUP(i, scenario)
         lead_in = max_i64(lead_in, scenario->evaluators[i].delay.hi + 1);
     if (law->period)
-        return (Play){{SEED, 0, 1}, lead_in, min_i64(law->period, LONGEST_PERIOD), 1};
+        return (Play){{SEED, .lanes = 1}, lead_in, min_i64(law->period, LONGEST_PERIOD), 1};
     size_t lanes = copies < LANE_MULTIPLE ? LANE_MULTIPLE : 1;
-    return (Play){{SEED + draw, LANE_MULTIPLE, lanes},
+    return (Play){{SEED + draw, LANE_MULTIPLE, .lanes = lanes},
                   2 * lead_in,
                   max_i64(MIN_STEPS, SAMPLES / (int64_t)(lanes * copies)),
                   1};
@@ -138,7 +139,7 @@ const DelayProfile *delay_profiles_opening(Arena *arena, const Scenario *scenari
                                            uint32_t draw) {
     Miniature each = miniature_make(arena, scenario, NULL, 0);
     return play(arena, &each.scenario,
-                (Play){{SEED + draw, LANE_MULTIPLE, OPENING_LANES}, 0, 1, steps});
+                (Play){{SEED + draw, LANE_MULTIPLE, .lanes = OPENING_LANES}, 0, 1, steps});
 }
 
 double delay_profiles_cost(const Scenario *scenario, const DelayLaw *laws, size_t opening_steps) {

@@ -31,16 +31,14 @@ DelayDraws draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths) {
     while (draws.mask <= -draws.first)
         draws.mask = 2 * draws.mask + 1;
     draws.states = arena_new(arena, int32_t, slots_of(&draws) * paths.lanes);
-    if (draws.rule.use_each) {
-        draws.newest = arena_new(arena, int32_t, slots_of(&draws) * paths.lanes);
-        draws.older = arena_new(arena, int32_t, slots_of(&draws) * paths.lanes);
-        draws.lists = arena_new(arena, int32_t, 2 * pick_list_capacity(&draws.rule) * paths.lanes);
-    }
+    draws.delays = arena_new(arena, int32_t, paths.lanes);
+    if (draws.rule.use_each)
+        draws.each = bookings_open(arena, &draws.rule, paths.lanes);
     draws_rewind(&draws, 0);
     return draws;
 }
 
-static const int32_t *draw_states(DelayDraws *draws, int64_t time) {
+KERNEL_PART const int32_t *draw_states(DelayDraws *draws, int64_t time) {
     const DelayValues *values = draws->rule.values;
     const int32_t *before = at_time(draws, draws->states, time - 1);
     int32_t *restrict states = at_time(draws, draws->states, time);
@@ -64,59 +62,55 @@ static const int32_t *draw_states(DelayDraws *draws, int64_t time) {
     return states;
 }
 
-static int32_t delay_of(const DelayRule *rule, int32_t state) {
-    return (int32_t)(rule->values ? rule->values->delays[state] : rule->lo + state);
+KERNEL static const int32_t *draw_delays(DelayDraws *draws, int64_t time) {
+    const DelayRule rule = draws->rule;
+    const int32_t *states = draw_states(draws, time);
+    int32_t *restrict delays = draws->delays;
+    size_t lanes = draws->lanes;
+    for (size_t lane = 0; !rule.values && lane < lanes; lane++)
+        delays[lane] = (int32_t)rule.lo + states[lane];
+    for (size_t lane = 0; rule.values && lane < lanes; lane++)
+        delays[lane] = (int32_t)rule.values->delays[states[lane]];
+    return delays;
 }
 
 // Draws for request k, and books its reply for the step that will use it, if that is n or later.
 static void book(DelayDraws *draws, int64_t k, int64_t n) {
-    const int32_t *states = draw_states(draws, k);
-    int32_t *older = at_time(draws, draws->older, k);
-    for (size_t lane = 0; lane < draws->lanes; lane++) {
-        int32_t delay = delay_of(&draws->rule, states[lane]);
-        if (delay == NO_REPLY || k + delay < n)
-            continue;
-        int32_t *newest = at_time(draws, draws->newest, k + delay) + lane;
-        older[lane] = *newest;
-        *newest = delay;
-    }
+    const int32_t *delays = draw_delays(draws, k);
+    if (delay_sends(&draws->rule, k))
+        bookings_add(&draws->each, k, delays, n);
 }
 
-static void pick_each(DelayDraws *draws, int64_t n, Pick *picks) {
-    size_t capacity = pick_list_capacity(&draws->rule);
-    int32_t *newest = at_time(draws, draws->newest, n);
-    int32_t *lists = draws->lists + (size_t)(n & 1) * draws->lanes * capacity;
-    book(draws, n, n);
-    for (size_t lane = 0; lane < draws->lanes; lane++) {
-        int32_t *list = lists + lane * capacity, count = 0;
-        for (int32_t delay = newest[lane]; delay != NO_REPLY;
-             delay = at_time(draws, draws->older, n - delay)[lane])
-            list[count++] = delay;
-        newest[lane] = NO_REPLY;
-        picks[lane] = (Pick){count ? list[0] : (int32_t)draws->rule.hi, count,
-                             count && list[count - 1] - list[0] >= count ? list : NULL};
-    }
-}
-
+// A request that was not sent gives way to the one before it that was.
 static void pick_latest(DelayDraws *draws, int64_t n, Pick *restrict picks) {
-    const DelayRule rule = draws->rule;
-    const int32_t *states = draw_states(draws, n);
-    for (size_t lane = 0; lane < draws->lanes; lane++) {
-        int32_t delay = delay_of(&rule, states[lane]);
-        picks[lane] = (Pick){delay == NO_REPLY ? (int32_t)rule.hi : delay, delay != NO_REPLY, NULL};
+    const int32_t *delays = draw_delays(draws, n), none = (int32_t)draws->rule.hi;
+    size_t lanes = draws->lanes;
+    for (size_t lane = 0; lane < lanes; lane++)
+        picks[lane] =
+            (Pick){delays[lane] == NO_REPLY ? none : delays[lane], delays[lane] != NO_REPLY, NULL};
+    for (size_t lane = 0; draws->rule.every > 1 && lane < lanes; lane++) {
+        int64_t k = delay_round_down(&draws->rule, n - picks[lane].delay);
+        picks[lane] = k < delay_first_request(&draws->rule)
+                          ? (Pick){.delay = none}
+                          : (Pick){(int32_t)(n - k), picks[lane].count, NULL};
     }
 }
 
 void draws_pick(DelayDraws *draws, int64_t n, Pick *picks) {
-    if (draws->rule.kind == DELAY_DRAWN)
-        (draws->rule.use_each ? pick_each : pick_latest)(draws, n, picks);
+    if (draws->rule.kind != DELAY_DRAWN)
+        return;
+    if (draws->rule.use_each) {
+        book(draws, n, n);
+        bookings_pick(&draws->each, n, (int32_t)draws->rule.hi, picks);
+    } else {
+        pick_latest(draws, n, picks);
+    }
 }
 
-void draws_copy_lane(DelayDraws *draws, size_t from, size_t to) {
-    int32_t *rings[] = {draws->states, draws->newest, draws->older};
-    for (size_t i = 0; i < COUNT_OF(rings); i++)
-        if (rings[i])
-            COPY_LANE(rings[i], slots_of(draws), draws->lanes, from, to);
+void draws_copy(DelayDraws *to, size_t to_lane, const DelayDraws *from, size_t from_lane) {
+    COPY_BETWEEN(to->states, to_lane, from->states, from_lane, slots_of(to), to->lanes);
+    if (to->rule.use_each)
+        bookings_copy(&to->each, to_lane, &from->each, from_lane);
 }
 
 // All draws that bear on step n follow from the chain's state before the first of them.
@@ -131,8 +125,8 @@ void draws_archive(DelayDraws *draws, int64_t n, Archive *archive) {
 }
 
 void draws_rewind(DelayDraws *draws, int64_t n) {
-    for (size_t at = 0; draws->newest && at < slots_of(draws) * draws->lanes; at++)
-        draws->newest[at] = NO_REPLY;
+    if (draws->each.lanes)
+        bookings_clear(&draws->each);
     for (int64_t k = n + draws->first; k < n; k++)
         book(draws, k, n);
 }

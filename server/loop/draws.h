@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/archive.h"
-#include "loop/pick.h"
+#include "loop/bookings.h"
 
 typedef struct {
     DelayRule rule;
@@ -11,13 +11,10 @@ typedef struct {
     int64_t first; // the time of the first draw
     Random random;
 
-    // Rings of [time & mask][lanes]. With `each`, a step's replies form a linked list of delays
-    // that ends with NO_REPLY, so that a step costs the same however far apart lo and hi are.
     int64_t mask;
-    int32_t *states; // by the time of the draw: which of the values it gave
-    int32_t *newest; // by step
-    int32_t *older;  // by request
-    int32_t *lists;  // for the picks, [step & 1][lanes][pick_list_capacity]
+    int32_t *states; // [time of the draw & mask][lanes]: which of the values it gave
+    int32_t *delays; // [lanes]
+    Bookings each;
 } DelayDraws;
 
 // The most memory that the scenario's draws take for each lane.
@@ -30,7 +27,7 @@ DelayDraws draws_open(Arena *arena, const EvaluatorPlan *plan, Paths paths);
 // reply has the delay hi.
 void draws_pick(DelayDraws *draws, int64_t n, Pick *picks);
 
-void draws_copy_lane(DelayDraws *draws, size_t from, size_t to);
+void draws_copy(DelayDraws *to, size_t to_lane, const DelayDraws *from, size_t from_lane);
 
 // For one lane whose last pick was that of step n. After restoring, call draws_rewind.
 void draws_archive(DelayDraws *draws, int64_t n, Archive *archive);

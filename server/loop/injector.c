@@ -35,29 +35,72 @@ const Nanoseconds *injector_table(Arena *arena, const Latency *latency) {
 }
 
 const Nanoseconds *const *injector_tables(Arena *arena, const Scenario *scenario) {
-    const Nanoseconds **tables = arena_new(arena, const Nanoseconds *, scenario->evaluator_count);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        tables[i] = plan->model.copy ? tables[i - 1] : injector_table(arena, &plan->latency);
+    size_t count = scenario->evaluator_count;
+    const Nanoseconds **tables = arena_new(arena, const Nanoseconds *, 2 * count);
+    for (size_t at = 0; at < 2 * count; at++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[at % count];
+        tables[at] = plan->model.copy
+                         ? tables[at - 1]
+                         : injector_table(arena, at < count ? &plan->latency : &plan->compute);
     }
     return tables;
 }
 
+double message_bytes(const EvaluatorPlan *plan) {
+    enum { FIELDS = 20, UDP_HEADERS = 42, TCP_HEADERS = 66, SEGMENT = 1448 };
+    double bytes = (double)(plan->model.problem->dimension * sizeof(double) + FIELDS);
+    return bytes + (plan->delay.is_datagram ? UDP_HEADERS : TCP_HEADERS * ceil(bytes / SEGMENT));
+}
+
+Nanoseconds latency_sending_time(const EvaluatorPlan *plan) {
+    double seconds = plan->latency.rate > 0 ? 8 * message_bytes(plan) / plan->latency.rate : 0;
+    return llround(fmin(seconds * SECOND, 1e15));
+}
+
+static Injector open_as(Arena *arena, const EvaluatorPlan *plan, Latency latency,
+                        const Nanoseconds *table, RandomStream stream) {
+    Paths paths = stream.paths;
+    Injector injector = {latency,
+                         table,
+                         delay_first_request(&plan->delay),
+                         paths.lanes,
+                         .quantiles = arena_new(arena, int64_t, paths.lanes),
+                         .offsets = arena_new(arena, size_t, paths.lanes),
+                         .is_bad = arena_new(arena, int64_t, paths.lanes),
+                         .busy_until = arena_new(arena, Nanoseconds, paths.lanes)};
+    if (latency.jitter || latency.trace)
+        injector.random = random_open(arena, stream, 1);
+    for (size_t lane = !paths.first && !plan->model.copy; latency.trace && lane < paths.lanes;
+         lane++)
+        injector.offsets[lane] =
+            latency.starts_in_turn
+                ? paths.first + lane
+                : (size_t)(random_draw(&injector.random, 0)[lane] * (double)latency.trace_length);
+    return injector;
+}
+
 Injector injector_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
                        Paths paths) {
-    RandomStream stream = {paths, plan->model.stream, RANDOM_LATENCY, RANDOM_UNIFORM};
-    Injector injector = {.latency = plan->latency.is_real ? (Latency){0} : plan->latency,
-                         .table = table,
-                         .first_request = delay_first_request(&plan->delay),
-                         .random = random_open(arena, stream, 1),
-                         .quantiles = arena_new(arena, int64_t, paths.lanes),
-                         .offsets = arena_new(arena, size_t, paths.lanes)};
-    const double *uniform = random_draw(&injector.random, 0);
-    for (size_t lane = paths.first ? 0 : 1; lane < paths.lanes; lane++)
-        injector.offsets[lane] = plan->latency.starts_in_turn
-                                     ? paths.first + lane
-                                     : (size_t)(uniform[lane] * (double)plan->latency.trace_length);
+    const Latency *latency = &plan->latency;
+    // netem has no outages, so those are always injected.
+    Latency injected = latency->is_real ? (Latency){.outages = latency->outages,
+                                                    .outage_count = latency->outage_count}
+                                        : *latency;
+    Injector injector =
+        open_as(arena, plan, injected, table,
+                (RandomStream){paths, plan->model.stream, RANDOM_LATENCY, RANDOM_UNIFORM});
+    injector.is_datagram = plan->delay.is_datagram;
+    injector.sending = latency->is_real ? 0 : latency_sending_time(plan);
+    if (packet_loss_happens(&injected.loss))
+        injector.losses = random_open(
+            arena, (RandomStream){paths, plan->model.stream, RANDOM_LOSS, RANDOM_UNIFORM}, 2);
     return injector;
+}
+
+Injector injector_open_compute(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
+                               Paths paths) {
+    return open_as(arena, plan, plan->compute, table,
+                   (RandomStream){paths, plan->model.stream, RANDOM_COMPUTE, RANDOM_UNIFORM});
 }
 
 // It never falls as the quantile rises.
@@ -86,33 +129,83 @@ static void draw_jitter(Injector *injector, int64_t k, size_t lanes, Nanoseconds
     }
 }
 
-void injector_draw(Injector *injector, int64_t k, const Nanoseconds *sent, Nanoseconds *added) {
+static Nanoseconds play_trace(const Injector *injector, int64_t k, Nanoseconds leaves,
+                              size_t lane) {
     const Latency *latency = &injector->latency;
-    size_t lanes = injector->random.stream.paths.lanes;
-    if (latency->jitter) {
-        draw_jitter(injector, k, lanes, added);
-        return;
-    }
-    for (size_t lane = 0; !latency->trace && lane < lanes; lane++)
-        added[lane] = latency->delay;
-    for (size_t lane = 0; latency->trace && lane < lanes; lane++) {
-        int64_t place =
-            latency->interval ? sent[lane] / latency->interval : k - injector->first_request;
-        size_t at = ((size_t)place + injector->offsets[lane]) % latency->trace_length;
-        added[lane] = latency->trace[at];
-        // All the replies of an outage are held until the same moment.
-        if (latency->trace_lost && latency->trace_lost[at] && latency->interval)
-            added[lane] -= max_i64(sent[lane], 0) % latency->interval;
+    int64_t place = latency->interval ? leaves / latency->interval : k - injector->first_request;
+    size_t at = ((size_t)place + injector->offsets[lane]) % latency->trace_length;
+    if (!latency->trace_lost || !latency->trace_lost[at])
+        return latency->trace[at];
+    if (injector->is_datagram)
+        return LOST;
+    // All the replies of an outage are held until the same moment.
+    return latency->trace[at] - (latency->interval ? max_i64(leaves, 0) % latency->interval : 0);
+}
+
+static void draw_losses(Injector *injector, int64_t k, Nanoseconds *added) {
+    const PacketLoss loss = injector->latency.loss;
+    const double *uniform = random_draw(&injector->losses, k), *moves = uniform + injector->lanes;
+    for (size_t lane = 0; lane < injector->lanes; lane++) {
+        bool is_bad = injector->is_bad[lane];
+        added[lane] = uniform[lane] < (is_bad ? loss.bad : loss.good) ? LOST : added[lane];
+        injector->is_bad[lane] = is_bad != (moves[lane] < (is_bad ? loss.to_good : loss.to_bad));
     }
 }
 
-void injector_copy_lane(Injector *injector, size_t from, size_t to) {
-    injector->quantiles[to] = injector->quantiles[from];
-    injector->offsets[to] = injector->offsets[from];
+// How much of an outage is left at this time, or 0.
+static Nanoseconds outage_left(const Latency *latency, Nanoseconds time) {
+    size_t low = 0, high = latency->outage_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (latency->outages[middle].to <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < latency->outage_count && latency->outages[low].from <= time
+               ? latency->outages[low].to - time
+               : 0;
+}
+
+// As in netem, a limit on the rate sends replies one after another, once their delay is over.
+static Nanoseconds pass_link(Injector *injector, Nanoseconds leaves, Nanoseconds added,
+                             size_t lane) {
+    Nanoseconds held = outage_left(&injector->latency, leaves);
+    if (added == LOST || (held && injector->is_datagram))
+        return LOST;
+    if (!injector->sending)
+        return held + added;
+    Nanoseconds *busy_until = &injector->busy_until[lane];
+    *busy_until = max_i64(*busy_until, leaves + held + added) + injector->sending;
+    return *busy_until - leaves;
+}
+
+void injector_draw(Injector *injector, int64_t k, const Nanoseconds *leaves, Nanoseconds *added) {
+    const Latency *latency = &injector->latency;
+    size_t lanes = injector->lanes;
+    if (latency->jitter)
+        draw_jitter(injector, k, lanes, added);
+    for (size_t lane = 0; !latency->jitter && lane < lanes; lane++)
+        added[lane] = latency->trace ? play_trace(injector, k, leaves[lane], lane) : latency->delay;
+    if (injector->losses.width)
+        draw_losses(injector, k, added);
+    for (size_t lane = 0; (injector->sending || latency->outage_count) && lane < lanes; lane++)
+        added[lane] = pass_link(injector, leaves[lane], added[lane], lane);
+}
+
+void injector_copy(Injector *to, size_t to_lane, const Injector *from, size_t from_lane) {
+    to->quantiles[to_lane] = from->quantiles[from_lane];
+    to->offsets[to_lane] = from->offsets[from_lane];
+    to->is_bad[to_lane] = from->is_bad[from_lane];
+    to->busy_until[to_lane] = from->busy_until[from_lane];
 }
 
 void injector_archive(Injector *injector, Archive *archive) {
     archive_integer(archive, "injector.quantile", injector->quantiles, 0, (1 << JITTER_BITS) - 1);
+    if (injector->losses.width)
+        archive_integer(archive, "injector.is_bad", injector->is_bad, 0, 1);
+    if (injector->sending)
+        archive_count(archive, "injector.busy_until", injector->busy_until);
 }
 
 double latency_chance_under(const Latency *latency, const Nanoseconds *table, Nanoseconds time) {
@@ -150,17 +243,29 @@ Nanoseconds latency_longest(const Latency *latency) {
 }
 
 bool latency_is_steady(const Latency *latency) {
-    return !latency->jitter && !latency->trace;
+    return !latency->jitter && !latency->trace && !packet_loss_happens(&latency->loss);
+}
+
+bool latency_takes_time(const Latency *latency) {
+    return latency->delay || latency->ceiling || latency->rate > 0 || latency->outage_count ||
+           !latency_is_steady(latency);
+}
+
+const char *latency_needs_packets(const EvaluatorPlan *plan) {
+    bool is_resent = packet_loss_happens(&plan->latency.loss) && !plan->delay.is_datagram;
+    return plan->latency.packet_words ? plan->latency.packet_words : is_resent ? "loss" : NULL;
 }
 
 bool latency_check_injectable(const Scenario *scenario, Failure *failure) {
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+    FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        if (plan->latency.packet_words && !plan->latency.is_real)
+        if (latency_needs_packets(plan) && !plan->latency.is_real)
             return refuse(failure,
-                          "%s: %s.latency: only real packets can honour \"%s\": use `lagloop run "
-                          "--netem`, or remove it",
-                          scenario->name, plan->model.name, plan->latency.packet_words);
+                          "%s: %s.latency: only real packets can honour \"%s\"%s: use `lagloop run "
+                          "--netem`, or %s",
+                          scenario->name, plan->key, latency_needs_packets(plan),
+                          plan->latency.packet_words ? "" : " over TCP",
+                          plan->latency.packet_words ? "remove it" : "set `transport` to \"udp\"");
     }
     return true;
 }

@@ -1,19 +1,29 @@
 #include "loop/iterate.h"
 
 #include "formula/weight.h"
+#include "loop/injector.h"
 #include "model/lanes.h"
+
+#include <string.h>
+
+// With no `compute`, a simulated evaluator passes over no request.
+int64_t iterate_reach_of(const EvaluatorPlan *plan) {
+    DelayRule rule = plan->delay;
+    rule.takes_newest &= latency_takes_time(&plan->compute);
+    return delay_reach(&rule);
+}
 
 int64_t iterate_reach(const Scenario *scenario) {
     int64_t reach = 0;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        reach = max_i64(reach, scenario->evaluators[i].delay.hi);
+        reach = max_i64(reach, iterate_reach_of(&scenario->evaluators[i]));
     return reach;
 }
 
 double iterate_vectors(const Scenario *scenario, int64_t history) {
     int64_t vectors = history + 2 + (scenario->momentum > 0);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
-        vectors += scenario->evaluators[i].delay.hi + 1;
+        vectors += iterate_reach_of(&scenario->evaluators[i]) + 1;
     return (double)vectors;
 }
 
@@ -25,26 +35,44 @@ static void turn(Ring *ring) {
     ring->newest_slot = ring->newest_slot + 1 < ring->depth ? ring->newest_slot + 1 : 0;
 }
 
+Iterate iterate_open_with(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
+                          int64_t history, ReplyStore store) {
+    size_t width = dimension * lanes;
+    Iterate iterate = {
+        .alpha = scenario->alpha,
+        .momentum = scenario->momentum,
+        .dimension = dimension,
+        .lanes = lanes,
+        .evaluator_count = scenario->evaluator_count,
+        .theta = open_ring(arena, width, max_i64(history, scenario->momentum > 0)),
+        .terms = arena_new(arena, UpdateTerm, scenario->evaluator_count),
+    };
+    size_t widest = width;
+    for (size_t i = 0, next = 0; i < iterate.evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        UpdateTerm *term = &iterate.terms[i];
+        *term = (UpdateTerm){plan->gain, .is_fixed = delay_is_fixed(&plan->delay), .copies = 1};
+        if (plan->weight)
+            term->weights = plan->model.copy
+                                ? term[-1].weights
+                                : weight_table(arena, plan->weight, 0, delay_reach(&plan->delay));
+        if (store == REPLIES_ELSEWHERE || i < next)
+            continue;
+        if (store == REPLIES_IN_BATCHES && plan_copies_are_alike(plan))
+            term->copies = plan_batch(plan);
+        term->replies = open_ring(arena, width * term->copies, iterate_reach_of(plan));
+        widest = max_size(widest, term->replies.width);
+        next = i + term->copies;
+    }
+    iterate.places = arena_new(arena, size_t, widest / dimension);
+    iterate.gathered = arena_doubles(arena, widest);
+    iterate.scaled = widest > width ? arena_doubles(arena, widest) : NULL;
+    return iterate;
+}
+
 Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
                      int64_t history) {
-    size_t width = dimension * lanes;
-    Iterate iterate = {.alpha = scenario->alpha,
-                       .momentum = scenario->momentum,
-                       .dimension = dimension,
-                       .lanes = lanes,
-                       .evaluator_count = scenario->evaluator_count,
-                       .theta = open_ring(arena, width, max_i64(history, scenario->momentum > 0)),
-                       .terms = arena_new(arena, UpdateTerm, scenario->evaluator_count),
-                       .gathered = arena_doubles(arena, width)};
-    for (size_t i = 0; i < iterate.evaluator_count; i++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        const DelayRule *rule = &plan->delay;
-        const double *weights = !plan->weight      ? NULL
-                                : plan->model.copy ? iterate.terms[i - 1].weights
-                                                   : weight_table(arena, plan->weight, 0, rule->hi);
-        iterate.terms[i] = (UpdateTerm){plan->gain, weights, open_ring(arena, width, rule->hi)};
-    }
-    return iterate;
+    return iterate_open_with(arena, scenario, dimension, lanes, history, REPLIES_IN_RINGS);
 }
 
 static double weight_of(const UpdateTerm *term, int32_t delay) {
@@ -69,21 +97,23 @@ static void sum_lane(const UpdateTerm *term, Pick pick, size_t lane, size_t lane
 static const double *gather(Iterate *iterate, const UpdateTerm *term, const Pick *picks,
                             size_t stride) {
     const Ring ring = term->replies;
-    size_t lanes = iterate->lanes, alike = stride ? 1 : lanes;
+    size_t lanes = iterate->lanes * term->copies, alike = stride && !term->is_fixed ? 1 : lanes;
     while (alike < lanes && pick_repeats(picks[alike], *picks))
         alike++;
     if (alike == lanes && picks->count == 1 && !term->weights)
         return ring_back(&ring, picks->delay);
     double *restrict sum = iterate->gathered;
+    size_t *restrict places = iterate->places, odd = 0;
     for (size_t lane = 0; lane < lanes; lane++) {
-        Pick pick = picks[lane * stride];
-        const double *newest = ring_back(&ring, pick.delay);
-        if (pick.count == 1 && !term->weights)
-            for (size_t at = lane; at < ring.width; at += lanes)
-                sum[at] = newest[at];
-        else
-            sum_lane(term, pick, lane, lanes, sum);
+        places[lane] = (size_t)ring_slot(&ring, picks[lane * stride].delay) * ring.width + lane;
+        odd += picks[lane * stride].count != 1;
     }
+    for (size_t row = 0; !term->weights && odd < lanes && row < ring.width; row += lanes)
+        for (size_t lane = 0; lane < lanes; lane++)
+            sum[row + lane] = ring.values[row + places[lane]];
+    for (size_t lane = 0; (odd || term->weights) && lane < lanes; lane++)
+        if (picks[lane * stride].count != 1 || term->weights)
+            sum_lane(term, picks[lane * stride], lane, lanes, sum);
     return iterate->gathered;
 }
 
@@ -94,26 +124,79 @@ static void carry_on(const double *earlier, const double *before, double momentu
         after[at] = before[at] + momentum * (before[at] - earlier[at]);
 }
 
-static void step(Iterate *iterate, const Pick *picks, size_t stride) {
-    double alpha = step_size(&iterate->alpha, iterate->n);
-    const double *base = iterate_theta(iterate);
+// Returns what the replies are added to, on the way to the new theta.
+static const double *begin_step(Iterate *iterate) {
+    const double *before = iterate_theta(iterate);
     const double *earlier = iterate->momentum > 0 ? ring_back(&iterate->theta, 1) : NULL;
     turn(&iterate->theta);
-    double *after = iterate_theta(iterate);
-    if (earlier) {
-        carry_on(earlier, base, iterate->momentum, iterate->theta.width, after);
-        base = after;
-    }
-    for (size_t i = 0; i < iterate->evaluator_count; i++, base = after) {
-        UpdateTerm *term = &iterate->terms[i];
-        const double *y = gather(iterate, term, picks + (stride ? i * iterate->lanes : i), stride);
-        matrix_apply(&term->gain, alpha, y, base, after, iterate->lanes);
-        turn(&term->replies);
-    }
+    if (!earlier)
+        return before;
+    carry_on(earlier, before, iterate->momentum, iterate->theta.width, iterate_theta(iterate));
+    return iterate_theta(iterate);
+}
+
+static void end_step(Iterate *iterate) {
     if (iterate->kick != 0)
-        after[0] += iterate->kick;
+        iterate_theta(iterate)[0] += iterate->kick;
     iterate->kick = 0;
     iterate->n++;
+}
+
+// In the copies' order, which gives the bits of adding them one at a time.
+static void add_copies(Iterate *iterate, const UpdateTerm *term, double alpha, const double *y,
+                       const double *base) {
+    double *after = iterate_theta(iterate), *scaled = iterate->scaled;
+    matrix_apply(&term->gain, alpha, y, NULL, scaled, term->copies);
+    for (size_t j = 0; j < iterate->dimension; j++, scaled += term->copies) {
+        double sum = base[j];
+        for (size_t copy = 0; copy < term->copies; copy++)
+            sum += scaled[copy];
+        after[j] = sum;
+    }
+}
+
+static void step(Iterate *iterate, const Pick *picks, size_t stride) {
+    double alpha = step_size(&iterate->alpha, iterate->n);
+    const double *base = begin_step(iterate);
+    double *after = iterate_theta(iterate);
+    for (size_t i = 0; i < iterate->evaluator_count; i += iterate->terms[i].copies, base = after) {
+        UpdateTerm *term = &iterate->terms[i];
+        const double *y = gather(iterate, term, picks + (stride ? i * iterate->lanes : i),
+                                 stride || term->copies > 1);
+        if (term->copies > 1)
+            add_copies(iterate, term, alpha, y, base);
+        else
+            matrix_apply(&term->gain, alpha, y, base, after, iterate->lanes);
+        turn(&term->replies);
+    }
+    end_step(iterate);
+}
+
+// The weighted sum of one evaluator's uses.
+static const double *sum_uses(Iterate *iterate, const Use *uses, size_t count) {
+    const UpdateTerm *term = &iterate->terms[uses->evaluator];
+    if (count == 1 && !term->weights)
+        return uses->reply;
+    double *restrict sum = memset(iterate->gathered, 0, iterate->dimension * sizeof *sum);
+    for (const Use *use = uses; use < uses + count; use++)
+        for (size_t j = 0; j < iterate->dimension; j++)
+            sum[j] += weight_of(term, use->delay) * use->reply[j];
+    return sum;
+}
+
+void iterate_step_uses(Iterate *iterate, const Use *uses, size_t count) {
+    double alpha = step_size(&iterate->alpha, iterate->n);
+    const double *base = begin_step(iterate);
+    double *after = iterate_theta(iterate);
+    for (size_t first = 0, end = 0; first < count; first = end, base = after) {
+        while (end < count && uses[end].evaluator == uses[first].evaluator)
+            end++;
+        matrix_apply(&iterate->terms[uses[first].evaluator].gain, alpha,
+                     sum_uses(iterate, uses + first, end - first), base, after, 1);
+    }
+    if (base != after)
+        memcpy(after, base, iterate->dimension * sizeof *after);
+    end_step(iterate);
 }
 
 void iterate_step(Iterate *iterate, const Pick *picks) {

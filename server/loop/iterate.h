@@ -2,6 +2,7 @@
 //                          + alpha[n] * sum over the replies picked of gain * weight(delay) * reply
 #pragma once
 
+#include "loop/request_queue.h"
 #include "loop/schedule.h"
 
 // The last `depth` vectors of a sequence.
@@ -15,7 +16,9 @@ typedef struct {
 typedef struct {
     Matrix gain;
     const double *weights; // by delay, or NULL for 1
-    Ring replies;          // to requests n - hi to n
+    bool is_fixed;         // all lanes have the same pick
+    size_t copies; // with one lane, so many from this one on may share the ring as its lanes
+    Ring replies;  // to the requests from the longest delay back up to n
 } UpdateTerm;
 
 typedef struct {
@@ -25,11 +28,13 @@ typedef struct {
     int64_t n;
     Ring theta;
     UpdateTerm *terms; // [evaluator]
-    double *gathered;
+    double *gathered, *scaled;
+    size_t *places;
     double kick; // the next step adds this to the first component of a single lane
 } Iterate;
 
-// The longest delay that any evaluator may have.
+// The longest delay that an evaluator may have, and that any may.
+int64_t iterate_reach_of(const EvaluatorPlan *plan);
 int64_t iterate_reach(const Scenario *scenario);
 
 // The memory that iterate_open needs for each lane and dimension, in vectors.
@@ -39,6 +44,19 @@ double iterate_vectors(const Scenario *scenario, int64_t history);
 // scenario's, except in a growth meter.
 Iterate iterate_open(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
                      int64_t history);
+
+// Where replies are kept.
+typedef enum {
+    REPLIES_IN_RINGS,
+    REPLIES_IN_BATCHES, // for one lane: the same, with alike copies side by side
+    REPLIES_ELSEWHERE,  // for one lane, and iterate_step_uses
+} ReplyStore;
+
+Iterate iterate_open_with(Arena *arena, const Scenario *scenario, size_t dimension, size_t lanes,
+                          int64_t history, ReplyStore store);
+
+// Makes step n with these replies, which are in the order of Scheduler.uses.
+void iterate_step_uses(Iterate *iterate, const Use *uses, size_t count);
 
 // Makes step n with picks[evaluator] for all lanes.
 void iterate_step(Iterate *iterate, const Pick *picks);

@@ -1,5 +1,7 @@
 #include "loop/losses.h"
 
+#include "loop/iterate.h"
+
 #include <string.h>
 
 static double *unknowns(Arena *arena, size_t count) {
@@ -18,7 +20,7 @@ Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes) {
                      .masks = arena_new(arena, int64_t, scenario->evaluator_count),
                      .used = unknowns(arena, scenario->evaluator_count * lanes)};
     for (size_t i = 0; i < losses.evaluator_count; i++) {
-        size_t slots = delay_ring_slots(&scenario->evaluators[i].delay);
+        size_t slots = ring_slots(iterate_reach_of(&scenario->evaluators[i]));
         losses.masks[i] = (int64_t)slots - 1;
         losses.reported[i] = unknowns(arena, slots * lanes);
     }
@@ -41,6 +43,11 @@ void losses_use(Losses *losses, int64_t n, const Pick *picks, bool by_lane) {
             if (pick.count)
                 losses->used[i * lanes + lane] = reported_with(losses, i, n - pick.delay)[lane];
         }
+}
+
+void losses_take_uses(Losses *losses, const Use *uses, size_t count) {
+    for (size_t j = 0; losses->evaluator_count && j < count; j++)
+        losses->used[uses[j].evaluator] = uses[j].request->loss;
 }
 
 double losses_mean(const Losses *losses, size_t lane) {

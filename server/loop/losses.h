@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/archive.h"
-#include "loop/pick.h"
+#include "loop/request_queue.h"
 
 typedef struct {
     size_t evaluator_count, lanes; // no evaluators, if the problem is not of this kind
@@ -19,6 +19,9 @@ void losses_report(Losses *losses, size_t i, int64_t k, const double *loss);
 
 // Step n used picks[evaluator], or with `by_lane` picks[evaluator][lane].
 void losses_use(Losses *losses, int64_t n, const Pick *picks, bool by_lane);
+
+// The same for one lane whose requests carry their losses.
+void losses_take_uses(Losses *losses, const Use *uses, size_t count);
 
 double losses_mean(const Losses *losses, size_t lane);
 

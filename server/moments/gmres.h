@@ -14,6 +14,6 @@ typedef struct {
     double tolerance; // of the residual, as a share of b
 } LinearOperator;
 
-// True once the residual, worked out afresh, is within the tolerance or the rounding of x. The matrix must have
-// a norm near 1.
+// True once the residual, worked out afresh, is within the tolerance or the rounding of x. The
+// matrix must have a norm near 1.
 bool gmres_solve(const LinearOperator *matrix, const double *b, double *x, Effort *effort);

@@ -11,7 +11,7 @@ typedef struct {
     Arena *arena;
     JumpSystem *system;
     bool is_homogeneous;
-    const int64_t *ramp; // 0, 1, 2, ...
+    const int64_t *ramp;    // 0, 1, 2, ...
     const double **squares; // of each term's weights
 } Builder;
 
@@ -153,14 +153,17 @@ static size_t copies_of(const RandomTerm *term) {
 }
 
 // Takes e's rows of a matrix.
-static void put_factor(const JumpSystem *system, double scale, const double *matrix, double *factor) {
+static void put_factor(const JumpSystem *system, double scale, const double *matrix,
+                       double *factor) {
     for (int k = 0, p = system->loop->dimension; k < p * system->size; k++)
         factor[k] = scale * matrix[k / p * system->size + k % p];
 }
 
-// Each copy's reply is an equal share of the matrix, its own deviation, and its own noise. The slots
-// hold the sum of those noises, whose covariance is the sum of theirs, and e responds to each alike.
-static ReplyFactors reply_factors(const Builder *builder, const RandomTerm *term, const double *reply) {
+// Each copy's reply is an equal share of the matrix, its own deviation, and its own noise. The
+// slots hold the sum of those noises, whose covariance is the sum of theirs, and e responds to each
+// alike.
+static ReplyFactors reply_factors(const Builder *builder, const RandomTerm *term,
+                                  const double *reply) {
     const JumpSystem *system = builder->system;
     size_t entries = (size_t)system->loop->dimension * system->size, count = 0;
     double share = 1 / (double)copies_of(term);
@@ -172,7 +175,8 @@ static ReplyFactors reply_factors(const Builder *builder, const RandomTerm *term
         Arena scratch = {0};
         Builder passing = *builder;
         passing.arena = &scratch;
-        put_factor(system, 1, affine_matrix(&passing, term->deviations[i].matrix, term->deviations[i].offset),
+        put_factor(system, 1,
+                   affine_matrix(&passing, term->deviations[i].matrix, term->deviations[i].offset),
                    factors + count++ * entries);
         arena_free(&scratch);
     }
@@ -183,7 +187,8 @@ static Tap drawn_tap(const Builder *builder, const RandomTerm *term, const doubl
     const DelayLaw *law = &term->law;
     size_t span = (size_t)builder->system->reach + 1;
     int64_t *delays = arena_new(builder->arena, int64_t, law->states);
-    double *weights = arena_doubles(builder->arena, span), *squares = arena_doubles(builder->arena, span);
+    double *weights = arena_doubles(builder->arena, span),
+           *squares = arena_doubles(builder->arena, span);
     for (size_t state = 0; state < law->states; state++)
         if (law->delays[state] != NO_REPLY)
             weights[law->delays[state]] += law->chances[state];
@@ -216,8 +221,12 @@ static Tap waiting_tap(const Builder *builder, const RandomTerm *term, const dou
     JumpSystem *system = builder->system;
     double *into = write_slot(builder, reply, slot), *out_of = new_matrix(builder);
     read_slot(system, slot, out_of);
-    system->taps[system->tap_count++] =
-        (Tap){out_of, true, 1, builder->ramp + delay - 1, term->weights ? term->weights + delay : NULL, .first_request = term->law.first_request};
+    system->taps[system->tap_count++] = (Tap){out_of,
+                                              true,
+                                              1,
+                                              builder->ramp + delay - 1,
+                                              term->weights ? term->weights + delay : NULL,
+                                              .first_request = term->law.first_request};
     Tap tap = reply_tap(builder, term, into, 0, 1);
     tap.is_scaled = false;
     tap.weights = tap.squares = NULL;
@@ -358,7 +367,8 @@ static void add_momentum(const Builder *builder) {
         matrix[j * system->size + j] = -system->loop->momentum;
     }
     system->momentum = &system->taps[system->tap_count];
-    system->taps[system->tap_count++] = (Tap){matrix, false, 1, builder->ramp + 1, .first_request = -1};
+    system->taps[system->tap_count++] =
+        (Tap){matrix, false, 1, builder->ramp + 1, .first_request = -1};
 }
 
 static const double *squared_weights(Arena *arena, const RandomLoop *loop, const RandomTerm *term) {
@@ -412,10 +422,11 @@ bool jump_system_make(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
                            .modes = 1,
                            .branches = 1};
     if (loop->momentum > 0) {
- system->reach = 1;
- system->lead_in = 2;
-}
-    Builder builder = {arena, system, is_homogeneous, NULL, arena_new(arena, const double *, loop->term_count)};
+        system->reach = 1;
+        system->lead_in = 2;
+    }
+    Builder builder = {arena, system, is_homogeneous, NULL,
+                       arena_new(arena, const double *, loop->term_count)};
     add_slot(&builder, SLOT_ERROR, NULL);
     for (const RandomTerm *term = loop->terms; term < end; term++) {
         add_slots(&builder, term);

@@ -41,14 +41,15 @@ typedef struct {
     bool is_scaled;       // by alpha[n], which is 0 before step 0
     int count;
     const int64_t *delays; // rising
-    const double *weights, *squares; // the means of each read's factor and of its square; NULL for 1
+    const double *weights,
+        *squares;          // the means of each read's factor and of its square; NULL for 1
     int64_t first_request; // x is not read before this
     const Pick *picks;     // if set, step n takes these of the delays 0, 1, ...
 
     const WhiteNoise *noise; // that each reply brings, straight into the slot `into`
     const Slot *into;
     ReplyFactors drawn; // for independent draws
-    bool draws_one;      // and whether a step uses at most one of them
+    bool draws_one;     // and whether a step uses at most one of them
 
     const double *emission; // if set, it multiplies x[n+1] once the other taps have made it
 } Tap;

@@ -9,7 +9,7 @@
 
 enum { MIN_ITERATIONS = 20, MAX_SPREAD = 128, MAX_LATEST = 40 };
 static const double TOLERANCE = 1e-10; // momentum magnifies a residual, which then must be less
-static const double SLACK = 1e-7; // of a covariance's diagonal, for the error of the solution
+static const double SLACK = 1e-7;      // of a covariance's diagonal, for the error of the solution
 
 struct MomentEquation {
     JumpSystem system;
@@ -24,9 +24,9 @@ struct MomentEquation {
     int height;
     double *undelayed;
     Lyapunov mean_loop;
-    double *relaxation; // [to][from]: about (I - P')^-1, for differences between modes
-    double *arrivals;   // [to][from]: the transitions
-    double *blocks[2], *mean_block;  // for each mode, and for them all
+    double *relaxation;             // [to][from]: about (I - P')^-1, for differences between modes
+    double *arrivals;               // [to][from]: the transitions
+    double *blocks[2], *mean_block; // for each mode, and for them all
 };
 
 static size_t entries_of(const MomentEquation *equation) {
@@ -96,7 +96,8 @@ static void solve_corners(MomentEquation *equation, const double *row) {
 
 // Each lag follows from the one before, but for the delayed taps. Those act through a sum over
 // lags, a compact operator, so GMRES needs no more iterations for a longer delay.
-UNROLLED void march(MomentEquation *equation, const double *row, double *solved, int size, int height) {
+UNROLLED void march(MomentEquation *equation, const double *row, double *solved, int size,
+                    int height) {
     const MomentStepper *stepper = &equation->stepper;
     size_t entries = (size_t)height * size, modes = stepper->branches.modes;
     double *restrict here = equation->blocks[0], *restrict moved = equation->blocks[1];
@@ -191,7 +192,8 @@ static void multiply_from_left(Arena *arena, int size, const double *factor, dou
 }
 
 // The step of the preconditioner's state.
-static double *lift(Arena *arena, const MomentEquation *equation, const double *matrix, const double *of_earlier) {
+static double *lift(Arena *arena, const MomentEquation *equation, const double *matrix,
+                    const double *of_earlier) {
     int size = equation->system.size, height = equation->height;
     double *lifted = arena_doubles(arena, (size_t)height * height);
     for (int column = 0; column < height; column++)
@@ -212,8 +214,10 @@ static void find_mean_loop(Arena *arena, MomentEquation *equation) {
     equation->undelayed = arena_copy(arena, all, entries * sizeof *all);
     for (int t = 0; t < system->tap_count; t++)
         if (&system->taps[t] != system->momentum)
-        add_tap(equation, &system->taps[t], 1, all);
-    double *earlier = system->momentum ? arena_copy(arena, system->momentum->matrix, entries * sizeof *all) : arena_doubles(arena, entries);
+            add_tap(equation, &system->taps[t], 1, all);
+    double *earlier = system->momentum
+                          ? arena_copy(arena, system->momentum->matrix, entries * sizeof *all)
+                          : arena_doubles(arena, entries);
     double *emissions = arena_doubles(arena, chains * entries); // their means, by chain
     for (size_t b = 0; b < branches->count; b++) {
         double chance = 0;
@@ -231,10 +235,11 @@ static void find_mean_loop(Arena *arena, MomentEquation *equation) {
         if (system->chains[c].moves->tap->emission) {
             multiply_from_left(arena, system->size, emissions + c * entries, all);
             multiply_from_left(arena, system->size, emissions + c * entries, equation->undelayed);
- multiply_from_left(arena, system->size, emissions + c * entries, earlier);
+            multiply_from_left(arena, system->size, emissions + c * entries, earlier);
         }
     equation->undelayed = lift(arena, equation, equation->undelayed, earlier);
-    equation->mean_loop = lyapunov_open(arena, equation->height, lift(arena, equation, all, earlier));
+    equation->mean_loop =
+        lyapunov_open(arena, equation->height, lift(arena, equation, all, earlier));
     lyapunov_shift(&equation->mean_loop, exp(equation->rate), 1e-4 * equation->scale);
 }
 
@@ -273,7 +278,8 @@ static double iteration_cost(const JumpSystem *system, int64_t memory) {
     double size = system->size, lags = (double)system->reach + 2, modes = system->modes;
     double height = height_of(system);
     return moment_step_cost(system, memory) + 500 + 3 * height * height * height +
-           modes * lags * (dense_product_cost(height, height, size) + height * size * (2 + modes / 8));
+           modes * lags *
+               (dense_product_cost(height, height, size) + height * size * (2 + modes / 8));
 }
 
 MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool is_homogeneous,
@@ -293,8 +299,12 @@ MomentEquation *moment_equation_open(Arena *arena, const RandomLoop *loop, bool 
     equation->stepper = moment_stepper_open(arena, system);
     effort_spend(effort, powers * (double)equation->stepper.memory / (double)backs);
     equation->alpha = loop->alpha.scale;
-    equation->matrix = (LinearOperator){(size_t)numbers, equation, multiply, precondition,
-                                        iteration_cost(system, equation->stepper.memory), TOLERANCE * pow(1 - loop->momentum, 2)};
+    equation->matrix = (LinearOperator){(size_t)numbers,
+                                        equation,
+                                        multiply,
+                                        precondition,
+                                        iteration_cost(system, equation->stepper.memory),
+                                        TOLERANCE * pow(1 - loop->momentum, 2)};
     equation->scales = arena_doubles(arena, backs);
     equation->total = arena_doubles(arena, equation->stepper.row_size);
     equation->source = arena_doubles(arena, equation->matrix.size);

@@ -34,7 +34,8 @@ static double tap_cost(const JumpSystem *system, const Tap *tap, int64_t memory)
     double resolved = system->modes * fmin((double)memory, lags);
     return dense_product_cost(size, size, size * (lags + 3)) +
            reads * (lags + resolved) * (1 + size * size / 4) + (tap->noise ? tap->noise->cost : 0) +
- fmax(0, (double)tap->drawn.count - 1) * (tap->draws_one ? 1 : 2) * (20 + 2 * dense_product_cost(system->loop->dimension, size, size));
+           fmax(0, (double)tap->drawn.count - 1) * (tap->draws_one ? 1 : 2) *
+               (20 + 2 * dense_product_cost(system->loop->dimension, size, size));
 }
 
 double moment_step_cost(const JumpSystem *system, int64_t memory) {
@@ -176,10 +177,12 @@ KERNEL_PART void gather(const Moment *at, Reads reads, int size) {
 static Reads reads_of(const Moment *at, const Tap *tap) {
     if (!tap || (tap->is_scaled && at->n < 0))
         return (Reads){0};
-    Reads reads = {tap->count, tap->delays, tap->weights, tap->squares, tap->is_scaled ? at->alpha : 1};
+    Reads reads = {tap->count, tap->delays, tap->weights, tap->squares,
+                   tap->is_scaled ? at->alpha : 1};
     if (tap->picks) {
         Pick pick = tap->picks[at->n];
-        reads = (Reads){pick.count, tap->delays + pick.delay, tap->weights ? tap->weights + pick.delay : NULL,
+        reads = (Reads){pick.count, tap->delays + pick.delay,
+                        tap->weights ? tap->weights + pick.delay : NULL,
                         tap->squares ? tap->squares + pick.delay : NULL, at->alpha};
     }
     while (reads.count && at->n - reads.delays[reads.count - 1] < tap->first_request)
@@ -289,7 +292,8 @@ KERNEL_PART void step_branch(const Moment *at, size_t branch, double *corner, in
         if (!reads.count)
             continue;
         if (is_undelayed(tap, reads)) {
-            add_scaled(entries, reads.factor * (reads.weights ? *reads.weights : 1), tap->matrix, undelayed);
+            add_scaled(entries, reads.factor * (reads.weights ? *reads.weights : 1), tap->matrix,
+                       undelayed);
         } else {
             gather(at, reads, size);
             dense_add_product(size, size, columns, reads.factor, tap->matrix, stepper->gathered,

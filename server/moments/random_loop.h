@@ -40,7 +40,7 @@ typedef struct {
     size_t move_count, state_count, initial_state;
 
     DelayLaw law;
-    const Pick *picks; // [steps]: if set, these stand in for the law's draws
+    const Pick *picks;     // [steps]: if set, these stand in for the law's draws
     const double *weights; // by delay, or NULL for 1
 
     // Under independent draws, the term may be the sum of this many copies that each draw for

@@ -26,9 +26,19 @@ static const char *jitter_words(Arena *arena, const Latency *latency) {
     return arena_print(arena, "%s distribution %s", words, JITTER_NAMES[latency->distribution]);
 }
 
+static const char *link_words(Arena *arena, const Latency *latency) {
+    const PacketLoss *loss = &latency->loss;
+    const char *words = latency->rate > 0 ? arena_print(arena, " rate %.0fbit", latency->rate) : "";
+    if (loss->to_bad > 0)
+        return arena_print(arena, "%s loss gemodel %.9g%% %.9g%% %.9g%% %.9g%%", words,
+                           100 * loss->to_bad, 100 * loss->to_good, 100 * loss->bad,
+                           100 * loss->good);
+    return loss->good > 0 ? arena_print(arena, "%s loss %.9g%%", words, 100 * loss->good) : words;
+}
+
 const char *words_for_netem(Arena *arena, const Latency *latency) {
-    char *words = arena_print(arena, ROOMY_LIMIT " delay %s%s %s", tc_time(arena, latency->delay),
-                              jitter_words(arena, latency),
+    char *words = arena_print(arena, ROOMY_LIMIT " delay %s%s%s %s", tc_time(arena, latency->delay),
+                              jitter_words(arena, latency), link_words(arena, latency),
                               latency->packet_words ? latency->packet_words : "");
     for (char *letter = words; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);

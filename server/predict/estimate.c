@@ -112,8 +112,8 @@ static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *l
                                        Scenario scenario, double effort) {
     const Linearisation *linearisation = judge_linearise(judge, local->index);
     FOR_EACH_LINEAR_GROUP(group, linearisation)
-    if (group->count > MAX_PLAYED_COPIES)
-        return mean_square_of_fleet(judge, local, &scenario, effort);
+        if (group->count > MAX_PLAYED_COPIES)
+            return mean_square_of_fleet(judge, local, &scenario, effort);
     Arena arena = {0};
     Sample sample;
     bool ok = estimate_sample(&arena, judge, linearisation, scenario, FIRST_PATHS, effort, &sample);

@@ -85,7 +85,7 @@ static MeanSquare over_starts(Forecaster *forecaster, size_t traced) {
     for (size_t start = 0; start < latency->trace_length && isfinite(sum.mean); start++) {
         Arena scratch = {0};
         Timeline timeline =
-            timeline_open(&scratch, &scenario, tables, (Paths){0, (uint32_t)start, 1});
+            timeline_open(&scratch, &scenario, tables, (Paths){0, (uint32_t)start, .lanes = 1});
         for (int64_t n = 0; n < scenario.steps; n++) {
             timeline_step(&timeline);
             picks[n] = timeline_pick(&timeline, traced, 0);

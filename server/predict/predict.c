@@ -83,8 +83,7 @@ static void judge_dde(Arena *arena, const FixedLoop *fixed, Complex guess, Predi
 static void decline_searches(Arena *arena, const FixedLoop *fixed, Prediction *prediction) {
     Intervals none = {.reason = "not searched across this line of roots: use `lagloop sweep`"};
     AlphaLimits alphas = {none, {NAN, none.reason}, {NAN, none.reason}};
-    DelayWindows windows = {fixed->varied, .steps = none, .dde = none,
-                            .wrongly_stable = none};
+    DelayWindows windows = {fixed->varied, .steps = none, .dde = none, .wrongly_stable = none};
     prediction->alphas = arena_copy(arena, &alphas, sizeof alphas);
     prediction->windows = arena_copy(arena, &windows, sizeof windows);
 }

@@ -44,7 +44,7 @@ static const double *drawn_history(Arena *arena, const FixedLoop *fixed) {
     size_t p = scenario->problem->dimension;
     int64_t longest = linear_loop_longest_delay(&fixed->loop);
     double *history = arena_doubles(arena, (size_t)(longest + 1) * p);
-    StartSource source = start_open(arena, scenario, (Paths){scenario->seed, 0, 1});
+    StartSource source = start_open(arena, scenario, (Paths){scenario->seed, 0, .lanes = 1});
     for (int64_t k = -longest; k <= 0; k++)
         start_fill(&source, k, history + (size_t)(k + longest) * p);
     return history;

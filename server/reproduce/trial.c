@@ -84,7 +84,8 @@ json_t *trial_run(Trial *trial, const Scenario *scenario, const char *name, Reco
 
 static bool follow_paths(Arena *arena, const Scenario *scenario, size_t count, double *values,
                          Failure *failure) {
-    Paths paths = {scenario->seed, 0, (count + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE};
+    Paths paths = {scenario->seed, 0,
+                   .lanes = (count + LANE_MULTIPLE - 1) / LANE_MULTIPLE * LANE_MULTIPLE};
     Equilibria equilibria = equilibria_find(arena, scenario);
     Pick *picks = arena_new(arena, Pick, scenario->evaluator_count);
     Local local;

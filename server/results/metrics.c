@@ -1,5 +1,6 @@
 #include "results/metrics.h"
 
+#include "loop/injector.h"
 #include "scenario/evaluators.h"
 
 #include "results/record.h"
@@ -127,4 +128,25 @@ bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, in
         delays[i] = llround(mean);
     }
     return true;
+}
+
+void metrics_put_counts(json_t *figures, const EvaluatorPlan *plan, const ReplyCounts *counts,
+                        size_t paths) {
+    const char *const *keys =
+        NAMES("sent", "used", "skipped", "lost", "dropped", "pending", "reused", "bytes");
+    int64_t bytes =
+        llround(fmin(message_bytes(plan) * (double)(2 * counts->sent - counts->skipped), 1e18));
+    int64_t values[] = {counts->sent,
+                        counts->used,
+                        counts->skipped,
+                        counts->lost,
+                        reply_counts_dropped(counts),
+                        counts->pending,
+                        counts->reused,
+                        bytes};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        json_object_set_new(figures, keys[i],
+                            values[i] % (int64_t)paths
+                                ? value_number((double)values[i] / (double)paths)
+                                : json_integer(values[i] / (int64_t)paths));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "equilibria/equilibria.h"
+#include "loop/reply_counts.h"
 #include "statistics/histogram.h"
 
 // Sets the key to the number. If that is not finite, the key is null and result.reasons says why.
@@ -41,3 +42,7 @@ json_t *metrics_with_trace(json_t *figures, const Latency *latency);
 
 // The mean delays in the result of a run or an ensemble, rounded. False if one is missing.
 bool metrics_read_mean_delays(const Scenario *scenario, const json_t *result, int64_t *delays);
+
+// Puts what became of an evaluator's requests into its figures, as means over so many paths.
+void metrics_put_counts(json_t *figures, const EvaluatorPlan *plan, const ReplyCounts *counts,
+                        size_t paths);

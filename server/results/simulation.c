@@ -76,11 +76,13 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
     window_put(result, &window, equilibria->mean_field);
     metrics_put_problem(result, scenario, equilibria);
     metrics_put_theta(result, simulation->theta, scenario->problem->dimension);
-    FOR_EACH_GROUP(i, scenario)
+    FOR_EACH_GROUP(i, scenario) {
+        json_t *figures = json_pack("{so}", "delay", metrics_of_delays(&simulation->delays[i]));
+        metrics_put_counts(figures, &scenario->evaluators[i], &simulation->counts[i],
+                           simulation->paths);
         evaluator_json_set(result, &scenario->evaluators[i],
-                           metrics_with_trace(json_pack("{so}", "delay",
-                                                        metrics_of_delays(&simulation->delays[i])),
-                                              &scenario->evaluators[i].latency));
+                           metrics_with_trace(figures, &scenario->evaluators[i].latency));
+    }
     metrics_put(result, "seconds", seconds_from(simulation->spent), NULL);
     return result;
 }

@@ -1,6 +1,7 @@
 // What an ensemble found, and its JSON.
 #pragma once
 
+#include "loop/reply_counts.h"
 #include "stability/verdict.h"
 #include "statistics/averaged.h"
 #include "statistics/cycles.h"
@@ -24,9 +25,10 @@ typedef struct {
     size_t paths;
     double epsilon;
     PathTotals totals;
-    const double *theta;     // path 0's last
-    const Histogram *delays; // [evaluator]
-    bool is_reliable;        // the paths' mean square can be taken for the true one
+    const double *theta;       // path 0's last
+    const Histogram *delays;   // [evaluator]
+    const ReplyCounts *counts; // the same, over all paths
+    bool is_reliable;          // the paths' mean square can be taken for the true one
     Nanoseconds spent;
     const double *averaged; // path 0's mean theta, if the scenario asks for it
     size_t watched;         // the first paths, in which totals.cycles were looked for

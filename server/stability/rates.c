@@ -77,9 +77,9 @@ static bool find_root(Arena *arena, const Linearisation *linearisation, const De
 // unless they keep in step.
 static int count_blocks(const Linearisation *linearisation, const Delays *delays) {
     FOR_EACH_LINEAR_GROUP(group, linearisation)
-    if (group->jacobians &&
-        (delays_is_random(delays, group->first) || delays->series[group->first].count))
-        return 0;
+        if (group->jacobians &&
+            (delays_is_random(delays, group->first) || delays->series[group->first].count))
+            return 0;
     return linearisation->equation.block_count;
 }
 
@@ -196,8 +196,8 @@ static Rate confine(Rate rate, double low, double high) {
 static bool noise_only_adds(const Linearisation *linearisation) {
     bool all = true;
     FOR_EACH_LINEAR_GROUP(group, linearisation)
-    all &= !(group->own.multiplies && group->own.memory != NOISE_WHITE) &&
-           !(group->added.relative > 0 && group->added.correlation != 0);
+        all &= !(group->own.multiplies && group->own.memory != NOISE_WHITE) &&
+               !(group->added.relative > 0 && group->added.correlation != 0);
     return all;
 }
 

@@ -51,18 +51,18 @@ static bool has_mean_picks(const TangentLoop *loop, const Delays *delays,
 bool tangent_loop_needs_replicas(const TangentLoop *loop, const Delays *delays) {
     bool any = false;
     FOR_EACH_LINEAR_GROUP(group, loop->linearisation)
-    any |= (is_cut(loop, delays, group) && is_random(loop, delays, group) &&
-            (group->jacobians || delays->series[group->first].count)) ||
-           (has_mean_picks(loop, delays, group) && !delays->laws[group->first].states);
+        any |= (is_cut(loop, delays, group) && is_random(loop, delays, group) &&
+                (group->jacobians || delays->series[group->first].count)) ||
+               (has_mean_picks(loop, delays, group) && !delays->laws[group->first].states);
     return any;
 }
 
 size_t tangent_loop_opening(const TangentLoop *loop, const Delays *delays) {
     int64_t steps = 0;
     FOR_EACH_LINEAR_GROUP(group, loop->linearisation)
-    if (loop->noise == TANGENT_FORCED && has_mean_picks(loop, delays, group) &&
-        delay_follows_clock(&delays->scenario.evaluators[group->first].delay))
-        steps = max_i64(steps, 2 * (delays_longest(delays, group->first) + 1));
+        if (loop->noise == TANGENT_FORCED && has_mean_picks(loop, delays, group) &&
+            delay_follows_clock(&delays->scenario.evaluators[group->first].delay))
+            steps = max_i64(steps, 2 * (delays_longest(delays, group->first) + 1));
     return (size_t)min_i64(steps, LONGEST_OPENING);
 }
 
@@ -153,7 +153,7 @@ double tangent_loop_cost(const TangentLoop *loop, const Delays *delays, TangentS
 double tangent_loop_setup_cost(const TangentLoop *loop, const Delays *delays, TangentShape shape) {
     bool has_profiles = false;
     FOR_EACH_LINEAR_GROUP(group, loop->linearisation)
-    has_profiles |= has_mean_picks(loop, delays, group);
+        has_profiles |= has_mean_picks(loop, delays, group);
     return has_profiles
                ? (double)shape.replicas * delay_profiles_cost(&delays->scenario, delays->laws,
                                                               tangent_loop_opening(loop, delays))

@@ -21,8 +21,8 @@ TangentRequest tangent_request_open(Arena *arena, const TangentLoop *loop, size_
     vector_spread(point, p, lanes, request.centre);
     vector_spread((double[]){1}, 1, lanes, request.scales);
     FOR_EACH_LINEAR_GROUP(group, loop->linearisation)
-    if (tangent_loop_has_own_noise(loop, group))
-        request.nudge = NUDGE * (1 + sqrt(sum_of_squares(point, p)));
+        if (tangent_loop_has_own_noise(loop, group))
+            request.nudge = NUDGE * (1 + sqrt(sum_of_squares(point, p)));
     return request;
 }
 

@@ -97,6 +97,12 @@ static void subtract_played(Arena *arena, const TangentSystem *system, const Rep
     }
 }
 
+// A bound that the delay never nears would only make the rings long.
+static void fit_bound(DelayRule *rule, const Delays *delays, size_t i) {
+    if (delay_follows_clock(rule) && !rule->is_datagram && delays->laws[i].states)
+        rule->hi = min_i64(rule->hi, delays_longest(delays, i) + rule->lo + 1);
+}
+
 // Gives the played copies their gains and replies, and a group that has others its bulk.
 static void open_groups(Arena *arena, const TangentSystem *system, Replica *replica, Paths paths,
                         uint32_t draw) {
@@ -115,6 +121,7 @@ static void open_groups(Arena *arena, const TangentSystem *system, Replica *repl
             replica->replies[i] = tangent_reply_open(arena, &system->loop, group,
                                                      replica->played.originals[i] - group->first,
                                                      paths, delay_first_request(&plans[i].delay));
+            fit_bound(&plans[i].delay, delays, group->first);
             replica->is_centred[i] = system->sums[g];
         }
         if (count == group->count)
@@ -128,7 +135,8 @@ static void open_groups(Arena *arena, const TangentSystem *system, Replica *repl
             profiles = profiles ? profiles : delay_profiles(arena, &delays->scenario, draw);
             bulk->profile = &profiles[g];
         } else {
-            bulk->weights = weight_table(arena, plans[first].weight, 0, plans[first].delay.hi);
+            bulk->weights =
+                weight_table(arena, plans[first].weight, 0, delay_reach(&plans[first].delay));
         }
     }
 }
@@ -165,7 +173,7 @@ static void open_replica(Arena *arena, const TangentSystem *system, Replica *rep
            count = played.scenario.evaluator_count;
     // In path 0 all copies would start a trace at its top.
     bool has_copies = system->delays.scenario.evaluator_count > linearisation->group_count;
-    Paths paths = {SEED + draw, has_copies ? LANE_MULTIPLE : 0, lanes};
+    Paths paths = {SEED + draw, has_copies ? LANE_MULTIPLE : 0, .lanes = lanes};
     *replica = (Replica){played,
                          .picks = arena_new(arena, Pick, count * lanes),
                          .places = arena_new(arena, size_t, count),
@@ -182,7 +190,7 @@ static void open_replica(Arena *arena, const TangentSystem *system, Replica *rep
         replica->opening = delay_profiles_opening(arena, scenario, system->opening, draw);
     int64_t history = 0;
     for (const Bulk *bulk = replica->bulks; bulk < replica->bulks + replica->bulk_count; bulk++)
-        history = max_i64(history, scenario->evaluators[bulk->first].delay.hi);
+        history = max_i64(history, delay_reach(&scenario->evaluators[bulk->first].delay));
     replica->timeline = timeline_open(arena, scenario, injector_tables(arena, scenario), paths);
     replica->iterate = iterate_open(arena, scenario, p, lanes, history);
     fill_history(arena, system, replica, paths);
@@ -204,10 +212,10 @@ TangentSystem *tangent_system_open(Arena *arena, const TangentLoop *loop, const 
         system->origin = vector_difference(arena, NULL, linearisation_shift(arena, linearisation),
                                            tangent_loop_dimension(loop));
     FOR_EACH_LINEAR_GROUP(group, linearisation)
-    if (delays->series[group->first].count &&
-        tangent_loop_played(loop, delays, group) < group->count)
-        system->sums[group - linearisation->groups] =
-            series_sum_open(arena, &system->delays, group);
+        if (delays->series[group->first].count &&
+            tangent_loop_played(loop, delays, group) < group->count)
+            system->sums[group - linearisation->groups] =
+                series_sum_open(arena, &system->delays, group);
     for (size_t i = 0; i < shape.replicas; i++)
         open_replica(arena, system, &system->replicas[i],
                      draw * (uint32_t)shape.replicas + (uint32_t)i);
@@ -338,6 +346,11 @@ void tangent_system_scale_lane(TangentSystem *system, size_t lane, double factor
         scale_ring(&iterate->terms[i].replies, iterate->lanes, lane, factor);
     if (replica->request.scales)
         replica->request.scales[lane] /= factor;
+}
+
+double tangent_system_copy_cost(const TangentSystem *system) {
+    const Replica *replica = system->replicas;
+    return iterate_vectors(&replica->played.scenario, 0) * (double)replica->iterate.dimension;
 }
 
 void tangent_system_copy_lane(TangentSystem *system, size_t from, size_t to) {

@@ -25,7 +25,7 @@ static json_t *summed(const double *y, size_t p) {
 static bool ask(const Scenario *scenario, const EvaluatorModel *model, json_t *vectors,
                 Failure *failure) {
     Arena arena = {0};
-    Paths path = {scenario->seed, 0, 1};
+    Paths path = {scenario->seed, 0, .lanes = 1};
     size_t p = scenario->problem->dimension;
     double *theta = arena_doubles(&arena, p), *y = arena_doubles(&arena, p);
     StartSource start = start_open(&arena, scenario, path);

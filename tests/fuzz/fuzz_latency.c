@@ -11,13 +11,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     json_t *evaluator = json_pack("{so}", "latency", value_text(fuzz_text(&arena, bytes, size)));
     Reader reader = {.arena = &arena, .failure = &failure};
     Field field = field_root(&reader, value_owned(&arena, evaluator));
-    EvaluatorPlan plan = {.latency = latency_read(field, "cloud", &(Site){0}, &(Scenario){0})};
+    EvaluatorPlan plan = {.model.problem = &(Problem){.dimension = 1}};
+    latency_read(field, &(Site){0}, &(Scenario){0}, &plan);
     if (fuzz_check(field_ok(field), &failure)) {
-        Injector injector =
-            injector_open(&arena, &plan, injector_table(&arena, &plan.latency), (Paths){1, 0, 1});
+        Injector injector = injector_open(&arena, &plan, injector_table(&arena, &plan.latency),
+                                          (Paths){1, 0, .lanes = 1});
         for (Nanoseconds k = 0, added; k < 8; k++) {
             injector_draw(&injector, k, &k, &added);
-            if (added < 0 || added > latency_longest(&plan.latency))
+            if (added < LOST || (!plan.latency.rate && added > latency_longest(&plan.latency)))
                 abort();
         }
     }

@@ -14,7 +14,8 @@ static void take_steps(Arena *arena, const Scenario *scenario) {
     Pick *picks = arena_new(arena, Pick, scenario->evaluator_count);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         picks[i] = pick_one(0);
-    bool ok = local_open(arena, scenario, &none, (Paths){scenario->seed, 0, 1}, &local, &failure);
+    bool ok = local_open(arena, scenario, &none, (Paths){scenario->seed, 0, .lanes = 1}, &local,
+                         &failure);
     while (fuzz_check(ok, &failure) && local.iterate.n < min_i64(scenario->steps, 3))
         ok = local_step(&local, picks, false, &failure);
 }

@@ -89,7 +89,7 @@ def test_a_broken_file_is_refused_with_its_cause(lab, content, words):
         ("cloud.latency=100ms 10", ["cloud.latency", "unit"]),
         ("cloud.latency=100ms distribtion normal", ['did you mean "distribution"']),
         ("cloud.latency=100ms 1ms distribution gauss", ["distribution", "normal"]),
-        ("cloud.latency=delay 100ms loss 1%", ["cloud.latency", "loss 1%", "--netem"]),
+        ("cloud.latency=delay 100ms loss 1%", ["cloud.latency", "loss", "--netem", "udp"]),
         ("cloud.noise.correlation=1", ["correlation", "below 1"]),
         ("cloud..delay=1", ["malformed"]),
         ("cloud.delay", ["KEY=VALUE"]),

@@ -82,7 +82,7 @@ static inline double *subject_mean(Subject *subject, const double *theta) {
 static inline double *subject_replies(Subject *subject, const double *theta, size_t count) {
     Failure failure;
     Evaluator *evaluator =
-        evaluator_open(&subject->arena, &subject->model, (Paths){1, 0, 1}, 0, &failure);
+        evaluator_open(&subject->arena, &subject->model, (Paths){1, 0, .lanes = 1}, 0, &failure);
     double *replies = arena_doubles(&subject->arena, count * subject->p);
     for (size_t k = 0; k < count; k++)
         assert_true(

@@ -43,10 +43,10 @@ typedef struct {
     Bits first[ROUNDS], second[ROUNDS];
 } RoundKeys;
 
-// Eight blocks, which differ in their counter (one lane) or in their path. Word j goes to
+// Eight blocks, which differ in their counter (one lane) or in their lane. Word j goes to
 // out + j * stride, each in the low half of 64 bits whose high half is junk.
 KERNEL_PART void philox(const RandomStream *stream, const RoundKeys *keys, uint64_t counter,
-                        uint64_t path, double *out, size_t stride) {
+                        uint64_t lane, double *out, size_t stride) {
     static const uint64_t RAMP[BLOCKS] = {0, 1, 2, 3, 4, 5, 6, 7};
     const Bits zero = {0};
     Bits x[VECTORS][WORDS];
@@ -54,8 +54,10 @@ KERNEL_PART void philox(const RandomStream *stream, const RoundKeys *keys, uint6
         Bits ramp = ((const Bits *)RAMP)[v];
         x[v][0] = (stream->paths.lanes == 1 ? ramp : zero) + counter;
         x[v][1] = zero + (counter >> 32);
-        x[v][2] = (stream->paths.lanes == 1 ? zero : ramp) + path;
-        x[v][3] = zero + (stream->evaluator << 16 | stream->purpose);
+        Bits lanes = (stream->paths.lanes == 1 ? zero : ramp) + lane;
+        x[v][2] = (stream->paths.are_copies ? zero : lanes) + stream->paths.first;
+        x[v][3] = ((stream->paths.are_copies ? lanes : zero) + stream->evaluator) << 16 |
+                  (uint64_t)stream->purpose;
     }
     UNROLLED for (int round = 0; round < ROUNDS; round++) {
         UNROLLED for (size_t v = 0; v < VECTORS; v++) {
@@ -142,8 +144,7 @@ static void sample(const RandomStream *stream, int64_t first_group, size_t group
     for (size_t g = 0; g < groups; g++) {
         uint64_t counter = ((uint64_t)first_group + g) * BLOCKS;
         for (size_t block = 0, lane = 0, at = 0; at < row; at += BLOCKS) {
-            philox(&copy, &keys, counter + block, copy.paths.first + lane,
-                   out + g * WORDS * row + at, row);
+            philox(&copy, &keys, counter + block, lane, out + g * WORDS * row + at, row);
             lane = lane + BLOCKS < lanes ? lane + BLOCKS : 0;
             block += lane == 0;
         }

@@ -8,5 +8,5 @@ Scenario *network_read(Arena *arena, const char *keys) {
 
 Timeline network_timeline(Arena *arena, const Scenario *scenario, size_t lanes) {
     return timeline_open(arena, scenario, injector_tables(arena, scenario),
-                         (Paths){scenario->seed, 0, lanes});
+                         (Paths){scenario->seed, 0, .lanes = lanes});
 }

@@ -142,6 +142,11 @@ TEST(each_kind_of_delay_has_its_law_from_step_0) {
         {"'delay': 'measured', 'latency': '1ms 3ms'", LAW_MARKOV},
         {"'delay': 'measured', 'latency': '20ms 1ms distribution normal'", LAW_MARKOV},
         {"'delay': [0, 30], 'latency': '9ms 4ms distribution pareto'", LAW_MARKOV},
+        {"'delay': 4, 'requests': {'every': 3}", LAW_MARKOV},
+        {"'delay': 'measured', 'latency': '5ms', 'requests': {'every': 4}", LAW_MARKOV},
+        {"'delay': 'measured', 'latency': '8ms 4ms loss 9%', 'transport': 'udp', 'requests': "
+         "{'every': 2}, 'late': 'skip'",
+         LAW_MARKOV},
     };
     for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
         Arena arena = {0};
@@ -157,6 +162,33 @@ TEST(each_kind_of_delay_has_its_law_from_step_0) {
     }
 }
 
+TEST(datagrams_and_skipping_have_their_laws_from_step_0) {
+    static const char *const CASES[] = {
+        "'delay': 'measured', 'latency': '8ms 4ms', 'transport': 'udp'",
+        "'delay': 'measured', 'latency': '8ms 4ms loss 30%', 'transport': 'udp'",
+        "'delay': 'measured', 'latency': 'loss 30%', 'transport': 'udp'",
+        "'delay': [0, 9], 'latency': '8ms 4ms loss 60%', 'transport': 'udp', 'late': 'skip'",
+        "'delay': [0, 7], 'latency': '8ms 4ms loss 9%', 'transport': 'udp', 'late': 'skip', "
+        "'requests': {'every': 3}",
+        "'delay': [0, 9], 'latency': '8ms 4ms', 'late': 'skip'",
+        "'delay': [0, 9], 'latency': '8ms 4ms', 'late': 'skip', 'requests': {'every': 2}",
+        "'delay': 'measured', 'latency': '8ms 4ms', 'requests': {'every': 3}",
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
+        Arena arena = {0};
+        const char *keys = arena_print(&arena, "'cloud': {%s, 'use': '%s'}", CASES[i / 2],
+                                       i % 2 ? "each" : "latest");
+        const Scenario *scenario = network_read(&arena, keys);
+        const DelayLaw *law = delay_laws(&arena, scenario);
+        if (i % 2 == 0 || scenario->evaluators->delay.is_datagram) {
+            assert_true(law->states && law->is_start_exact);
+            check_stationary(law);
+            check_uses(&arena, scenario, 0, law, keys);
+        }
+        arena_free(&arena);
+    }
+}
+
 TEST(long_runs_have_the_laws_shares_and_transitions) {
     static const char *const CASES[] = {
         ("'cloud': {'delay': " BURSTS "}"),
@@ -165,6 +197,8 @@ TEST(long_runs_have_the_laws_shares_and_transitions) {
         "'cloud': {'delay': 'measured', 'latency': '160ms 10ms distribution normal'}",
         "'cloud': {'delay': 'measured', 'latency': '20ms 6ms distribution paretonormal'}",
         "'cloud': {'delay': [9, 11], 'latency': '8ms 4ms'}",
+        "'cloud': {'delay': 'measured', 'latency': '20ms 3ms distribution normal loss 20%', "
+        "'transport': 'udp'}",
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Arena arena = {0};
@@ -322,6 +356,7 @@ TEST(a_copied_lane_goes_on_from_its_source_with_its_own_random_numbers) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_delay_has_its_law_from_step_0),
+        cmocka_unit_test(datagrams_and_skipping_have_their_laws_from_step_0),
         cmocka_unit_test(long_runs_have_the_laws_shares_and_transitions),
         cmocka_unit_test(whatever_a_law_claims_of_two_random_evaluators_holds),
         cmocka_unit_test(jitter_in_order_raises_the_mean_delay_to_its_known_value),

@@ -10,7 +10,7 @@ typedef struct {
 
 static Injector open_for(Arena *arena, Latency latency, int64_t delay) {
     EvaluatorPlan plan = {.latency = latency, .delay = {.lo = delay, .hi = delay}};
-    return injector_open(arena, &plan, injector_table(arena, &latency), (Paths){7, 0, 1});
+    return injector_open(arena, &plan, injector_table(arena, &latency), (Paths){7, 0, .lanes = 1});
 }
 
 static Nanoseconds draw(Injector *injector, int64_t k, Nanoseconds sent) {

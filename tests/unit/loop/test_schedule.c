@@ -202,7 +202,7 @@ static DelayRule draw_rule(World *world) {
     if (kind == 0)
         return (DelayRule){.kind = DELAY_DRAWN, .lo = lo, .hi = hi};
     return (DelayRule){DELAY_BOUNDED, kind == 1 || !world->tick ? hi : lo, hi,
-                       draw_integer(&world->seed, 0, 1), NULL};
+                       .use_each = draw_integer(&world->seed, 0, 1)};
 }
 
 TEST(the_rule_holds_through_stalls_of_each_process) {

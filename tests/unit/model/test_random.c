@@ -7,7 +7,8 @@
 enum { DRAWS = 1 << 22 };
 
 static RandomStream stream_of(RandomShape shape, uint32_t first_path, size_t lanes) {
-    return (RandomStream){{UINT64_C(0x1234567890abc), first_path, lanes}, 1, RANDOM_LATENCY, shape};
+    return (RandomStream){
+        {UINT64_C(0x1234567890abc), first_path, .lanes = lanes}, 1, RANDOM_LATENCY, shape};
 }
 
 // The four words from which number `index` of a path comes, by Random123 itself.
@@ -26,7 +27,7 @@ TEST(philox_gives_its_published_answer) {
     assert_memory_equal(words.v, ((uint32_t[]){0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}),
                         16);
     Arena arena = {0};
-    Random zero = random_open(&arena, (RandomStream){{0, 0, 1}, 0, 0, RANDOM_UNIFORM}, 32);
+    Random zero = random_open(&arena, (RandomStream){{.lanes = 1}, 0, 0, RANDOM_UNIFORM}, 32);
     const uint32_t published[] = {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8};
     for (size_t j = 0; j < 4; j++)
         assert_near(random_draw(&zero, 0)[8 * j], (published[j] + 0.5) * 0x1p-32, 0);

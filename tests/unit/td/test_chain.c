@@ -30,7 +30,7 @@ TEST(moves_follow_the_transition_matrix_and_pay_their_own_cost) {
     Parts parts;
     read_parts(&parts, FOUR_STATES "\"features\": [1, 2, 3, 4], \"cost\": [[0, 1, 2, 3], [4, 5, 6, "
                                    "7], [8, 9, 10, 11], [12, 13, 14, 15]]");
-    Walker walker = walker_open(&parts.arena, &parts.chain, (Paths){1, 0, 1}, 0);
+    Walker walker = walker_open(&parts.arena, &parts.chain, (Paths){1, 0, .lanes = 1}, 0);
     double counts[16] = {0}, visits[4] = {0}, place = 0, cost;
     for (int64_t k = 0; k < MOVES; k++) {
         size_t from = (size_t)place;
@@ -49,7 +49,7 @@ TEST(moves_follow_the_transition_matrix_and_pay_their_own_cost) {
 TEST(a_snapshot_cannot_lead_outside_the_chain) {
     Parts parts;
     read_parts(&parts, FOUR_STATES "\"features\": [1, 2, 3, 4]");
-    Walker walker = walker_open(&parts.arena, &parts.chain, (Paths){1, 0, 8}, 0);
+    Walker walker = walker_open(&parts.arena, &parts.chain, (Paths){1, 0, .lanes = 8}, 0);
     double places[] = {-1, 4, 1e300, NAN, INFINITY, -INFINITY, 3.5, 0}, costs[8];
     walker_move(&walker, 0, places, costs);
     for (size_t lane = 0; lane < 8; lane++)

@@ -1,0 +1,163 @@
+#include "loop/age_law.h"
+
+static const double LEAST_CHANCE = 1e-13;
+
+// State i is the age least + i.
+typedef struct {
+    size_t states, stride;
+    const double *seen;
+    bool is_ordered;
+} Chain;
+
+static double seen_by(const ReplyAges *ages, int64_t age) {
+    const DelayRule *rule = ages->rule;
+    age = rule->skips_late && rule->is_datagram ? min_i64(age, rule->hi) : age;
+    return age < ages->youngest ? 0 : ages->chance_seen(ages->link, age);
+}
+
+// Raising the age to a floor leaves it a Markov chain, so the bound lo and the ages too rare to
+// keep are both such a floor. In order, P(age <= a) = F(a) F(a + 1) ...
+static int64_t least_age(const ReplyAges *ages) {
+    if (ages->rule->is_datagram || ages->rule->every > 1)
+        return ages->youngest;
+    int64_t least = ages->oldest;
+    for (double share = 1; least > ages->youngest && ages->oldest - least <= MAX_DELAY_STATES;
+         least--)
+        if ((share *= seen_by(ages, least - 1)) < LEAST_CHANCE)
+            break;
+    return least;
+}
+
+// Out of order, the age passes a only if none of the replies up to it is in. With `skip`, all ages
+// past hi are alike.
+static int64_t greatest_age(const ReplyAges *ages, int64_t least) {
+    int64_t stride = delay_stride(ages->rule), age = least;
+    if (!ages->rule->is_datagram)
+        return ages->oldest + stride - 1;
+    for (double share = 1; age - least <= MAX_DELAY_STATES; age += stride)
+        if ((share *= 1 - seen_by(ages, age)) < LEAST_CHANCE || age > ages->rule->hi)
+            break;
+    return age + stride - 1;
+}
+
+// The chance that a reply comes at state i, given that it had not before.
+static double hazard(const Chain *chain, size_t i) {
+    double before = i ? chain->seen[i - 1] : 0;
+    return before < 1 ? (chain->seen[i] - before) / (1 - before) : 1;
+}
+
+// In order, the reply after the newest is known to have been late, and nothing is known of those
+// after it. Out of order, all of them are.
+static void fill_row(const Chain *chain, size_t from, double *row) {
+    size_t stride = chain->stride, stays = from + 1;
+    double left = 1;
+    if (chain->is_ordered) {
+        for (size_t to = stays; left > 0; to -= stride) {
+            double next = to < stride   ? 0
+                          : to == stays ? hazard(chain, to - stride)
+                                        : chain->seen[to - stride];
+            row[to < chain->states ? to : to - stride] += left * (1 - next);
+            left *= next;
+        }
+        return;
+    }
+    for (size_t to = stays % stride; to < stays; to += stride) {
+        row[to] = left * hazard(chain, to);
+        left *= 1 - hazard(chain, to);
+    }
+    row[stays < chain->states ? stays : stays - stride] += left;
+}
+
+static double *stationary_chances(Arena *arena, const Chain *chain) {
+    size_t states = chain->states, stride = chain->stride;
+    double *chances = arena_doubles(arena, states);
+    for (size_t phase = 0; phase < stride; phase++) {
+        size_t last = phase + (states - 1 - phase) / stride * stride;
+        double share = 1 / (double)stride;
+        for (size_t j = 0; phase + j <= last; j += stride) {
+            size_t i = chain->is_ordered ? last - j : phase + j;
+            if (chain->is_ordered) {
+                share *= chain->seen[i];
+                chances[i] = share * (i < stride ? 1 : 1 - chain->seen[i - stride]);
+            } else {
+                chances[i] = share * (i == last ? 1 : chain->seen[i]);
+                share *= 1 - chain->seen[i];
+            }
+        }
+    }
+    return chances;
+}
+
+DelayLaw age_law_of_newest(Arena *arena, const ReplyAges *ages, int64_t first_request) {
+    const DelayRule *rule = ages->rule;
+    int64_t least = least_age(ages);
+    size_t states = (size_t)(greatest_age(ages, least) - least + 1);
+    if (states > MAX_DELAY_STATES)
+        return (DelayLaw){0};
+    double *seen = arena_doubles(arena, states),
+           *transitions = arena_doubles(arena, states * states);
+    double *initial = arena_doubles(arena, states);
+    int64_t *delays = arena_new(arena, int64_t, states);
+    Chain chain = {states, (size_t)delay_stride(rule), seen, !rule->is_datagram};
+    for (size_t i = 0; i < states; i++) {
+        int64_t age = least + (int64_t)i;
+        seen[i] = seen_by(ages, age);
+        delays[i] = rule->skips_late && age > rule->hi ? NO_REPLY : age;
+    }
+    for (size_t i = 0; i < states; i++)
+        fill_row(&chain, i, transitions + i * states);
+    // It begins as if the request before the first were the newest, just before the first can be.
+    initial[chain.stride - 1] = 1;
+    return (DelayLaw){LAW_MARKOV,
+                      rule->use_each ? USE_EACH_IN_ORDER : USE_LATEST,
+                      states,
+                      delays,
+                      stationary_chances(arena, &chain),
+                      transitions,
+                      first_request,
+                      first_request + least - 1,
+                      initial,
+                      .is_start_exact = least == ages->youngest};
+}
+
+// A chain that draws afresh from the first `count` states, and then walks through the rest.
+static void add_pauses(Arena *arena, DelayLaw *law, size_t count, double *chances) {
+    size_t states = law->states;
+    double *transitions = arena_doubles(arena, states * states);
+    law->initial = arena_copy(arena, chances, states * sizeof *chances);
+    for (size_t i = 0; i < states; i++) {
+        if (i + 1 < states)
+            transitions[i * states + max_size(i + 1, count)] = 1;
+        transitions[(states - 1) * states + i] = chances[i];
+        chances[i] = (i < count ? chances[i] : 1) / (double)(states - count + 1);
+    }
+    law->kind = LAW_MARKOV;
+    law->transitions = transitions;
+}
+
+DelayLaw age_law_of_each(Arena *arena, const ReplyAges *ages, int64_t first_request) {
+    int64_t last = min_i64(ages->oldest, ages->rule->hi);
+    size_t pauses = (size_t)delay_stride(ages->rule) - 1, count = 0;
+    size_t most = (size_t)max_i64(last - ages->youngest + 1, 0) + 1 + pauses;
+    if (pauses && most > MAX_DELAY_STATES)
+        return (DelayLaw){0};
+    int64_t *delays = arena_new(arena, int64_t, most);
+    double *chances = arena_doubles(arena, most), before = 0;
+    for (int64_t age = ages->youngest; age <= last; age++) {
+        double seen = seen_by(ages, age);
+        delays[count] = age;
+        chances[count] = seen - before;
+        count += seen > before;
+        before = seen;
+    }
+    chances[count] = 1 - before;
+    for (size_t i = count; i < most; i++)
+        delays[i] = NO_REPLY;
+    count += before < 1;
+    DelayLaw law = {
+        LAW_INDEPENDENT, USE_EACH, count + pauses,        delays, chances, NULL, first_request,
+        first_request,   chances,  .is_start_exact = true};
+    if (pauses)
+        add_pauses(arena, &law, count, chances);
+    return law;
+}

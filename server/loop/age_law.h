@@ -1,0 +1,20 @@
+// The law of a delay whose replies take independent times, in a loop that keeps its tick.
+#pragma once
+
+#include "loop/delay_law.h"
+
+typedef struct {
+    const DelayRule *rule;
+    // No reply is seen at a lower age than the first, and all that are not lost by the second.
+    int64_t youngest, oldest;
+    // The chance that a reply is seen by that age, if none is in its way.
+    double (*chance_seen)(const void *link, int64_t age);
+    const void *link;
+} ReplyAges;
+
+// Of the age of the newest reply, which is a Markov chain whether or not replies stay in order. It
+// has no states if they would be over MAX_DELAY_STATES. `first_request` is as in DelayLaw.
+DelayLaw age_law_of_newest(Arena *arena, const ReplyAges *ages, int64_t first_request);
+
+// Of the age at which each reply is used, if none holds another up.
+DelayLaw age_law_of_each(Arena *arena, const ReplyAges *ages, int64_t first_request);

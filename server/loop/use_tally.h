@@ -1,0 +1,21 @@
+// Counts the delays in a group's picks, and the uses of a reply that was used before.
+#pragma once
+
+#include "loop/pick.h"
+#include "loop/reply_counts.h"
+
+typedef struct {
+    size_t copies, lanes, counted;
+    int64_t reach, reused;
+    int64_t *by_delay; // uses, up to `reach`
+    size_t words;      // a power of two, or 0 if no reply can be used twice
+    uint64_t *marks; // [copy][lane][words]: a ring with a bit for each request, set once it is used
+} UseTally;
+
+// For picks[copy][lanes], of which the first `counted` lanes matter.
+UseTally use_tally_open(Arena *arena, const EvaluatorPlan *plan, size_t lanes, size_t counted);
+
+void use_tally_add(UseTally *tally, int64_t n, const Pick *picks);
+
+// Adds what it has counted, so many times, to `used` and `reused`.
+void use_tally_report(const UseTally *tally, int64_t times, ReplyCounts *counts);
