@@ -26,11 +26,15 @@ static double margin_at(void *context, double ticks, Effort *effort) {
 }
 
 Intervals stable_latencies_find(Arena *arena, const FixedLoop *fixed, const Intervals *steps) {
+    const Intervals unknown = {
+        .reason = "they have no exact method within predict's limit on work: use `lagloop sweep`"};
     size_t varied = fixed->varied;
     const EvaluatorPlan *plan = &fixed->judge.delays.scenario.evaluators[varied];
     if (!delay_follows_clock(&plan->delay) || plan->latency.trace || plan->latency.jitter == 0 ||
         fixed->scenario->alpha.power > 0)
         return (Intervals){0};
+    if (!delays_have_states(&fixed->judge.delays))
+        return unknown;
     Scan scan = {margin_at, (void *)fixed, .width = WIDTH,
                  .effort = {SEARCH_SHARE * fixed->judge.effort}};
     double tick = (double)fixed->scenario->tick, own = (double)plan->latency.delay / tick;
@@ -46,9 +50,7 @@ Intervals stable_latencies_find(Arena *arena, const FixedLoop *fixed, const Inte
         scan_try(&scan, round(last * i / PLACES));
     Intervals found = scan_intervals(arena, &scan);
     if (found.searched < own || isnan(scan.trials->margin))
-        return (Intervals){.reason =
-                               "they have no exact method within predict's limit on work: use "
-                               "`lagloop sweep`"};
+        return unknown;
     double unit = tick / MILLISECOND;
     for (Interval *item = found.items; item < found.items + found.count; item++)
         *item = (Interval){item->from * unit, item->to * unit};

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+enum { MAX_JOINT_MODES = 64, MAX_JOINT_SIZE = 48 };
 enum { START, SHIFT, POINT, FIRST_OFFSET };
 
 // The context of one term's WhiteNoise.
@@ -235,6 +236,18 @@ static bool can_merge(const LinearGroup *group, const Delays *delays, bool is_ho
             (deviations_are_affordable(group) && !(has_noise && noise_returns_in_time(law))));
 }
 
+// As terms of their own, copies multiply the chain's modes, and each may keep its noise in the
+// state.
+static bool can_separate(const Linearisation *linearisation, const LinearGroup *group,
+                         const DelayLaw *law, bool is_homogeneous) {
+    bool has_noise = own_noise_matters(group, is_homogeneous);
+    double count = (double)group->count, states = law->kind == LAW_MARKOV ? (double)law->states : 1;
+    if (has_noise && group->own.memory == NOISE_MARKOV)
+        states *= (double)group->own.state_count;
+    return group->copies && pow(states, count) <= MAX_JOINT_MODES &&
+           count * linearisation->size <= MAX_JOINT_SIZE;
+}
+
 // Returns why there are none, or NULL.
 static const char *find_parts(Arena *arena, const Linearisation *linearisation,
                               const Delays *delays, bool is_homogeneous, Parts *parts) {
@@ -247,7 +260,7 @@ static const char *find_parts(Arena *arena, const Linearisation *linearisation,
             return group->own.reason;
         if (can_merge(group, delays, is_homogeneous))
             parts->items[parts->count++] = group;
-        else if (!group->copies)
+        else if (!can_separate(linearisation, group, &delays->laws[group->first], is_homogeneous))
             return "these copies are too many for exact second moments";
         else
             for (size_t copy = 0; copy < group->count; copy++)
