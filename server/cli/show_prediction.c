@@ -230,7 +230,7 @@ static void show_latencies(Arena *arena, const json_t *result, const Scenario *s
         printf(" are unknown: %s.\n", show_reason(result, "stable_latencies_ms"));
         return;
     }
-    printf(", up to %.6g ms:\n", up_to);
+    printf(", up to %.6g ms%s:\n", up_to, qualify(arena, result, "stable_latencies_ms"));
     show_row("in ms", "%s", list_ranges(arena, stable, 4));
     double unit = up_to < STRIP_WIDTH ? up_to / STRIP_WIDTH : 1;
     Strip strip = {up_to / unit + 1, STRIP_WIDTH};

@@ -34,6 +34,18 @@ KERNEL static void add_scaled(double factor, const double *restrict from, size_t
         sum[i] += factor * from[i];
 }
 
+// The two in one pass over `sum`, which returns its product with `next` afterwards.
+KERNEL static double add_and_dot(double factor, const double *restrict from,
+                                 const double *restrict next, size_t size, double *restrict sum) {
+    double product = 0;
+#pragma omp simd reduction(+ : product) simdlen(16)
+    for (size_t i = 0; i < size; i++) {
+        sum[i] += factor * from[i];
+        product += next[i] * sum[i];
+    }
+    return product;
+}
+
 static double normalise(double *vector, size_t size) {
     double norm = sqrt(dot(vector, vector, size)), factor = norm > 0 ? 1 / norm : 0;
     for (size_t i = 0; i < size; i++)
@@ -51,10 +63,11 @@ static double extend(Krylov *krylov, size_t k) {
     double *next = krylov->basis[k + 1], *column = krylov->columns[k];
     matrix->precondition(matrix->context, krylov->basis[k], krylov->work);
     matrix->multiply(matrix->context, krylov->work, next);
-    for (size_t j = 0; j <= k; j++) {
-        column[j] = dot(krylov->basis[j], next, matrix->size);
-        add_scaled(-column[j], krylov->basis[j], matrix->size, next);
-    }
+    column[0] = dot(krylov->basis[0], next, matrix->size);
+    for (size_t j = 0; j < k; j++)
+        column[j + 1] =
+            add_and_dot(-column[j], krylov->basis[j], krylov->basis[j + 1], matrix->size, next);
+    add_scaled(-column[k], krylov->basis[k], matrix->size, next);
     for (size_t j = 0; j < k; j++) {
         double upper = column[j], lower = column[j + 1];
         column[j] = krylov->cosines[j] * upper + krylov->sines[j] * lower;

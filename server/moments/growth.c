@@ -54,6 +54,11 @@ static MeanSquareGrowth search(MomentEquation *equation, int64_t reach, double l
             growth.value = is_inside ? fmax(expected, growth.low) : growth.high;
             break;
         }
+        // A fit that overshoots the least rate points to that rate itself.
+        if (below == least && expected < least) {
+            expected = least;
+            is_inside = true;
+        }
         if (growth.high - below <= tolerance || growth.high * (double)(reach + 1) < -STEEPEST_FALL)
             break;
         if (isinf(growth.high))

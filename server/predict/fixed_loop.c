@@ -7,6 +7,7 @@
 #include "predict/delay_summary.h"
 #include "predict/linear_loop.h"
 #include "predict/weighted_family.h"
+#include "stability/noisy_loop.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -61,6 +62,13 @@ int64_t *fixed_loop_delays(Arena *arena, const FixedLoop *fixed) {
     FOR_EACH_GROUP(i, fixed->scenario)
         delays[i] = fixed->delays[i].delay;
     return delays;
+}
+
+const char *fixed_loop_fleet_assumption(const FixedLoop *fixed) {
+    return noisy_loop_needs_large_fleets(judge_linearise(&fixed->judge, fixed->index),
+                                         &fixed->judge.delays)
+               ? "many copies"
+               : NULL;
 }
 
 // Follows a change in the judge's delays.

@@ -33,6 +33,9 @@ FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOpti
 // To another equilibrium, if it can be linearised there within the limits.
 void fixed_loop_move(Arena *arena, FixedLoop *fixed, size_t index);
 
+// What a search must assume about copies, or NULL. If so, its delays have large fleets.
+const char *fixed_loop_fleet_assumption(const FixedLoop *fixed);
+
 // Those that are held, by evaluator, as a new list.
 int64_t *fixed_loop_delays(Arena *arena, const FixedLoop *fixed);
 

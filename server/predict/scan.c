@@ -34,7 +34,9 @@ static double refine(Scan *scan, double stable, double stable_margin, double uns
                          fabs(place - x[1]) < moves[0] / 2;
         if (high - low <= tolerance)
             return is_secant && !scan->is_whole ? place : stable;
-        if (is_secant && !scan->is_whole && fabs(place - x[1]) < tolerance && isfinite(moves[1]))
+        // Secants close in ever faster, so the next move would be a smaller share of this one.
+        double move = fabs(place - x[1]), error = move * fmin(1, 10 * move / moves[1]);
+        if (is_secant && !scan->is_whole && error < tolerance && isfinite(moves[1]))
             return place;
         place = is_secant ? place : (low + high) / 2;
         place = scan->is_whole ? fmin(fmax(round(place), low + 1), high - 1) : place;

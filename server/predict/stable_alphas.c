@@ -37,7 +37,9 @@ static Intervals by_roots(Arena *arena, const FixedLoop *fixed, MaxAlpha first) 
 
 static double margin_at(void *context, double alpha, Effort *effort) {
     const FixedLoop *fixed = context;
-    return judge_margin(&fixed->judge, fixed->index, alpha, effort);
+    Judge judge = fixed->judge;
+    judge.delays.has_large_fleets = fixed_loop_fleet_assumption(fixed);
+    return judge_margin(&judge, fixed->index, alpha, effort);
 }
 
 // With fixed delays, noise only narrows the intervals that the roots give. Delays that vary can
@@ -102,6 +104,7 @@ const AlphaLimits *stable_alphas_find(Arena *arena, const FixedLoop *fixed) {
         return limits;
     }
     limits->stable = found;
+    limits->stable.assumes = fixed_loop_fleet_assumption(fixed);
     limits->max_alpha =
         found.count ? (Figure){found.items->to, NULL}
                     : (Figure){NAN, isinf(found.searched)

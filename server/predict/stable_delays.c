@@ -150,7 +150,11 @@ static void narrow_by_noise(Arena *arena, const FixedLoop *fixed, DelayWindows *
         Scan scan = {margin_at, (void *)fixed, .is_whole = true, .effort = effort};
         scan_try(&scan, item->from);
         scan_try(&scan, fmin(fmax(own, item->from), item->to));
+        // The far end costs several times the middle, so a costly middle is given up early.
+        double kept = 0.75 * scan.effort.left;
+        scan.effort.left -= kept;
         scan_try(&scan, (item->from + item->to) / 2);
+        scan.effort.left += scan.effort.left > 0 ? kept : 0;
         scan_try(&scan, item->to);
         Intervals found = scan_intervals(arena, &scan);
         if (found.searched < item->to || isnan(scan.trials->margin)) {

@@ -19,6 +19,7 @@ static double margin_at(void *context, double ticks, Effort *effort) {
     double margin = NAN;
     if (delay_bound_all(&arena, &scenario, NULL, NULL, &(Failure){0})) {
         Judge there = judge_under(&arena, &fixed->judge, delays_of_scenario(&arena, &scenario));
+        there.delays.has_large_fleets = fixed_loop_fleet_assumption(fixed);
         margin = judge_margin(&there, fixed->index, scenario.alpha.scale, effort);
     }
     arena_free(&arena);
@@ -55,5 +56,6 @@ Intervals stable_latencies_find(Arena *arena, const FixedLoop *fixed, const Inte
     for (Interval *item = found.items; item < found.items + found.count; item++)
         *item = (Interval){item->from * unit, item->to * unit};
     found.searched *= unit;
+    found.assumes = fixed_loop_fleet_assumption(fixed);
     return found;
 }

@@ -26,6 +26,10 @@ typedef struct {
     const PickSeries *series;
     int64_t from, period;
 
+    // Second moments may take copies to draw their delays afresh at each step, and their noise to
+    // be alike. What that leaves out vanishes as the copies grow many.
+    bool has_large_fleets;
+
     const char *reason; // why nothing can be said of them, or NULL
 } Delays;
 

@@ -231,6 +231,8 @@ static bool can_merge(const LinearGroup *group, const Delays *delays, bool is_ho
         return false;
     if (!delays_is_random(delays, group->first))
         return true;
+    if (delays->has_large_fleets)
+        return !group->jacobians || deviations_are_affordable(group);
     return law->kind == LAW_INDEPENDENT &&
            (!group->jacobians ||
             (deviations_are_affordable(group) && !(has_noise && noise_returns_in_time(law))));
@@ -246,6 +248,14 @@ static bool can_separate(const Linearisation *linearisation, const LinearGroup *
         states *= (double)group->own.state_count;
     return group->copies && pow(states, count) <= MAX_JOINT_MODES &&
            count * linearisation->size <= MAX_JOINT_SIZE;
+}
+
+bool noisy_loop_needs_large_fleets(const Linearisation *linearisation, const Delays *delays) {
+    bool any = false;
+    FOR_EACH_LINEAR_GROUP(group, linearisation)
+    any |= !can_merge(group, delays, true) &&
+           !can_separate(linearisation, group, &delays->laws[group->first], true);
+    return any;
 }
 
 // Returns why there are none, or NULL.
@@ -288,6 +298,10 @@ static RandomTerm term_of(Arena *arena, White white, const Delays *delays, bool 
         term.move_count = group->own.move_count;
         term.state_count = group->own.state_count;
         term.initial_state = group->own.initial;
+    }
+    if (group->count > 1 && delays->has_large_fleets && delays_is_random(delays, group->first)) {
+        term.law.kind = LAW_INDEPENDENT;
+        term.law.use = term.law.use == USE_LATEST ? USE_LATEST : USE_EACH;
     }
     if (group->jacobians && term.law.kind == LAW_INDEPENDENT)
         term.deviations =

@@ -20,3 +20,6 @@ NoiseCovariances noisy_loop_covariances(Arena *arena, const Linearisation *linea
 // NULL.
 const char *noisy_loop_make(Arena *arena, const Linearisation *linearisation, const Delays *delays,
                             bool is_homogeneous, RandomLoop *loop);
+
+// Whether some copies are too many for the exact growth, unless the delays have large fleets.
+bool noisy_loop_needs_large_fleets(const Linearisation *linearisation, const Delays *delays);
