@@ -2,32 +2,46 @@
 
 #include "model/lanes.h"
 
+#include <string.h>
+
 static const int32_t NONE = 1 << 30; // older than any delay
 
 static int32_t *newest_at(const Arrivals *arrivals, int64_t n) {
     return arrivals->newest + (size_t)(n & arrivals->mask) * arrivals->lanes;
 }
 
+// time / tick, rounded down. A division would cost more than all the rest.
+KERNEL_PART int64_t ticks_in(Nanoseconds time, Nanoseconds tick, double frequency) {
+    int64_t nearest = (int64_t)((double)time * frequency + 0.5);
+    return nearest - (nearest * tick > time);
+}
+
 // Sets the delay at which each lane's reply to request k can first be used, or NO_REPLY.
 KERNEL_PART void find_delays(Arrivals *arrivals, int64_t k, size_t lanes) {
-    const DelayRule rule = arrivals->rule;
-    const Nanoseconds *added = arrivals->added;
-    int32_t *restrict delays = arrivals->delays;
-    int64_t *restrict last_seen = arrivals->last_seen, *restrict lost = arrivals->lost,
-                      *restrict pending = arrivals->pending;
-    int64_t first = max_i64(k, 0), steps = arrivals->steps, tick = arrivals->tick;
+    int64_t first = max_i64(k, 0), lo = arrivals->rule.lo, hi = arrivals->rule.hi,
+            tick = arrivals->tick, latest = 0;
     for (size_t lane = 0; lane < lanes; lane++)
         arrivals->sent[lane] = first * tick;
     injector_draw(&arrivals->link, k, arrivals->sent, arrivals->added);
+    const Nanoseconds *added = arrivals->added;
+    int32_t *restrict delays = arrivals->delays;
+    int64_t *restrict seen = arrivals->last_seen;
+    double frequency = 1 / (double)tick;
+    if (arrivals->rule.is_datagram)
+        memset(seen, 0, lanes * sizeof *seen);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        int64_t step = seen[lane] =
+            max_i64(seen[lane], first + ticks_in(added[lane], tick, frequency));
+        latest = max_i64(latest, step);
+        delays[lane] = (int32_t)max_i64(step - k, lo);
+    }
+    if (!arrivals->rule.is_datagram && latest < min_i64(k + hi + 1, arrivals->steps))
+        return;
     for (size_t lane = 0; lane < lanes; lane++) {
         bool is_lost = added[lane] == LOST;
-        int64_t seen = first + added[lane] / tick;
-        if (!rule.is_datagram)
-            last_seen[lane] = seen = max_i64(seen, last_seen[lane]);
-        lost[lane] += is_lost;
-        pending[lane] += !is_lost && seen >= steps;
-        delays[lane] =
-            is_lost || seen - k > rule.hi ? NO_REPLY : (int32_t)max_i64(seen - k, rule.lo);
+        arrivals->lost[lane] += is_lost;
+        arrivals->pending[lane] += !is_lost && seen[lane] >= arrivals->steps;
+        delays[lane] = is_lost || seen[lane] - k > hi ? NO_REPLY : delays[lane];
     }
 }
 
@@ -38,11 +52,15 @@ KERNEL_PART void book(Arrivals *arrivals, int64_t k, size_t lanes) {
         return;
     if (delay_follows_clock(rule))
         find_delays(arrivals, k, lanes);
-    if (rule->use_each)
+    if (rule->use_each) {
         bookings_add(&arrivals->each, k, delays, 0);
-    for (size_t lane = 0; !rule->use_each && lane < lanes; lane++)
+        return;
+    }
+    int32_t *restrict newest = arrivals->newest;
+    int64_t mask = arrivals->mask;
+    for (size_t lane = 0; lane < lanes; lane++)
         if (delays[lane] != NO_REPLY)
-            newest_at(arrivals, k + delays[lane])[lane] = delays[lane];
+            newest[(size_t)((k + delays[lane]) & mask) * lanes + lane] = delays[lane];
 }
 
 static int32_t *filled(Arena *arena, size_t count, int32_t value) {

@@ -17,7 +17,7 @@ typedef struct {
     int32_t *newest; // for `latest`, [step & mask][lanes]: the least delay that it will see
     // [lanes]
     int32_t *held;      // the delay that the last step used
-    int64_t *last_seen; // the step that sees the last reply, if they stay in order
+    int64_t *last_seen; // the step that sees the last reply
     int64_t *lost, *pending;
     int32_t *delays;
     Nanoseconds *sent, *added;

@@ -113,11 +113,13 @@ static inline Nanoseconds latency_at(const Latency *latency, const Nanoseconds *
 }
 
 // One draw's high bits pick the quantile, and its low bits decide whether to repeat the last.
-static void draw_jitter(Injector *injector, int64_t k, size_t lanes, Nanoseconds *restrict added) {
-    const Latency latency = injector->latency;
+KERNEL_PART void draw_jitter(Injector *injector, int64_t k, Nanoseconds *restrict added,
+                             size_t lanes) {
+    const Latency latency = {injector->latency.delay, injector->latency.jitter,
+                             .correlation = injector->latency.correlation};
     const Nanoseconds *table = injector->table;
     const double *uniform = random_draw(&injector->random, k);
-    int64_t *quantiles = injector->quantiles;
+    int64_t *restrict quantiles = injector->quantiles;
     int64_t repeat =
         k == injector->first_request ? 0 : (int64_t)(latency.correlation * (1 << REPEAT_BITS));
     for (size_t lane = 0; lane < lanes; lane++) {
@@ -184,7 +186,7 @@ void injector_draw(Injector *injector, int64_t k, const Nanoseconds *leaves, Nan
     const Latency *latency = &injector->latency;
     size_t lanes = injector->lanes;
     if (latency->jitter)
-        draw_jitter(injector, k, lanes, added);
+        FOR_LANES(lanes, draw_jitter, injector, k, added);
     for (size_t lane = 0; !latency->jitter && lane < lanes; lane++)
         added[lane] = latency->trace ? play_trace(injector, k, leaves[lane], lane) : latency->delay;
     if (injector->losses.width)

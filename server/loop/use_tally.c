@@ -2,13 +2,15 @@
 
 UseTally use_tally_open(Arena *arena, const EvaluatorPlan *plan, size_t lanes, size_t counted) {
     int64_t reach = delay_reach(&plan->delay);
-    size_t words = plan->delay.use_each ? 0 : max_size(ring_slots(reach) / 64, 1);
+    size_t words = plan->delay.kind == DELAY_DRAWN ? max_size(ring_slots(reach) / 64, 1) : 1;
+    words *= !plan->delay.use_each;
     return (UseTally){plan->model.count,
                       lanes,
                       counted,
                       reach,
                       0,
                       arena_new(arena, int64_t, (size_t)reach + 1),
+                      plan->delay.kind == DELAY_DRAWN,
                       words,
                       arena_new(arena, uint64_t, plan->model.count * lanes * words)};
 }
@@ -26,6 +28,17 @@ KERNEL_PART int64_t mark(uint64_t *restrict marks, int64_t n, const Pick *picks,
     return reused;
 }
 
+// For a delay that never goes back to an older reply.
+KERNEL_PART int64_t follow(uint64_t *restrict last, int64_t n, const Pick *picks, size_t count) {
+    int64_t reused = 0;
+    for (size_t at = 0; at < count; at++) {
+        uint64_t mark = (uint64_t)(n - picks[at].delay + INT64_MAX / 2);
+        reused += picks[at].count & (last[at] == mark);
+        last[at] = picks[at].count ? mark : last[at];
+    }
+    return reused;
+}
+
 KERNEL static void add_row(UseTally *tally, int64_t n, const Pick *picks, size_t first,
                            size_t count) {
     int64_t *by_delay = tally->by_delay;
@@ -39,8 +52,9 @@ KERNEL static void add_row(UseTally *tally, int64_t n, const Pick *picks, size_t
     for (size_t at = 0; at < count; at++)
         by_delay[picks[at].delay] += picks[at].count;
     uint64_t *marks = tally->marks + first * words;
-    tally->reused +=
-        words == 1 ? mark(marks, n, picks, count, 1) : mark(marks, n, picks, count, words);
+    tally->reused += !tally->goes_back ? follow(marks, n, picks, count)
+                     : words == 1      ? mark(marks, n, picks, count, 1)
+                                       : mark(marks, n, picks, count, words);
 }
 
 void use_tally_add(UseTally *tally, int64_t n, const Pick *picks) {

@@ -8,8 +8,11 @@ typedef struct {
     size_t copies, lanes, counted;
     int64_t reach, reused;
     int64_t *by_delay; // uses, up to `reach`
+    bool goes_back;    // to an older reply
     size_t words;      // a power of two, or 0 if no reply can be used twice
-    uint64_t *marks; // [copy][lane][words]: a ring with a bit for each request, set once it is used
+    // [copy][lane][words]: the last request that was used; or if it goes back, a ring with a bit
+    // for each request.
+    uint64_t *marks;
 } UseTally;
 
 // For picks[copy][lanes], of which the first `counted` lanes matter.
