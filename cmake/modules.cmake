@@ -7,9 +7,25 @@ function(lagloop_module name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# The oldest libraries that will do. Ubuntu 22.04 has these or newer, and tests/old-libraries.sh
+# builds against them. Debian's BLAS gives no version that can be compared.
+set(OLDEST_jansson 2.13)
+set(OLDEST_libuv 1.40)
+set(OLDEST_libssl 3.0)
+set(OLDEST_libcrypto 3.0)
+set(OLDEST_libprotobuf-c 1.3.3)
+set(OLDEST_muparser 2.2.6)
+set(OLDEST_libmicrohttpd 0.9.72)
+set(OLDEST_lapacke 3.9)
+set(OLDEST_cmocka 1.1.5)
+
 # lagloop_package(NAME) finds a library with pkg-config, as the target PkgConfig::NAME.
 macro(lagloop_package name)
-  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${name})
+  if(DEFINED OLDEST_${name})
+    pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${name}>=${OLDEST_${name}})
+  else()
+    pkg_check_modules(${name} REQUIRED IMPORTED_TARGET GLOBAL ${name})
+  endif()
 endmacro()
 
 # lagloop_embed(TARGET TABLE FILE...) compiles files into TARGET as `const Embedded TABLE[]`

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Does what a newcomer would, on a bare Debian 12 and as an ordinary user with sudo: clones the last
-# commit, runs the README's two commands, builds the packages, and tries them on a second bare system.
+# Does what a newcomer would, on a bare Debian and as an ordinary user with sudo: clones the last
+# commit, runs the README's two commands, builds for ARM, builds the packages, and tries them on a
+# second bare system.
 #
-#   sudo tests/bare-debian.sh [FOLDER]     FOLDER is new, and holds the systems afterwards
+#   sudo tests/bare-debian.sh 12|13 [FOLDER]     FOLDER is new, and holds the systems afterwards
 #
 # It needs debootstrap and 5 GB. The systems use this machine's Debian mirror and npm registry.
 set -euo pipefail
@@ -12,9 +13,14 @@ if ((EUID != 0)) || ! type -P debootstrap >/dev/null; then
     echo "Install debootstrap, and run this as root." >&2
     exit 2
 fi
-if (($#)); then
-    mkdir "$1"
-    work=$(realpath "$1")
+case ${1:-} in
+12) suite=bookworm ;;
+13) suite=trixie ;;
+*) echo "Usage: sudo tests/bare-debian.sh 12|13 [FOLDER]" >&2 && exit 2 ;;
+esac
+if (($# > 1)); then
+    mkdir "$2"
+    work=$(realpath "$2")
 else
     work=$(mktemp -d -p /var/tmp)
     trap 'rm -rf --one-file-system "$work"' EXIT
@@ -33,7 +39,7 @@ inside() {
 }
 
 as_user() {
-    echo "== $2"
+    echo "== after $SECONDS s: $2"
     inside "$1" runuser -u newcomer -- env PATH=/usr/bin HOME=/home/newcomer LANG=C.UTF-8 \
         ${registry:+npm_config_registry="$registry"} NODE_EXTRA_CA_CERTS=/etc/host-ca.crt \
         bash -ec "cd; $2"
@@ -43,7 +49,7 @@ make_bare_system() {
     local root=$work/$1 mirror
     # shellcheck disable=SC2016
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    debootstrap --variant=minbase --include=sudo bookworm "$root" ${mirror:+"$mirror"} >/dev/null
+    debootstrap --variant=minbase --include=sudo "$suite" "$root" ${mirror:+"$mirror"} >/dev/null
     cp /etc/hosts "$root/etc/"
     cp "${NODE_EXTRA_CA_CERTS:-/etc/ssl/certs/ca-certificates.crt}" "$root/etc/host-ca.crt"
     printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d" # no daemons
@@ -76,5 +82,6 @@ as_user packages "sudo apt-get update -qq; $install /srv/lagloop-mobile_*.deb"
 as_user packages "lagloop-mobile --version; ! dpkg-query -W | grep -E 'lapack|blas|microhttpd'"
 as_user packages "$install /srv/lagloop_*.deb; lagloop demo"
 
+as_user source "cd lagloop; deploy/setup.sh test; python3 -B -m pytest -q tests/system/slow/test_arm.py"
 as_user source "cd lagloop; $tests"
-echo "All of it worked on a bare Debian 12."
+echo "All of it worked on a bare Debian $1, in $SECONDS s."

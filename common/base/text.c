@@ -59,8 +59,8 @@ const char *text_suggest(Arena *arena, const char *word, const char *const names
 
 const char *text_hex(Arena *arena, const unsigned char *bytes, size_t count) {
     char *hex = arena_new(arena, char, 2 * count + 1);
-    for (size_t i = 0; i < count; i++)
-        snprintf(hex + 2 * i, 3, "%02x", bytes[i]);
+    for (size_t i = 0; i < 2 * count; i++)
+        hex[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] & 15 : bytes[i / 2] >> 4];
     return hex;
 }
 

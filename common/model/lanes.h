@@ -27,7 +27,12 @@ enum { LANE_MULTIPLE = 8 };
     } while (0)
 #define COPY_LANE(array, rows, lanes, from, to) COPY_BETWEEN(array, to, array, from, rows, lanes)
 
+// Makes a type a vector that may lie in any array of doubles. With `aligned` before `may_alias`,
+// gcc 14.2 for aarch64 crashes.
+#define VECTOR_OF(count)                                                                           \
+    __attribute__((vector_size(sizeof(double) * (count)), may_alias, aligned(8)))
+
 // Four doubles, at any address. It has that width on every processor, so sums keep their order.
 enum { QUAD = 4 };
-typedef double Quad __attribute__((vector_size(8 * QUAD), aligned(8), may_alias));
+typedef double Quad VECTOR_OF(QUAD);
 #define QUAD_AT(address) (*(Quad *)(address))

@@ -8,6 +8,9 @@
 #include <string.h>
 
 enum { DECODING_OVERHEAD = 16384, LONG_FIELD = 4096 };
+// A list of doubles need not be packed. Each then takes 9 bytes, and protobuf-c notes each in up to
+// 64 more.
+enum { NOTES_PER_BYTE = 8 };
 
 uint8_t *queue_reserve(Queue *queue, size_t size) {
     size_t waiting = queue_size(queue);
@@ -76,8 +79,9 @@ bool frame_read(Queue *queue, size_t limit, Decoder *decoder, const Message **me
         return fail(failure, "sent a frame of %zu bytes, over the limit of %zu", size, limit);
     if (frame_missing(queue))
         return true;
-    if (decoder->capacity < size + DECODING_OVERHEAD) {
-        decoder->capacity = size + 2 * (size_t)DECODING_OVERHEAD;
+    size_t needed = size + min_size(NOTES_PER_BYTE * size, LARGEST_FRAME) + DECODING_OVERHEAD;
+    if (decoder->capacity < needed) {
+        decoder->capacity = needed + DECODING_OVERHEAD;
         decoder->memory = memory_resize(decoder->memory, decoder->capacity, 1);
     }
     decoder->used = 0;

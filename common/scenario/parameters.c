@@ -13,31 +13,31 @@ enum { MAX_PARAMETERS = 1000, LONGEST_NAME = 40 };
 #define WORDS NAMES("measured", "auto", "all")
 
 // The text, and the values of the parameters that it names.
-static Name label_of(Arena *arena, const Parameters *parameters, const char *text) {
-    size_t length = strlen(text) + 1; // a name and what follows it take two of these, or more
-    char *label = arena_new(arena, char, length + length / 2 * sizeof(double));
-    char *end = mempcpy(label, text, length);
+static const char *label_of(Arena *arena, const Parameters *parameters, const char *text) {
+    // A name and what follows it take two characters, or more.
+    double *values = arena_doubles(arena, strlen(text) / 2 + 1);
+    size_t count = 0;
     for (Name name = name_first(text); name.length; name = name_after(name)) {
         int index = parameters_find(parameters, name);
         if (index >= 0)
-            end = mempcpy(end, parameters->values + index, sizeof(double));
+            values[count++] = parameters->values[index];
     }
-    return (Name){label, (size_t)(end - label)};
+    const char *hex = text_hex(arena, (const unsigned char *)values, count * sizeof *values);
+    return arena_print(arena, "%s %s", hex, text);
 }
 
 // Values are remembered, since compiling them for each cell would be a third of a sweep's time.
 static double calculate(Field field, const char *text, const char *const words[]) {
     Parameters *parameters = field.reader->parameters;
-    Name label = label_of(field.reader->arena, parameters, text);
-    const json_t *known = json_object_getn(parameters->given, label.at, label.length);
+    const char *label = label_of(field.reader->arena, parameters, text);
+    const json_t *known = json_object_get(parameters->given, label);
     if (!known)
-        known = json_object_getn(parameters->worked_out, label.at, label.length);
+        known = json_object_get(parameters->worked_out, label);
     double value = known ? json_real_value(known) : formula_constant(field, text, words);
     if (!field_ok(field))
         return NAN;
     if (!known)
-        json_object_setn_new_nocheck(parameters->worked_out, label.at, label.length,
-                                     json_real(value));
+        json_object_set_new_nocheck(parameters->worked_out, label, json_real(value));
     parameters_use(parameters, text);
     return value;
 }
@@ -133,12 +133,7 @@ void parameters_read(Reader *reader, Field field, const json_t *given) {
 }
 
 void parameters_keep(const Parameters *parameters, json_t *kept) {
-    const char *label;
-    size_t length;
-    json_t *value;
-    json_object_keylen_foreach(parameters->worked_out, label, length, value) {
-        json_object_setn_nocheck(kept, label, length, value);
-    }
+    json_object_update(kept, parameters->worked_out);
 }
 
 static bool check_used(Arena *arena, const Parameters *parameters, const char *name,

@@ -4,6 +4,7 @@
 #include "analysis/moments.h"
 #include "analysis/recurrence.h"
 #include "base/numbers.h"
+#include "model/lanes.h"
 #include "model/scenario.h"
 
 #include <float.h>
@@ -125,7 +126,7 @@ static MomentOutcome follow(Transient *run, int64_t last, Sums *sums) {
 // The same, several times faster, for what a sweep of the paper's Example 3 asks: p = 2, one or two
 // terms, one mean and two responses, a constant α, and white noise with no bias. A column is one
 // vector register.
-typedef double Column __attribute__((vector_size(16), aligned(8), may_alias));
+typedef double Column VECTOR_OF(2);
 
 static bool is_plane(const Transient *run) {
     const LinearLoop *loop = run->loop;

@@ -109,7 +109,8 @@ bool namespaces_open(Namespaces *namespaces, Failure *failure) {
     int error = maker < 0 ? errno : receive_namespaces(channel, maker, namespaces);
     return !error ||
            refuse(failure,
-                  "may not make network namespaces (%s): run as root, or allow user namespaces",
+                  "may not make network namespaces (%s): run as root, or allow user namespaces (on "
+                  "Ubuntu, with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`)",
                   error == ENOSPC ? "the system's limit is reached" : strerror(error));
 }
 

@@ -24,13 +24,12 @@ json_t *theory_silent(const char *reason) {
 
 static void put_table(json_t *theory, const char *name, Table table) {
     json_t *columns = json_object();
-    const char *heading = table.header;
-    for (size_t j = 0; j < table.width; j++) {
-        size_t length = strcspn(heading, ",");
-        json_object_setn_new(columns, heading, length,
-                             page_column(table.rows + j, table.count, table.width));
-        heading += length + 1;
-    }
+    Arena scratch = {0};
+    char *headings = arena_print(&scratch, "%s", table.header);
+    for (size_t j = 0; j < table.width; j++)
+        json_object_set_new(columns, strsep(&headings, ","),
+                            page_column(table.rows + j, table.count, table.width));
+    arena_free(&scratch);
     json_object_set_new(theory, name, columns);
     if (table.note)
         json_object_set_new(json_object_get(theory, "notes"), name, value_text(table.note));

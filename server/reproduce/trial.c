@@ -121,15 +121,15 @@ const double *trial_paths(Trial *trial, const Scenario *scenario, size_t count) 
 }
 
 json_t *trial_part(const json_t *result, const char *path) {
-    for (;;) {
-        size_t length = strcspn(path, ".");
-        json_t *part = json_is_array(result) ? json_array_get(result, strtoul(path, NULL, 10))
-                                             : json_object_getn(result, path, length);
-        if (!path[length])
-            return part;
-        result = part;
-        path += length + 1;
+    Arena scratch = {0};
+    json_t *part = NULL;
+    for (char *rest = arena_print(&scratch, "%s", path); rest; result = part) {
+        const char *key = strsep(&rest, ".");
+        part = json_is_array(result) ? json_array_get(result, strtoul(key, NULL, 10))
+                                     : json_object_get(result, key);
     }
+    arena_free(&scratch);
+    return part;
 }
 
 double trial_number(const json_t *result, const char *path) {

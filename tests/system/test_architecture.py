@@ -66,3 +66,22 @@ def headers_reached(path, seen):
 def test_a_runs_pure_state_knows_nothing_of_libuv(name):
     path = FOLDERS["coordinator"] / name
     assert not [each for each in headers_reached(path, {path}) if "<uv.h>" in each.read_text()]
+
+
+# What Debian 12 has beyond the oldest libraries of cmake/modules.cmake, and Ubuntu 22.04's glibc.
+# tests/old-libraries.sh is the whole check.
+NEWER_INTERFACES = {
+    "jansson": r"json_object_(getn|setn\w*|deln|keylen_foreach\w*|iter_key_len)",
+    "libuv": r"uv_(available_parallelism|pipe|socketpair|try_write2)",
+    "glibc": r"arc4random\w*|pidfd_\w+|strlcpy|strlcat|fsopen|fsmount|process_madvise",
+}
+
+
+@pytest.mark.parametrize("library", NEWER_INTERFACES)
+def test_no_interface_is_newer_than_the_oldest_library(library):
+    for top in "common", "server", "device", "tests":
+        for path in (ROOT / top).rglob("*.[ch]"):
+            if "node_modules" not in path.parts:
+                assert not re.findall(
+                    rf"\b(?:{NEWER_INTERFACES[library]})\(", path.read_text()
+                ), path

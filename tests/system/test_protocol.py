@@ -79,6 +79,38 @@ def test_replies_may_be_grouped_anyhow_beside_long_snapshots_and_unknown_fields(
     assert run.bits == lab.run(*QUIET, *overrides).bits
 
 
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + varint(number // 128)
+
+
+# Just past a power of two, protobuf-c's notes on the numbers take the most room.
+@pytest.mark.parametrize("p", [3, 512, 1009, 65521])
+def test_a_reply_need_not_be_packed(lab, generated, p):
+    schema = importlib.import_module("lagloop_pb2")
+    messages = importlib.import_module("python_evaluator").messages
+    overrides = ("problem.A=-1", f"problem.dimension={p}", "cloud.gain=0.5", "cloud.delay=2")
+    overrides += ("start=1", "steps=4")
+    process, run, address = await_cloud(lab, *overrides)
+    replies_tag = varint(schema.Message.REPLIES_FIELD_NUMBER << 3 | 2)
+    y_tag = varint(schema.Replies.Y_FIELD_NUMBER << 3 | 1)
+    with socket.create_connection(address) as link:
+
+        def send(body):
+            link.sendall(struct.pack("<I", len(body)) + body)
+
+        send(schema.Message(hello={"version": 1, "role": "cloud"}).SerializeToString())
+        for message in messages(link.makefile("rb")):
+            if message.HasField("setup"):
+                send(schema.Message(ready={}).SerializeToString())
+            thetas = np.reshape(message.requests.theta, (-1, p))
+            for k, theta in enumerate(thetas, message.requests.first):
+                body = schema.Replies(first=k).SerializeToString()
+                body += b"".join(y_tag + struct.pack("<d", -x) for x in theta)
+                send(replies_tag + varint(len(body)) + body)
+    lab.finish(process)
+    assert run.bits == lab.run(*QUIET, *overrides).bits
+
+
 @pytest.mark.parametrize(
     "replies, cause",
     [

@@ -27,8 +27,8 @@
 #define MULTIPLY_LOW_HALVES(a, b) (((a)&LOW_HALF) * (b))
 #endif
 
-typedef double Reals __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
-typedef uint64_t Bits __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
+typedef double Reals VECTOR_OF(WIDTH);
+typedef uint64_t Bits VECTOR_OF(WIDTH);
 
 enum { ROUNDS = 10, WORDS = 4, BLOCKS = SAMPLER_GROUP / WORDS, VECTORS = BLOCKS / WIDTH };
 enum { GROUPS_IN_CACHE = 64 }; // the passes over them stay in the nearest one
