@@ -64,6 +64,13 @@ static DelayProfile of_states(Arena *arena, const EvaluatorPlan *plan, const Del
     return profile;
 }
 
+double delay_profile_total(const DelayProfile *profile) {
+    double total = 0;
+    for (size_t k = 0; k < profile->count; k++)
+        total += profile->weights[k];
+    return total;
+}
+
 typedef struct {
     Paths paths;
     int64_t lead_in, steps; // of each stretch
@@ -122,9 +129,7 @@ const DelayProfile *delay_profiles(Arena *arena, const Scenario *scenario, uint3
     const DelayProfile *together = NULL;
     for (size_t group = 0; group < each.scenario.evaluator_count; group++) {
         const DelayLaw *law = &laws[group];
-        Scenario alone = each.scenario;
-        alone.evaluators += group;
-        alone.evaluator_count = 1;
+        Scenario alone = scenario_of_group(&each.scenario, group);
         if (law->is_coupled && !together)
             together =
                 play(arena, scenario, plan_play(scenario, law, scenario->evaluator_count, draw));
@@ -154,23 +159,30 @@ double delay_profiles_cost(const Scenario *scenario, const DelayLaw *laws, size_
     return PICK_COST * picks;
 }
 
+// Whether its share takes more than the chance of null.
+static bool needs_profile(const EvaluatorPlan *plan) {
+    const DelayRule *rule = &plan->delay;
+    return plan->weight || rule->skips_late ||
+           (rule->use_each &&
+            (rule->every > 1 || rule->in_flight || rule->takes_newest || rule->is_datagram));
+}
+
 const double *delay_shares(Arena *arena, const Scenario *scenario) {
     Arena scratch = {0};
     Scenario bounded = *scenario;
-    bool has_weight = false;
+    bool any = false;
     FOR_EACH_GROUP(i, scenario)
-        has_weight |= scenario->evaluators[i].weight != NULL;
+        any |= needs_profile(&scenario->evaluators[i]);
     const DelayProfile *profile =
-        has_weight && delay_bound_all(&scratch, &bounded, NULL, delay_choose_least, &(Failure){0})
+        any && delay_bound_all(&scratch, &bounded, NULL, delay_choose_least, &(Failure){0})
             ? delay_profiles(&scratch, &bounded, 0)
             : NULL;
     double *shares = arena_doubles(arena, scenario->evaluator_count);
     size_t group = 0;
     FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        double share = profile && plan->weight ? 0 : delay_reply_share(&plan->delay);
-        for (size_t k = 0; profile && plan->weight && k < profile[group].count; k++)
-            share += profile[group].weights[k];
+        double share = profile && needs_profile(plan) ? delay_profile_total(&profile[group])
+                                                      : delay_reply_share(&plan->delay);
         for (size_t copy = 0; copy < plan->model.count; copy++)
             shares[i + copy] = share;
         group++;

@@ -10,6 +10,16 @@ typedef struct {
     const double *weights; // the mean number of uses, times the evaluator's weight
 } DelayProfile;
 
+double delay_profile_total(const DelayProfile *profile);
+
+// Weight k of a long run's profile, at step n itself: only requests that go out have replies.
+static inline double delay_profile_at(const DelayProfile *profile, size_t k, const DelayRule *rule,
+                                      int64_t n) {
+    int64_t request = n - profile->delays[k];
+    bool goes_out = request >= delay_first_request(rule) && delay_sends(rule, request);
+    return goes_out ? (double)delay_stride(rule) * profile->weights[k] : 0;
+}
+
 // One for each group, in the long run. Each `draw` has other random numbers.
 const DelayProfile *delay_profiles(Arena *arena, const Scenario *scenario, uint32_t draw);
 

@@ -111,9 +111,13 @@ static MeanSquareFigure mean_square_of_fleet(const Judge *judge, const LocalVerd
 static MeanSquareFigure mean_square_of(const Judge *judge, const LocalVerdict *local,
                                        Scenario scenario, double effort) {
     const Linearisation *linearisation = judge_linearise(judge, local->index);
-    FOR_EACH_LINEAR_GROUP(group, linearisation)
-        if (group->count > MAX_PLAYED_COPIES)
-            return mean_square_of_fleet(judge, local, &scenario, effort);
+    bool has_fleet = false, has_outage = false; // which strikes all copies at once
+    FOR_EACH_GROUP(i, &scenario) {
+        has_fleet |= scenario.evaluators[i].model.count > MAX_PLAYED_COPIES;
+        has_outage |= scenario.evaluators[i].latency.outage_count > 0;
+    }
+    if (has_fleet && !has_outage)
+        return mean_square_of_fleet(judge, local, &scenario, effort);
     Arena arena = {0};
     Sample sample;
     bool ok = estimate_sample(&arena, judge, linearisation, scenario, FIRST_PATHS, effort, &sample);

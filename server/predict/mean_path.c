@@ -44,11 +44,11 @@ static void step(Path *path, const Timeline *timeline) {
         const DelayProfile *profile = path->profiles[group];
         path->picks[group] = profile ? (Pick){0} : timeline_pick(timeline, group, 0);
         for (size_t k = 0; profile && k < profile->count; k++)
-            if (iterate->n - profile->delays[k] >= delay_first_request(&plan->delay))
-                matrix_apply(&plan->gain,
-                             step_size(&iterate->alpha, iterate->n) * profile->weights[k],
-                             iterate_reply(iterate, group, iterate->n - profile->delays[k]), update,
-                             update, 1);
+            matrix_apply(&plan->gain,
+                         step_size(&iterate->alpha, iterate->n) *
+                             delay_profile_at(profile, k, &plan->delay, iterate->n),
+                         iterate_reply(iterate, group, iterate->n - profile->delays[k]), update,
+                         update, 1);
         path->search.budget -= profile ? (double)(profile->count * (10 + iterate->dimension)) : 0;
     }
     iterate_step(iterate, path->picks);

@@ -185,6 +185,8 @@ int64_t delays_period(const Delays *delays) {
             period = common_period(period, delays->laws[i].period);
         else if (delay_is_cycle(rule) && !delays->period)
             period = common_period(period, (int64_t)rule->values->count);
+        if (rule->every > 1 && !delays->period)
+            period = common_period(period, rule->every);
     }
     return period;
 }
@@ -232,10 +234,10 @@ bool delays_are_fixed(const Delays *delays) {
 }
 
 bool delays_is_random(const Delays *delays, size_t evaluator) {
-    LawKind kind = delays->laws[evaluator].kind;
-    return kind == LAW_OTHER ? timeline_differs_by_lane(&delays->scenario)
-                             : kind != LAW_FIXED && kind != LAW_TRACE &&
-                                   !delay_is_cycle(&delays->scenario.evaluators[evaluator].delay);
+    const DelayLaw *law = &delays->laws[evaluator];
+    Scenario sources =
+        law->is_coupled ? delays->scenario : scenario_of_group(&delays->scenario, evaluator);
+    return law->kind != LAW_FIXED && law->kind != LAW_TRACE && timeline_differs_by_lane(&sources);
 }
 
 bool delays_are_random(const Delays *delays) {

@@ -231,7 +231,7 @@ static bool can_merge(const LinearGroup *group, const Delays *delays, bool is_ho
         return false;
     if (!delays_is_random(delays, group->first))
         return true;
-    if (delays->has_large_fleets)
+    if (delays->has_large_fleets && group->plan->delay.every <= 1)
         return !group->jacobians || deviations_are_affordable(group);
     return law->kind == LAW_INDEPENDENT &&
            (!group->jacobians ||
@@ -253,8 +253,8 @@ static bool can_separate(const Linearisation *linearisation, const LinearGroup *
 bool noisy_loop_needs_large_fleets(const Linearisation *linearisation, const Delays *delays) {
     bool any = false;
     FOR_EACH_LINEAR_GROUP(group, linearisation)
-    any |= !can_merge(group, delays, true) &&
-           !can_separate(linearisation, group, &delays->laws[group->first], true);
+        any |= !can_merge(group, delays, true) &&
+               !can_separate(linearisation, group, &delays->laws[group->first], true);
     return any;
 }
 
@@ -299,7 +299,8 @@ static RandomTerm term_of(Arena *arena, White white, const Delays *delays, bool 
         term.state_count = group->own.state_count;
         term.initial_state = group->own.initial;
     }
-    if (group->count > 1 && delays->has_large_fleets && delays_is_random(delays, group->first)) {
+    if (group->count > 1 && delays->has_large_fleets && group->plan->delay.every <= 1 &&
+        delays_is_random(delays, group->first)) {
         term.law.kind = LAW_INDEPENDENT;
         term.law.use = term.law.use == USE_LATEST ? USE_LATEST : USE_EACH;
     }

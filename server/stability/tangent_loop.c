@@ -3,7 +3,7 @@
 #include "analysis/dense.h"
 #include "formula/weight.h"
 #include "loop/delay_profile.h"
-#include "loop/pick.h"
+#include "loop/injector.h"
 
 enum { LONGEST_OPENING = 2048 };
 
@@ -33,8 +33,10 @@ static bool is_coupled(const Delays *delays) {
 
 size_t tangent_loop_played(const TangentLoop *loop, const Delays *delays,
                            const LinearGroup *group) {
-    const Latency *latency = &delays->scenario.evaluators[group->first].latency;
-    if (is_coupled(delays) && (latency->jitter || latency->trace))
+    const EvaluatorPlan *plan = &delays->scenario.evaluators[group->first];
+    bool may_hold_up = delays->laws[group->first].is_coupled ||
+                       !latency_is_steady(&plan->latency) || !latency_is_steady(&plan->compute);
+    if (may_hold_up && is_coupled(delays))
         return group->count;
     return is_random(loop, delays, group) ? min_size(group->count, loop->most_played) : 1;
 }

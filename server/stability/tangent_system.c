@@ -1,5 +1,6 @@
 #include "stability/tangent_system.h"
 
+#include "analysis/dense.h"
 #include "analysis/real_matrix.h"
 #include "formula/weight.h"
 #include "loop/delay_profile.h"
@@ -24,6 +25,7 @@ typedef struct {
     const SeriesSum *series;
     const DelayProfile *profile;
     const double *weights;
+    int64_t opening; // the steps before the profile holds
 } Bulk;
 
 typedef struct {
@@ -103,6 +105,20 @@ static void fit_bound(DelayRule *rule, const Delays *delays, size_t i) {
         rule->hi = min_i64(rule->hi, delays_longest(delays, i) + rule->lo + 1);
 }
 
+// A forced loop must rest at the equilibrium, which was found for the delays' own sample of the
+// total. The opening is sampled too, and adds a variance of its own, so it ends as soon as it can.
+static void take_profile(Arena *arena, const TangentSystem *system, const DelayRule *rule,
+                         DelayProfile profile, Bulk *bulk) {
+    double total = delay_profile_total(&profile);
+    double share = system->delays.shares[system->loop.linearisation->groups[bulk->group].first];
+    if (system->loop.noise == TANGENT_FORCED && total != 0)
+        profile.weights = dense_scaled(arena, share / total, profile.weights, profile.count);
+    if (profile.count && delay_follows_clock(rule))
+        bulk->opening =
+            min_i64((int64_t)system->opening, 2 * (profile.delays[profile.count - 1] + 1));
+    bulk->profile = arena_copy(arena, &profile, sizeof profile);
+}
+
 // Gives the played copies their gains and replies, and a group that has others its bulk.
 static void open_groups(Arena *arena, const TangentSystem *system, Replica *replica, Paths paths,
                         uint32_t draw) {
@@ -133,7 +149,7 @@ static void open_groups(Arena *arena, const TangentSystem *system, Replica *repl
         subtract_played(arena, system, replica, scale, bulk);
         if (delays_is_random(delays, group->first)) {
             profiles = profiles ? profiles : delay_profiles(arena, &delays->scenario, draw);
-            bulk->profile = &profiles[g];
+            take_profile(arena, system, &plans[first].delay, profiles[g], bulk);
         } else {
             bulk->weights =
                 weight_table(arena, plans[first].weight, 0, delay_reach(&plans[first].delay));
@@ -186,11 +202,13 @@ static void open_replica(Arena *arena, const TangentSystem *system, Replica *rep
                          .used = arena_doubles(arena, p * lanes)};
     open_groups(arena, system, replica, paths, draw);
     const Scenario *scenario = &replica->played.scenario;
-    if (system->opening)
-        replica->opening = delay_profiles_opening(arena, scenario, system->opening, draw);
-    int64_t history = 0;
-    for (const Bulk *bulk = replica->bulks; bulk < replica->bulks + replica->bulk_count; bulk++)
+    int64_t history = 0, opening = 0;
+    for (const Bulk *bulk = replica->bulks; bulk < replica->bulks + replica->bulk_count; bulk++) {
         history = max_i64(history, delay_reach(&scenario->evaluators[bulk->first].delay));
+        opening = max_i64(opening, bulk->opening);
+    }
+    if (opening)
+        replica->opening = delay_profiles_opening(arena, scenario, (size_t)opening, draw);
     replica->timeline = timeline_open(arena, scenario, injector_tables(arena, scenario), paths);
     replica->iterate = iterate_open(arena, scenario, p, lanes, history);
     fill_history(arena, system, replica, paths);
@@ -238,14 +256,17 @@ static void apply_bulk(const TangentSystem *system, Replica *replica, const Bulk
         series_sum_apply(bulk->series, &iterate->theta, iterate->lanes, errors, replica->used);
         return;
     }
-    const DelayProfile *profile = bulk->profile;
-    if (profile && (size_t)iterate->n < system->opening &&
-        delay_follows_clock(&replica->played.scenario.evaluators[bulk->first].delay))
-        profile = &replica->opening[(size_t)iterate->n * system->loop.linearisation->group_count +
-                                    bulk->group];
-    for (size_t k = 0; profile && k < profile->count; k++)
-        if (iterate->n - profile->delays[k] >= replica->replies[bulk->first].first_request)
-            total += add_past(iterate, profile->delays[k], profile->weights[k], errors);
+    const DelayRule *rule = &replica->played.scenario.evaluators[bulk->first].delay;
+    bool opens = iterate->n < bulk->opening;
+    const DelayProfile *profile =
+        opens ? &replica->opening[(size_t)iterate->n * system->loop.linearisation->group_count +
+                                  bulk->group]
+              : bulk->profile;
+    for (size_t k = 0; profile && k < profile->count; k++) {
+        double weight =
+            opens ? profile->weights[k] : delay_profile_at(profile, k, rule, iterate->n);
+        total += weight != 0 ? add_past(iterate, profile->delays[k], weight, errors) : 0;
+    }
     Pick pick = timeline_pick(&replica->timeline, bulk->first, 0);
     for (int32_t j = 0; !profile && j < pick.count; j++)
         total += add_past(iterate, pick_delay(pick, j), bulk->weights[pick_delay(pick, j)], errors);

@@ -125,7 +125,7 @@ export function stripFigures({ start: { scenario }, theory: { prediction = {} } 
         `Stable ${varied} latencies`,
         "latency (ms)",
         [
-          ["with this jitter", latencies],
+          [`with this jitter${assumes?.stable_latencies_ms ? ` and ${assumes.stable_latencies_ms}` : ""}`, latencies],
           ["with none", prediction.stable_round_trips_ms ?? []],
         ],
         prediction.latencies_up_to_ms,
