@@ -4,29 +4,32 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from oracle.delays import weight_of
+from oracle.loop import evaluators
 from scipy.linalg import block_diag, solve_discrete_lyapunov
 
 Array = NDArray[Any]
 Scenario = dict[str, Any]
 
 
-def evaluators(scenario: Scenario) -> list[dict[str, Any]]:
-    return [scenario[role] for role in ("mobile", "cloud") if role in scenario]
-
-
 def matrices(scenario: Scenario) -> tuple[Array, list[Array]]:
-    """The Jacobian, and each evaluator's gain."""
+    """The Jacobian, and each evaluator's gain times its weight."""
     jacobian = np.array(scenario["problem"]["A"], dtype=float)
     identity = np.eye(len(jacobian))
-    return jacobian, [np.dot(each.get("gain", 1), identity) for each in evaluators(scenario)]
+    gains = [
+        weight_of(each)(each["delay"]) * np.dot(each.get("gain", 1), identity)
+        for each in evaluators(scenario)
+    ]
+    return jacobian, gains
 
 
 def companion(scenario: Scenario, alpha: float) -> Array:
     """The step from (θ[n], …, θ[n − d]) to the same at n + 1."""
     jacobian, gains = matrices(scenario)
     p = len(jacobian)
-    step = np.eye(p * (max(each["delay"] for each in evaluators(scenario)) + 1), k=-p)
-    step[:p, :p] = np.eye(p)
+    momentum = scenario.get("momentum", 0)
+    step = np.eye(p * (max(1, *(each["delay"] for each in evaluators(scenario))) + 1), k=-p)
+    step[:p, : 2 * p] = np.kron([1 + momentum, -momentum], np.eye(p))
     for each, gain in zip(evaluators(scenario), gains):
         step[:p, p * each["delay"] + np.arange(p)] += alpha * gain @ jacobian
     return step
@@ -39,6 +42,7 @@ def spectral_radius(scenario: Scenario, alpha: float) -> float:
 def dde_abscissa(scenario: Scenario, alpha: float, delays: list[float], nodes: int = 36) -> float:
     """The largest real part of the DDE's roots, by Chebyshev collocation of its generator."""
     jacobian, gains = matrices(scenario)
+    jacobian = jacobian / (1 - scenario.get("momentum", 0))
     p, span = len(jacobian), alpha * max(delays)
     if span == 0:
         return float(np.linalg.eigvals(sum(gains) @ jacobian).real.max())
