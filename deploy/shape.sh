@@ -7,10 +7,12 @@ usage() {
 Usage: lagloop-shape on DEVICE PORT WORDS...
   or:  lagloop-shape show DEVICE
   or:  lagloop-shape off DEVICE
-Put netem on what this host sends from or to one TCP port, and on nothing else.
+Put netem on what this host sends from or to one port, and on nothing else.
 
 Run it as root on the evaluator's host. WORDS are netem's, and `on` again changes
 them. `show` counts packets and drops. `off` or a reboot undoes it.
+PORT is a TCP port, whose packets stay in order unless WORDS has `reorder`. For
+an evaluator whose transport is udp, write it as 7000/udp.
 
 Example:
   sudo lagloop-shape on eth0 7000 delay 100ms 10ms
@@ -33,13 +35,17 @@ add_filters() {
     local end
     for end in sport dport; do
         tc filter add dev "$device" parent $HANDLE protocol ip prio 1 u32 \
-            match ip protocol 6 0xff match ip $end "$port" 0xffff flowid $BAND
+            match ip protocol $protocol 0xff match ip $end "$port" 0xffff flowid $BAND
         tc filter add dev "$device" parent $HANDLE protocol ipv6 prio 2 u32 \
-            match ip6 protocol 6 0xff match ip6 $end "$port" 0xffff flowid $BAND
+            match ip6 protocol $protocol 0xff match ip6 $end "$port" 0xffff flowid $BAND
     done
 }
 
 shape() {
+    # With any rate, netem lets no packet overtake another, which would make TCP back off.
+    local protocol=6 order=(rate 1tbit)
+    if [[ $port == */udp ]]; then protocol=17 port=${port%/udp} order=(); fi
+    if [[ $* == *reorder* ]]; then order=(); fi
     if ! [[ $port =~ ^[1-9][0-9]{0,4}$ ]] || ((port > 65535)); then
         stop 2 "$port: is not a port: give the number in the link's HOST:PORT"
     fi
@@ -52,7 +58,7 @@ shape() {
     tc qdisc add dev "$device" parent $BAND netem ||
         stop 1 "this kernel has no netem: use the scenario's \`latency\`, which lagloop injects"
     # netem counts the packets that it delays against its limit, and drops the rest.
-    tc qdisc change dev "$device" parent $BAND netem limit 1000000 "$@" ||
+    tc qdisc change dev "$device" parent $BAND netem limit 1000000 "${order[@]}" "$@" ||
         stop 2 "tc did not take \"$*\": see man tc-netem"
     add_filters
     trap - EXIT

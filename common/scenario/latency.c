@@ -9,7 +9,8 @@
 enum { LONGEST_WORDS = 1000 };
 
 #define DELAY_WORDS "delay", "latency", "distribution", "netem"
-#define PACKET_WORDS "loss", "reorder", "duplicate", "corrupt", "gap", "rate", "slot", "limit"
+#define PACKET_WORDS                                                                               \
+    "loss", "drop", "ecn", "reorder", "duplicate", "corrupt", "gap", "rate", "slot", "limit", "seed"
 #define TIME_KEYS "delay", "jitter", "correlation", "distribution", TRACE_KEYS
 #define EXAMPLE "as in \"delay 100ms 10ms 25%% distribution normal\""
 
@@ -72,10 +73,12 @@ static bool take_delay(Arena *arena, const char **cursor, json_t *object) {
 
 // A packet word's arguments run up to the next delay word; tc is the judge of them.
 static const char *take_packet_words(Arena *arena, const char **cursor, const char *words) {
-    for (;;) {
+    for (bool follows_slot = false;;) {
         const char *after = *cursor, *word = take_word(arena, &after);
-        if (!*word || text_find(word, NAMES(DELAY_WORDS)) >= 0)
+        bool is_of_slot = follows_slot && strcasecmp(word, "distribution") == 0;
+        if (!*word || (text_find(word, NAMES(DELAY_WORDS)) >= 0 && !is_of_slot))
             return words;
+        follows_slot = strcasecmp(word, "slot") == 0;
         words = arena_print(arena, "%s%s%s", words, *words ? " " : "", word);
         *cursor = after;
     }

@@ -67,13 +67,13 @@ static json_t *take_loss(const char **cursor) {
 bool link_take_words(const char **cursor, json_t *object) {
     const char *at = *cursor;
     double bits;
-    bool is_loss = take_word(&at, "loss");
+    bool is_loss = take_word(&at, "loss") || take_word(&at, "drop");
     json_t *value = is_loss                                           ? take_loss(&at)
                     : take_word(&at, "rate") && take_rate(&at, &bits) ? value_number(bits)
                                                                       : NULL;
     // Further arguments, such as a correlation, are for tc to judge.
     at = skip_blanks(at);
-    if (!value || (*at && !isalpha((unsigned char)*at)) || strncasecmp(at, "ecn", 3) == 0) {
+    if (!value || (*at && !isalpha((unsigned char)*at))) {
         json_decref(value);
         return false;
     }

@@ -19,7 +19,7 @@ static void change_latency(Run *run, size_t first, Nanoseconds delay) {
     delay_history_steer(run->progress->history, first, model->count, delay);
     for (Peer *peer = &run->peers[first]; peer < &run->peers[first + model->count]; peer++) {
         set_latency(run, peer->index, delay);
-        if (peer->wire && !wire_change(peer->wire, &peer->plan->latency, &why)) {
+        if (peer->wire && !wire_change(peer->wire, peer->plan, &why)) {
             run_stop(run, &why);
             return;
         }

@@ -9,8 +9,9 @@
 
 #define DEVICE "lagloop"
 #define ADD_NETEM "tc qdisc add dev " DEVICE " root netem"
-// With one hardware address at both ends ARP can be off, so that netem meets only TCP's packets.
-#define VETH_END "name " DEVICE " address 02:00:00:00:00:01"
+// With one hardware address at both ends ARP can be off, so that netem meets only the run's
+// packets. With segmentation offload it would drop whole buffers of them.
+#define VETH_END "name " DEVICE " address 02:00:00:00:00:01 gso_max_segs 1"
 
 static const char *const ADDRESSES[SIDES] = {"192.0.2.1", "192.0.2.2"};
 enum { PORT = 7000 };
@@ -89,7 +90,7 @@ static bool connect_ends(Wire *wire, Nanoseconds timeout, int ends[SIDES], Failu
 Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *plan, int ends[SIDES],
                 Failure *failure) {
     Wire *wire = arena_new(arena, Wire, 1);
-    *wire = (Wire){.arena = arena, .words = words_for_netem(arena, &plan->latency)};
+    *wire = (Wire){.arena = arena, .words = words_for_netem(arena, plan)};
     if (!namespaces_open(&wire->namespaces, failure)) {
         point_to_injection(failure);
         return NULL;
@@ -102,8 +103,8 @@ Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *pla
     return NULL;
 }
 
-bool wire_change(Wire *wire, const Latency *latency, Failure *failure) {
-    wire->words = words_for_netem(wire->arena, latency);
+bool wire_change(Wire *wire, const EvaluatorPlan *plan, Failure *failure) {
+    wire->words = words_for_netem(wire->arena, plan);
     return run(
         wire, SIDE_EVALUATOR,
         arena_print(wire->arena, "tc qdisc change dev " DEVICE " root netem %s", wire->words),

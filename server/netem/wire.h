@@ -13,8 +13,9 @@ typedef struct Wire Wire;
 Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *plan, int ends[SIDES],
                 Failure *failure);
 
-// Gives netem the words for another latency. Packets on their way keep the delay that they had.
-bool wire_change(Wire *wire, const Latency *latency, Failure *failure);
+// Gives netem the words for the plan's latency as it now is. Packets on their way keep the delay
+// that they had.
+bool wire_change(Wire *wire, const EvaluatorPlan *plan, Failure *failure);
 
 // A new object: the `words` that tc was given, and the `packets` and `drops` that netem counted.
 json_t *wire_figures(const Wire *wire);

@@ -9,16 +9,24 @@
 // A `limit` in the scenario comes later, and wins.
 #define ROOMY_LIMIT "limit 1000000"
 
+// With any rate, netem lets no packet overtake another. This one costs no time.
+#define IN_ORDER " rate 1tbit"
+
+#define LONGEST_JITTER INT32_MAX // the kernel cuts a longer one short, and says nothing
+
 // tc counts whole microseconds.
 static const char *tc_time(Arena *arena, Nanoseconds time) {
     time = (time + MICROSECOND / 2) / MICROSECOND * MICROSECOND;
     return time ? text_duration(arena, time) : "0ms";
 }
 
-static const char *jitter_words(Arena *arena, const Latency *latency) {
+static const char *delay_words(Arena *arena, const Latency *latency) {
     if (latency->jitter < MICROSECOND)
-        return "";
-    const char *words = arena_print(arena, " %s", tc_time(arena, latency->jitter));
+        return tc_time(arena, latency->delay);
+    // tc refuses a distribution round a delay of 0.
+    const char *words =
+        arena_print(arena, "%s %s", tc_time(arena, max_i64(latency->delay, MICROSECOND)),
+                    tc_time(arena, latency->jitter));
     if (latency->correlation > 0)
         words = arena_print(arena, "%s %g%%", words, 100 * latency->correlation);
     if (latency->distribution == JITTER_UNIFORM) // the default, which has no table
@@ -36,10 +44,14 @@ static const char *link_words(Arena *arena, const Latency *latency) {
     return loss->good > 0 ? arena_print(arena, "%s loss %.9g%%", words, 100 * loss->good) : words;
 }
 
-const char *words_for_netem(Arena *arena, const Latency *latency) {
-    char *words = arena_print(arena, ROOMY_LIMIT " delay %s%s%s %s", tc_time(arena, latency->delay),
-                              jitter_words(arena, latency), link_words(arena, latency),
-                              latency->packet_words ? latency->packet_words : "");
+const char *words_for_netem(Arena *arena, const EvaluatorPlan *plan) {
+    const Latency *latency = &plan->latency;
+    const char *packets = latency->packet_words ? latency->packet_words : "";
+    // Packets out of order make TCP back off, which is not what jitter means when it is injected.
+    bool needs_order =
+        !plan->delay.is_datagram && latency->rate == 0 && !strcasestr(packets, "reorder");
+    char *words = arena_print(arena, ROOMY_LIMIT "%s delay %s%s %s", needs_order ? IN_ORDER : "",
+                              delay_words(arena, latency), link_words(arena, latency), packets);
     for (char *letter = words; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     return text_trim(words);
@@ -67,6 +79,11 @@ bool words_claim_latency(Arena *arena, Scenario *scenario, Failure *failure) {
                           "%s: %s.latency: \"%s\" holds more than words and numbers: write it as "
                           "in \"delay 100ms loss 1%%\"",
                           scenario->name, role, latency->packet_words);
+        if (latency->jitter > LONGEST_JITTER)
+            return refuse(failure,
+                          "%s: %s.latency: netem takes a jitter of at most 2.147 s: lower it, or "
+                          "leave --netem out",
+                          scenario->name, role);
         latency->is_real = true;
     }
     return true;

@@ -27,12 +27,28 @@ def test_without_privilege_it_points_to_injected_latency(lab):
 
 
 @pytest.mark.parametrize(
+    "words, for_tc",
+    [
+        ("10ms slot distribution normal 5ms 1ms", "slot distribution normal 5ms 1ms"),
+        ("10ms 1ms slot 5ms distribution normal", "slot 5ms"),
+        ("10ms seed 7", "seed 7"),
+        ("loss 1% delay 10ms ecn", "ecn"),
+        ("10ms drop 1% ecn", "ecn"),
+    ],
+)
+def test_words_that_only_the_kernel_knows_are_kept_for_it(lab, words, for_tc):
+    message = lab.refusal("run", "example3", *sets(f"cloud.latency={words}"))
+    assert f'only real packets can honour "{for_tc}"' in message
+
+
+@pytest.mark.parametrize(
     "options, expected",
     [
         (("--cloud", "127.0.0.1:1"), "starts its own evaluators"),
         (("--listen", "127.0.0.1:0"), "starts its own evaluators"),
         (sets("cloud.latency.trace=trace.txt"), "cloud.latency: netem cannot play a trace"),
         (sets("cloud.latency=loss 1%; touch made"), 'cloud.latency: "loss 1%; touch made" holds'),
+        (sets("cloud.latency=10s 2.2s"), "cloud.latency: netem takes a jitter of at most 2.147 s"),
         (sets("mobile.latency.packets=distribution ../x"), "mobile.latency: "),
     ],
 )
