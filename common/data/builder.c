@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ROWS = 1000000000 };
+enum { MAX_ROWS = 1000000000, MAX_LINES_LISTED = 100 };
 
 static void release(void *resource) {
     Builder *builder = resource;
@@ -22,6 +22,7 @@ Builder *builder_open(Arena *arena, const DataRequest *request, bool is_sparse) 
                          .request = request,
                          .encoding = request->encoding ? *request->encoding : (Encoding){0},
                          .left_out = value_owned(arena, json_object()),
+                         .passed_over = value_owned(arena, json_object()),
                          .labels = value_owned(arena, json_object())};
     builder->encoding.is_sparse = is_sparse;
     if (!request->encoding && request->most_classes)
@@ -100,13 +101,25 @@ static bool make_room_for_row(Builder *builder, Failure *failure) {
     return true;
 }
 
-bool builder_end_row(Builder *builder, const char *target, char decimal, bool is_complete,
-                     Failure *failure) {
+void builder_pass_over(Builder *builder, size_t line, const char *reason) {
+    if (!json_object_get(builder->passed_over, reason))
+        json_object_set_new(builder->passed_over, reason,
+                            json_pack("{si s[]}", "count", 0, "lines"));
+    const json_t *noted = json_object_get(builder->passed_over, reason);
+    json_t *count = json_object_get(noted, "count");
+    json_integer_set(count, json_integer_value(count) + 1);
+    if (json_integer_value(count) <= MAX_LINES_LISTED)
+        json_array_append_new(json_object_get(noted, "lines"), json_integer((json_int_t)line));
+}
+
+bool builder_end_row(Builder *builder, size_t line, const char *target, char decimal,
+                     bool is_complete, Failure *failure) {
     const Encoding *encoding = &builder->encoding;
     double value = 0;
     bool is_number = cell_number(target, decimal, &value);
     if (!is_complete || (!is_number && cell_is_missing(target, !encoding->classes))) {
         builder->dropped++;
+        builder_pass_over(builder, line, "missing value");
         builder->entries = encoding->is_sparse ? builder->starts[builder->count]
                                                : builder->count * (encoding->feature_count + 1);
         return true;
@@ -137,6 +150,12 @@ static int compare_classes(const void *first, const void *second) {
 
 static bool sort_classes(Builder *builder, Failure *failure) {
     size_t count = builder->encoding.class_count;
+    if (count < 2 && builder->dropped)
+        return refuse(
+            failure,
+            "%zu of %zu rows were dropped for missing values, and the rest are all of the class "
+            "\"%.40s\": fill in those values, or leave their columns out of `features`",
+            builder->dropped, builder->dropped + builder->count, builder->classes[0]);
     if (count < 2)
         return refuse(failure, "every row is of the class \"%.40s\": check `target`",
                       builder->classes[0]);
@@ -169,6 +188,7 @@ bool builder_finish(Builder *builder, Dataset *dataset, Failure *failure) {
     if (!builder->request->encoding)
         scaling_measure(builder->arena, &rows, builder->request->standardize, &builder->encoding);
     scaling_apply(builder->arena, &builder->encoding, builder->values, &rows);
-    *dataset = (Dataset){builder->encoding, rows, builder->dropped, builder->left_out, NULL};
+    *dataset = (Dataset){builder->encoding,    rows, builder->dropped, builder->left_out,
+                         builder->passed_over, NULL};
     return true;
 }

@@ -7,7 +7,7 @@ typedef struct {
     Arena *arena;
     const DataRequest *request;
     Encoding encoding;
-    json_t *left_out;
+    json_t *left_out, *passed_over;
     size_t dropped;
 
     size_t count, room; // rows
@@ -27,10 +27,13 @@ Builder *builder_open(Arena *arena, const DataRequest *request, bool is_sparse);
 // Makes room for `more` entries after builder->entries, and for their indices if sparse.
 void builder_reserve(Builder *builder, size_t more);
 
+// Notes a line that is neither a row nor the header.
+void builder_pass_over(Builder *builder, size_t line, const char *reason);
+
 // Ends the row whose entries have been added, with its target's cell. A row with something
-// missing is taken out again, and counted.
-bool builder_end_row(Builder *builder, const char *target, char decimal, bool is_complete,
-                     Failure *failure);
+// missing is taken out again, and passed over.
+bool builder_end_row(Builder *builder, size_t line, const char *target, char decimal,
+                     bool is_complete, Failure *failure);
 
 // Puts the classes in order, and scales the features. encoding.feature_count must be set.
 bool builder_finish(Builder *builder, Dataset *dataset, Failure *failure);

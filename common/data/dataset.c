@@ -7,7 +7,7 @@
 
 static bool read_rows(Arena *arena, Arena *scratch, Reading *reading, const DataRequest *request,
                       Dataset *dataset, Failure *failure) {
-    bool is_sparse = libsvm_recognise(reading);
+    bool is_sparse = !request->delimiter && libsvm_recognise(reading);
     if (request->encoding && request->encoding->is_sparse != is_sparse)
         return refuse(failure, "is %sLIBSVM, unlike the coordinator's problem.data: use one format",
                       is_sparse ? "" : "not ");

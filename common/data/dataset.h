@@ -41,16 +41,20 @@ typedef struct {
     const char *const *features; // the same, then NULL; NULL for all other numeric columns
     size_t most_classes;         // 0 if the target is a number
     bool standardize;
-    char decimal; // '.' or ',', or 0 to tell from the file
+    char decimal;   // '.' or ',', or 0 to tell from the file
+    char delimiter; // as in a Dialect, or 0 to tell from the file
     HeaderChoice header;
-    const Encoding *encoding; // if set, it stands for all but `decimal` and `header`
+    bool has_units;           // its numbers need not be plain, as in a trace
+    bool has_found_names;     // `target` and `features` are names that an earlier reading found
+    const Encoding *encoding; // if set, it stands for all but `decimal`, `delimiter` and `header`
 } DataRequest;
 
 typedef struct {
     Encoding encoding;
     Rows rows;
-    size_t dropped;   // rows with a missing value
-    json_t *left_out; // the reason for each column that is not used, by its name
+    size_t dropped;      // rows with a missing value
+    json_t *left_out;    // the reason for each column that is not used, by its name
+    json_t *passed_over; // by reason, the `count` of lines that are not used, and the first `lines`
     const char *sha256;
 } Dataset;
 

@@ -39,20 +39,34 @@ static size_t common_width(Sample sample, size_t *votes) {
     return width;
 }
 
-static char choose_delimiter(const Reading *reading) {
-    size_t votes[sizeof DELIMITERS] = {0}, most = 0, chosen = 0;
+static bool has_plain_number(Sample sample) {
+    double number;
+    for (const Record *record = sample.records; record < sample.records + sample.count; record++)
+        for (size_t i = 0; i < record->count; i++)
+            if (cell_number(record->cells[i], '.', &number) ||
+                cell_number(record->cells[i], ',', &number))
+                return true;
+    return false;
+}
+
+// The first that cuts most rows alike. One that leaves no number to be read comes last.
+static char choose_delimiter(const Reading *reading, const DataRequest *request) {
+    size_t votes[sizeof DELIMITERS] = {0}, most = 0;
+    bool has_numbers[sizeof DELIMITERS] = {0};
     for (size_t i = 0; DELIMITERS[i]; i++) {
         Arena scratch = {0};
         Dialect dialect = {DELIMITERS[i], true, 1};
-        common_width(records_sample(&scratch, reading, dialect, DELIMITER_SAMPLE), &votes[i]);
+        Sample sample = records_sample(&scratch, reading, dialect, DELIMITER_SAMPLE);
+        common_width(sample, &votes[i]);
+        has_numbers[i] = request->has_units || has_plain_number(sample);
         most = max_size(most, votes[i]);
         arena_free(&scratch);
     }
-    if (!most)
-        return ',';
-    while (2 * votes[chosen] <= most)
-        chosen++;
-    return DELIMITERS[chosen];
+    for (int needs_numbers = 1; needs_numbers >= 0; needs_numbers--)
+        for (size_t i = 0; DELIMITERS[i]; i++)
+            if (2 * votes[i] > most && has_numbers[i] >= needs_numbers)
+                return DELIMITERS[i];
+    return ',';
 }
 
 static const char *cell_at(const Record *record, size_t column) {
@@ -226,19 +240,24 @@ static bool take_nothing(void *taker, const Record *record, Failure *failure) {
 static bool refuse_no_rows(Reading *reading, Dialect dialect, Failure *failure) {
     reading->is_last = true;
     return records_read(reading, dialect, take_nothing, NULL, failure) &&
-           refuse(failure, "has no rows of numbers: give CSV with a target column and features "
-                           "(parted by commas, semicolons, tabs or spaces), or LIBSVM");
+           refuse(failure,
+                  "has no rows of numbers: give CSV with a target column and features "
+                  "(parted by commas, semicolons, tabs, spaces or `delimiter`), or LIBSVM");
 }
 
 bool layout_find(Arena *arena, Reading *reading, const DataRequest *request, Layout *layout,
                  Failure *failure) {
     size_t first_line = 1 + skip_comments(reading), votes;
-    *layout = (Layout){.dialect = {choose_delimiter(reading), true, first_line}};
+    *layout = (Layout){.dialect = {request->delimiter, true, first_line}};
+    if (!request->delimiter)
+        layout->dialect.delimiter = choose_delimiter(reading, request);
     Sample sample = records_sample(arena, reading, layout->dialect, COLUMN_SAMPLE);
     layout->width = common_width(sample, &votes);
     const Record *header = layout->width ? take_header(arena, &sample, layout, request) : NULL;
     if (!layout->width || !sample.count)
         return refuse_no_rows(reading, layout->dialect, failure);
+    layout->header_line = header ? header->line : 0;
+    layout->header_counts = header && *header->cells[0] && counts_up(header);
     layout->first_data_line = sample.records->line;
     layout->names = arena_new(arena, const char *, layout->width + 1);
     layout->kinds = arena_new(arena, ColumnKind, layout->width);

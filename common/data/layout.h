@@ -18,6 +18,8 @@ typedef struct {
     size_t width;
     const char **names; // [width], then NULL; column1, column2, ... where the file has none
     ColumnKind *kinds;
+    size_t header_line; // or 0
+    bool header_counts; // it is 0, 1, 2, ..., and so could as well be a row
     size_t first_data_line;
 } Layout;
 

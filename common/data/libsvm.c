@@ -14,6 +14,7 @@ typedef struct {
     size_t lowest, highest; // of the indices met
     size_t *last_line;      // where each index was last met
     size_t room;
+    bool has_queries;
 } Sparse;
 
 // Cuts off the comment, and returns the number of words before it.
@@ -82,8 +83,10 @@ static bool take_row(void *taker, const Record *record, Failure *failure) {
     size_t words = count_words(record), index;
     const char *label = record->cells[0];
     double value = 0;
-    if (!words)
+    if (!words) {
+        builder_pass_over(builder, record->line, "comment");
         return true;
+    }
     if (!cell_number(label, '.', &value) && !cell_is_missing(label, false))
         return refuse(failure,
                       "the label \"%.40s\" is not a number: start each row with its "
@@ -92,8 +95,10 @@ static bool take_row(void *taker, const Record *record, Failure *failure) {
     builder_reserve(builder, words);
     bool is_complete = true;
     for (size_t i = 1; i < words; i++) {
-        if (strncmp(record->cells[i], "qid:", 4) == 0)
+        if (strncmp(record->cells[i], "qid:", 4) == 0) {
+            sparse->has_queries = true;
             continue;
+        }
         const char *text = split_entry(record->cells[i], &index);
         bool is_number = text && cell_number(text, '.', &value);
         if (!is_number && (!text || !*text || !cell_is_missing(text, true)))
@@ -106,7 +111,7 @@ static bool take_row(void *taker, const Record *record, Failure *failure) {
         builder->values[builder->entries] = value;
         builder->entries += value != 0;
     }
-    return builder_end_row(builder, label, '.', is_complete, failure);
+    return builder_end_row(builder, record->line, label, '.', is_complete, failure);
 }
 
 bool libsvm_read(Reading *reading, Builder *builder, Failure *failure) {
@@ -117,6 +122,8 @@ bool libsvm_read(Reading *reading, Builder *builder, Failure *failure) {
     Sparse sparse = {.builder = builder, .lowest = 1, .highest = 1};
     bool ok = records_read(reading, WORDS, take_row, &sparse, failure);
     free(sparse.last_line);
+    if (sparse.has_queries)
+        json_object_set_new(builder->left_out, "qid", json_string("query"));
     Encoding *encoding = &builder->encoding;
     if (!request->encoding) {
         encoding->first_index = sparse.lowest;

@@ -73,9 +73,10 @@ static bool choose_features(Table *table, const char *const *names, bool *is_use
         else if (!is_used[column] && layout_is_blank(layout, column))
             table->watched[table->watched_count++] = column;
     }
-    return table->feature_count ||
-           refuse(failure, "has no numeric column besides the target \"%.60s\": check the file",
-                  layout->names[table->target]);
+    return table->feature_count || refuse(failure,
+                                          "has no numeric column besides the target \"%.60s\": "
+                                          "check the file, or set `delimiter`",
+                                          layout->names[table->target]);
 }
 
 // Evaluators find their columns by these names, so no two may be alike.
@@ -92,6 +93,8 @@ static bool record_choice(Table *table, const bool *is_used, Failure *failure) {
         const char *name = layout->names[column];
         if (is_used[column] && json_object_get(taken, name))
             return refuse(failure, "two columns are called \"%.60s\": rename one", name);
+        if (!is_used[column] && json_object_get(builder->left_out, name))
+            name = arena_print(builder->arena, "%s, column %zu", name, column + 1);
         json_object_set_new(is_used[column] ? taken : builder->left_out, name,
                             json_string(REASONS[layout->kinds[column]]));
         if (is_used[column] || !layout_is_blank(layout, column))
@@ -113,6 +116,8 @@ static bool refuse_cell(const Table *table, const char *cell, size_t column, Fai
     if (cell_number(cell, '.', &number) || cell_number(cell, ',', &number))
         remedy = "its mark could be a decimal or a thousands separator: remove thousands "
                  "separators, use one decimal mark, and set `decimal` to \".\" or \",\"";
+    else if (*cell == '\'')
+        remedy = "single quotes do not enclose a cell: remove them, or use double quotes";
     else if (cell_looks_numeric(cell))
         remedy = "write it with no unit, currency or thousands separator, and within 1e100";
     return refuse(failure, "\"%.40s\" in the column \"%.60s\" is not a plain number: %s", cell,
@@ -159,8 +164,14 @@ static bool is_summary(const Table *table, const Record *record) {
 static bool take_row(void *taker, const Record *record, Failure *failure) {
     Table *table = taker;
     Builder *builder = table->builder;
-    if (record->line < table->layout.first_data_line || is_comment(table, record))
+    if (record->line == table->layout.header_line)
         return true;
+    bool is_above = record->line < table->layout.first_data_line;
+    if (is_above || is_comment(table, record)) {
+        builder_pass_over(builder, record->line,
+                          is_above && *record->cells[0] != '#' ? "title" : "comment");
+        return true;
+    }
     if (!check_shape(table, record, failure))
         return false;
     table->summary_line = is_summary(table, record) ? record->line : 0;
@@ -182,7 +193,8 @@ static bool take_row(void *taker, const Record *record, Failure *failure) {
     if (!builder->encoding.classes && !cell_number(target, table->layout.decimal, &number) &&
         cell_looks_numeric(target))
         return refuse_cell(table, target, table->target, failure);
-    return builder_end_row(builder, target, table->layout.decimal, is_complete, failure);
+    return builder_end_row(builder, record->line, target, table->layout.decimal, is_complete,
+                           failure);
 }
 
 bool table_read(Arena *scratch, Reading *reading, Builder *builder, Failure *failure) {
@@ -190,10 +202,18 @@ bool table_read(Arena *scratch, Reading *reading, Builder *builder, Failure *fai
     if (request.encoding) {
         request.target = request.encoding->target;
         request.features = request.encoding->features;
+        request.has_found_names = true;
     }
     Table table = {.builder = builder};
     if (!layout_find(scratch, reading, &request, &table.layout, failure))
         return false;
+    if (table.layout.header_counts && request.header == HEADER_UNSAID && !request.has_found_names)
+        return refuse(failure,
+                      "line %zu: counts from 0, and could be a header or a row: set `header` to "
+                      "true or false",
+                      table.layout.header_line);
+    for (size_t line = 1; line < table.layout.dialect.first_line; line++)
+        builder_pass_over(builder, line, "comment");
     size_t width = table.layout.width;
     table.features = arena_new(scratch, size_t, width);
     table.watched = arena_new(scratch, size_t, width);

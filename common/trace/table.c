@@ -67,6 +67,7 @@ static bool names_column(const Layout *layout, size_t column) {
 static bool try_layout(Table *table, char *text, DataRequest request) {
     Layout *layout = &table->layout;
     request.features = NAMES("rtt"); // so that no column has to be numeric
+    request.has_units = true;
     size_t size = strlen(text);
     char *copy = arena_print(&table->arena, "%.*s", SAMPLED_BYTES, text);
     Reading top = {.text = copy, .size = strlen(copy), .is_last = size <= SAMPLED_BYTES};

@@ -26,6 +26,24 @@ static void show_left_out(Arena *arena, json_t *left_out) {
         show_row("left out", "%s", list);
 }
 
+static void show_passed_over(Arena *arena, json_t *passed_over) {
+    const char *reason;
+    json_t *noted;
+    json_object_foreach(passed_over, reason, noted) {
+        size_t count = (size_t)show_number(noted, "count"), i;
+        const char *list = "";
+        json_t *line;
+        json_array_foreach(json_object_get(noted, "lines"), i, line)
+            list = show_listed(arena, list, value_print(arena, line), i, count);
+        show_row("passed over", "line%s %s (%s)", count > 1 ? "s" : "", list, reason);
+    }
+}
+
+static void show_unused(Arena *arena, const json_t *file) {
+    show_left_out(arena, json_object_get(file, "left_out"));
+    show_passed_over(arena, json_object_get(file, "passed_over"));
+}
+
 static const char *describe_rows(Arena *arena, const json_t *file) {
     double dropped = show_number(file, "dropped");
     return arena_print(
@@ -64,7 +82,8 @@ static void show_own_rows(Arena *arena, const json_t *data, const char *rows) {
     json_object_foreach(all, name, own) {
         if (!show_has_room(index++, json_object_size(all)))
             continue;
-        show_row("", "%s: %s", name, describe_own_rows(arena, own));
+        show_row("own rows", "%s: %s", name, describe_own_rows(arena, own));
+        show_unused(arena, own);
         if (json_object_get(own, "split"))
             show_split(arena, own);
     }
@@ -75,12 +94,12 @@ static void show_data(Arena *arena, const json_t *data) {
     const json_t *classes = json_object_get(data, "classes");
     const char *rows = describe_rows(arena, data), *target = show_text(data, "target");
     show_row("data", "%s", rows);
-    show_own_rows(arena, data, rows);
     show_row("target", "%s%s%s", *target ? show_listed(arena, "", target, 0, 1) : "the label",
              classes ? ": " : "", list_names(arena, classes));
     show_row("features", "%.0f%s%s", show_number(data, "feature_count"), features ? ": " : "",
              list_names(arena, features));
-    show_left_out(arena, json_object_get(data, "left_out"));
+    show_unused(arena, data);
+    show_own_rows(arena, data, rows);
 }
 
 void show_problem(Arena *arena, const json_t *result) {

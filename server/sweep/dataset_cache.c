@@ -9,9 +9,9 @@
 static const char *label_of(Arena *arena, const char *path, const DataRequest *request) {
     json_t *names = value_owned(
         arena, json_pack("[s? o?]", request->target, encoding_write_names(request->features)));
-    return arena_print(arena, "%s %zu %d %d %d %p %s", value_print(arena, names),
+    return arena_print(arena, "%s %zu %d %d %d %d %p %s", value_print(arena, names),
                        request->most_classes, request->standardize, request->decimal,
-                       request->header,
+                       request->delimiter, request->header,
                        request->encoding ? (const void *)request->encoding->centre : NULL, path);
 }
 

@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     DataRequest request = {.most_classes = bytes[0] & 1 ? MAX_CLASSES : 0,
                            .standardize = bytes[0] & 2,
                            .target = bytes[0] & 4 ? "1" : NULL,
-                           .decimal = bytes[0] & 8 ? ',' : 0};
+                           .decimal = bytes[0] & 8 ? ',' : 0,
+                           .delimiter = bytes[0] & 16 ? ' ' : 0};
     fuzz_write("rows", bytes + 1, size - 1);
     if (fuzz_check(dataset_read(&arena, "rows", &request, &first, &failure), &failure)) {
         check_finite(&first.rows);

@@ -25,7 +25,8 @@ typedef struct {
     Rows rows;
     size_t batch; // 0 for all the rows
     size_t dropped;
-    const char *split; // how the group's rows were dealt, or NULL
+    json_t *left_out, *passed_over; // of a file of its own, or NULL
+    const char *split;              // how the group's rows were dealt, or NULL
 } Share;
 
 static bool read_data(Field field, const char *path, const DataRequest *request, const Site *site,
@@ -42,10 +43,22 @@ static bool read_data(Field field, const char *path, const DataRequest *request,
     return true;
 }
 
+static char read_delimiter(Field field) {
+    const char *text = json_is_string(field.json) ? json_string_value(field.json) : "";
+    int word = text_find(text, NAMES("tab", "space"));
+    if (word >= 0)
+        return "\t "[word];
+    if (strlen(text) != 1 || !strchr(",;|\t :~^/&!@", *text))
+        field_want(field, "\"tab\", \"space\", or one of , ; | : ~ ^ / & ! @ in quotes");
+    return *text;
+}
+
 static void read_spelling(Field field, DataRequest *request) {
     Field decimal = field_get(field, "decimal"), header = field_get(field, "header");
     if (decimal.json)
         request->decimal = ".,"[field_choice(decimal, NAMES(".", ","))];
+    if (field_get(field, "delimiter").json)
+        request->delimiter = read_delimiter(field_get(field, "delimiter"));
     if (header.json)
         request->header = field_flag(header) ? HEADER_PRESENT : HEADER_ABSENT;
 }
@@ -57,6 +70,7 @@ static void read_coordinator_data(Field field, const Site *site, Regression *reg
     DataRequest request = regression->request;
     request.target = target.json ? encoding_read_name(target) : NULL;
     request.features = features.json ? encoding_read_names(features, MAX_FEATURES) : NULL;
+    request.has_found_names = site->is_filled;
     request.most_classes = CLASSES_BY_LOSS[regression->objective.loss];
     request.standardize = field_flag(field_or(field, "standardize", json_true()));
     if (!json_is_string(data.json))
@@ -71,8 +85,9 @@ static void read_coordinator_data(Field field, const Site *site, Regression *reg
 
 static Problem *regression_read(Field field, const Site *site) {
     field_keys(field, site->files ? NAMES("type", "data", "loss", "l2", "target", "features",
-                                          "standardize", "decimal", "header")
-                                  : NAMES("type", "encoding", "loss", "l2", "decimal", "header"));
+                                          "standardize", "decimal", "delimiter", "header")
+                                  : NAMES("type", "encoding", "loss", "l2", "decimal", "delimiter",
+                                          "header"));
     Regression *regression = arena_new(field.reader->arena, Regression, 1);
     Objective *objective = &regression->objective;
     const Encoding *encoding = &regression->data.encoding;
@@ -167,6 +182,10 @@ static void regression_read_share(Field field, const Site *site, EvaluatorModel 
         !read_data(data, model->data, &regression->request, site, &own))
         return;
     share->dropped = own.dropped;
+    if (own.passed_over != regression->data.passed_over) {
+        share->left_out = own.left_out;
+        share->passed_over = own.passed_over;
+    }
     share->rows = read_range(field_get(field, "rows"), own.rows);
     model->rows_hash = rows_hash(&share->rows);
     if (field_get(field, "split").json)
@@ -271,24 +290,30 @@ static void describe_split(const EvaluatorModel *model, json_t *described) {
                   most ? json_pack("[II]", (json_int_t)fewest, (json_int_t)most) : NULL));
 }
 
+static json_t *copy_if_any(const json_t *object) {
+    return json_object_size(object) ? json_deep_copy(object) : NULL;
+}
+
 static json_t *regression_describe(const Problem *problem, const EvaluatorModel *model) {
     if (model) {
         const Share *share = model->share;
-        json_t *described =
-            json_pack("{so sI sI}", "file", value_text(model->data), "rows",
-                      (json_int_t)share->rows.count, "dropped", (json_int_t)share->dropped);
+        json_t *described = json_pack(
+            "{so sI sI so* so*}", "file", value_text(model->data), "rows",
+            (json_int_t)share->rows.count, "dropped", (json_int_t)share->dropped, "left_out",
+            copy_if_any(share->left_out), "passed_over", copy_if_any(share->passed_over));
         if (model->shares)
             describe_split(model, described);
         return described;
     }
     const Regression *regression = (const Regression *)problem;
     const Dataset *data = &regression->data;
-    return json_pack("{so sI sI ss* sI so* so* so}", "file", value_text(regression->path), "rows",
-                     (json_int_t)data->rows.count, "dropped", (json_int_t)data->dropped, "target",
-                     data->encoding.target, "feature_count", (json_int_t)data->rows.feature_count,
-                     "features", encoding_write_names(data->encoding.features), "classes",
+    return json_pack("{so sI sI ss* sI so* so* so so*}", "file", value_text(regression->path),
+                     "rows", (json_int_t)data->rows.count, "dropped", (json_int_t)data->dropped,
+                     "target", data->encoding.target, "feature_count",
+                     (json_int_t)data->rows.feature_count, "features",
+                     encoding_write_names(data->encoding.features), "classes",
                      encoding_write_names(data->encoding.classes), "left_out",
-                     json_deep_copy(data->left_out));
+                     json_deep_copy(data->left_out), "passed_over", copy_if_any(data->passed_over));
 }
 
 static json_t *weight_row(const Regression *regression, const double *theta, size_t j) {

@@ -77,7 +77,7 @@ TEST(csv_as_people_save_it_gives_the_clean_rows) {
               "a,b,y\n1.5,2,10,\n-3,0.25,20,\n5,6,30.5,\n",
               ",a,b,y\n0,1.5,2,10\n1,-3,0.25,20\n2,5,6,30.5\n",
               "a,b,y\n1,1.5,2,10\n2,-3,0.25,20\n3,5,6,30.5\n",
-              "0,1,2\n1.5,2,10\n-3,0.25,20\n5,6,30.5\n",
+              ",0,1,2\n0,1.5,2,10\n1,-3,0.25,20\n2,5,6,30.5\n",
               "a,b,y\nNA,1,1\n1.5,2,10\n-3,0.25,20\n1,,1\n5,6,30.5\n1,1,NaN\n",
               "note,a,b,y\n\"two\nlines\",1.5,2,10\nx;y,-3,0.25,20\n,5,6,30.5\n"),
         &NUMBERS, (const double[3][3]){{1.5, 2, 10}, {-3, 0.25, 20}, {5, 6, 30.5}});
@@ -134,6 +134,12 @@ TEST(the_user_can_settle_what_a_file_leaves_open) {
                       &(DataRequest){.decimal = ',', .header = HEADER_PRESENT}, expected);
     assert_refused("x,y,3\n4,5,6\n7,8,9\n", &(DataRequest){.header = HEADER_ABSENT},
                    "line 1: \"x\"");
+    assert_three_rows(NAMES("1.234:2:10\n-3:2.5:20\n5:6:30\n"), &(DataRequest){.delimiter = ':'},
+                      expected);
+    const char *counting = "0,1,2\n1.234,2,10\n-3,2.5,20\n5,6,30\n";
+    assert_refused(counting, &NUMBERS, "line 1: counts from 0");
+    assert_three_rows(NAMES(counting), &(DataRequest){.header = HEADER_PRESENT}, expected);
+    assert_three_rows(NAMES(counting), &(DataRequest){.has_found_names = true}, expected);
 }
 
 TEST(a_column_that_starts_late_is_not_lost) {
