@@ -71,14 +71,8 @@ static void decoder_give_back(void *context, void *memory) {
     (void)context, (void)memory;
 }
 
-bool frame_read(Queue *queue, size_t limit, Decoder *decoder, const Message **message,
-                Failure *failure) {
-    size_t size = body_size(queue);
-    *message = NULL;
-    if (size > limit)
-        return fail(failure, "sent a frame of %zu bytes, over the limit of %zu", size, limit);
-    if (frame_missing(queue))
-        return true;
+void *decoder_unpack(Decoder *decoder, const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
+                     size_t size) {
     size_t needed = size + min_size(NOTES_PER_BYTE * size, LARGEST_FRAME) + DECODING_OVERHEAD;
     if (decoder->capacity < needed) {
         decoder->capacity = needed + DECODING_OVERHEAD;
@@ -87,8 +81,19 @@ bool frame_read(Queue *queue, size_t limit, Decoder *decoder, const Message **me
     decoder->used = 0;
     decoder->has_placed = false;
     ProtobufCAllocator allocator = {decoder_take, decoder_give_back, decoder};
-    *message =
-        lagloop__message__unpack(&allocator, size, queue->bytes + queue->start + FRAME_HEADER);
+    return protobuf_c_message_unpack(type, &allocator, size, bytes);
+}
+
+bool frame_read(Queue *queue, size_t limit, Decoder *decoder, const Message **message,
+                Failure *failure) {
+    size_t size = body_size(queue);
+    *message = NULL;
+    if (size > limit)
+        return fail(failure, "sent a frame of %zu bytes, over the limit of %zu", size, limit);
+    if (frame_missing(queue))
+        return true;
+    *message = decoder_unpack(decoder, &lagloop__message__descriptor,
+                              queue->bytes + queue->start + FRAME_HEADER, size);
     queue->start += FRAME_HEADER + size;
     return *message || fail(failure, "sent a frame that is not a lagloop message");
 }

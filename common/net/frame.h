@@ -39,6 +39,10 @@ static inline size_t queue_size(const Queue *queue) {
 uint8_t *queue_reserve(Queue *queue, size_t size);
 void queue_append(Queue *queue, const uint8_t *bytes, size_t size);
 
+// NULL if the bytes are not of this type. The result is valid until the next call.
+void *decoder_unpack(Decoder *decoder, const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
+                     size_t size);
+
 // Writes the frame to `sink` in pieces.
 void frame_write(ProtobufCBuffer *sink, const Message *message);
 

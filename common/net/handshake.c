@@ -11,6 +11,7 @@ Lagloop__Hello handshake_make(const Identity *identity, Lagloop__Claim *claim) {
     hello.version = PROTOCOL_VERSION;
     hello.role = (char *)identity->role;
     hello.encrypted = identity->key != NULL;
+    hello.takes_datagrams = true;
     lagloop__claim__init(claim);
     claim->copy = (uint32_t)identity->claim.copy;
     claim->is_firm = identity->claim.kind == CLAIM_FIRM;

@@ -1,10 +1,14 @@
 #include "net/link.h"
 
 #include "net/address.h"
+#include "net/channel.h"
 #include "net/stream.h"
 
 #include <netinet/tcp.h>
+#include <openssl/rand.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum {
     HANDSHAKE_MILLISECONDS = 10000,
@@ -12,6 +16,7 @@ enum {
     READ_SIZE = 1 << 16,
     LARGEST_READ = 1 << 22, // memory follows the bytes that came, not the length that was promised
     WORTH_OWN_WRITE = 1 << 16,
+    KEEP_ALIVE_SECONDS = 20,
 };
 
 typedef enum { LINK_HELLO, LINK_HANDSHAKE, LINK_OPEN, LINK_LEAVING, LINK_CLOSED } LinkState;
@@ -34,6 +39,9 @@ struct Link {
     const uint8_t *lent; // the sender's own bytes, which follow those in `out`
     size_t lent_size;
     Decoder decoder;
+    ChannelPlan channel_plan;
+    Channel *channel;
+    bool peer_takes_datagrams, is_in_datagram;
 };
 
 static void on_poll(uv_poll_t *poll, int status, int events);
@@ -59,9 +67,19 @@ static void on_handle_closed(uv_handle_t *handle) {
     free(link);
 }
 
+static void close_channel(Link *link) {
+    if (link->channel)
+        channel_close(link->channel);
+    if (link->channel_plan.fd >= 0)
+        close(link->channel_plan.fd);
+    link->channel = NULL;
+    link->channel_plan.fd = -1;
+}
+
 void link_close(Link *link) {
     if (link->state == LINK_CLOSED)
         return;
+    close_channel(link);
     link->state = LINK_CLOSED;
     uv_close((uv_handle_t *)&link->poll, on_handle_closed);
     uv_close((uv_handle_t *)&link->deadline, on_handle_closed);
@@ -138,6 +156,94 @@ bool link_is_broken(const Link *link) {
     return link->is_broken;
 }
 
+static void drain(Link *link) {
+    link_flush(link);
+    if (link->state == LINK_OPEN && !link_backlog(link) && link->events->drained)
+        link->events->drained(link->owner, link);
+}
+
+static void on_channel_opened(void *owner) {
+    Link *link = owner;
+    link->events->datagrams_opened(link->owner, link);
+}
+
+static void on_datagram(void *owner, const Message *message) {
+    Link *link = owner;
+    link->is_in_datagram = true;
+    link->events->message(link->owner, link, message);
+    link->is_in_datagram = false;
+}
+
+static void on_channel_emptied(void *owner) {
+    Link *link = owner;
+    if (link->only_answers)
+        drain(link);
+}
+
+static void on_channel_failed(void *owner, const Failure *why) {
+    lose(owner, why);
+}
+
+static bool open_channel(Link *link, uint64_t session, Failure *failure) {
+    static const ChannelEvents EVENTS = {on_channel_opened, on_datagram, on_channel_emptied,
+                                         on_channel_failed};
+    link->channel_plan.session = session;
+    link->channel = channel_open(link->poll.loop, &link->channel_plan, &EVENTS, link, failure);
+    link->channel_plan.fd = -1;
+    // TCP is idle from now until the goodbye, and a NAT would forget it.
+    setsockopt(link->stream.fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(link->stream.fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){KEEP_ALIVE_SECONDS}, sizeof(int));
+    return link->channel;
+}
+
+static void take_offer(Link *link, const Lagloop__Offer *offer) {
+    Failure why;
+    if (!offer || link->channel || strcmp(link->peer_role, COORDINATOR_ROLE) != 0 ||
+        open_channel(link, offer->session, &why))
+        return;
+    link_say_goodbye(link, &why, false);
+    link->events->lost(link->owner, link, &why);
+}
+
+bool link_offer_datagrams(Link *link, Failure *failure) {
+    Lagloop__Offer offer = LAGLOOP__OFFER__INIT;
+    if (!link->peer_takes_datagrams)
+        return refuse(failure,
+                      "does not announce datagrams: update it, or set `transport` to \"tcp\"");
+    if (RAND_bytes((unsigned char *)&offer.session, sizeof offer.session) != 1)
+        return fail(failure, "the system gave no random bytes");
+    offer.session |= 1;
+    link->channel_plan.is_offered_here = true;
+    if (!open_channel(link, offer.session, failure))
+        return false;
+    link_send(link, MESSAGE(OFFER, offer, &offer));
+    link_flush(link);
+    return true;
+}
+
+bool link_check_datagrams(const Link *link, Failure *failure) {
+    return !link->channel || channel_check(link->channel, failure);
+}
+
+void link_use_door(Link *link, Door *door) {
+    link->channel_plan.door = door;
+}
+
+void link_use_socket(Link *link, int fd) {
+    link->channel_plan.fd = fd;
+}
+
+bool link_is_in_datagram(const Link *link) {
+    return link->is_in_datagram;
+}
+
+void link_post(Link *link, const Message *message) {
+    if (link->channel && channel_is_open(link->channel))
+        channel_send(link->channel, message);
+    else
+        link_send(link, message);
+}
+
 static void become_open(Link *link) {
     link->state = LINK_OPEN;
     uv_timer_stop(&link->deadline);
@@ -160,6 +266,7 @@ static bool take_handshake(Link *link, Failure *failure) {
     if (!link->peer_role)
         return false;
     link->peer_claim = handshake_claim(message->hello);
+    link->peer_takes_datagrams = message->hello->takes_datagrams;
     if (!link->identity->key) {
         become_open(link);
         return true;
@@ -180,7 +287,10 @@ static bool take_frames(Link *link, Failure *failure) {
             return false;
         if (!message)
             return true;
-        link->events->message(link->owner, link, message);
+        if (message->kind_case == LAGLOOP__MESSAGE__KIND_OFFER)
+            take_offer(link, message->offer);
+        else
+            link->events->message(link->owner, link, message);
     }
     link->in.start = link->in.end;
     return true;
@@ -212,15 +322,9 @@ static bool read_frames(Link *link, bool *has_read, Failure *failure) {
     return true;
 }
 
-static void drain(Link *link) {
-    link_flush(link);
-    if (link->state == LINK_OPEN && !link_backlog(link) && link->events->drained)
-        link->events->drained(link->owner, link);
-}
-
 bool link_receive(Link *link) {
     Failure failure;
-    bool has_read = false;
+    bool has_read = link->channel && channel_receive(link->channel);
     if (!is_held_back(link) && !read_frames(link, &has_read, &failure))
         lose(link, &failure);
     else if (has_read && link->only_answers && link->state == LINK_OPEN)
@@ -259,6 +363,7 @@ Link *link_open(uv_loop_t *loop, int fd, const Identity *identity, bool dialled,
                    .identity = identity,
                    .events = events,
                    .owner = owner,
+                   .channel_plan = {.link = &link->stream, .fd = -1},
                    .peer_address = address_of_socket(fd, getpeername)};
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     uv_poll_init_socket(loop, &link->poll, fd);
@@ -306,6 +411,7 @@ void link_say_goodbye(Link *link, const Failure *why, bool dial_again) {
     goodbye.bad_input = why && why->status == STATUS_BAD_INPUT;
     goodbye.dial_again = dial_again;
     link_send(link, MESSAGE(GOODBYE, goodbye, &goodbye));
+    close_channel(link);
     link->state = LINK_LEAVING;
     uv_update_time(link->poll.loop);
     uv_timer_start(&link->deadline, on_deadline, GOODBYE_MILLISECONDS, 0);

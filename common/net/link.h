@@ -1,8 +1,9 @@
 // Messages over one TCP connection, under libuv. A link greets its peer, starts TLS if there is a
-// key, and only then reports that it is open.
+// key, and only then reports that it is open. It may then gain a channel for datagrams.
 #pragma once
 
 #include "base/machine.h"
+#include "net/door.h"
 #include "net/handshake.h"
 
 #include <uv.h>
@@ -23,6 +24,7 @@ typedef struct {
     void (*lost)(void *owner, Link *link, const Failure *why);
     // Optional: where to decode a message's first long field, which spares a copy. NULL declines.
     void *(*place)(void *owner, size_t size);
+    void (*datagrams_opened)(void *owner, Link *link); // after link_offer_datagrams
 } LinkEvents;
 
 // Takes the socket, which may still be connecting. The side that dialled is the TLS client.
@@ -51,6 +53,23 @@ bool link_receive(Link *link);
 // For a side that only answers: stops reading whenever there is a backlog, and flushes after each
 // read. Answers to messages that came together then leave together, and bunches do not splinter.
 void link_only_answer(Link *link);
+
+// Where the link's datagrams will go, unless this side dialled: through a listener's door, or a
+// connected socket, which the link takes.
+void link_use_door(Link *link, Door *door);
+void link_use_socket(Link *link, int fd);
+
+// For the coordinator. An evaluator's link takes the offer by itself.
+bool link_offer_datagrams(Link *link, Failure *failure);
+
+// False, with the reason, from the offer until datagrams have passed both ways.
+bool link_check_datagrams(const Link *link, Failure *failure);
+
+// Whether the message that the owner is being given came as a datagram.
+bool link_is_in_datagram(const Link *link);
+
+// As a datagram once the link has them, and until then as link_send does.
+void link_post(Link *link, const Message *message);
 
 // Each ends the events; the loop frees the link. link_say_goodbye lets the peer read it first.
 // `why` is NULL if nothing went wrong.

@@ -7,6 +7,7 @@
 struct Listener {
     int fd;
     uv_poll_t poll;
+    Door door;
     const Identity *identity;
     const LinkEvents *events;
     void *owner;
@@ -30,6 +31,7 @@ static void drop_oldest(Listener *listener) {
 static void on_opened(void *owner, Link *link) {
     Listener *listener = owner;
     forget(listener, link);
+    link_use_door(link, &listener->door);
     listener->events->opened(listener->owner, link);
 }
 
@@ -95,6 +97,7 @@ Listener *listener_open(Arena *arena, uv_loop_t *loop, const Address *address, s
         return NULL;
     Listener *listener = arena_new(arena, Listener, 1);
     *listener = (Listener){.fd = fd,
+                           .door.listener = fd,
                            .identity = identity,
                            .events = events,
                            .owner = owner,
@@ -114,5 +117,6 @@ void listener_close(Listener *listener) {
     while (listener->caller_count)
         drop_oldest(listener);
     uv_close((uv_handle_t *)&listener->poll, NULL);
+    door_close(&listener->door);
     close(listener->fd);
 }

@@ -16,7 +16,8 @@ enum {
     OPTION_KEY,
     OPTION_DATA,
     OPTION_PROGRAM,
-    OPTION_SOCKET
+    OPTION_SOCKET,
+    OPTION_DATAGRAM_SOCKET
 };
 
 static const struct argp_option OPTIONS[] = {
@@ -37,6 +38,7 @@ static const struct argp_option OPTIONS[] = {
      0},
     {"socket", OPTION_SOCKET, "FD", OPTION_HIDDEN, "The first link that `lagloop run` has opened",
      0},
+    {"datagram-socket", OPTION_DATAGRAM_SOCKET, "FD", OPTION_HIDDEN, "Its first UDP socket", 0},
     {0},
 };
 
@@ -95,6 +97,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
         return 0;
     case OPTION_SOCKET:
         options->socket = (int)strtol(argument, NULL, 10);
+        return 0;
+    case OPTION_DATAGRAM_SOCKET:
+        options->datagram_socket = (int)strtol(argument, NULL, 10);
         return 0;
     case ARGP_KEY_END:
         settle(options, state);

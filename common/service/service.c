@@ -132,8 +132,10 @@ static void take_sockets(Service *service) {
     service->host.copies = (Copies){0}; // it is whatever its coordinator needs
     for (size_t i = 0; i < service->options->links; i++) {
         Line *line = add_line(service, NULL);
-        link_open(&service->loop, service->options->socket + (int)i, &line->identity, false,
-                  &EVENTS, line);
+        Link *link = link_open(&service->loop, service->options->socket + (int)i, &line->identity,
+                               false, &EVENTS, line);
+        if (service->options->datagram_socket)
+            link_use_socket(link, service->options->datagram_socket + (int)i);
     }
 }
 

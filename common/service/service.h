@@ -9,6 +9,7 @@ typedef struct {
     size_t links;                 // that it dials, or was given
     const char *listen, *connect; // HOST:PORT
     int socket;                   // the first of those that `lagloop run` connected, or -1
+    int datagram_socket;          // the first of those beside them, or 0
     const char *key;
     const char *data, *program;
 } ServiceOptions;

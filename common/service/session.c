@@ -218,7 +218,7 @@ static void on_message(void *owner, Link *link, const Message *message) {
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_SETUP) {
         ok = set_up(session, message->setup, &failure);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PING && message->ping) {
-        link_send(link, MESSAGE(PONG, pong, message->ping));
+        link_post(link, MESSAGE(PONG, pong, message->ping));
         link_flush(link);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_GOODBYE) {
         take_goodbye(session, message->goodbye);

@@ -12,10 +12,10 @@ typedef struct {
 } Child;
 
 // Starts an evaluator from this program's own folder, to serve each socket with `model`'s data
-// and program.
+// and program. With datagrams, a UDP socket for each follows in `sockets`.
 // The arena must outlive the loop.
 Child *child_start(Arena *arena, uv_loop_t *loop, const EvaluatorModel *model, const int *sockets,
-                   size_t count, Failure *failure);
+                   size_t count, bool has_datagrams, Failure *failure);
 
 // The child ends when its link does. This kills it if that takes more than a moment.
 void child_stop(Child *child);

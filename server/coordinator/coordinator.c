@@ -81,10 +81,6 @@ static void close_handles(Run *run) {
     uv_loop_close(&run->loop);
 }
 
-static bool is_linked(const Peer *peer) {
-    return peer->link && link_peer_role(peer->link);
-}
-
 static bool is_ready(const Peer *peer) {
     return peer->is_ready;
 }
@@ -145,11 +141,11 @@ static bool check_memory(const Run *run, Failure *failure) {
 
 // A resumed run has its progress already, and each link is set up as it opens.
 static bool set_up_new_run(Run *run) {
-    if (!await_all(run, is_linked) || !bound_delays(run) || !check_memory(run, &run->failure))
+    if (!await_all(run, peer_is_linked) || !bound_delays(run) || !check_memory(run, &run->failure))
         return false;
     run->progress = progress_open(&run->state, run->scenario, &run->equilibria);
     FOR_EACH_PEER(peer, run)
-        if (is_linked(peer))
+        if (peer_is_linked(peer))
             exchange_send_setup(peer);
     return true;
 }

@@ -169,6 +169,13 @@ static void on_message(void *owner, Link *link, const Message *message) {
     }
 }
 
+static void on_usable(void *owner, Link *link) {
+    (void)link;
+    Peer *peer = owner;
+    if (peer->run->progress)
+        exchange_send_setup(peer);
+}
+
 void peer_attach(Peer *peer, Link *link) {
     if (peer->link && peer->link != link) {
         Failure why;
@@ -179,8 +186,16 @@ void peer_attach(Peer *peer, Link *link) {
     peer->silent_beats = 0;
     peer->last_miss.status = STATUS_DONE;
     link_hand_over(link, &PEER_EVENTS, peer);
-    if (peer->run->progress)
-        exchange_send_setup(peer);
+    Failure why;
+    if (!peer->plan->delay.is_datagram)
+        on_usable(peer, link);
+    else if (!link_offer_datagrams(link, &why))
+        stop_for(peer, why);
+}
+
+bool peer_is_linked(const Peer *peer) {
+    Failure unused;
+    return peer->link && link_peer_role(peer->link) && link_check_datagrams(peer->link, &unused);
 }
 
 static void on_opened(void *owner, Link *link) {
@@ -209,19 +224,21 @@ static void *on_long_field(void *owner, size_t size) {
     return exchange_place_replies(owner, size);
 }
 
-const LinkEvents PEER_EVENTS = {on_opened, on_message, on_drained, on_lost, on_long_field};
+const LinkEvents PEER_EVENTS = {on_opened, on_message,    on_drained,
+                                on_lost,   on_long_field, on_usable};
 
 void peer_ping(Peer *peer) {
-    if (!peer->link || !link_peer_role(peer->link) || link_backlog(peer->link))
+    if (!peer_is_linked(peer) || link_backlog(peer->link))
         return;
     Lagloop__Ping ping = LAGLOOP__PING__INIT;
     ping.stamp = (uint64_t)clock_now();
-    link_send(peer->link, MESSAGE(PING, ping, &ping));
+    link_post(peer->link, MESSAGE(PING, ping, &ping));
     link_flush(peer->link);
 }
 
 static void give_up(Peer *peer) {
-    bool has_missed = !peer->link && peer->last_miss.status != STATUS_DONE;
+    bool has_missed = peer->link ? !link_check_datagrams(peer->link, &peer->last_miss)
+                                 : peer->last_miss.status != STATUS_DONE;
     Failure why;
     fail(&why, "gave no answer for %g s (%s): check it and the network, or raise `timeout`",
          seconds_from(peer->run->scenario->timeout),

@@ -12,6 +12,9 @@ void peer_open(Run *run, size_t i);
 // Takes an open link on, in place of any before it.
 void peer_attach(Peer *peer, Link *link);
 
+// Its link has opened, and so have any datagrams.
+bool peer_is_linked(const Peer *peer);
+
 void peer_ping(Peer *peer);
 
 // Pings an idle link, drops a silent one, and stops the run once `timeout` has passed unheard.

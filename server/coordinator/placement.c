@@ -4,7 +4,9 @@
 #include "coordinator/peer.h"
 #include "net/key.h"
 #include "net/stream.h"
+#include "net/udp.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,19 +20,36 @@ bool placement_check_size(const Run *run, Failure *failure) {
             failure, "%s: has %zu evaluators, and `run` takes %d: lower `count`, or use `simulate`",
             scenario->name, count, MAX_LINKS);
     size_t each = 1 + (scenario->evaluators->latency.is_real ? WIRE_DESCRIPTORS : 0);
-    if (machine_reserve_descriptors(count * each + min_size(count, MAX_COPIES_IN_CHILD), failure))
+    size_t needed = count * each + min_size(count, MAX_COPIES_IN_CHILD);
+    FOR_EACH_GROUP(i, scenario)
+        if (scenario->evaluators[i].delay.is_datagram)
+            needed += scenario->evaluators[i].model.count;
+    if (machine_reserve_descriptors(needed, failure))
         return true;
     Failure why = *failure;
     return refuse(failure, "%s: has %zu evaluators: %s, or lower `count`", scenario->name, count,
                   why.message);
 }
 
-static bool open_wires(Peer *const peers[], size_t count, int *near, int *far, Failure *failure) {
-    for (size_t j = 0; j < count; j++) {
-        Peer *peer = peers[j];
+// The two ends of the sockets that carry a peer's requests and replies, unless TCP on loopback
+// does.
+static bool open_path(Peer *peer, int ends[SIDES], Failure *failure) {
+    Run *run = peer->run;
+    if (peer->plan->latency.is_real)
+        return (peer->wire = wire_open(run->arena, run->scenario, peer->plan, ends, failure));
+    return udp_pair(ends) || fail(failure, "cannot open UDP on loopback: %s", strerror(errno));
+}
+
+// A link for each peer, and after those any sockets for their datagrams. netem then meets only the
+// datagrams, so that its loss cannot stall the set-up.
+static bool open_sockets(Peer *const peers[], size_t count, int *near, int *far, Failure *failure) {
+    const EvaluatorPlan *plan = peers[0]->plan;
+    size_t first = plan->latency.is_real && !plan->delay.is_datagram ? 0 : count;
+    if (first && !stream_pairs(count, near, far, failure))
+        return false;
+    for (size_t j = first; j < (plan->delay.is_datagram ? 2 * count : count); j++) {
         int ends[SIDES];
-        peer->wire = wire_open(peer->run->arena, peer->run->scenario, peer->plan, ends, failure);
-        if (!peer->wire) {
+        if (!open_path(peers[j - first], ends, failure)) {
             while (j--) {
                 close(near[j]);
                 close(far[j]);
@@ -47,17 +66,21 @@ static bool open_wires(Peer *const peers[], size_t count, int *near, int *far, F
 static bool start_child(Run *run, Peer *const peers[], size_t count) {
     static const char *const ROLES[] = {"mobile", "cloud", NULL}; // Setup tells it the name
     const EvaluatorPlan *plan = peers[0]->plan;
-    int near[MAX_COPIES_IN_CHILD], far[MAX_COPIES_IN_CHILD] = {0};
-    if (plan->latency.is_real ? !open_wires(peers, count, near, far, &run->failure)
-                              : !stream_pairs(count, near, far, &run->failure))
+    int near[2 * MAX_COPIES_IN_CHILD] = {0}, far[2 * MAX_COPIES_IN_CHILD] = {0};
+    if (!open_sockets(peers, count, near, far, &run->failure))
         return false;
-    Child *child = child_start(run->arena, &run->loop, &plan->model, far, count, &run->failure);
+    Child *child = child_start(run->arena, &run->loop, &plan->model, far, count,
+                               plan->delay.is_datagram, &run->failure);
     for (size_t j = 0; j < count; j++) {
         Peer *peer = peers[j];
         close(far[j]);
         peer->child = child;
         peer->identity.peer_roles = ROLES;
         peer->link = link_open(&run->loop, near[j], &peer->identity, false, &PEER_EVENTS, peer);
+        if (plan->delay.is_datagram) {
+            close(far[count + j]);
+            link_use_socket(peer->link, near[count + j]);
+        }
     }
     uv_run(&run->loop, UV_RUN_NOWAIT); // those that have started are greeted meanwhile
     return run_goes_on(run);
@@ -94,7 +117,9 @@ static bool start_children(Run *run) {
             here[count++] = peer;
         }
     for (size_t from = 0, to = 1; from < count; from = to++) {
-        while (to < count && may_share(&here[from]->plan->model, &here[to]->plan->model, names))
+        while (to < count &&
+               here[from]->plan->delay.is_datagram == here[to]->plan->delay.is_datagram &&
+               may_share(&here[from]->plan->model, &here[to]->plan->model, names))
             to++;
         if (!start_sharers(run, here + from, to - from))
             return false;

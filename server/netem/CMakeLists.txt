@@ -1,1 +1,1 @@
-lagloop_module(netem scenario)
+lagloop_module(netem net scenario)

@@ -43,13 +43,13 @@ static bool become_root_of_own_namespace(void) {
     return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/uid_map", map);
 }
 
-static bool make_namespaces(Namespaces *made) {
+static bool make_namespaces(Namespaces *made, int socket_type) {
     if (unshare(CLONE_NEWNET) != 0 && !become_root_of_own_namespace())
         return false;
     for (LinkEnd side = 0; side < SIDES; side++) {
         if (unshare(CLONE_NEWNET) != 0 ||
             (made->nets[side] = open("/proc/self/ns/net", O_RDONLY)) < 0 ||
-            (made->sockets[side] = socket(AF_INET, SOCK_STREAM, 0)) < 0)
+            (made->sockets[side] = socket(AF_INET, socket_type, 0)) < 0)
             return false;
         // IPv6 would greet its neighbours, and those packets would count as the run's.
         write_setting("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1");
@@ -58,10 +58,10 @@ static bool make_namespaces(Namespaces *made) {
 }
 
 // A process cannot return from a user namespace, so a child makes them. Its status is an errno.
-static _Noreturn void make_and_send(int channel) {
+static _Noreturn void make_and_send(int channel, int socket_type) {
     Namespaces made;
     Parcel parcel;
-    if (!make_namespaces(&made))
+    if (!make_namespaces(&made, socket_type))
         _exit(errno);
     struct cmsghdr *rights = parcel_prepare(&parcel);
     *rights = (struct cmsghdr){
@@ -101,11 +101,11 @@ static int receive_namespaces(int channel, pid_t maker, Namespaces *namespaces) 
     return 0;
 }
 
-bool namespaces_open(Namespaces *namespaces, Failure *failure) {
+bool namespaces_open(Namespaces *namespaces, int socket_type, Failure *failure) {
     int channel;
     pid_t maker = fork_with_channel(&channel);
     if (maker == 0)
-        make_and_send(channel);
+        make_and_send(channel, socket_type);
     int error = maker < 0 ? errno : receive_namespaces(channel, maker, namespaces);
     return !error ||
            refuse(failure,

@@ -12,10 +12,11 @@ typedef enum { SIDE_COORDINATOR, SIDE_EVALUATOR, SIDES } LinkEnd;
 typedef struct {
     int user; // the user namespace that owns them: a new one, unless this process has privilege
     int nets[SIDES];
-    int sockets[SIDES]; // an unconnected TCP socket in each; set one to -1 to take it
+    int sockets[SIDES]; // an unconnected socket in each; set one to -1 to take it
 } Namespaces;
 
-bool namespaces_open(Namespaces *namespaces, Failure *failure);
+// The type is SOCK_STREAM or SOCK_DGRAM.
+bool namespaces_open(Namespaces *namespaces, int socket_type, Failure *failure);
 void namespaces_close(Namespaces *namespaces);
 
 // Runs one of iproute2's programs on that side. `command` is cut at blanks, and meets no shell.

@@ -1,5 +1,6 @@
 #include "netem/wire.h"
 
+#include "net/udp.h"
 #include "netem/words.h"
 
 #include <arpa/inet.h>
@@ -62,11 +63,27 @@ static bool add_netem(const Wire *wire, const char *scenario_name, const char *r
     return point_to_injection(failure);
 }
 
+static struct sockaddr_in place_of(LinkEnd side) {
+    return (struct sockaddr_in){AF_INET, htons(PORT), {inet_addr(ADDRESSES[side])}, {0}};
+}
+
+static bool join_ends(Wire *wire, int ends[SIDES], Failure *failure) {
+    int *sockets = wire->namespaces.sockets;
+    if (!udp_join(sockets,
+                  (struct sockaddr_in[]){place_of(SIDE_COORDINATOR), place_of(SIDE_EVALUATOR)}))
+        return fail(failure, "cannot connect through \"%s\": %s", wire->words, strerror(errno));
+    for (LinkEnd side = 0; side < SIDES; side++) {
+        ends[side] = sockets[side];
+        sockets[side] = -1;
+    }
+    return true;
+}
+
 // The handshake goes through netem, so that TCP knows the round trip from its first packet on.
 static bool connect_ends(Wire *wire, Nanoseconds timeout, int ends[SIDES], Failure *failure) {
     int *sockets = wire->namespaces.sockets;
     int listener = sockets[SIDE_EVALUATOR], dialler = sockets[SIDE_COORDINATOR];
-    struct sockaddr_in place = {AF_INET, htons(PORT), {inet_addr(ADDRESSES[SIDE_EVALUATOR])}, {0}};
+    struct sockaddr_in place = place_of(SIDE_EVALUATOR);
     struct sockaddr *address = (struct sockaddr *)&place;
     struct timeval patience = {timeout / SECOND, timeout % SECOND / MICROSECOND};
     setsockopt(dialler, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
@@ -91,13 +108,15 @@ Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *pla
                 Failure *failure) {
     Wire *wire = arena_new(arena, Wire, 1);
     *wire = (Wire){.arena = arena, .words = words_for_netem(arena, plan)};
-    if (!namespaces_open(&wire->namespaces, failure)) {
+    bool is_datagram = plan->delay.is_datagram;
+    if (!namespaces_open(&wire->namespaces, is_datagram ? SOCK_DGRAM : SOCK_STREAM, failure)) {
         point_to_injection(failure);
         return NULL;
     }
     if ((lay_cable(wire, failure) || point_to_injection(failure)) &&
         add_netem(wire, scenario->name, plan->key, failure) &&
-        connect_ends(wire, scenario->timeout, ends, failure))
+        (is_datagram ? join_ends(wire, ends, failure)
+                     : connect_ends(wire, scenario->timeout, ends, failure)))
         return wire;
     wire_close(wire);
     return NULL;

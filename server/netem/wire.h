@@ -1,5 +1,5 @@
-// One TCP connection over a veth pair between two namespaces of its own, with netem on what the
-// evaluator sends.
+// Two connected sockets of an evaluator's transport, over a veth pair between two namespaces of
+// their own, with netem on what the evaluator sends.
 #pragma once
 
 #include "model/scenario.h"
