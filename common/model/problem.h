@@ -47,8 +47,9 @@ typedef struct {
 
     size_t own_dimension; // what evaluators' own keys imply, or 0 if they have none
 
-    struct DataSource *source; // or NULL
-    const json_t *worked_out;  // formulas whose values are known, or NULL
+    struct DataSource *source;      // or NULL
+    const json_t *worked_out;       // formulas whose values are known, or NULL
+    const struct Scenario *earlier; // a reading whose traces may be shared, or NULL
 
     // The document's defaults were filled in before, as in a stored run or an assignment. So a key
     // that it lacks is newer than it is, and takes the value that keeps the old meaning.

@@ -132,7 +132,7 @@ static inline size_t plan_batch(const EvaluatorPlan *plan) {
     return has_room ? min_size(left - left % LANE_MULTIPLE, LARGEST_BATCH_OF_COPIES) : 1;
 }
 
-typedef struct {
+typedef struct Scenario {
     const char *name; // the file or built-in name, for messages
     json_t *json;     // the document, with every default filled in
     json_t *files;    // the SHA-256 of each file that was read, by absolute path

@@ -1,6 +1,7 @@
 #include "scenario/read.h"
 
 #include "data/dataset.h"
+#include "formula/names.h"
 #include "scenario/file.h"
 #include "scenario/latency.h"
 #include "scenario/own_problem.h"
@@ -29,6 +30,10 @@ static void anchor_paths(Arena *arena, json_t *object, const char *folder, int d
         if (strcasecmp(key, "parameters") != 0 || depth > 0) // one may be called `trace`
             anchor_paths(arena, value, folder, depth + 1);
     }
+}
+
+void scenario_anchor_paths(Arena *arena, json_t *document) {
+    anchor_paths(arena, document, NULL, 0);
 }
 
 json_t *scenario_load(Arena *arena, const char *path, Failure *failure) {
@@ -152,7 +157,7 @@ static bool read_at(Arena *arena, json_t *document, const char *name, Site site,
     *scenario = (Scenario){.name = name, .json = document, .files = site.files};
     Reader reader = {.arena = arena, .failure = failure};
     Field root = field_root(&reader, document);
-    anchor_paths(arena, document, NULL, 0); // those that --set gave
+    scenario_anchor_paths(arena, document); // those that --set gave
     read_document(&reader, root, &site, scenario);
     return field_ok(root) || failure_wrap(failure, "%s", name);
 }
@@ -166,6 +171,13 @@ bool scenario_read_from(Arena *arena, json_t *document, const char *name, DataSo
                         const json_t *worked_out, Scenario *scenario, Failure *failure) {
     return read_at(arena, document, name, (Site){.source = source, .worked_out = worked_out},
                    scenario, failure);
+}
+
+bool scenario_read_again(Arena *arena, json_t *document, const Scenario *earlier,
+                         DataSource *source, Scenario *scenario, Failure *failure) {
+    Site site = {
+        .source = source, .worked_out = earlier->parameters->worked_out, .earlier = earlier};
+    return read_at(arena, document, earlier->name, site, scenario, failure);
 }
 
 bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scenario *scenario,

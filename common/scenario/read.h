@@ -6,6 +6,9 @@
 // Parses a scenario file, or standard input if `path` is NULL, and makes the paths in it absolute.
 json_t *scenario_load(Arena *arena, const char *path, Failure *failure);
 
+// Makes the paths in it absolute, from the working folder.
+void scenario_anchor_paths(Arena *arena, json_t *document);
+
 // Checks `document`, fills in its defaults and reads the files that it names.
 // A refusal starts with `name`.
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
@@ -14,6 +17,10 @@ bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *s
 // The same, with its data sets from `source`, and the formulas that parameters_keep kept.
 bool scenario_read_from(Arena *arena, json_t *document, const char *name, struct DataSource *source,
                         const json_t *worked_out, Scenario *scenario, Failure *failure);
+
+// The same for a variant of `earlier`, which must outlive it: they share the traces that are alike.
+bool scenario_read_again(Arena *arena, json_t *document, const Scenario *earlier,
+                         struct DataSource *source, Scenario *scenario, Failure *failure);
 
 // The same for a document that a run stored, which keeps the meaning that it had then.
 bool scenario_read_stored(Arena *arena, json_t *document, const char *name, Scenario *scenario,

@@ -1,5 +1,6 @@
 #include "scenario/trace.h"
 
+#include "scenario/evaluators.h"
 #include "scenario/file.h"
 #include "scenario/link.h"
 #include "trace/trace.h"
@@ -56,6 +57,22 @@ static char *text_of(File file, Failure *failure) {
     return NULL;
 }
 
+// The same trace as an earlier reading has it, or NULL.
+static const Latency *find_earlier(Field field, const char *name, const Scenario *earlier) {
+    FOR_EACH_GROUP(i, earlier) {
+        const EvaluatorPlan *plan = &earlier->evaluators[i];
+        const json_t *old = json_object_get(evaluator_json(earlier->json, plan), field.key);
+        bool is_same = strcmp(plan->model.name, name) == 0;
+        for (const char *const *key = NAMES(TRACE_KEYS); is_same && *key; key++) {
+            const json_t *was = json_object_get(old, *key), *is = json_object_get(field.json, *key);
+            is_same = was == is || json_equal(was, is);
+        }
+        if (is_same)
+            return strcmp(field.key, "compute") == 0 ? &plan->compute : &plan->latency;
+    }
+    return NULL;
+}
+
 Latency trace_read(Field field, const char *name, const Site *site, const Scenario *scenario) {
     Field dialect =
         field_or(field, "dialect", json_integer(site->is_filled ? OLD_DIALECT : NEW_DIALECT));
@@ -65,6 +82,13 @@ Latency trace_read(Field field, const char *name, const Site *site, const Scenar
     request.column = read_column(field_get(field, "column"));
     request.unit = read_unit(field_get(field, "unit"));
     read_interval(field_get(field, "interval"), &request);
+    const Latency *known = site->earlier && site->earlier->tick == scenario->tick
+                               ? find_earlier(field, name, site->earlier)
+                               : NULL;
+    if (known) {
+        json_object_update_missing(scenario->files, site->earlier->files);
+        return *known;
+    }
     Latency latency = {0};
     File file;
     if (!file_read_named(field, "trace", LARGEST_TRACE, scenario->files, &file))

@@ -64,7 +64,6 @@ static bool work(void *context, size_t job, size_t thread, Failure *failure) {
 }
 
 static bool take(void *context, size_t job, Failure *failure) {
-    (void)failure;
     Sampling *sampling = context;
     size_t slot = job % sampling->pool.slots;
     PathTotals *totals = &sampling->sample->totals, part = sampling->slot_totals[slot];
@@ -82,7 +81,7 @@ static bool take(void *context, size_t job, Failure *failure) {
         moments_merge(&sampling->sample->moments, &sampling->slot_moments[slot]);
     if (sampling->options.progress)
         sampling->options.progress(sampling->options.context, job + 1, sampling->pool.jobs);
-    return true;
+    return cancel_check(sampling->options.cancel, failure);
 }
 
 static bool check_room(const Sampling *sampling, Failure *failure) {

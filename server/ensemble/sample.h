@@ -1,6 +1,7 @@
 // Many sample paths of a scenario, in blocks that threads share.
 #pragma once
 
+#include "base/cancel.h"
 #include "ensemble/block.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     void (*progress)(void *context, size_t done, size_t all); // optional
     void *context;
     const Verdict *verdict; // as in Ensemble
+    const Cancel *cancel;   // or NULL
 } SampleOptions;
 
 typedef struct {

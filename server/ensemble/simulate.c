@@ -63,7 +63,8 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
                             folder ? &shape : NULL,
                             options->progress,
                             options->context,
-                            NULL};
+                            NULL,
+                            options->cancel};
     Sample sample;
     if ((folder && !folder_make(folder, failure)) ||
         !sample_draw(arena, scenario, &judge, wanted, &sample, failure))

@@ -1,6 +1,7 @@
 // Many sample paths of a scenario, with no network.
 #pragma once
 
+#include "base/cancel.h"
 #include "ensemble/series.h"
 #include "loop/delay.h"
 #include "results/simulation.h"
@@ -18,6 +19,7 @@ typedef struct {
     DelayChooser *choose_delay;
     void (*progress)(void *context, size_t done, size_t all); // optional
     void *context;
+    const Cancel *cancel; // or NULL
 } SimulateOptions;
 
 // The result, which the arena owns. Apart from `spent` it is the same for any number of threads.

@@ -112,11 +112,18 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
 }
 
 Equilibria equilibria_find(Arena *arena, const Scenario *scenario) {
+    return equilibria_find_from(arena, scenario, NULL);
+}
+
+Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Points *roots) {
     Equilibria found = {.mean_field = arena_new(arena, MeanField, 1),
                         .shares = delay_shares(arena, scenario),
                         .is_shifted = is_shifted(scenario)};
     *found.mean_field = mean_field_open(arena, scenario->problem, solve_linear);
-    roots_find(arena, scenario, &found);
+    if (roots)
+        found.roots = *roots;
+    else
+        roots_find(arena, scenario, &found);
     Arena scratch = {0};
     bool is_placed = find_points(arena, &scratch, scenario, &found);
     size_t count = found.points.count;

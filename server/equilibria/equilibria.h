@@ -37,6 +37,9 @@ typedef struct {
 // Under the scenario's own delays.
 Equilibria equilibria_find(Arena *arena, const Scenario *scenario);
 
+// The same, given the roots of f, which must be single points; or NULL to find them.
+Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Points *roots);
+
 // The same equilibria, in the same order, where other shares move them; or `found` itself if they
 // stay. One that is lost gets a reason. Adds the multiplications to `work`, unless that is NULL.
 const Equilibria *equilibria_reweigh(Arena *arena, const Equilibria *found,

@@ -178,7 +178,7 @@ static bool has_exact_start(const Delays *delays) {
     return all;
 }
 
-static void solve(Forecaster *forecaster, Forecast *forecast) {
+static void solve(Forecaster *forecaster, unsigned figures, Forecast *forecast) {
     const Judge *judge = forecaster->judge;
     const Linearisation *linearisation = forecaster->linearisation;
     LinearLoop fixed;
@@ -189,15 +189,23 @@ static void solve(Forecaster *forecaster, Forecast *forecast) {
             forecast->feedback.reason = TOO_COSTLY;
     }
     forecast->bias_offset = bias_offset_of(&forecaster->arena, linearisation);
-    find_floor(forecaster, forecast);
+    if (figures & FORECAST_FLOOR)
+        find_floor(forecaster, forecast);
     if (!has_exact_start(&judge->delays))
         forecaster->fixed = NULL;
-    forecast->mean_square.figure = solve_mean_square(forecaster, &forecast->is_bounded);
+    if (figures & FORECAST_MEAN_SQUARE)
+        forecast->mean_square.figure = solve_mean_square(forecaster, &forecast->is_bounded);
     forecaster->fixed = NULL;
 }
 
 Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double effort,
                        bool may_estimate) {
+    return forecast_make_some(judge, local, effort, may_estimate,
+                              FORECAST_MEAN_SQUARE | FORECAST_FLOOR);
+}
+
+Forecast forecast_make_some(const Judge *judge, const LocalVerdict *local, double effort,
+                            bool may_estimate, unsigned figures) {
     const Equilibria *equilibria = judge->equilibria;
     const char *reason = equilibria->no_root ? equilibria->no_root : judge->delays.reason;
     if (!reason && equilibria->tangents[local->index].is_unplaced && !equilibria->is_coupled)
@@ -215,14 +223,14 @@ Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double eff
         .effort = effort,
         .bound = DIVERGED_RATIO * equilibria_scale(equilibria, start_mean_square(judge->scenario))};
     if (!equilibria->is_coupled) // the moments would count the error along the line too
-        solve(&forecaster, &forecast);
+        solve(&forecaster, figures, &forecast);
     else if (local->kind != VERDICT_STABLE)
         forecast.floor = exact(NAN, "the loop is not known to be stable");
     arena_free(&forecaster.arena);
     double allowed = may_estimate ? ESTIMATE_SHARE * effort : 0;
-    if (is_open(forecast.mean_square.figure))
+    if ((figures & FORECAST_MEAN_SQUARE) && is_open(forecast.mean_square.figure))
         forecast.mean_square = estimate_mean_square(judge, local, allowed);
-    if (is_open(forecast.floor.figure))
+    if ((figures & FORECAST_FLOOR) && is_open(forecast.floor.figure))
         forecast.floor = estimate_floor(judge, local, allowed);
     return forecast;
 }

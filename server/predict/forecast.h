@@ -7,3 +7,9 @@
 // With `may_estimate`, sample paths stand in where theory has no exact method within it.
 Forecast forecast_make(const Judge *judge, const LocalVerdict *local, double effort,
                        bool may_estimate);
+
+enum { FORECAST_MEAN_SQUARE = 1, FORECAST_FLOOR = 2 };
+
+// The same with only these figures.
+Forecast forecast_make_some(const Judge *judge, const LocalVerdict *local, double effort,
+                            bool may_estimate, unsigned figures);

@@ -17,19 +17,22 @@ static PathEnds ends_at(const Judge *judge, size_t index) {
 }
 
 // A path with no noise can stay on a saddle, from which only real ones show the ways down.
-static PathEnds find_ends(const FixedLoop *fixed, MeanPath path) {
-    const Judge *judge = &fixed->judge;
+static PathEnds find_ends(const Judge *judge, MeanPath path) {
     PathEnds ends = judge_path(judge, path.end);
     Sample sample;
     for (size_t i = 0; i < judge->equilibria->points.count; i++)
         if (ends.settled[i] && !judge->can_hold[i] &&
-            estimate_sample(judge->arena, judge, fixed->linearisation, judge->delays.scenario,
+            estimate_sample(judge->arena, judge, judge_linearise(judge, i), judge->delays.scenario,
                             PATHS_FROM_A_SADDLE, SADDLE_SHARE * judge->effort, &sample) &&
             sample.ends.diverged < sample.ends.paths) {
             sample.ends.diverged = 0;
             return sample.ends;
         }
     return ends;
+}
+
+PathEnds predict_ends(const Judge *judge) {
+    return find_ends(judge, mean_path_follow(judge->arena, judge, PATH_SHARE * judge->effort));
 }
 
 static Forecast forecast_at(const Judge *judge, const Verdict *verdict) {
@@ -56,7 +59,7 @@ static void judge_loop(Arena *arena, FixedLoop *fixed, Prediction *prediction) {
     if (follows_path)
         path = mean_path_follow(arena, judge, PATH_SHARE * judge->effort);
     *verdict =
-        judge_verdict(judge, follows_path ? find_ends(fixed, path) : ends_at(judge, fixed->index));
+        judge_verdict(judge, follows_path ? find_ends(judge, path) : ends_at(judge, fixed->index));
     prediction->peak_error = path.peak_error;
     prediction->forecast = forecast_at(judge, verdict);
     bool is_bounded = prediction->forecast.is_bounded && !judge->equilibria->free_count;

@@ -13,6 +13,9 @@ enum {
 // Moves the loop to the equilibrium that the verdict is about.
 Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to);
 
+// Where the path with no noise ends, or if that is on a saddle, where real ones do.
+PathEnds predict_ends(const Judge *judge);
+
 // Beside a run or an ensemble: the exact figures that take only a moment.
 typedef struct {
     LocalVerdict verdict;

@@ -49,7 +49,7 @@ static const char *numbered(Arena *arena, const char *stem, size_t j) {
     return arena_print(arena, "%s_%zu", stem, j);
 }
 
-static json_t *read_moments(Arena *arena, const Reading *reading, double paths, Failure *failure) {
+json_t *result_read_moments(Arena *arena, const Reading *reading, double paths, Failure *failure) {
     CsvReader *csv = csv_reader_open(arena, reading->folder, MOMENTS_FILE, failure);
     if (!csv)
         return NULL;
@@ -124,10 +124,10 @@ json_t *result_read_ensemble(const Reading *reading, Failure *failure) {
     json_t *result = result_new(reading, "ensemble", stored, SIMULATE_FILE, command);
     json_object_set(result, "summary", summary);
     Arena scratch = {0};
-    bool ok =
-        !json_object_set_new(result, "moments",
-                             read_moments(&scratch, reading, value_to_number(paths), failure)) &&
-        !json_object_set_new(result, "paths", read_paths(&scratch, reading, failure));
+    bool ok = !json_object_set_new(
+                  result, "moments",
+                  result_read_moments(&scratch, reading, value_to_number(paths), failure)) &&
+              !json_object_set_new(result, "paths", read_paths(&scratch, reading, failure));
     if (ok)
         json_object_set_new(result, "theory", theory_of(&scratch, reading, stored));
     arena_free(&scratch);

@@ -25,5 +25,8 @@ json_t *result_of_run(const Reading *reading, json_t *digest, const Scenario *sc
 json_t *result_new(const Reading *reading, const char *kind, const json_t *stored,
                    const char *source, json_t *command);
 
+// The thinned series of an ensemble of so many paths, as a new reference. The arena is for scratch.
+json_t *result_read_moments(Arena *arena, const Reading *reading, double paths, Failure *failure);
+
 // The folder's JSON file, which must hold a scenario.
 json_t *result_load(const Reading *reading, const char *name, Failure *failure);

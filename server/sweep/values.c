@@ -56,6 +56,27 @@ static bool read_range(Arena *arena, char *text, size_t measured, Range *range, 
            refuse(failure, "give every part its unit, as in 0ms:100ms:10ms");
 }
 
+bool values_read_span(Arena *arena, const char *text, double ends[2], bool *is_duration,
+                      Failure *failure) {
+    char *rest = arena_print(arena, "%s", text);
+    Quantity parts[2];
+    for (size_t i = 0; i < 2; i++) {
+        char *part = rest ? text_trim(strsep(&rest, ":")) : NULL,
+             *sign = part ? strchr(part, '%') : NULL;
+        if (sign && !sign[1])
+            *sign = '\0';
+        if (!part || (i && rest) || !read_quantity(arena, part, &parts[i]) ||
+            !isfinite(parts[i].size))
+            return refuse(failure, "this is not a range: write LO:HI, as in 0.01:0.1 or 0ms:20ms");
+        ends[i] = parts[i].size / (parts[i].unit > 0 ? (double)SECOND : sign ? 100 : 1);
+    }
+    *is_duration = parts[0].unit > 0 || parts[1].unit > 0;
+    for (size_t i = 0; i < 2; i++)
+        if (*is_duration && parts[i].unit == 0 && ends[i] != 0)
+            return refuse(failure, "give both ends their unit, as in 5ms:20ms");
+    return true;
+}
+
 static json_t *value_at(const Range *range, double size) {
     if (range->unit == 0)
         return size == floor(size) && fabs(size) <= 0x1p53 ? json_integer((json_int_t)size)

@@ -11,4 +11,8 @@ typedef struct {
     bool has_words; // a listed value is not a number, so it may name a file
 } ValueList;
 
+// LO:HI, as numbers, percentages or durations. Durations come out in seconds.
+bool values_read_span(Arena *arena, const char *text, double ends[2], bool *is_duration,
+                      Failure *failure);
+
 bool values_read(Arena *arena, const char *text, ValueList *list, Failure *failure);
