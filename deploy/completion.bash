@@ -9,6 +9,7 @@ _lagloop_offer() {
 _lagloop_offer_value() {
     case $1 in
     *'|'*) _lagloop_offer -W "${1//|/ }" ;;
+    *HOST:PORT) ;;
     *DIR*) _filedir -d ;;
     *FILE* | *CMD*) _filedir ;;
     *SCENARIO* | *NAME*)

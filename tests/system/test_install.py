@@ -39,6 +39,8 @@ def test_every_command_and_option_is_completed(lab):
         ("lagloop run example3 --key exa", {"exact.json", "exact.key", "exams"}),
         ("lagloop-cloud --key=exact.k", {"exact.key"}),
         ("lagloop run --cloud exa", set()),
+        ("lagloop run --evaluator exa", set()),
+        ("lagloop-mobile --name exa", set()),
         ("lagloop sweep example3 --with s", {"simulate"}),
         ("lagloop demo exa", set()),
     ],

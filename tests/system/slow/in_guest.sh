@@ -48,6 +48,11 @@ packets() {
         lagloop run example3 --netem --json -o ordinary --set steps=200 --set cloud.latency=20ms
 }
 
+fleet() {
+    local phones='{"count": 5, "gain": 0.01, "delay": "measured", "latency": "22ms"}'
+    note fleet run -o fleet --json --set steps=100 --set tick=5ms --set "evaluators.phone=$phones"
+}
+
 kill_and_resume() {
     until_true no_queues
     note host_before host_network
@@ -109,6 +114,7 @@ if [[ $1 == real ]]; then
     exit
 fi
 packets
+fleet
 kill_and_resume
 move_the_slider
 shape_a_host

@@ -124,6 +124,13 @@ def test_an_ordinary_user_needs_no_privilege(guest):
     assert guest.json("ordinary_user")["cloud"]["network"]["median"] >= 0.02
 
 
+def test_each_copy_has_its_own_netem_and_their_counts_are_pooled(guest, lab):
+    phone = guest.json("fleet")["evaluators"]["phone"]
+    assert phone["delay"]["median"] == 4 and phone["injected"]["max"] == 0
+    assert phone["netem"]["packets"] >= 5 * 90 and phone["netem"]["drops"] == 0
+    assert lab.json("replay", guest.folder / "fleet")["identical"]
+
+
 def test_each_cell_of_a_sweep_has_its_own_netem(guest):
     assert guest.text("sweep")
     rows = map(json.loads, (guest.folder / "sweep/sweep.jsonl").read_text().splitlines())
