@@ -7,7 +7,6 @@
 #include <string.h>
 
 typedef enum { FIELD_DELAY, FIELD_RTT, FIELD_COUNT, FIELD_DELAYS, FIELD_COPY, FIELD_KINDS } Kind;
-static const char *const SUFFIXES[FIELD_KINDS] = {"_delay", "_rtt", "_count", "_delays", "_copy"};
 
 // Keys may come in any order. So the values for an evaluator's copies first go to the front of its
 // picks and trips, and move to their places once the line has been read.
@@ -71,7 +70,8 @@ static bool is_count(double number, int64_t most) {
 }
 
 static bool skip_value(const char **at) {
-    *at += **at == '[' ? strcspn(*at, "]\"") : 0;
+    if (**at == '[')
+        *at += strcspn(*at, "]\"");
     *at += strcspn(*at, ",}");
     return true;
 }
@@ -140,22 +140,28 @@ static bool take_values(const char **at, RecordReader *reader, Kind kind) {
     return count && count == *length && take_word(at, "]");
 }
 
-static bool spells(const char *text, const char *end, const char *word) {
-    return take_word(&text, word) && text == end;
+static inline bool spells(const char *text, const char *end, const char *word) {
+    return (size_t)(end - text) == strlen(word) && memcmp(text, word, strlen(word)) == 0;
+}
+
+static Kind kind_of(const char *suffix, const char *end) {
+    return spells(suffix, end, "_delay")    ? FIELD_DELAY
+           : spells(suffix, end, "_rtt")    ? FIELD_RTT
+           : spells(suffix, end, "_count")  ? FIELD_COUNT
+           : spells(suffix, end, "_delays") ? FIELD_DELAYS
+           : spells(suffix, end, "_copy")   ? FIELD_COPY
+                                            : FIELD_KINDS;
 }
 
 // FIELD_KINDS for a key that is not an evaluator's. Names come in the roster's order, so the search
 // goes on from the last.
 static Kind recognise(RecordReader *reader, const char *key, const char *end) {
-    const char *suffix = end;
-    while (suffix > key && *suffix != '_')
-        suffix--;
-    Kind kind = 0;
-    while (kind < FIELD_KINDS && !spells(suffix, end, SUFFIXES[kind]))
-        kind++;
+    const char *suffix = memrchr(key, '_', (size_t)(end - key));
+    Kind kind = suffix ? kind_of(suffix, end) : FIELD_KINDS;
     const Roster *roster = &reader->roster;
     for (size_t turn = 0; kind < FIELD_KINDS && turn < roster->entry_count; turn++) {
-        if (spells(key, suffix, roster->entries[reader->last_named].name))
+        const char *name = key;
+        if (take_word(&name, roster->entries[reader->last_named].name) && name == suffix)
             return kind;
         reader->last_named =
             reader->last_named + 1 < roster->entry_count ? reader->last_named + 1 : 0;
@@ -257,6 +263,7 @@ const StepRecord *record_read(RecordReader *reader, const char *line) {
             return NULL;
     bool ok = take_word(&at, "}") && !at[strspn(at, "\r\n")] && lists_agree(reader);
     for (size_t j = 0; ok && j < reader->roster.entry_count; j++)
-        ok = move_to_copies(reader, &reader->roster.entries[j], reader->lengths[j]);
+        ok = !reader->lengths[j] ||
+             move_to_copies(reader, &reader->roster.entries[j], reader->lengths[j]);
     return ok ? &reader->record : NULL;
 }
