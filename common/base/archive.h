@@ -16,6 +16,11 @@ struct Archive {
     // Restoring leaves each value from low to high, whatever the file holds.
     void (*integers)(Archive *archive, const char *name, int64_t *values, size_t count, int64_t low,
                      int64_t high);
+    // Vectors that lie apart. Saving copies the others at once, and reads these as it writes.
+    void (*rows)(Archive *archive, const char *name, double *const *rows, size_t count,
+                 size_t width);
+    void (*misfit)(Archive *archive, const char *name); // only in restoring
+    bool is_restoring;
 };
 
 // Far above any count or time, and safe to add to another.
@@ -38,4 +43,10 @@ static inline void archive_integer(Archive *archive, const char *name, int64_t *
 
 static inline void archive_count(Archive *archive, const char *name, int64_t *value) {
     archive_integer(archive, name, value, 0, LARGEST_KEPT);
+}
+
+// In restoring: refuses the file, by this array's name, unless what it held fits together.
+static inline void archive_require(Archive *archive, bool fits, const char *name) {
+    if (!fits)
+        archive->misfit(archive, name);
 }

@@ -49,6 +49,11 @@ EvaluatorModel evaluator_model_of_copy(const EvaluatorModel *model, const char *
 // The doubles a lane in Evaluator.state.
 size_t evaluator_state_size(const EvaluatorModel *model);
 
+// Whether it matters which requests it evaluates, beyond those whose replies are used.
+static inline bool evaluator_minds_gaps(const EvaluatorModel *model) {
+    return evaluator_state_size(model) || model->problem->type->runs_program;
+}
+
 // Takes note of the rows that the evaluator's own process says it has. 0 says nothing.
 void evaluator_note_rows(EvaluatorModel *model, uint64_t rows_hash);
 

@@ -6,6 +6,7 @@
 #include "coordinator/peer.h"
 #include "coordinator/placement.h"
 #include "coordinator/run_log.h"
+#include "coordinator/saving.h"
 #include "coordinator/shaping.h"
 #include "coordinator/steering.h"
 #include "coordinator/stepping.h"
@@ -41,6 +42,19 @@ static bool watch_for_interruption(Run *run) {
     return true;
 }
 
+// What is in flight may grow until the next look, and a checkpoint holds on to it.
+static bool check_growth(Run *run, Failure *failure) {
+    size_t bytes = run->progress->vectors.bytes;
+    if (bytes <= run->checked_bytes + run->checked_bytes / 16)
+        return true;
+    run->checked_bytes = bytes;
+    return (double)bytes <= fmax(machine_memory() / 2, progress_bytes(run->scenario)) ||
+           fail(failure,
+                "the requests and replies in flight have come to take %.3g GB, which is over half "
+                "of this machine's memory: lower the delay's bound, or limit `requests`",
+                (double)bytes / 1e9);
+}
+
 static void on_beat(uv_timer_t *timer) {
     Run *run = timer->data;
     const RunWatcher *watcher = &run->options->watcher;
@@ -49,9 +63,8 @@ static void on_beat(uv_timer_t *timer) {
         peer_beat(peer);
     if (run->telemetry) {
         steering_poll(run);
-        if (run_now(run) >= run->next_checkpoint)
-            run_log_checkpoint(run);
-        if (!telemetry_flush(run->telemetry, &why))
+        run_log_checkpoint_if_due(run);
+        if (!telemetry_flush(run->telemetry, &why) || !check_growth(run, &why))
             run_stop(run, &why);
         if (watcher->progress)
             watcher->progress(watcher->context, run->progress->iterate.n, run->scenario->steps,
@@ -109,22 +122,25 @@ static bool send_probes(Run *run) {
     return any;
 }
 
-static bool bound_delays(Run *run) {
+static bool probe_links(Run *run) {
     Nanoseconds pace = max_i64(min_i64(run->scenario->tick, 5 * MILLISECOND), 100 * MICROSECOND);
     while (run_goes_on(run) && send_probes(run))
         for (Nanoseconds next = clock_now() + pace; run_goes_on(run) && clock_now() < next;) {
             deadline_timer_set(&run->timer, next);
             uv_run(&run->loop, UV_RUN_ONCE);
         }
+    return run_goes_on(run);
+}
+
+// Gives bounds to those delays in `unbounded` that lack them, from the real times known so far.
+static bool bound_delays(Run *run, Scenario unbounded) {
     Nanoseconds *probed = arena_new(run->arena, Nanoseconds, run->scenario->evaluator_count);
     FOR_EACH_PEER(peer, run)
-        probed[peer->index] = peer->probe.longest;
-    Scenario bounded = *run->scenario;
-    if (!run_goes_on(run) ||
-        !delay_bound_all(run->arena, &bounded, probed, run->options->choose_delay, &run->failure))
+        probed[peer->index] = peer->probe.longest + peer->warm_up;
+    if (!delay_bound_all(run->arena, &unbounded, probed, run->options->choose_delay, &run->failure))
         return false;
-    for (size_t i = 0; i < bounded.evaluator_count; i++)
-        run->plans[i].delay = bounded.evaluators[i].delay;
+    for (size_t i = 0; i < unbounded.evaluator_count; i++)
+        run->plans[i].delay = unbounded.evaluators[i].delay;
     return true;
 }
 
@@ -139,14 +155,27 @@ static bool check_memory(const Run *run, Failure *failure) {
     return machine_check_memory(bytes, run->scenario->name, failure);
 }
 
-// A resumed run has its progress already, and each link is set up as it opens.
+// A run from a checkpoint has its progress already, and each link is set up as it opens. Setup
+// needs what "auto" chooses, but "measured" can wait to hear how long the warm-up took.
 static bool set_up_new_run(Run *run) {
-    if (!await_all(run, peer_is_linked) || !bound_delays(run) || !check_memory(run, &run->failure))
+    Scenario given = *run->scenario;
+    EvaluatorPlan *plans = scenario_edit(run->arena, &given);
+    if (!await_all(run, peer_is_linked) || !probe_links(run) || !bound_delays(run, given) ||
+        !check_memory(run, &run->failure))
         return false;
-    run->progress = progress_open(&run->state, run->scenario, &run->equilibria);
-    FOR_EACH_PEER(peer, run)
+    run->has_bounds = true;
+    FOR_EACH_PEER(peer, run) {
+        if (plans[peer->index].delay.kind == DELAY_AUTO)
+            plans[peer->index].delay = peer->plan->delay;
         if (peer_is_linked(peer))
             exchange_send_setup(peer);
+    }
+    if (!await_all(run, is_ready) || !bound_delays(run, given))
+        return false;
+    run->progress = progress_open_blank(&run->state, run->scenario, &run->equilibria);
+    FOR_EACH_PEER(peer, run)
+        run->progress->ledgers[peer->index].takes_all = !peer->takes_gaps;
+    progress_start(run->progress, run->scenario);
     return true;
 }
 
@@ -168,7 +197,7 @@ static bool begin(Run *run, Continuation *from) {
     }
     if (!from->has_first_step)
         run_log_step(run, NULL);
-    run->origin = clock_now() - run->progress->schedule.stepped[0];
+    run->origin = clock_now() - run->progress->scheduler->stepped;
     run_log_plan_first_checkpoint(run);
     if (!is_new)
         run_log_event(run, "resumed", NULL, NULL);
@@ -250,12 +279,8 @@ static bool take_scenario(Run *run, const json_t *start, Failure *failure) {
     size_t count = run->scenario->evaluator_count;
     FOR_EACH_GROUP(i, run->scenario) {
         const EvaluatorPlan *plan = &run->scenario->evaluators[i];
-        const DelayRule *rule = &plan->delay;
-        if (rule->every > 1 || rule->in_flight || rule->skips_late || rule->is_datagram ||
-            latency_takes_time(&plan->compute))
-            return refuse(failure,
-                          "%s: %s: only predict and simulate honour `compute`, `requests`, `late` "
-                          "and `transport`",
+        if (plan->delay.is_datagram)
+            return refuse(failure, "%s: %s: only predict and simulate honour `transport`",
                           run->scenario->name, plan->key);
     }
     run->places = places_find(arena, &run->options->placement, run->scenario, failure);
@@ -296,17 +321,16 @@ static bool restore(Run *run, Continuation *from, Failure *failure) {
     Checkpoint *checkpoint = checkpoint_load(run->options->folder, run->scenario, failure);
     from->has_first_step = checkpoint;
     if (checkpoint)
-        run->progress = progress_restore(&run->state, run->scenario, &run->equilibria, checkpoint,
-                                         &from->offset, failure);
-    else if (failure->status == STATUS_DONE)
-        run->progress = progress_open(&run->state, run->scenario, &run->equilibria);
+        run->progress = saving_restore(&run->state, run->scenario, &run->equilibria, checkpoint,
+                                       &from->offset, failure);
     checkpoint_free(checkpoint);
-    if (run->progress && from->has_first_step && scenario_follows_clock(run->scenario))
+    if (run->progress && scenario_follows_clock(run->scenario))
         history_read(run->progress->history, run->scenario, run->options->folder,
                      run->progress->iterate.n);
     if (run->progress)
         steering_restore(run);
-    return run->progress;
+    run->has_bounds = run->progress;
+    return failure->status == STATUS_DONE;
 }
 
 static bool is_final(const json_t *end) {

@@ -81,11 +81,17 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
     window_put(end, &window, equilibria->mean_field);
 }
 
-static json_t *evaluator_figures(const Pool *pool) {
+// Of all copies, from the first on.
+static json_t *evaluator_figures(const Ledger *first, const EvaluatorPlan *plan) {
+    const Pool *pool = first->pool;
     json_t *figures = json_pack("{so}", "delay", metrics_of_delays(&pool->delays));
     for (size_t kind = 0; kind < TIME_KINDS; kind++)
         json_object_set_new(figures, TIME_NAMES[kind], metrics_of_times(&pool->times[kind]));
     json_object_set_new(figures, "waits", json_integer(pool->waits));
+    ReplyCounts counts = {0};
+    for (const Ledger *ledger = first; ledger < first + plan->model.count; ledger++)
+        reply_counts_add(&counts, queue_counts(ledger->queue));
+    metrics_put_counts(figures, plan, &counts, 1);
     return figures;
 }
 
@@ -98,7 +104,7 @@ json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *
     const double *theta = iterate_theta(&progress->iterate);
     json_t *end = json_pack("{ss ss sI so}", "type", "end", "outcome", outcome, "steps",
                             (json_int_t)progress->iterate.n, "seconds",
-                            value_number(seconds_from(progress->schedule.stepped[0])));
+                            value_number(seconds_from(progress->scheduler->stepped)));
     if (!progress_is_complete(progress) && why->status != STATUS_INTERRUPTED)
         json_object_set_new(end, "failure", value_text(why->message));
     metrics_put_theta(end, theta, progress->iterate.dimension);
@@ -106,8 +112,9 @@ json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *
     metrics_put_problem(end, scenario, progress->equilibria);
     json_object_set_new(end, "lateness", metrics_of_times(&progress->lateness));
     FOR_EACH_GROUP(i, scenario)
-        evaluator_json_set(end, &scenario->evaluators[i],
-                           metrics_with_trace(evaluator_figures(progress->ledgers[i].pool),
-                                              &scenario->evaluators[i].latency));
+        evaluator_json_set(
+            end, &scenario->evaluators[i],
+            metrics_with_trace(evaluator_figures(&progress->ledgers[i], &scenario->evaluators[i]),
+                               &scenario->evaluators[i].latency));
     return end;
 }

@@ -1,14 +1,14 @@
 #include "coordinator/exchange.h"
 
+#include "coordinator/run_log.h"
+#include "loop/start.h"
+#include "scenario/evaluators.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 enum { REQUEST_NUMBERS = 8192 };
-
-static int64_t unanswered(const Peer *peer) {
-    return progress_unanswered(peer->run->progress, peer->index);
-}
 
 static Ledger *ledger_of(const Peer *peer) {
     return &peer->run->progress->ledgers[peer->index];
@@ -30,8 +30,8 @@ static bool gains_by_polling(const Peer *peer) {
 }
 
 static const Witness *witness_to_recall(const Peer *peer) {
-    const Witness *witness = &ledger_of(peer)->witness;
-    return witness->is_taken && !peer->run->telemetry ? witness : NULL;
+    const Witness *witness = peer->run->progress ? &ledger_of(peer)->witness : NULL;
+    return witness && witness->is_taken && !peer->run->telemetry ? witness : NULL;
 }
 
 static Lagloop__Recall recall_of(const Witness *witness) {
@@ -53,7 +53,45 @@ bool exchange_recalls_alike(const Peer *peer, const Lagloop__Ready *ready) {
            witness_agrees(&witness->loss, again->n_loss ? again->loss : &(double){NAN}, 1);
 }
 
+// Why the evaluator must take gaps between requests, or NULL. The default of `newest` gives way.
+static const char *why_gaps(const Peer *peer) {
+    const DelayRule *rule = &peer->plan->delay;
+    const json_t *keys = evaluator_json(peer->run->scenario->json, peer->plan);
+    if (rule->skips_late)
+        return "set `late` to \"wait\"";
+    if (rule->every > 1 || rule->in_flight ||
+        (rule->takes_newest && json_object_get(keys, "requests")))
+        return "set `requests` to \"all\"";
+    const Ledger *ledger = peer->run->progress ? ledger_of(peer) : NULL;
+    size_t count = ledger ? ledger->outbox.count : 0;
+    return count && ledger->outbox.errands[count - 1].k >= ledger->unanswered + (int64_t)count
+               ? "go on with the one that the run began with"
+               : NULL;
+}
+
+bool exchange_check_gaps(const Peer *peer, Failure *failure) {
+    const char *remedy = peer->takes_gaps ? NULL : why_gaps(peer);
+    return !remedy || refuse(failure,
+                             "does not say that it takes gaps between requests (Ready.takes_gaps), "
+                             "which %s needs: update it, or %s",
+                             peer->plan->key, remedy);
+}
+
+// The first theta that it will get, or in a run that is under way the present one.
+static double *warm_up_theta(Arena *arena, const Run *run, int64_t k) {
+    if (run->progress)
+        return iterate_theta(&run->progress->iterate);
+    double *theta = arena_doubles(arena, run->scenario->problem->dimension);
+    StartSource start =
+        start_open(arena, run->scenario, (Paths){run->scenario->seed, 0, .lanes = 1});
+    start_fill(&start, k, theta);
+    return theta;
+}
+
 void exchange_send_setup(Peer *peer) {
+    const Ledger *ledger = peer->run->progress ? ledger_of(peer) : NULL;
+    const Witness *witness = witness_to_recall(peer);
+    Arena scratch = {0};
     const Scenario *scenario = peer->run->scenario;
     Lagloop__Setup setup = LAGLOOP__SETUP__INIT;
     setup.role = (char *)peer->plan->model.name;
@@ -64,49 +102,80 @@ void exchange_send_setup(Peer *peer) {
     setup.dimension = scenario->problem->dimension;
     setup.assignment = peer->run->assignments[peer->index];
     setup.first_request = delay_first_request(&peer->plan->delay);
-    setup.next_request = peer->unsent = unanswered(peer);
-    setup.n_state = (size_t)ledger_of(peer)->snapshot_size;
-    setup.state = ledger_of(peer)->snapshot;
-    setup.silence_ns = peer->child ? 0 : (uint64_t)scenario->timeout / 3;
+    setup.next_request = ledger ? ledger->unanswered : setup.first_request;
+    setup.n_state = ledger ? (size_t)ledger->snapshot_size : 0;
+    setup.state = ledger ? ledger->snapshot : NULL;
+    setup.silence_ns = peer->child ? 0 : (uint64_t)peer_longest_silence(peer);
     setup.unpaced = !scenario->tick && gains_by_polling(peer);
-    Lagloop__Recall recall = recall_of(&ledger_of(peer)->witness);
-    setup.recall = witness_to_recall(peer) ? &recall : NULL;
+    setup.tick_ns = (uint64_t)scenario->tick;
+    setup.takes_newest = peer->plan->delay.takes_newest;
+    Lagloop__Recall recall;
+    if (witness) {
+        recall = recall_of(witness);
+        setup.recall = &recall;
+    } else {
+        setup.n_warm_up = setup.dimension;
+        setup.warm_up = warm_up_theta(&scratch, peer->run, setup.next_request);
+    }
     link_send(peer->link, MESSAGE(SETUP, setup, &setup));
     link_flush(peer->link);
+    arena_free(&scratch);
 }
 
+// With `skip`, nothing else bounds what an evaluator that has fallen behind is sent.
 int64_t exchange_pending(const Peer *peer) {
-    const Run *run = peer->run;
-    if (!peer->is_ready || !run->telemetry)
+    if (!peer->is_ready || !peer->run->telemetry)
         return 0;
-    int64_t last_used = run->scenario->steps - 1 - peer->plan->delay.lo;
-    return max_i64(0, min_i64(run->progress->iterate.n, last_used) + 1 - peer->unsent);
+    const Outbox *outbox = &ledger_of(peer)->outbox;
+    const DelayRule *rule = &peer->plan->delay;
+    int64_t pending = (int64_t)outbox_pending(outbox);
+    return rule->skips_late ? min_i64(pending, rule->hi + 2 - (int64_t)outbox->on_link) : pending;
 }
 
 int64_t exchange_message_capacity(const Peer *peer) {
     return (int64_t)max_size(REQUEST_NUMBERS / peer->run->progress->iterate.dimension, 1);
 }
 
-// Theta's history is the queue of unsent requests, so a slow link holds no more than its backlog.
+static void count_bytes(const Peer *peer, const Message *message) {
+    double bytes = (double)(FRAME_HEADER + lagloop__message__get_packed_size(message));
+    ledger_of(peer)->queue->counts.bytes +=
+        (int64_t)packet_bytes(bytes, peer->plan->delay.is_datagram);
+}
+
+// How many of the first `most` follow each other with no gap.
+static size_t count_in_row(const Errand *errands, size_t most) {
+    size_t count = 1;
+    while (count < most && errands[count].k == errands->k + (int64_t)count)
+        count++;
+    return count;
+}
+
+// Unsent requests stay in the outbox, so a slow link holds no more than its backlog.
 static void send_some(Peer *peer, Nanoseconds now) {
-    const Iterate *iterate = &peer->run->progress->iterate;
-    const Ring *history = &iterate->theta;
-    int64_t age = iterate->n - peer->unsent;
-    int64_t count = min_i64(exchange_pending(peer), ring_unbroken(history, age));
-    count = min_i64(count, exchange_message_capacity(peer));
+    Run *run = peer->run;
+    Ledger *ledger = ledger_of(peer);
+    const Errand *errands = ledger->outbox.errands + ledger->outbox.on_link;
+    size_t p = ledger->vectors->width;
+    size_t count = count_in_row(
+        errands, (size_t)min_i64(exchange_pending(peer), exchange_message_capacity(peer)));
+    if (!run->bunch)
+        run->bunch = arena_doubles(run->arena, REQUEST_NUMBERS);
+    for (size_t j = 0; count > 1 && j < count; j++)
+        memcpy(run->bunch + j * p, errands[j].theta, p * sizeof(double));
     Lagloop__Requests requests = LAGLOOP__REQUESTS__INIT;
-    requests.first = peer->unsent;
-    requests.n_theta = (size_t)count * history->width;
-    requests.theta = ring_back(history, age);
-    link_lend(peer->link, MESSAGE(REQUESTS, requests, &requests));
-    for (Trips trips = ledger_of(peer)->trips; count; count--)
-        trips.sent[peer->unsent++ & trips.mask] = now;
+    requests.first = errands->k;
+    requests.n_theta = count * p;
+    requests.theta = count > 1 ? run->bunch : errands->theta;
+    const Message *message = MESSAGE(REQUESTS, requests, &requests);
+    (count > 1 ? link_send : link_lend)(peer->link, message);
+    count_bytes(peer, message);
+    ledger_send(ledger, count, now);
 }
 
 void exchange_send_requests(Peer *peer) {
-    while (exchange_pending(peer) && link_backlog(peer->link) < LINK_BACKLOG) {
+    while (exchange_pending(peer) > 0 && link_backlog(peer->link) < LINK_BACKLOG) {
         Nanoseconds now = run_now(peer->run);
-        while (exchange_pending(peer) && link_backlog(peer->link) < LINK_BACKLOG)
+        while (exchange_pending(peer) > 0 && link_backlog(peer->link) < LINK_BACKLOG)
             send_some(peer, now);
         link_flush(peer->link);
         peer->has_sent = true;
@@ -114,32 +183,16 @@ void exchange_send_requests(Peer *peer) {
 }
 
 double *exchange_place_replies(const Peer *peer, size_t size) {
-    if (!exchange_is_awaited(peer))
+    Ledger *ledger = exchange_is_awaited(peer) ? ledger_of(peer) : NULL;
+    if (!ledger || size != ledger->vectors->width * sizeof(double))
         return NULL;
-    const Iterate *iterate = &peer->run->progress->iterate;
-    const Ring *ring = &iterate->terms[peer->index].replies;
-    int64_t k = unanswered(peer);
-    int64_t room = min_i64(peer->unsent - k, ring_unbroken(ring, iterate->n - k));
-    return size <= (size_t)room * ring->width * sizeof(double)
-               ? iterate_reply(iterate, peer->index, k)
-               : NULL;
-}
-
-static void store_replies(const Peer *peer, const double *y, int64_t count) {
-    const Iterate *iterate = &peer->run->progress->iterate;
-    const Ring *ring = &iterate->terms[peer->index].replies;
-    int64_t age = iterate->n - unanswered(peer);
-    size_t all = (size_t)count * ring->width;
-    size_t front = min_size(all, (size_t)ring_unbroken(ring, age) * ring->width);
-    if (y == ring_back(ring, age))
-        return;
-    memcpy(ring_back(ring, age), y, front * sizeof *y);
-    memcpy(ring->values, y + front, (all - front) * sizeof *y);
+    if (!ledger->next_reply)
+        ledger->next_reply = vectors_take(ledger->vectors);
+    return ledger->next_reply;
 }
 
 // The first of the message, since the snapshot from before it is at hand.
 static void take_witness(const Peer *peer, const Lagloop__Replies *replies) {
-    const Iterate *iterate = &peer->run->progress->iterate;
     Ledger *ledger = ledger_of(peer);
     Witness *witness = &ledger->witness;
     size_t bytes = witness->dimension * sizeof(double);
@@ -147,43 +200,62 @@ static void take_witness(const Peer *peer, const Lagloop__Replies *replies) {
     witness->k = replies->first;
     witness->loss = replies->n_loss ? *replies->loss : NAN;
     witness->state_size = ledger->snapshot_size;
-    memcpy(witness->theta, ring_back(&iterate->theta, iterate->n - replies->first), bytes);
+    memcpy(witness->theta, ledger->outbox.errands->theta, bytes);
     memcpy(witness->y, replies->y, bytes);
     memcpy(witness->state, ledger->snapshot, (size_t)ledger->snapshot_size * sizeof(double));
+}
+
+// The place in the outbox of the requests that they answer, or `on_link` if they fit none.
+static size_t find_requests(const Peer *peer, const Lagloop__Replies *replies) {
+    const Outbox *outbox = &ledger_of(peer)->outbox;
+    size_t p = ledger_of(peer)->vectors->width, count = replies->n_y / p, place = 0;
+    while (peer->takes_gaps && peer->plan->delay.takes_newest && place + 1 < outbox->on_link &&
+           outbox->errands[place].k < replies->first)
+        place++;
+    const Errand *first = &outbox->errands[place];
+    bool fits = first->k == replies->first && count && replies->n_y % p == 0 &&
+                count <= outbox->on_link - place && count_in_row(first, count) == count;
+    return fits ? place : outbox->on_link;
+}
+
+static Delivery delivery_of(const Peer *peer, const Lagloop__Replies *replies) {
+    size_t count = replies->n_y / ledger_of(peer)->vectors->width;
+    return (Delivery){count,
+                      replies->y,
+                      replies->loss,
+                      replies->n_loss,
+                      run_now(peer->run),
+                      (Nanoseconds)(replies->queue_ns & LARGEST_KEPT),
+                      (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count)};
 }
 
 bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure) {
     if (!replies || !exchange_is_awaited(peer))
         return fail(failure, "replied to no request");
-    Iterate *iterate = &peer->run->progress->iterate;
-    int64_t k = unanswered(peer);
     Ledger *ledger = ledger_of(peer);
-    size_t p = iterate->dimension, count = replies->n_y / p;
-    if (replies->first != k || !count || replies->n_y % p || (int64_t)count > peer->unsent - k)
+    size_t place = find_requests(peer, replies);
+    if (place == ledger->outbox.on_link)
         return fail(failure,
                     "sent %zu numbers from request %" PRId64 " on, where %zu for each request from "
                     "%" PRId64 " on were due",
-                    replies->n_y, replies->first, p, k);
+                    replies->n_y, replies->first, ledger->vectors->width,
+                    ledger->outbox.errands->k);
     if ((int64_t)replies->n_state > ledger->snapshot_capacity)
         return fail(failure, "sent a snapshot of %zu numbers, over the limit of %" PRId64,
                     replies->n_state, ledger->snapshot_capacity);
 
+    count_bytes(peer, MESSAGE(REPLIES, replies, (Lagloop__Replies *)replies));
+    ledger_pass_over(ledger, place);
+    run_log_gap(peer, ledger->unanswered, replies->first);
     if (peer->run->scenario->problem->type->runs_program)
         take_witness(peer, replies);
-    // Before the replies, in case the decoder gave it the replies' place.
     ledger->snapshot_size = (int64_t)replies->n_state;
     if (replies->n_state)
         memcpy(ledger->snapshot, replies->state, replies->n_state * sizeof(double));
-    Losses *losses = &peer->run->progress->losses;
-    for (size_t j = 0; losses->evaluator_count && j < count; j++)
-        losses_report(losses, peer->index, k + (int64_t)j,
-                      &(double){j < replies->n_loss ? replies->loss[j] : NAN});
-    store_replies(peer, replies->y, (int64_t)count);
-    progress_take_arrivals(peer->run->progress, peer->index, count, run_now(peer->run),
-                           (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count));
+    ledger_deliver(ledger, delivery_of(peer, replies));
     return true;
 }
 
 bool exchange_is_awaited(const Peer *peer) {
-    return peer->is_ready && peer->unsent > unanswered(peer);
+    return peer->is_ready && peer->run->progress && ledger_of(peer)->outbox.on_link;
 }

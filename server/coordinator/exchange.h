@@ -12,14 +12,17 @@ enum { LINKS_WORTH_POLLING = 2 };
 // Sets the evaluator up to go on from its first unanswered request.
 void exchange_send_setup(Peer *peer);
 
+// Refuses an evaluator that knows no gaps between requests, if the run has them.
+bool exchange_check_gaps(const Peer *peer, Failure *failure);
+
 // How many requests are ready to go out.
 int64_t exchange_pending(const Peer *peer);
 
 // Sends them, as far as the link takes them.
 void exchange_send_requests(Peer *peer);
 
-// Where `size` bytes of the next replies belong, or NULL if not in one place. Until they are taken,
-// nothing reads that place.
+// Where to decode the next reply if it has `size` bytes, or NULL. Until it is taken, nothing reads
+// that place.
 double *exchange_place_replies(const Peer *peer, size_t size);
 
 bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure);

@@ -33,22 +33,45 @@ static void detach(Peer *peer, const Failure *why) {
     peer->link = NULL;
     peer->is_ready = false;
     peer->last_miss = *why;
+    if (peer->run->progress)
+        ledger_lose_link(&peer->run->progress->ledgers[peer->index]);
     run_log_event(peer->run, "link_lost", peer,
                   json_pack("{so}", "reason", value_text(why->message)));
+}
+
+static bool is_alive(const Peer *peer) {
+    const Run *run = peer->run;
+    return peer->child ? peer->link != NULL
+                       : peer->unheard_beats * run_beat(run) < run->scenario->timeout;
+}
+
+// With `skip`, a run goes on while any evaluator is alive.
+static bool can_be_spared(const Peer *peer) {
+    if (peer->plan->delay.skips_late && peer->run->telemetry)
+        FOR_EACH_PEER(other, peer->run)
+            if (other != peer && is_alive(other))
+                return true;
+    return false;
 }
 
 // A remote evaluator may come back. One that was started here cannot.
 static void lose(Peer *peer, const Failure *why) {
     detach(peer, why);
-    if (peer->child) {
+    bool is_spared = can_be_spared(peer);
+    if (peer->child && !is_spared) {
         stop_for(peer, *why);
         return;
     }
     Peer *first = first_copy(peer);
     if (clock_now() >= first->quiet_until) {
         first->quiet_until = peer->plan->model.count > 1 ? clock_now() + SECOND : 0;
-        run_log_notice(peer->run, "lost " PEER_FORMAT " (%s); waiting up to %g s for it",
-                       PEER_NAMED(peer), why->message, seconds_from(peer->run->scenario->timeout));
+        if (is_spared)
+            run_log_notice(peer->run, "lost " PEER_FORMAT " (%s); going on without it",
+                           PEER_NAMED(peer), why->message);
+        else
+            run_log_notice(peer->run, "lost " PEER_FORMAT " (%s); waiting up to %g s for it",
+                           PEER_NAMED(peer), why->message,
+                           seconds_from(peer->run->scenario->timeout));
     }
     if (peer->call)
         dialler_call_again(peer->call);
@@ -108,9 +131,23 @@ static void check_knows_copies(Peer *peer, const Lagloop__Ready *ready) {
                    PEER_NAMED(peer));
 }
 
+static bool take_abilities(Peer *peer, const Lagloop__Ready *ready) {
+    Failure why;
+    peer->takes_gaps = ready && ready->takes_gaps;
+    peer->warm_up = ready ? (Nanoseconds)(ready->compute_ns & LARGEST_KEPT / 8) : 0;
+    peer->slowest_reply = max_i64(peer->slowest_reply, peer->warm_up);
+    if (peer->run->progress)
+        peer->run->progress->ledgers[peer->index].takes_all = !peer->takes_gaps;
+    if (exchange_check_gaps(peer, &why))
+        return true;
+    stop_for(peer, why);
+    return false;
+}
+
 static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
-    if (!peer->run->progress || peer->is_ready || !take_rows(peer, ready ? ready->rows_hash : 0) ||
-        !take_recalled(peer, ready))
+    if (!peer->run->has_bounds || peer->is_ready ||
+        !take_rows(peer, ready ? ready->rows_hash : 0) || !take_recalled(peer, ready) ||
+        !take_abilities(peer, ready))
         return;
     check_knows_copies(peer, ready);
     peer->is_ready = true;
@@ -124,7 +161,7 @@ static void take_ready(Peer *peer, const Lagloop__Ready *ready) {
 
 // An evaluator that owes a reply is alive only if it replies: its pongs do not count.
 static void take_pong(Peer *peer, const Lagloop__Ping *pong) {
-    if (!peer->run->progress || (peer->is_ready && !exchange_is_awaited(peer)))
+    if (!peer->run->has_bounds || (peer->is_ready && !exchange_is_awaited(peer)))
         hear(peer);
     if (pong)
         probe_take_pong(&peer->probe, (Nanoseconds)pong->stamp, clock_now());
@@ -158,6 +195,7 @@ static void take_goodbye(Peer *peer, const Lagloop__Goodbye *goodbye) {
 static void on_message(void *owner, Link *link, const Message *message) {
     (void)link;
     Peer *peer = owner;
+    peer->mute_beats = 0;
     if (message->kind_case == LAGLOOP__MESSAGE__KIND_REPLIES) {
         take_replies(peer, message->replies);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PONG) {
@@ -172,7 +210,7 @@ static void on_message(void *owner, Link *link, const Message *message) {
 static void on_usable(void *owner, Link *link) {
     (void)link;
     Peer *peer = owner;
-    if (peer->run->progress)
+    if (peer->run->has_bounds)
         exchange_send_setup(peer);
 }
 
@@ -183,7 +221,7 @@ void peer_attach(Peer *peer, Link *link) {
         detach(peer, &why);
     }
     peer->link = link;
-    peer->silent_beats = 0;
+    peer->silent_beats = peer->mute_beats = 0;
     peer->last_miss.status = STATUS_DONE;
     link_hand_over(link, &PEER_EVENTS, peer);
     Failure why;
@@ -258,25 +296,51 @@ static void give_up(Peer *peer) {
     stop_for(peer, why);
 }
 
-// Silence is counted in beats, so that this process's own pauses are not held against the peer.
+static void drop_for_silence(Peer *peer, Nanoseconds silence) {
+    Failure why;
+    fail(&why, "silent for %.3g s", seconds_from(silence));
+    lose(peer, &why);
+}
+
+// One that is not waited for answers pings as it computes, so a link with no pongs is dead. It may
+// be replaced any number of times, as may one that has brought no reply for the whole `timeout`.
+static void watch_skipped(Peer *peer, Nanoseconds beat) {
+    Nanoseconds timeout = peer->run->scenario->timeout;
+    Nanoseconds patience = max_i64(peer_longest_silence(peer), 2 * peer->slowest_reply);
+    bool is_overdue = peer->unheard_beats++ * beat >= timeout || (peer->child && !peer->link);
+    if (is_overdue && !can_be_spared(peer))
+        give_up(peer);
+    else if (peer->link && peer->silent_beats++ * beat >= timeout)
+        drop_for_silence(peer, timeout);
+    else if (peer->is_ready && !peer->child && peer->mute_beats++ * beat >= patience)
+        drop_for_silence(peer, patience);
+    else
+        peer_ping(peer);
+}
+
 // A slow reply looks like a dead link. So the link is replaced once, and the new one has the whole
 // `timeout` to bring a reply.
-void peer_beat(Peer *peer) {
-    Nanoseconds beat = run_beat(peer->run), timeout = peer->run->scenario->timeout;
+static void watch_awaited(Peer *peer, Nanoseconds beat) {
+    Nanoseconds timeout = peer->run->scenario->timeout;
     Nanoseconds patience = max_i64(timeout / 3, 2 * peer->slowest_reply);
-    bool is_yet_to_start = peer->place->kind == PLACE_HERE && !peer->child;
-    if (is_yet_to_start || !run_goes_on(peer->run))
-        return;
     if (peer->unheard_beats++ * beat >= timeout) {
         give_up(peer);
     } else if (peer->silent_beats++ * beat >= patience && peer->is_ready && !peer->child &&
                !peer->silences) {
         peer->silences = 1;
-        Failure why;
-        fail(&why, "silent for %.3g s", seconds_from(patience));
-        lose(peer, &why);
+        drop_for_silence(peer, patience);
     } else if (!peer->has_sent) {
         peer_ping(peer);
     }
     peer->has_sent = false;
+}
+
+// Silence is counted in beats, so that this process's own pauses are not held against the peer.
+void peer_beat(Peer *peer) {
+    const Run *run = peer->run;
+    bool is_yet_to_start = peer->place->kind == PLACE_HERE && !peer->child;
+    if (is_yet_to_start || !run_goes_on(run))
+        return;
+    (peer->plan->delay.skips_late && run->telemetry ? watch_skipped : watch_awaited)(peer,
+                                                                                     run_beat(run));
 }

@@ -17,5 +17,6 @@ bool peer_is_linked(const Peer *peer);
 
 void peer_ping(Peer *peer);
 
-// Pings an idle link, drops a silent one, and stops the run once `timeout` has passed unheard.
+// Pings an idle link, drops a silent one, and stops the run once `timeout` has passed unheard,
+// unless it can go on without.
 void peer_beat(Peer *peer);

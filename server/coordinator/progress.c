@@ -1,22 +1,37 @@
 #include "coordinator/progress.h"
 
 #include "loop/start.h"
-#include "statistics/delay_stats.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 // Another author's evaluator may carry state that this scenario's model does not.
 enum { MIN_SNAPSHOT_CAPACITY = 1024 };
-enum { WORKING_VECTORS = 8, VECTORS_IN_LINK = 4 };
+enum { WORKING_VECTORS = 12, VECTORS_IN_LINK = 4 };
 
+// Of a delay that follows the clock, only those that its injected latency keeps in flight.
+static int64_t expected_in_flight(const EvaluatorPlan *plan, Nanoseconds tick) {
+    const DelayRule *rule = &plan->delay;
+    int64_t steps = rule->hi;
+    if (delay_follows_clock(rule))
+        steps = min_i64(steps, max_i64(rule->lo, plan->latency.delay / tick));
+    int64_t count = steps / delay_stride(rule) + 1;
+    return rule->in_flight ? min_i64(count, rule->in_flight + rule->lo) : count;
+}
+
+// Each request holds a reply of its own, or a theta that all share.
 double progress_bytes(const Scenario *scenario) {
-    double vectors = iterate_vectors(scenario, iterate_reach(scenario)) + WORKING_VECTORS +
-                     VECTORS_IN_LINK * (double)scenario->evaluator_count;
-    double slots = 0;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        slots += (double)delay_ring_slots(&scenario->evaluators[i].delay);
-    return vectors * (double)(scenario->problem->dimension * sizeof(double)) +
-           slots * (sizeof(Trip) + sizeof(Nanoseconds)) + draws_bytes(scenario);
+    double requests = 0, most = 0;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        double own = (double)expected_in_flight(&scenario->evaluators[i], scenario->tick);
+        requests += own;
+        most = fmax(most, own);
+    }
+    double vectors =
+        requests + most + WORKING_VECTORS + VECTORS_IN_LINK * (double)scenario->evaluator_count;
+    return vectors * (double)(scenario->problem->dimension * sizeof(double) + sizeof(VectorHead)) +
+           2 * requests * (sizeof(Request) + sizeof(Errand)) + draws_bytes(scenario);
 }
 
 static Pool *open_pool(Arena *arena, size_t pools) {
@@ -28,19 +43,23 @@ static Pool *open_pool(Arena *arena, size_t pools) {
     return pool;
 }
 
-static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
-                          Pool *pool, Paths path) {
+static Ledger open_ledger(Arena *arena, Progress *progress, const Scenario *scenario, size_t i,
+                          const Nanoseconds *const *tables, Pool *pool) {
+    const EvaluatorPlan *plan = &scenario->evaluators[i];
+    Paths path = {scenario->seed, 0, .lanes = 1};
     size_t capacity = max_size(evaluator_state_size(&plan->model), MIN_SNAPSHOT_CAPACITY);
-    size_t slots = delay_ring_slots(&plan->delay);
     Ledger ledger = {
         .label = evaluator_label(arena, &plan->model),
         .pool = pool,
-        .trips = {arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots),
-                  arena_new(arena, Nanoseconds, slots), arena_new(arena, Nanoseconds, slots),
-                  (int64_t)slots - 1},
+        .scheduler = progress->scheduler,
+        .index = i,
+        .queue = &progress->scheduler->queues[i],
+        .vectors = &progress->vectors,
+        .device =
+            device_open(arena, plan, tables[scenario->evaluator_count + i], scenario->tick, path),
+        .injector = injector_open(arena, plan, tables[i], path),
         .latency = plan->latency.delay,
-        .injector = injector_open(arena, plan, table, path),
-        .draws = draws_open(arena, plan, path),
+        .unanswered = delay_first_request(&plan->delay),
         .snapshot = arena_doubles(arena, capacity),
         .snapshot_capacity = (int64_t)capacity,
     };
@@ -49,53 +68,87 @@ static Ledger open_ledger(Arena *arena, const EvaluatorPlan *plan, const Nanosec
     return ledger;
 }
 
-static Ledger *open_ledgers(Arena *arena, const Scenario *scenario, Paths path) {
-    Ledger *ledgers = arena_new(arena, Ledger, scenario->evaluator_count);
+static void open_ledgers(Arena *arena, Progress *progress, const Scenario *scenario) {
+    Ledger *ledgers = progress->ledgers = arena_new(arena, Ledger, scenario->evaluator_count);
     const Nanoseconds *const *tables = injector_tables(arena, scenario);
     size_t pools = 0;
     FOR_EACH_GROUP(i, scenario)
         pools++;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        ledgers[i] =
-            open_ledger(arena, plan, tables[i],
-                        plan->model.copy ? ledgers[i - 1].pool : open_pool(arena, pools), path);
+        Pool *pool =
+            scenario->evaluators[i].model.copy ? ledgers[i - 1].pool : open_pool(arena, pools);
+        ledgers[i] = open_ledger(arena, progress, scenario, i, tables, pool);
+        progress->injects_compute |= ledgers[i].device.compute != NULL;
     }
-    return ledgers;
 }
 
-static void draw_delays(Progress *progress, const Scenario *scenario) {
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        draws_pick(&progress->ledgers[i].draws, progress->schedule.n,
-                   progress->schedule.feeds[i].awaited);
+static void release(void *resource) {
+    Progress *progress = resource;
+    for (size_t i = 0; i < progress->scheduler->count; i++)
+        free(progress->ledgers[i].outbox.room);
+    free(progress->lists);
 }
 
-Progress *progress_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria) {
-    Paths path = {scenario->seed, 0, .lanes = 1};
-    int64_t reach = iterate_reach(scenario), first = -(scenario->momentum > 0);
+Progress *progress_open_blank(Arena *arena, const Scenario *scenario,
+                              const Equilibria *equilibria) {
+    size_t p = scenario->problem->dimension;
     Progress *progress = arena_new(arena, Progress, 1);
     progress->equilibria = equilibria;
-    progress->losses = losses_open(arena, scenario, 1);
-    progress->schedule = schedule_open(arena, scenario, 1);
-    progress->iterate = iterate_open(arena, scenario, scenario->problem->dimension, 1, reach);
+    progress->vectors = (Vectors){arena, .width = p};
+    progress->losses = losses_open_for_uses(arena, scenario, 1);
+    progress->scheduler =
+        scheduler_open(arena, scenario, (Paths){scenario->seed, 0, .lanes = 1}, 0);
+    progress->scheduler->steps = scenario->steps;
+    progress->iterate = iterate_open_with(arena, scenario, p, 1, 0, REPLIES_ELSEWHERE);
     progress->errors = error_stats_open(arena, scenario, equilibria, 1);
     if (cycles_are_possible(scenario))
         progress->errors.cycles = cycle_meter_open(arena, scenario, 1);
     progress->history = delay_history_open(arena, scenario);
     progress->lateness = histogram_open(arena);
-    progress->ledgers = open_ledgers(arena, scenario, path);
+    open_ledgers(arena, progress, scenario);
     progress->picks = arena_new(arena, Pick, scenario->evaluator_count);
     progress->last_picks = arena_new(arena, Pick, scenario->evaluator_count);
     progress->waited = arena_new(arena, bool, scenario->evaluator_count);
     progress->picks->count = -1; // unlike any, so that the next step is logged
-    FOR_EACH_GROUP(i, scenario)
-        first = min_i64(first, delay_first_request(&scenario->evaluators[i].delay));
-    StartSource start = start_open(arena, scenario, path);
-    for (int64_t k = first; k <= 0; k++)
-        start_fill(&start, k, ring_back(&progress->iterate.theta, -k));
-    error_stats_observe(&progress->errors, 0, iterate_theta(&progress->iterate));
-    draw_delays(progress, scenario);
+    arena_defer(arena, release, progress);
     return progress;
+}
+
+static void offer(Progress *progress, int64_t k, const double *theta, Nanoseconds due) {
+    Vectors *vectors = &progress->vectors;
+    double *kept = NULL;
+    FOR_EACH_AWAKE(i, progress->scheduler) {
+        Errand *errand = ledger_offer(&progress->ledgers[i], k, due);
+        if (errand && kept)
+            errand->theta = vectors_hold(kept);
+        else if (errand)
+            errand->theta = kept =
+                memcpy(vectors_take(vectors), theta, vectors->width * sizeof *theta);
+    }
+}
+
+void progress_start(Progress *progress, const Scenario *scenario) {
+    Arena scratch = {0};
+    Iterate *iterate = &progress->iterate;
+    StartSource start = start_open(&scratch, scenario, (Paths){scenario->seed, 0, .lanes = 1});
+    for (int64_t k = min_i64(scenario_first_request(scenario), 1 - iterate->theta.depth); k <= 0;
+         k++) {
+        start_fill(&start, k, iterate_start(iterate, k));
+        offer(progress, k, iterate_start(iterate, k), 0);
+    }
+    error_stats_observe(&progress->errors, 0, iterate_theta(iterate));
+    arena_free(&scratch);
+}
+
+void progress_offer(Progress *progress, Nanoseconds ready) {
+    offer(progress, progress->iterate.n, iterate_theta(&progress->iterate), ready);
+}
+
+Nanoseconds progress_release(Progress *progress, Nanoseconds time) {
+    Nanoseconds next = NEVER;
+    for (size_t i = 0; progress->injects_compute && i < progress->scheduler->count; i++)
+        next = min_i64(next, ledger_release(&progress->ledgers[i], time));
+    return next;
 }
 
 Score progress_score(const Progress *progress) {
@@ -104,72 +157,53 @@ Score progress_score(const Progress *progress) {
     return mean_field_score(progress->equilibria->mean_field, iterate_theta(&progress->iterate));
 }
 
-// Stamps the next reply with the time from which it counts as arrived.
-static Trip take_arrival(Progress *progress, size_t i, Nanoseconds now, Nanoseconds compute) {
-    Ledger *ledger = &progress->ledgers[i];
-    Trips trips = ledger->trips;
-    int64_t k = progress_unanswered(progress, i), slot = k & trips.mask;
-    Nanoseconds sent = trips.sent[slot], added;
-    injector_draw(&ledger->injector, k, &sent, &added);
-    Nanoseconds arrival = *schedule_answer(&progress->schedule, i, &now, &added);
-    trips.injected[slot] = arrival - now;
-    trips.compute[slot] = min_i64(compute, now - sent);
-    trips.rtt[slot] = arrival - sent;
-    return trips_at(trips, k);
-}
-
-static void count_trips(Ledger *ledger, const Trip *trip, int64_t count) {
-    Histogram *times = ledger->pool->times;
-    histogram_add(&times[TIME_RTT], trip->rtt, count);
-    histogram_add(&times[TIME_NETWORK], trip_network(trip), count);
-    histogram_add(&times[TIME_COMPUTE], trip->compute, count);
-    histogram_add(&times[TIME_INJECTED], trip->injected, count);
-    ledger->replies += (double)count;
-    ledger->real_time += (double)count * (double)(trip->rtt - trip->injected);
-}
-
-// Replies that travelled together have the same times, and are counted together.
-void progress_take_arrivals(Progress *progress, size_t i, size_t count, Nanoseconds now,
-                            Nanoseconds compute) {
-    Trip first = take_arrival(progress, i, now, compute);
-    int64_t alike = 1;
-    for (size_t j = 1; j < count; j++, alike++) {
-        Trip trip = take_arrival(progress, i, now, compute);
-        if (trip.sent != first.sent || trip.injected != first.injected) {
-            count_trips(&progress->ledgers[i], &first, alike);
-            first = trip;
-            alike = 0;
+static void note_waits(Progress *progress) {
+    const Scheduler *scheduler = progress->scheduler;
+    memset(progress->waited, 0, scheduler->count * sizeof *progress->waited);
+    FOR_EACH_AWAKE(i, scheduler) {
+        Pool *pool = progress->ledgers[i].pool;
+        progress->waited[i] =
+            queue_needed_at(&scheduler->queues[i], scheduler->n) > scheduler_idle_at(scheduler);
+        if (progress->waited[i] && pool->last_wait != scheduler->n) {
+            pool->waits++;
+            pool->last_wait = scheduler->n;
         }
     }
-    count_trips(&progress->ledgers[i], &first, alike);
 }
 
-Step progress_step(Progress *progress, const Scenario *scenario, Nanoseconds now) {
+// Returns whether they are those of the step before.
+static bool make_picks(Progress *progress) {
+    const Scheduler *scheduler = progress->scheduler;
     Pick *picks = progress->last_picks;
     progress->last_picks = progress->picks;
     progress->picks = picks;
-    int64_t n = progress->iterate.n;
-    Step step = {picks, progress->waited, true, schedule_punctuality(&progress->schedule, now)};
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        progress->waited[i] = schedule_waits_for(&progress->schedule, i);
-    schedule_step(&progress->schedule, &now, picks);
-    losses_use(&progress->losses, n, picks, false);
-    iterate_step(&progress->iterate, picks);
-    error_stats_observe(&progress->errors, n + 1, iterate_theta(&progress->iterate));
-    delay_history_step(progress->history, n, picks);
-    if (scenario->tick)
-        histogram_add(&progress->lateness, step.punctuality.lateness, 1);
-    for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        Pool *pool = progress->ledgers[i].pool;
-        if (step.waited[i] && pool->last_wait != n) {
-            pool->waits++;
-            pool->last_wait = n;
-        }
-        delay_stats_add(&pool->delays, picks[i], 1);
-        step.repeats &= pick_repeats(picks[i], progress->last_picks[i]);
+    if (progress->list_capacity < scheduler->use_capacity) {
+        progress->list_capacity = scheduler->use_capacity;
+        progress->lists = memory_resize(progress->lists, progress->list_capacity, sizeof(int32_t));
     }
-    draw_delays(progress, scenario);
-    return step;
+    scheduler_picks(scheduler, picks, 1, progress->lists);
+    bool repeats = true;
+    for (size_t i = 0; i < scheduler->count; i++)
+        repeats &= pick_repeats(picks[i], progress->last_picks[i]);
+    return repeats;
+}
+
+Step progress_step(Progress *progress, Nanoseconds now) {
+    Scheduler *scheduler = progress->scheduler;
+    int64_t n = progress->iterate.n;
+    Nanoseconds lateness = scheduler_lateness(scheduler, now);
+    note_waits(progress);
+    scheduler_step(scheduler, now);
+    losses_take_uses(&progress->losses, scheduler->uses, scheduler->use_count);
+    iterate_step_uses(&progress->iterate, scheduler->uses, scheduler->use_count);
+    error_stats_observe(&progress->errors, n + 1, iterate_theta(&progress->iterate));
+    bool repeats = make_picks(progress);
+    delay_history_step(progress->history, n, progress->picks);
+    if (scheduler->tick)
+        histogram_add(&progress->lateness, lateness, 1);
+    for (const Use *use = scheduler->uses; use < scheduler->uses + scheduler->use_count; use++)
+        histogram_add(&progress->ledgers[use->evaluator].pool->delays, use->delay, 1);
+    return (Step){progress->picks, progress->waited, repeats, lateness};
 }
 
 bool progress_has_diverged(const Progress *progress) {
@@ -187,104 +221,4 @@ const double *progress_average(Arena *arena, const Progress *progress) {
     double *theta = arena_doubles(arena, progress->errors.dimension);
     error_stats_average(&progress->errors, 0, theta);
     return theta;
-}
-
-static void archive_trips(Trips trips, Archive *archive) {
-    size_t slots = (size_t)trips.mask + 1;
-    archive->integers(archive, "trips.sent", trips.sent, slots, 0, LARGEST_KEPT);
-    archive->integers(archive, "trips.rtt", trips.rtt, slots, 0, LARGEST_KEPT);
-    archive->integers(archive, "trips.compute", trips.compute, slots, 0, LARGEST_KEPT);
-    archive->integers(archive, "trips.injected", trips.injected, slots, 0, LARGEST_KEPT);
-}
-
-static void archive_histogram(Histogram *histogram, const char *owner, const char *name,
-                              Archive *archive) {
-    if (archive_diagnostic(archive, owner, name))
-        histogram_archive(histogram, archive);
-}
-
-static void archive_evaluator(Progress *progress, size_t i, Archive *archive) {
-    Ledger *ledger = &progress->ledgers[i];
-    const char *name = ledger->label;
-    archive_section(archive, name, "state");
-    schedule_archive_feed(&progress->schedule, i, archive);
-    iterate_archive_replies(&progress->iterate, i, archive);
-    archive_trips(ledger->trips, archive);
-    archive_count(archive, "ledger.latency", &ledger->latency);
-    injector_archive(&ledger->injector, archive);
-    draws_archive(&ledger->draws, progress->iterate.n, archive);
-    archive_integer(archive, "ledger.snapshot_size", &ledger->snapshot_size, 0,
-                    ledger->snapshot_capacity);
-    archive->reals(archive, "ledger.snapshot", ledger->snapshot, (size_t)ledger->snapshot_size);
-
-    losses_archive(&progress->losses, i, name, archive);
-    if (ledger->witness.theta && archive_diagnostic(archive, name, "witness"))
-        witness_archive(&ledger->witness, archive);
-    if (archive_diagnostic(archive, name, "real_time")) {
-        archive->reals(archive, "replies", &ledger->replies, 1);
-        archive->reals(archive, "sum", &ledger->real_time, 1);
-    }
-}
-
-static void archive_pool(Pool *pool, const char *name, Archive *archive) {
-    if (archive_diagnostic(archive, name, "waits"))
-        archive_count(archive, "ledger.waits", &pool->waits);
-    archive_histogram(&pool->delays, name, "delay", archive);
-    for (size_t kind = 0; kind < TIME_KINDS; kind++)
-        archive_histogram(&pool->times[kind], name, TIME_NAMES[kind], archive);
-}
-
-// Whether the archive has as many roots at which f is smooth.
-static bool archive_roots(const Equilibria *equilibria, Archive *archive) {
-    int64_t count = 0;
-    for (size_t i = 0; i < equilibria->points.count; i++)
-        count = equilibria->tangents[i].reason ? count : (int64_t)equilibria->roots.count;
-    int64_t stored = count;
-    if (archive_diagnostic(archive, NULL, "roots"))
-        archive_count(archive, "count", &stored);
-    return stored == count;
-}
-
-static void archive_state(Progress *progress, const Scenario *scenario, Archive *archive) {
-    int64_t n = progress->iterate.n;
-    archive_section(archive, NULL, "loop");
-    archive_integer(archive, "n", &n, 0, scenario->steps);
-    schedule_archive(&progress->schedule, n, archive);
-    iterate_archive(&progress->iterate, n, archive);
-    archive_section(archive, NULL, "errors");
-    error_stats_archive(&progress->errors, archive);
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        archive_evaluator(progress, i, archive);
-    FOR_EACH_GROUP(i, scenario)
-        archive_pool(progress->ledgers[i].pool, scenario->evaluators[i].model.name, archive);
-    archive_histogram(&progress->lateness, NULL, "lateness", archive);
-    if (progress->errors.cycles)
-        cycle_meter_archive(progress->errors.cycles, n, archive);
-    if (progress->errors.peak && archive_diagnostic(archive, NULL, "peak"))
-        archive->reals(archive, "square", progress->errors.peak, 1);
-    else if (progress->errors.peak)
-        *progress->errors.peak = NAN;
-}
-
-void progress_archive(Progress *progress, const Scenario *scenario, Archive *archive) {
-    archive_roots(progress->equilibria, archive);
-    archive_state(progress, scenario, archive);
-}
-
-Progress *progress_restore(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
-                           Checkpoint *checkpoint, uint64_t *telemetry_bytes, Failure *failure) {
-    Archive *archive = checkpoint_archive(checkpoint);
-    Progress *progress = progress_open(arena, scenario, equilibria);
-    bool has_same_roots = archive_roots(equilibria, archive);
-    archive_state(progress, scenario, archive);
-    if (!checkpoint_check_restored(checkpoint, telemetry_bytes, failure))
-        return NULL;
-    // Theta does not depend on the roots, so only errors are lost if the search finds others now.
-    if (!has_same_roots && progress->iterate.n > scenario->steps / 2)
-        *progress->errors.window_sum = NAN;
-    error_stats_measure(&progress->errors, iterate_theta(&progress->iterate));
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        draws_rewind(&progress->ledgers[i].draws, progress->iterate.n);
-    draw_delays(progress, scenario);
-    return progress;
 }

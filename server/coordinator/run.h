@@ -27,7 +27,9 @@ typedef struct {
     Call *call;
     Link *link;
     bool is_ready, has_sent, has_edited_program;
-    int64_t unsent;                      // the first request not yet on this link
+    bool takes_gaps;                     // it said so
+    int64_t mute_beats;                  // since anything at all came on this link
+    Nanoseconds warm_up;                 // what it says that an evaluation takes
     int64_t silent_beats, unheard_beats; // on this link, and on any
     Nanoseconds slowest_reply;           // the longest that it has computed for one message
     int silences; // since the last reply: 1 once a link is dropped for silence, then more
@@ -57,12 +59,14 @@ struct Run {
     Nanoseconds *wanted_latencies;
 
     Arena state;          // owns the progress, which a report should not have to share memory with
-    Progress *progress;   // once the delays have their bounds
+    Progress *progress;   // once all are ready, or from a checkpoint
     Telemetry *telemetry; // once step 0 is due
     Nanoseconds origin;   // of the schedule's times, on clock_now's clock
     Nanoseconds next_checkpoint;
-    bool is_resumed;
-    Failure failure; // why the run must stop; STATUS_DONE until then
+    bool is_resumed, has_bounds;
+    size_t checked_bytes; // of the vectors in flight, when they were last seen to fit
+    double *bunch;        // room for the thetas of one message
+    Failure failure;      // why the run must stop; STATUS_DONE until then
 };
 
 #define FOR_EACH_PEER(peer, run)                                                                   \
@@ -86,4 +90,14 @@ static inline void run_stop(Run *run, const Failure *why) {
 // A few heartbeats fit the shortest silence that counts against a link.
 static inline Nanoseconds run_beat(const Run *run) {
     return max_i64(min_i64(run->scenario->timeout / 15 / MILLISECOND, 100), 1) * MILLISECOND;
+}
+
+// How long a link may carry nothing before it is replaced. With `skip`, what it holds is of no use
+// after hi ticks, and a new link is quicker than TCP's back-off.
+static inline Nanoseconds peer_longest_silence(const Peer *peer) {
+    const Scenario *scenario = peer->run->scenario;
+    const DelayRule *rule = &peer->plan->delay;
+    double useful = fmax(2 * (double)rule->hi * (double)scenario->tick, SECOND);
+    Nanoseconds usual = scenario->timeout / 3;
+    return rule->skips_late && useful < (double)usual ? (Nanoseconds)useful : usual;
 }

@@ -1,14 +1,14 @@
 #include "coordinator/run_log.h"
 
 #include "base/utf8.h"
-#include "coordinator/progress.h"
+#include "coordinator/saving.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
 // However large the state, checkpoints take a small share of the run.
-enum { RUN_TIME_PER_CHECKPOINT_TIME = 50 };
+enum { RUN_TIME_PER_CHECKPOINT_TIME = 50, BYTES_WORTH_A_WAIT = 4 << 20 };
 
 // The multiplications a step that may go into the loss: about the time that a step itself takes.
 static const double SCORE_ALLOWANCE = 5e4;
@@ -29,7 +29,7 @@ void run_log_step(Run *run, const Pick *picks) {
     const Iterate *iterate = &progress->iterate;
     StepRecord *record = telemetry_add_step(run->telemetry, picks);
     record->n = iterate->n;
-    record->time = progress->schedule.stepped[0];
+    record->time = progress->scheduler->stepped;
     record->norm = sqrt(progress->errors.norm[0]);
     record->error = sqrt(progress->errors.error[0]);
     record->has_score = is_score_due(run);
@@ -37,8 +37,9 @@ void run_log_step(Run *run, const Pick *picks) {
         record->score = progress_score(progress);
     if (iterate->dimension <= LARGEST_LOGGED_THETA)
         memcpy(record->theta, iterate_theta(iterate), iterate->dimension * sizeof(double));
-    for (size_t i = 0; picks && i < iterate->evaluator_count; i++)
-        record->trips[i] = trips_at(progress->ledgers[i].trips, iterate->n - 1 - picks[i].delay);
+    const Use *uses = progress->scheduler->uses;
+    for (size_t j = 0; picks && j < progress->scheduler->use_count; j++) // the newest comes last
+        record->trips[uses[j].evaluator] = request_trip(uses[j].request);
 }
 
 void run_log_event(Run *run, const char *event, const Peer *peer, json_t *details) {
@@ -56,21 +57,49 @@ void run_log_event(Run *run, const char *event, const Peer *peer, json_t *detail
     }
 }
 
+void run_log_gap(const Peer *peer, int64_t from, int64_t to) {
+    const EvaluatorModel *model = &peer->plan->model;
+    if (to - from < delay_stride(&peer->plan->delay) || !evaluator_minds_gaps(model))
+        return;
+    telemetry_add(peer->run->telemetry,
+                  json_pack("{ss sI ss sI sI sI}", "type", "gap", "n",
+                            (json_int_t)peer->run->progress->iterate.n, "evaluator", model->name,
+                            "copy", (json_int_t)model->copy, "from", (json_int_t)from, "to",
+                            (json_int_t)to));
+}
+
+// A byte is taken to cost a nanosecond to write.
 static void plan_checkpoint(Run *run, Nanoseconds cost) {
+    cost += (Nanoseconds)run->progress->vectors.bytes;
     run->next_checkpoint = run_now(run) + max_i64(SECOND, RUN_TIME_PER_CHECKPOINT_TIME * cost);
 }
 
-// Until one has been timed, a byte is taken to cost a nanosecond.
 void run_log_plan_first_checkpoint(Run *run) {
     plan_checkpoint(run, (Nanoseconds)progress_bytes(run->scenario));
 }
 
+// The loop goes on meanwhile, and what it would have freed stays until the file is written. With no
+// tick to keep, a large run waits for that, and spares the memory.
 void run_log_checkpoint(Run *run) {
+    Vectors *vectors = &run->progress->vectors;
+    telemetry_has_saved(run->telemetry, true);
     Nanoseconds began = run_now(run);
-    Checkpoint *checkpoint = checkpoint_gather();
-    progress_archive(run->progress, run->scenario, checkpoint_archive(checkpoint));
+    vectors_unpin(vectors);
+    Checkpoint *checkpoint = saving_gather(run->progress, run->scenario);
+    vectors_pin(vectors);
     telemetry_add_checkpoint(run->telemetry, checkpoint);
+    if (!run->scenario->tick && vectors->bytes > BYTES_WORTH_A_WAIT &&
+        telemetry_has_saved(run->telemetry, true))
+        vectors_unpin(vectors);
     plan_checkpoint(run, run_now(run) - began);
+}
+
+void run_log_checkpoint_if_due(Run *run) {
+    if (!telemetry_has_saved(run->telemetry, false))
+        return;
+    vectors_unpin(&run->progress->vectors);
+    if (run_now(run) >= run->next_checkpoint)
+        run_log_checkpoint(run);
 }
 
 void run_log_notice(Run *run, const char *format, ...) {

@@ -7,8 +7,12 @@ static Delays delays_in(Arena *arena, const Progress *progress, const Scenario *
                         size_t stretch, double effort) {
     double *added = arena_doubles(arena, scenario->evaluator_count);
     double p = (double)scenario->problem->dimension;
-    for (size_t i = 0; i < scenario->evaluator_count; i++)
-        added[i] = progress->ledgers[i].real_time / progress->ledgers[i].replies;
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const Ledger *ledger = &progress->ledgers[i];
+        bool has_other_law =
+            ledger->takes_all && ledger->device.compute && ledger->queue->rule.takes_newest;
+        added[i] = has_other_law ? INFINITY : ledger->real_time / ledger->replies;
+    }
     Arena scratch = {0};
     p = scenario_follows_clock(scenario) ? (double)linearisation_size(&scratch, scenario) : p;
     arena_free(&scratch);

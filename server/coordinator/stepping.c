@@ -23,7 +23,7 @@ static void make_step(Run *run, Nanoseconds now) {
     Progress *progress = run->progress;
     const Scenario *scenario = run->scenario;
     double kick = progress->iterate.kick;
-    Step step = progress_step(progress, scenario, now);
+    Step step = progress_step(progress, now);
     if (kick != 0)
         run_log_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
     if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
@@ -32,10 +32,9 @@ static void make_step(Run *run, Nanoseconds now) {
     FOR_EACH_PEER(peer, run)
         if (step.waited[peer->index] && delay_follows_clock(&peer->plan->delay))
             report_stall(peer);
-    if (step.punctuality.resets_clock)
-        run_log_event(
-            run, "clock_reset", NULL,
-            json_pack("{so}", "lateness", value_number(seconds_from(step.punctuality.lateness))));
+    if (step.lateness > LATENESS_THAT_RESETS)
+        run_log_event(run, "clock_reset", NULL,
+                      json_pack("{so}", "lateness", value_number(seconds_from(step.lateness))));
 }
 
 // With no tick, requests travel in bunches, since a write costs as much as many steps. On a quick
@@ -43,14 +42,17 @@ static void make_step(Run *run, Nanoseconds now) {
 static bool is_time_to_send(const Run *run, size_t i, bool will_wait) {
     const Peer *peer = &run->peers[i];
     int64_t pending = exchange_pending(peer);
+    if (pending <= 0)
+        return false;
     size_t numbers = (size_t)pending * run->progress->iterate.dimension;
-    bool has_half_window = 2 * pending > peer->plan->delay.hi;
+    bool has_half_window = 2 * pending * delay_stride(&peer->plan->delay) > peer->plan->delay.hi;
     if (run->scenario->tick || (numbers >= NUMBERS_WORTH_A_WRITE &&
                                 (has_half_window || pending >= exchange_message_capacity(peer))))
         return true;
-    return will_wait && (has_half_window || progress_lacks_reply(run->progress, i) ||
-                         !latency_is_steady(&peer->plan->latency) ||
-                         run->progress->ledgers[i].pool->times[TIME_RTT].min >= QUICK_ROUND_TRIP);
+    return will_wait &&
+           (has_half_window || progress_lacks_reply(run->progress, i) ||
+            !latency_is_steady(&peer->plan->latency) || run->progress->ledgers[i].device.compute ||
+            run->progress->ledgers[i].pool->times[TIME_RTT].min >= QUICK_ROUND_TRIP);
 }
 
 static void send_requests(Run *run, bool will_wait) {
@@ -81,21 +83,22 @@ void stepping_run(Run *run) {
     Nanoseconds poll_at = 0;
     send_requests(run, true);
     while (run_goes_on(run) && !progress_is_complete(run->progress)) {
-        Nanoseconds now = run_now(run), ready;
-        schedule_ready_at(&run->progress->schedule, &ready);
+        Nanoseconds now = run_now(run), ready = scheduler_ready_at(run->progress->scheduler);
+        Nanoseconds freed = progress_release(run->progress, min_i64(now, ready));
         if (now >= poll_at) {
             uv_run(&run->loop, UV_RUN_NOWAIT);
             poll_at = run_now(run) + LONGEST_UNPOLLED;
         } else if (ready <= now) {
             make_step(run, now);
+            progress_offer(run->progress, ready);
             send_requests(run, false);
         } else {
             send_requests(run, true);
             Link *link = link_to_poll(run);
             if (link && spinner_receive(&spinner, link))
                 continue;
-            if (ready != NEVER)
-                deadline_timer_set(&run->timer, run->origin + ready);
+            if (min_i64(ready, freed) != NEVER)
+                deadline_timer_set(&run->timer, run->origin + min_i64(ready, freed));
             // Polling may have lost the link, and then there may be nothing left to wait for.
             uv_run(&run->loop, run_goes_on(run) ? UV_RUN_ONCE : UV_RUN_NOWAIT);
             poll_at = run_now(run) + LONGEST_UNPOLLED;

@@ -36,7 +36,9 @@ static bool answer(Local *local, int64_t k, const double *theta, Failure *failur
     for (size_t i = 0, spread = 1; i < iterate->evaluator_count; i += iterate->terms[i].copies) {
         Evaluator *evaluator = local->evaluators[i];
         size_t copies = iterate->terms[i].copies;
-        if (k < evaluator->first_request || !delay_sends(&local->scenario->evaluators[i].delay, k))
+        if (k < evaluator->first_request ||
+            !delay_sends(&local->scenario->evaluators[i].delay, k) ||
+            (local->gaps && gaps_hold(local->gaps, i, k)))
             continue;
         if (copies > 1 && copies != spread)
             vector_spread(theta, iterate->dimension, spread = copies, local->spread);
@@ -110,6 +112,13 @@ bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equili
     *local = (Local){.scenario = scenario};
     return begin(arena, equilibria, paths, paths.lanes == 1 ? REPLIES_IN_BATCHES : REPLIES_IN_RINGS,
                  local, failure);
+}
+
+bool local_open_with_gaps(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
+                          Gaps *gaps, Local *local, Failure *failure) {
+    *local = (Local){.scenario = scenario, .gaps = gaps};
+    return begin(arena, equilibria, (Paths){scenario->seed, 0, .lanes = 1},
+                 gaps ? REPLIES_IN_RINGS : REPLIES_IN_BATCHES, local, failure);
 }
 
 bool local_step(Local *local, const Pick *picks, bool by_lane, Failure *failure) {

@@ -1,6 +1,7 @@
 // The loop with its evaluators in this process.
 #pragma once
 
+#include "ensemble/gaps.h"
 #include "loop/iterate.h"
 #include "loop/losses.h"
 #include "loop/virtual_clock.h"
@@ -13,6 +14,7 @@ typedef struct {
     Losses losses;
     Evaluator **evaluators;
     double *spread; // theta for each lane of a batch of copies
+    Gaps *gaps;     // requests to leave out, or NULL
 
     // With local_open_clocked:
     VirtualClock clock;
@@ -29,6 +31,10 @@ double local_bytes(const Scenario *scenario, size_t lanes);
 // answer counts.
 bool local_open(Arena *arena, const Scenario *scenario, const Equilibria *equilibria, Paths paths,
                 Local *local, Failure *failure);
+
+// The same for path 0 of a run that had these gaps, or NULL.
+bool local_open_with_gaps(Arena *arena, const Scenario *scenario, const Equilibria *equilibria,
+                          Gaps *gaps, Local *local, Failure *failure);
 
 // picks is [evaluator], or with `by_lane` [evaluator][lane].
 bool local_step(Local *local, const Pick *picks, bool by_lane, Failure *failure);

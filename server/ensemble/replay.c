@@ -1,6 +1,7 @@
 #include "ensemble/replay.h"
 
 #include "base/machine.h"
+#include "ensemble/gaps.h"
 #include "ensemble/local.h"
 #include "results/folder.h"
 #include "results/metrics.h"
@@ -17,6 +18,7 @@ typedef struct {
     const char *folder, *program;
     Recording *recording;
     Scenario scenario;
+    Scenario played; // with no rule but how far back a pick may reach
     Equilibria equilibria;
     Local local;
     Pick *picks;   // of the last record; they hold until the next
@@ -166,11 +168,19 @@ static bool open_replay(Replay *replay, Failure *failure) {
     Arena *arena = replay->arena;
     Scenario *scenario = &replay->scenario;
     replay->recording = recording_open(arena, replay->folder, failure);
-    return replay->recording &&
-           (read_scenario(replay, failure) || failure_wrap(failure, "cannot recompute the run")) &&
-           machine_check_memory(local_bytes(scenario, 1), scenario->name, failure) &&
-           local_open(arena, scenario, &replay->equilibria, (Paths){scenario->seed, 0, .lanes = 1},
-                      &replay->local, failure);
+    if (!replay->recording)
+        return false;
+    if (!read_scenario(replay, failure))
+        return failure_wrap(failure, "cannot recompute the run");
+    replay->played = *scenario;
+    EvaluatorPlan *plans = scenario_edit(arena, &replay->played);
+    for (DelayRule *rule; plans < replay->played.evaluators + scenario->evaluator_count; plans++)
+        if (delay_follows_clock(rule = &plans->delay))
+            *rule = (DelayRule){DELAY_BOUNDED, rule->lo, delay_reach(rule), .every = rule->every};
+    return machine_check_memory(local_bytes(&replay->played, 1), scenario->name, failure) &&
+           local_open_with_gaps(arena, &replay->played, &replay->equilibria,
+                                gaps_read(arena, replay->folder, scenario), &replay->local,
+                                failure);
 }
 
 json_t *replay_run(Arena *arena, const char *folder, const char *program, Failure *failure) {

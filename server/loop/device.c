@@ -26,3 +26,11 @@ void device_copy(Device *to, const Device *from) {
     if (to->compute)
         injector_copy(to->compute, 0, from->compute, 0);
 }
+
+void device_archive(Device *device, Archive *archive) {
+    int64_t takes_newest = device->takes_newest;
+    archive_count(archive, "free_at", &device->free_at);
+    archive_integer(archive, "takes_newest", &takes_newest, 0, 1);
+    device->takes_newest = takes_newest;
+    injector_archive(device->compute, archive);
+}

@@ -24,3 +24,6 @@ static inline bool device_defers(const Device *device, Nanoseconds now) {
 void device_take(Device *device, Request *request);
 
 void device_copy(Device *to, const Device *from);
+
+// For one that has `compute`.
+void device_archive(Device *device, Archive *archive);

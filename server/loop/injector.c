@@ -46,10 +46,15 @@ const Nanoseconds *const *injector_tables(Arena *arena, const Scenario *scenario
     return tables;
 }
 
+double packet_bytes(double bytes, bool is_datagram) {
+    enum { UDP_HEADERS = 42, TCP_HEADERS = 66 };
+    return bytes + (is_datagram ? UDP_HEADERS : TCP_HEADERS * ceil(bytes / TCP_SEGMENT));
+}
+
 double message_bytes(const EvaluatorPlan *plan) {
-    enum { FIELDS = 20, UDP_HEADERS = 42, TCP_HEADERS = 66, SEGMENT = 1448 };
-    double bytes = (double)(plan->model.problem->dimension * sizeof(double) + FIELDS);
-    return bytes + (plan->delay.is_datagram ? UDP_HEADERS : TCP_HEADERS * ceil(bytes / SEGMENT));
+    enum { FIELDS = 20 };
+    return packet_bytes((double)(plan->model.problem->dimension * sizeof(double) + FIELDS),
+                        plan->delay.is_datagram);
 }
 
 Nanoseconds latency_sending_time(const EvaluatorPlan *plan) {

@@ -70,6 +70,11 @@ bool latency_is_steady(const Latency *latency);
 
 bool latency_takes_time(const Latency *latency);
 
+enum { TCP_SEGMENT = 1448 };
+
+// What a message of so many bytes takes on the wire, with the packets' headers.
+double packet_bytes(double bytes, bool is_datagram);
+
 // The bytes that a request or a reply takes on the wire, with its share of the packets' headers.
 double message_bytes(const EvaluatorPlan *plan);
 

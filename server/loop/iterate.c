@@ -217,16 +217,9 @@ void iterate_copy_lane(Iterate *iterate, size_t from, size_t to) {
         copy_ring_lane(&iterate->terms[i].replies, iterate->lanes, from, to);
 }
 
-static void archive_ring(Ring *ring, int64_t n, Archive *archive, const char *name) {
-    ring->newest_slot = n % ring->depth;
-    archive->reals(archive, name, ring->values, ring->width * (size_t)ring->depth);
-}
-
 void iterate_archive(Iterate *iterate, int64_t n, Archive *archive) {
+    Ring *ring = &iterate->theta;
     iterate->n = n;
-    archive_ring(&iterate->theta, iterate->n, archive, "iterate.theta");
-}
-
-void iterate_archive_replies(Iterate *iterate, size_t i, Archive *archive) {
-    archive_ring(&iterate->terms[i].replies, iterate->n, archive, "iterate.replies");
+    ring->newest_slot = n % ring->depth;
+    archive->reals(archive, "iterate.theta", ring->values, ring->width * (size_t)ring->depth);
 }

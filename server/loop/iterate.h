@@ -2,8 +2,8 @@
 //                          + alpha[n] * sum over the replies picked of gain * weight(delay) * reply
 #pragma once
 
+#include "base/archive.h"
 #include "loop/request_queue.h"
-#include "loop/schedule.h"
 
 // The last `depth` vectors of a sequence.
 typedef struct {
@@ -68,16 +68,10 @@ void iterate_step_lanes(Iterate *iterate, const Pick *picks);
 void iterate_copy_lane(Iterate *iterate, size_t from, size_t to);
 
 void iterate_archive(Iterate *iterate, int64_t n, Archive *archive);
-void iterate_archive_replies(Iterate *iterate, size_t i, Archive *archive);
 
 static inline int64_t ring_slot(const Ring *ring, int64_t age) {
     int64_t slot = ring->newest_slot - age;
     return slot < 0 ? slot + ring->depth : slot;
-}
-
-// How many vectors lie side by side from this one on.
-static inline int64_t ring_unbroken(const Ring *ring, int64_t age) {
-    return ring->depth - ring_slot(ring, age);
 }
 
 static inline double *ring_back(const Ring *ring, int64_t age) {

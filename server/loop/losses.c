@@ -11,14 +11,15 @@ static double *unknowns(Arena *arena, size_t count) {
     return values;
 }
 
+Losses losses_open_for_uses(Arena *arena, const Scenario *scenario, size_t lanes) {
+    size_t count = scenario->problem->type->runs_program ? scenario->evaluator_count : 0;
+    return (Losses){count, lanes, .used = unknowns(arena, count * lanes)};
+}
+
 Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes) {
-    if (!scenario->problem->type->runs_program)
-        return (Losses){0};
-    Losses losses = {.evaluator_count = scenario->evaluator_count,
-                     .lanes = lanes,
-                     .reported = arena_new(arena, double *, scenario->evaluator_count),
-                     .masks = arena_new(arena, int64_t, scenario->evaluator_count),
-                     .used = unknowns(arena, scenario->evaluator_count * lanes)};
+    Losses losses = losses_open_for_uses(arena, scenario, lanes);
+    losses.reported = arena_new(arena, double *, losses.evaluator_count);
+    losses.masks = arena_new(arena, int64_t, losses.evaluator_count);
     for (size_t i = 0; i < losses.evaluator_count; i++) {
         size_t slots = ring_slots(iterate_reach_of(&scenario->evaluators[i]));
         losses.masks[i] = (int64_t)slots - 1;
@@ -61,10 +62,6 @@ double losses_mean(const Losses *losses, size_t lane) {
 }
 
 void losses_archive(Losses *losses, size_t i, const char *name, Archive *archive) {
-    if (!losses->evaluator_count)
-        return;
-    if (archive_diagnostic(archive, name, "losses"))
-        archive->reals(archive, "ledger.losses", losses->reported[i], (size_t)losses->masks[i] + 1);
-    if (archive_diagnostic(archive, name, "loss"))
+    if (losses->evaluator_count && archive_diagnostic(archive, name, "loss"))
         archive->reals(archive, "used", &losses->used[i], 1);
 }

@@ -14,6 +14,9 @@ typedef struct {
 
 Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes);
 
+// For losses_take_uses alone, which needs no record of what was reported.
+Losses losses_open_for_uses(Arena *arena, const Scenario *scenario, size_t lanes);
+
 // loss[lane] came with evaluator i's reply to request k. NaN stands for none, here and below.
 void losses_report(Losses *losses, size_t i, int64_t k, const double *loss);
 

@@ -11,6 +11,7 @@ typedef struct {
     int64_t lost;    // taken by the link
     int64_t pending; // still on its way at the end
     int64_t reused;  // uses after a reply's first
+    int64_t bytes;   // that real messages took, or 0 in virtual time
 } ReplyCounts;
 
 // Replies that arrived, and were never used.
@@ -25,4 +26,5 @@ static inline void reply_counts_add(ReplyCounts *total, ReplyCounts part) {
     total->lost += part.lost;
     total->pending += part.pending;
     total->reused += part.reused;
+    total->bytes += part.bytes;
 }

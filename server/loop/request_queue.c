@@ -54,12 +54,16 @@ Request *queue_push(RequestQueue *queue, int64_t k, Nanoseconds now) {
     return request;
 }
 
-Request *queue_offer(RequestQueue *queue, int64_t k, Nanoseconds now) {
+void queue_drop_spent(RequestQueue *queue) {
     queue->first_slot = queue_slot(queue, queue->spent);
     queue->count -= queue->spent;
     queue->closed -= queue->spent;
     queue->answered -= min_size(queue->answered, queue->spent);
     queue->spent = 0;
+}
+
+Request *queue_offer(RequestQueue *queue, int64_t k, Nanoseconds now) {
+    queue_drop_spent(queue);
     if (!delay_sends(&queue->rule, k) || queue_is_full(queue))
         return NULL;
     queue->counts.sent++;
@@ -147,7 +151,8 @@ static Use use(RequestQueue *queue, size_t place, int64_t n, int32_t evaluator) 
     Request *request = queue_request(queue, place);
     *(request->is_used ? &queue->counts.reused : &queue->counts.used) += 1;
     request->is_used = true;
-    return (Use){evaluator, (int32_t)(n - request->k), request, queue_reply(queue, place)};
+    return (Use){evaluator, (int32_t)(n - request->k), request,
+                 queue->width ? queue_reply(queue, place) : request->reply};
 }
 
 // Marks the closed requests before k as spent.

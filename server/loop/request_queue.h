@@ -16,6 +16,7 @@ typedef struct {
     Nanoseconds arrival;                  // NEVER while it has no reply
     Nanoseconds queue, compute, injected; // parts of its round trip
     double loss;                          // what a program said with the reply
+    double *reply;                        // where the caller keeps it, if the queue has no width
     int32_t repeats;                      // how often it went out again
     bool was_awaited, is_used;
     bool is_gone; // it is known that no reply will come, unless it goes out again
@@ -48,6 +49,9 @@ void queue_close(RequestQueue *queue);
 
 // Makes `to` the same as `from`, but for the replies themselves.
 void queue_copy(RequestQueue *to, const RequestQueue *from);
+
+// Takes the spent requests out, as the next offer would.
+void queue_drop_spent(RequestQueue *queue);
 
 // Request k may go out at `now`. Returns it if the rule sends it, and otherwise NULL.
 Request *queue_offer(RequestQueue *queue, int64_t k, Nanoseconds now);

@@ -176,3 +176,17 @@ void scheduler_copy(Scheduler *to, const Scheduler *from) {
     }
     wake_all(to);
 }
+
+void scheduler_archive(Scheduler *scheduler, int64_t n, Archive *archive) {
+    scheduler->n = n;
+    archive_count(archive, "schedule.due", &scheduler->due);
+    archive_count(archive, "schedule.stepped", &scheduler->stepped);
+}
+
+void scheduler_rewind(Scheduler *scheduler) {
+    for (size_t i = 0; i < scheduler->count; i++) {
+        if (scheduler->draws[i])
+            draws_rewind(scheduler->draws[i], scheduler->n);
+        draw_delay(scheduler, i, scheduler->n);
+    }
+}

@@ -91,3 +91,9 @@ void scheduler_picks(const Scheduler *scheduler, Pick *picks, size_t stride, int
 
 // Gives `to` the past of `from`, but for the replies themselves. Its random numbers stay its own.
 void scheduler_copy(Scheduler *to, const Scheduler *from);
+
+// The clock alone. Each part of a run is at the same step n, which a checkpoint holds once.
+void scheduler_archive(Scheduler *scheduler, int64_t n, Archive *archive);
+
+// Once its draws have been restored, makes those of step n.
+void scheduler_rewind(Scheduler *scheduler);

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "loop/delay_law.h"
-#include "loop/schedule.h"
+#include "loop/pick.h"
 #include "model/reply_noise.h"
 
 // Noise that is independent from one request to the next.

@@ -6,7 +6,10 @@
 
 typedef struct Checkpoint Checkpoint;
 
-// A checkpoint whose archive gathers state. It points into that state until checkpoint_detach.
+// The flags of a request, as stored.
+enum { REQUEST_ANSWERED = 1, REQUEST_AWAITED = 2, REQUEST_USED = 4, REQUEST_GONE = 8 };
+
+// A checkpoint whose archive gathers state.
 Checkpoint *checkpoint_gather(void);
 
 // One whose archive restores a run of this scenario, from any format. NULL with STATUS_DONE if the
@@ -14,9 +17,6 @@ Checkpoint *checkpoint_gather(void);
 Checkpoint *checkpoint_load(const char *folder, const Scenario *scenario, Failure *failure);
 
 Archive *checkpoint_archive(Checkpoint *checkpoint);
-
-// Copies the state, so that the run can go on. False, and no copy, if that would take much memory.
-bool checkpoint_detach(Checkpoint *checkpoint);
 
 // Replaces the folder's checkpoint in one step, once the new one is on the disk.
 bool checkpoint_write(Checkpoint *checkpoint, const char *folder, uint64_t telemetry_bytes,

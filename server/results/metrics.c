@@ -134,8 +134,8 @@ void metrics_put_counts(json_t *figures, const EvaluatorPlan *plan, const ReplyC
                         size_t paths) {
     const char *const *keys =
         NAMES("sent", "used", "skipped", "lost", "dropped", "pending", "reused", "bytes");
-    int64_t bytes =
-        llround(fmin(message_bytes(plan) * (double)(2 * counts->sent - counts->skipped), 1e18));
+    double modelled = message_bytes(plan) * (double)(2 * counts->sent - counts->skipped);
+    int64_t bytes = counts->bytes ? counts->bytes : llround(fmin(modelled, 1e18));
     int64_t values[] = {counts->sent,
                         counts->used,
                         counts->skipped,

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { LONGEST_NUMBER = RECORD_LONGEST_NUMBER, LONGEST_LISTED = sizeof "10000000," - 1 };
-enum { OWN_FIELDS = 8, EVALUATOR_FIELDS = 8, LONGEST_FIELD = LONGEST_NUMBER + 16 }; // with its key
+enum { OWN_FIELDS = 8, EVALUATOR_FIELDS = 9, LONGEST_FIELD = LONGEST_NUMBER + 16 }; // with its key
 
 size_t record_list_capacity(const Scenario *scenario) {
     size_t capacity = 0;
@@ -52,9 +52,9 @@ static char *put_key(char *at, const char *role, const char *name) {
     return stpcpy(stpcpy(stpcpy(stpcpy(at, ",\""), role), name), "\":");
 }
 
-typedef enum { COPY, DELAY, COUNT, DELAYS, RTT, NETWORK, COMPUTE, INJECTED } EvaluatorField;
+typedef enum { COPY, DELAY, COUNT, DELAYS, RTT, NETWORK, QUEUE, COMPUTE, INJECTED } EvaluatorField;
 static const char *const SUFFIXES[EVALUATOR_FIELDS] = {
-    "_copy", "_delay", "_count", "_delays", "_rtt", "_network", "_compute", "_injected"};
+    "_copy", "_delay", "_count", "_delays", "_rtt", "_network", "_queue", "_compute", "_injected"};
 
 static char *put_list(char *at, Pick pick) {
     for (int32_t j = 0; j < pick.count; j++)
@@ -70,7 +70,8 @@ static inline char *put_value(char *at, EvaluatorField field, size_t copy, Pick 
         return stpcpy(at, "null");
     if (field == DELAY || field == DELAYS)
         return field == DELAY ? put_digits(at, pick.delay, 1) : put_list(at, pick);
-    const Nanoseconds times[] = {trip->rtt, trip_network(trip), trip->compute, trip->injected};
+    const Nanoseconds times[] = {trip->rtt, trip_network(trip), trip->queue, trip->compute,
+                                 trip->injected};
     return put_seconds(at, max_i64(times[field - RTT], 0));
 }
 
@@ -127,6 +128,7 @@ char *record_print(const StepRecord *record, const Scenario *scenario, char *lin
 }
 
 bool record_pick_fits(Pick pick, const DelayRule *rule) {
-    return !pick.count || (pick.delay >= rule->lo && pick_delay(pick, pick.count - 1) <= rule->hi &&
-                           (rule->use_each || pick.count == 1));
+    return !pick.count ||
+           (pick.delay >= rule->lo && pick_delay(pick, pick.count - 1) <= delay_reach(rule) &&
+            (rule->use_each || pick.count == 1));
 }

@@ -1,14 +1,15 @@
 // Telemetry's step records.
 #pragma once
 
-#include "loop/schedule.h"
+#include "base/archive.h"
+#include "loop/pick.h"
 
 enum { TELEMETRY_FORMAT = 1, LARGEST_LOGGED_THETA = 16, RECORD_LONGEST_NUMBER = 32 };
 #define RECORD_OPENING "{\"type\":\"step\",\"n\":"
 
-// One request's round trip = the network's part + compute + injected.
+// One request's round trip = the network's part + queue + compute + injected.
 typedef struct {
-    Nanoseconds sent, rtt, compute, injected;
+    Nanoseconds rtt, queue, compute, injected;
 } Trip;
 
 // theta[n], and what the update that made it used. Record 0 has no picks. A pick's list lasts
@@ -32,7 +33,7 @@ typedef struct {
 } RecordSink;
 
 static inline Nanoseconds trip_network(const Trip *trip) {
-    return trip->rtt - trip->compute - trip->injected;
+    return trip->rtt - trip->queue - trip->compute - trip->injected;
 }
 
 // The most delays that one record's picks can list.

@@ -182,8 +182,10 @@ bool recording_scenario(Arena *arena, const json_t *start, const char *path, boo
     json_t *all = value_owned(arena, evaluators_json(document)), *evaluator;
     const char *name;
     json_object_foreach(all, name, evaluator) {
-        if (!with_latency)
+        if (!with_latency) {
             json_object_del(evaluator, "latency");
+            json_object_del(evaluator, "compute");
+        }
         if (json_is_string(json_object_get(evaluator, "delay")))
             json_object_set(evaluator, "delay",
                             json_object_get(json_object_get(start, "bounds"), name));

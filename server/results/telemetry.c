@@ -38,13 +38,18 @@ struct Telemetry {
     pthread_mutex_t lock; // guards this group
     pthread_cond_t changed;
     size_t published, written;
-    bool is_closing;
+    bool is_closing, is_saving;
     Failure failure;
 
     int fd; // this group is the thread's own
     uint64_t offset;
     Failure own_failure;
     char *text, *text_end;
+    pthread_t saver; // writes a checkpoint, so that the queue does not fill meanwhile
+    bool has_saver;
+
+    Checkpoint *checkpoint; // this group is the saver's, while there is one
+    uint64_t checkpoint_offset;
 };
 
 int telemetry_lock(const char *folder, bool create, Failure *failure) {
@@ -101,6 +106,50 @@ static void tell_sink(const RecordSink *sink, const Entry *entry) {
         sink->step(sink->context, &entry->step);
 }
 
+// The first failure stands. Call it with the lock.
+static void share_failure(Telemetry *telemetry, const Failure *failure) {
+    if (telemetry->failure.status == STATUS_DONE)
+        telemetry->failure = *failure;
+}
+
+static void end_saving(Telemetry *telemetry, const Failure *failure) {
+    checkpoint_free(telemetry->checkpoint);
+    pthread_mutex_lock(&telemetry->lock);
+    share_failure(telemetry, failure);
+    telemetry->is_saving = false;
+    pthread_cond_broadcast(&telemetry->changed);
+    pthread_mutex_unlock(&telemetry->lock);
+}
+
+static void *save(void *context) {
+    Telemetry *telemetry = context;
+    Failure failure = {0};
+    if (disk_sync(telemetry->fd))
+        checkpoint_write(telemetry->checkpoint, telemetry->folder, telemetry->checkpoint_offset,
+                         &failure);
+    else
+        fail(&failure, "%s/" TELEMETRY_FILE ": %s", telemetry->folder, strerror(errno));
+    end_saving(telemetry, &failure);
+    return NULL;
+}
+
+static void join_saver(Telemetry *telemetry) {
+    if (telemetry->has_saver)
+        pthread_join(telemetry->saver, NULL);
+    telemetry->has_saver = false;
+}
+
+static void begin_saving(Telemetry *telemetry, Checkpoint *checkpoint) {
+    join_saver(telemetry);
+    telemetry->checkpoint = checkpoint;
+    telemetry->checkpoint_offset = telemetry->offset;
+    if (has_failed(telemetry))
+        end_saving(telemetry, &telemetry->own_failure);
+    else if (!(telemetry->has_saver =
+                   pthread_create(&telemetry->saver, NULL, save, telemetry) == 0))
+        save(telemetry);
+}
+
 static void write_entry(Telemetry *telemetry, const Entry *entry) {
     tell_sink(&telemetry->sink, entry);
     if (entry->record || entry->checkpoint || telemetry->text_end > telemetry->text + TEXT_SIZE)
@@ -113,12 +162,7 @@ static void write_entry(Telemetry *telemetry, const Entry *entry) {
         write_lines(telemetry, line, length + 1);
         arena_free(&arena);
     } else if (entry->checkpoint) {
-        if (!has_failed(telemetry) && !disk_sync(telemetry->fd))
-            note_errno(telemetry);
-        if (!has_failed(telemetry))
-            checkpoint_write(entry->checkpoint, telemetry->folder, telemetry->offset,
-                             &telemetry->own_failure);
-        checkpoint_free(entry->checkpoint);
+        begin_saving(telemetry, entry->checkpoint);
     } else {
         telemetry->text_end = record_print(&entry->step, telemetry->scenario, telemetry->text_end);
     }
@@ -140,10 +184,11 @@ static void *write_entries(void *context) {
         write_text(telemetry);
         pthread_mutex_lock(&telemetry->lock);
         telemetry->written = end;
-        telemetry->failure = telemetry->own_failure;
+        share_failure(telemetry, &telemetry->own_failure);
         pthread_cond_broadcast(&telemetry->changed);
     }
     pthread_mutex_unlock(&telemetry->lock);
+    join_saver(telemetry);
     return NULL;
 }
 
@@ -236,9 +281,20 @@ void telemetry_add(Telemetry *telemetry, json_t *record) {
 }
 
 void telemetry_add_checkpoint(Telemetry *telemetry, Checkpoint *checkpoint) {
-    bool is_copy = checkpoint_detach(checkpoint);
+    pthread_mutex_lock(&telemetry->lock);
+    telemetry->is_saving = true;
+    pthread_mutex_unlock(&telemetry->lock);
     add_entry(telemetry, NULL, checkpoint);
-    publish(telemetry, is_copy ? telemetry->length : 0);
+    publish(telemetry, telemetry->length);
+}
+
+bool telemetry_has_saved(Telemetry *telemetry, bool waits) {
+    pthread_mutex_lock(&telemetry->lock);
+    while (waits && telemetry->is_saving)
+        pthread_cond_wait(&telemetry->changed, &telemetry->lock);
+    bool has_saved = !telemetry->is_saving;
+    pthread_mutex_unlock(&telemetry->lock);
+    return has_saved;
 }
 
 bool telemetry_flush(Telemetry *telemetry, Failure *failure) {
@@ -258,6 +314,7 @@ bool telemetry_close(Telemetry *telemetry, Failure *failure) {
     pthread_join(telemetry->thread, NULL);
     if (close(telemetry->fd) != 0 && !has_failed(telemetry))
         note_errno(telemetry);
-    *failure = telemetry->own_failure;
-    return !has_failed(telemetry);
+    share_failure(telemetry, &telemetry->own_failure);
+    *failure = telemetry->failure;
+    return failure->status == STATUS_DONE;
 }

@@ -1,4 +1,4 @@
-// Writes telemetry.jsonl and checkpoints on a thread of its own. The queue to it is bounded and
+// Writes telemetry.jsonl and checkpoints on threads of their own. The queue to them is bounded and
 // drops nothing: when it is full, the caller waits.
 #pragma once
 
@@ -23,6 +23,9 @@ StepRecord *telemetry_add_step(Telemetry *telemetry, const Pick *picks);
 // These take their argument over. A checkpoint is written after everything added before it.
 void telemetry_add(Telemetry *telemetry, json_t *record);
 void telemetry_add_checkpoint(Telemetry *telemetry, Checkpoint *checkpoint);
+
+// Whether the last checkpoint is done with. It must be before another is added.
+bool telemetry_has_saved(Telemetry *telemetry, bool waits);
 
 // Lets the thread have what was added, and reports whether all writes so far went well.
 // After a failed write the file still ends with a whole line.

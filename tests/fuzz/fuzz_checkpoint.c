@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "coordinator/end_record.h"
-#include "coordinator/progress.h"
+#include "coordinator/saving.h"
 #include "results/folder.h"
 #include "scenario/read.h"
 
@@ -16,14 +16,17 @@ static const char SCENARIO[] =
     " \"cloud\": {\"delay\": [1, 3], \"use\": \"each\"}}";
 
 static void go_on(Arena *arena, Progress *progress, const Scenario *scenario) {
-    Schedule *schedule = &progress->schedule;
+    Scheduler *scheduler = progress->scheduler;
     for (int step = 0; step < 5 && !progress_is_complete(progress); step++) {
-        Nanoseconds now = *schedule->stepped;
-        for (size_t i = 0; i < schedule->feed_count; i++)
-            while (schedule->feeds[i].unanswered <= schedule->n)
-                schedule_answer(schedule, i, &now, &(Nanoseconds){0});
-        schedule_ready_at(schedule, &now);
-        progress_step(progress, scenario, now);
+        for (Ledger *ledger = progress->ledgers; ledger < progress->ledgers + scheduler->count;
+             ledger++)
+            while (ledger->outbox.count) {
+                ledger_send(ledger, 1, scheduler->stepped);
+                ledger_deliver(ledger, (Delivery){1, &(double){0}, .now = scheduler->stepped});
+            }
+        Nanoseconds ready = scheduler_ready_at(scheduler);
+        progress_step(progress, ready);
+        progress_offer(progress, ready);
     }
     json_decref(end_record(progress, run_verdict_make(arena, progress, scenario),
                            &(Failure){.status = STATUS_INTERRUPTED}));
@@ -42,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (fuzz_check(checkpoint, &failure)) {
         Equilibria equilibria = equilibria_find(&arena, &scenario);
         Progress *progress =
-            progress_restore(&arena, &scenario, &equilibria, checkpoint, &(uint64_t){0}, &failure);
+            saving_restore(&arena, &scenario, &equilibria, checkpoint, &(uint64_t){0}, &failure);
         if (fuzz_check(progress, &failure))
             go_on(&arena, progress, &scenario);
     }

@@ -182,7 +182,7 @@ static void check_counts(World *world, size_t i, Nanoseconds due, ReplyCounts *a
         reply_counts_add(&expected,
                          (ReplyCounts){1 + entry->repeats, entry->uses > 0, !entry->was_served,
                                        entry->repeats + (entry->was_served && !has_reply), 0,
-                                       max_i64(entry->uses - 1, 0)});
+                                       max_i64(entry->uses - 1, 0), 0});
         unused += has_reply && !entry->uses;
         surely_dropped += !entry->uses && is_seen(entry, due);
     }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 static const Scenario TWO = {
+    .problem = &(Problem){.dimension = 1},
     .evaluator_count = 2,
     .evaluators = (EvaluatorPlan[]){{.model.name = "mobile"}, {.model.name = "cloud"}}};
 static char folder[] = "/tmp/lagloop-checkpoint-XXXXXX";
@@ -54,7 +55,6 @@ static void save_example(void) {
     archive->reals(archive, "theta", theta, COUNT_OF(theta));
     assert_true(archive_diagnostic(archive, NULL, "history"));
     archive->integers(archive, "delays", history, COUNT_OF(history), 0, 0);
-    assert_true(checkpoint_detach(checkpoint));
     theta[0] = 1;
     history[0] = 1;
     save(checkpoint);
@@ -68,7 +68,7 @@ static void restore_example_state(Archive *archive) {
     assert_int_equal(restore_count(archive, "n"), 3);
 }
 
-TEST(state_comes_back_by_name_in_any_order_as_it_was_when_detached) {
+TEST(state_comes_back_by_name_in_any_order_as_it_was_when_gathered) {
     save_example();
     Checkpoint *checkpoint = load();
     Archive *archive = checkpoint_archive(checkpoint);
@@ -114,16 +114,34 @@ TEST(state_that_is_missing_unknown_or_misshapen_is_refused_by_name) {
     finish(checkpoint, "(at cloud/state/n)");
 }
 
-// Array i holds the number i, but for trips, which hold 0 to 7.
+TEST(rows_are_read_from_where_they_lie_and_come_back_apart) {
+    enum { WIDTH = 1000 };
+    static double first[WIDTH], second[WIDTH], back[3][WIDTH];
+    for (size_t j = 0; j < WIDTH; j++)
+        second[j] = -(first[j] = (double)j);
+    Checkpoint *checkpoint = checkpoint_gather();
+    Archive *archive = checkpoint_archive(checkpoint);
+    archive_section(archive, NULL, "loop");
+    archive->rows(archive, "rows", (double *[]){second, first}, 2, WIDTH);
+    archive->reals(archive, "long", second, WIDTH);
+    save(checkpoint);
+    archive_section(archive = checkpoint_archive(checkpoint = load()), NULL, "loop");
+    archive->reals(archive, "long", back[0], WIDTH);
+    archive->rows(archive, "rows", (double *[]){back[2], back[1]}, 2, WIDTH);
+    finish(checkpoint, NULL);
+    assert_memory_equal(back[0], second, sizeof second);
+    assert_memory_equal(back[1], first, sizeof first);
+    assert_memory_equal(back[2], second, sizeof second);
+}
+
+// Each array holds one number. The system tests have real ones.
 static void save_format_1(const char *const names[]) {
     Arena arena = {0};
     Lagloop__Section list = LAGLOOP__SECTION__INIT;
-    for (int64_t i = 0; names[i]; i++) {
-        static int64_t trips[] = {0, 1, 2, 3, 4, 5, 6, 7};
-        bool is_trips = strcmp(names[i], "ledger.trips") == 0;
-        Lagloop__Array *array = checkpoint_add_array(&arena, &list, names[i]);
-        array->n_integers = is_trips ? COUNT_OF(trips) : 1;
-        array->integers = is_trips ? trips : arena_copy(&arena, &i, sizeof i);
+    for (; *names; names++) {
+        Lagloop__Array *array = checkpoint_add_array(&arena, &list, *names);
+        array->n_integers = 1;
+        array->integers = arena_new(&arena, int64_t, 1);
     }
     Lagloop__Checkpoint message = LAGLOOP__CHECKPOINT__INIT;
     message.format = 1;
@@ -139,42 +157,9 @@ static void save_format_1(const char *const names[]) {
     arena_free(&arena);
 }
 
-#define METER "growth.n", "iterate.theta", "iterate.replies", "trend.bins"
-#define HISTOGRAM "histogram.count"
-
-TEST(format_1_is_sorted_into_sections_and_its_growth_meters_can_be_left) {
-    save_format_1(NAMES("n", "iterate.theta", "iterate.replies", "iterate.replies", METER, METER,
-                        HISTOGRAM, "ledger.trips", HISTOGRAM, HISTOGRAM, HISTOGRAM, HISTOGRAM,
-                        HISTOGRAM, HISTOGRAM, HISTOGRAM));
-    static const struct {
-        const char *owner, *section, *array;
-        int64_t value;
-    } EXPECTED[] = {{NULL, "loop", "n", 0},
-                    {NULL, "loop", "iterate.theta", 1},
-                    {NULL, "roots", "count", 2},
-                    {NULL, "lateness", HISTOGRAM, 12},
-                    {"mobile", "delay", HISTOGRAM, 14},
-                    {"mobile", "injected", HISTOGRAM, 18},
-                    {"cloud", "rtt", HISTOGRAM, 20},
-                    {"cloud", "state", "iterate.replies", 3},
-                    {"mobile", "state", "iterate.replies", 2}};
-    Checkpoint *checkpoint = load();
-    Archive *archive = checkpoint_archive(checkpoint);
-    for (size_t i = 0; i < COUNT_OF(EXPECTED); i++) {
-        archive_section(archive, EXPECTED[i].owner, EXPECTED[i].section);
-        assert_int_equal(restore_count(archive, EXPECTED[i].array), EXPECTED[i].value);
-    }
-    for (int64_t part = 0, values[2]; part < 4; part++) {
-        archive->integers(archive,
-                          NAMES("trips.sent", "trips.rtt", "trips.compute", "trips.injected")[part],
-                          values, 2, 0, 9);
-        assert_memory_equal(values, ((int64_t[]){part, part + 4}), sizeof values);
-    }
-    finish(checkpoint, NULL);
-}
-
 TEST(format_1_of_another_run_is_refused) {
     const char *const *lists[] = {NAMES("n", "stranger"),
+                                  NAMES("n", "schedule.stepped", "feed.unanswered", "feed.unseen"),
                                   NAMES("feed.unseen", "feed.unseen", "feed.unseen")};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         Failure failure = {0};
@@ -186,10 +171,10 @@ TEST(format_1_of_another_run_is_refused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(state_comes_back_by_name_in_any_order_as_it_was_when_detached),
+        cmocka_unit_test(state_comes_back_by_name_in_any_order_as_it_was_when_gathered),
         cmocka_unit_test(a_diagnostic_may_be_missing_or_unknown),
         cmocka_unit_test(state_that_is_missing_unknown_or_misshapen_is_refused_by_name),
-        cmocka_unit_test(format_1_is_sorted_into_sections_and_its_growth_meters_can_be_left),
+        cmocka_unit_test(rows_are_read_from_where_they_lie_and_come_back_apart),
         cmocka_unit_test(format_1_of_another_run_is_refused),
     };
     if (!mkdtemp(folder))

@@ -106,7 +106,7 @@ TEST(the_longest_record_fits_its_bound) {
     for (int32_t j = 0; j <= LONGEST_LIST; j++)
         list[j] = LONGEST_DELAY - LONGEST_LIST + j;
     Pick pick = {list[0], COUNT_OF(list), list};
-    Trip trip = {0, LARGEST_KEPT, LARGEST_KEPT / 3, LARGEST_KEPT / 3};
+    Trip trip = {LARGEST_KEPT, LARGEST_KEPT / 4, LARGEST_KEPT / 4, LARGEST_KEPT / 4};
     StepRecord record = {
         LARGEST_KEPT,         LARGEST_KEPT,         -DBL_MIN, -DBL_MAX, true, {-DBL_MIN, -DBL_MIN},
         (Pick[]){pick, pick}, (Trip[]){trip, trip}, {0}};
