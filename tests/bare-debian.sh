@@ -79,7 +79,7 @@ as_user source "cd lagloop; deploy/package.sh"
 cp "$work"/source/home/newcomer/lagloop/build-package/*.deb "$work/packages/srv/"
 install="sudo apt-get install -y -qq --no-install-recommends"
 as_user packages "sudo apt-get update -qq; $install /srv/lagloop-mobile_*.deb"
-as_user packages "lagloop-mobile --version; ! dpkg-query -W | grep -E 'lapack|blas|microhttpd'"
+as_user packages "lagloop-mobile --version; ! dpkg-query -W | grep -E '^lib(lapack|blas[0-9]|openblas|microhttpd)'"
 as_user packages "$install /srv/lagloop_*.deb; lagloop demo"
 
 as_user source "cd lagloop; deploy/setup.sh test; python3 -B -m pytest -q tests/system/slow/test_arm.py"

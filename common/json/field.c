@@ -1,5 +1,7 @@
 #include "json/field.h"
 
+#include "json/packed.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -26,6 +28,8 @@ Field field_get(Field object, const char *key) {
 }
 
 Field field_at(Field array, size_t index) {
+    if (packed_is_row(json_array_get(array.json, index)))
+        json_array_set_new(array.json, index, packed_unpack(json_array_get(array.json, index)));
     return child(array, json_array_get(array.json, index),
                  arena_print(array.reader->arena, "%zu", index));
 }
@@ -269,6 +273,10 @@ double *field_vector(Field field, size_t length) {
     return vector;
 }
 
+static size_t count_in_row(const json_t *row) {
+    return packed_is_row(row) ? packed_count(row) : json_array_size(row);
+}
+
 double *field_table(Field field, size_t rows, size_t columns) {
     Arena *arena = field.reader->arena;
     if (!rows || json_array_size(field.json) != rows)
@@ -276,12 +284,15 @@ double *field_table(Field field, size_t rows, size_t columns) {
                    rows ? arena_print(arena, "a %zu x %zu matrix, as a list of rows", rows, columns)
                         : "a matrix, as a list of rows");
     for (size_t i = 0; i < rows && field_ok(field); i++)
-        if (!columns || json_array_size(json_array_get(field.json, i)) != columns)
+        if (!columns || count_in_row(json_array_get(field.json, i)) != columns)
             field_want(field_at(field, i), arena_print(arena, "a row of %zu numbers", columns));
     if (!field_ok(field))
         return NULL;
     double *table = arena_doubles(arena, rows * columns);
     for (size_t i = 0; i < rows; i++)
-        read_numbers(field_at(field, i), columns, table + i * columns);
+        if (packed_is_row(json_array_get(field.json, i)))
+            packed_read(json_array_get(field.json, i), table + i * columns);
+        else
+            read_numbers(field_at(field, i), columns, table + i * columns);
     return field_ok(field) ? table : NULL;
 }

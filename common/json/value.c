@@ -1,6 +1,7 @@
 #include "json/value.h"
 
 #include "base/utf8.h"
+#include "json/packed.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,6 +46,8 @@ json_t *value_owned(Arena *arena, json_t *value) {
 char *value_print(Arena *arena, const json_t *value) {
     char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
     arena_defer(arena, free, text);
+    if (text)
+        packed_mend_printed(text);
     return text;
 }
 
@@ -86,11 +89,12 @@ static void blank_comments_and_trailing_commas(char *text) {
 json_t *value_parse(Arena *arena, char *text, Failure *failure) {
     blank_comments_and_trailing_commas(text);
     json_error_t error;
-    json_t *value = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
+    json_t *value = packed_parse(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
     if (!value)
         refuse(failure, "line %d, column %d: %s: %s", error.line, error.column, error.text,
                json_error_code(&error) == json_error_duplicate_key
                    ? "keep one of the two"
-                   : "write JSON, with keys and text in straight double quotes");
+                   : "write JSON, with keys and text in straight double quotes, and numbers in "
+                     "digits");
     return value_owned(arena, value);
 }

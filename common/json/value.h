@@ -22,5 +22,5 @@ json_t *value_owned(Arena *arena, json_t *value);
 char *value_print(Arena *arena, const json_t *value);
 
 // Parses JSON as people type it: comments and trailing commas are blanked out of `text`.
-// The arena owns the result.
+// The arena owns the result, in which the long rows of a matrix are packed (json/packed.h).
 json_t *value_parse(Arena *arena, char *text, Failure *failure);

@@ -6,15 +6,16 @@
 
 static const double ROW_SUM_TOLERANCE = 2e-3; // lets 0.333 stand for a third
 
-static void normalise_row(Field field, double *row, size_t states) {
+static void normalise_row(Field field, size_t i, double *row, size_t states) {
     double total = 0;
     for (size_t j = 0; j < states; j++) {
         if (row[j] < 0)
-            field_want(field_at(field, j), "a probability, 0 or more");
+            field_want(field_at(field_at(field, i), j), "a probability, 0 or more");
         total += row[j];
     }
     if (!(fabs(total - 1) <= ROW_SUM_TOLERANCE))
-        field_refuse(field, "adds up to %g: give the chances of each next state, which add up to 1",
+        field_refuse(field_at(field, i),
+                     "adds up to %g: give the chances of each next state, which add up to 1",
                      total);
     for (size_t j = 0; j < states; j++)
         row[j] /= total;
@@ -23,7 +24,7 @@ static void normalise_row(Field field, double *row, size_t states) {
 double *markov_read(Field field, size_t states) {
     double *transitions = field_table(field, states, states);
     for (size_t i = 0; transitions && i < states && field_ok(field); i++)
-        normalise_row(field_at(field, i), transitions + i * states, states);
+        normalise_row(field, i, transitions + i * states, states);
     return field_ok(field) ? transitions : NULL;
 }
 
@@ -102,17 +103,21 @@ double *markov_stationary(Arena *arena, const double *transitions, size_t states
 }
 
 // Vose's construction. `order` holds the short cells from its front and the others from its back.
-static void build_cells(const double *row, size_t states, AliasCell *cells, uint32_t *order) {
+static void build_cells(const double *row, size_t states, AliasCell *cells, uint32_t *order,
+                        double *keeps) {
     size_t shorts = 0, talls = states;
     for (uint32_t j = 0; j < states; j++) {
-        cells[j] = (AliasCell){row[j] * (double)states, j};
-        order[cells[j].keep < 1 ? shorts++ : --talls] = j;
+        keeps[j] = row[j] * (double)states;
+        cells[j] = (AliasCell){.other = j}; // either side gives the cell's own state
+        order[keeps[j] < 1 ? shorts++ : --talls] = j;
     }
     while (shorts && talls < states) {
-        AliasCell *low = &cells[order[--shorts]], *high = &cells[order[talls]];
-        low->other = order[talls];
-        high->keep -= 1 - low->keep;
-        if (high->keep < 1)
+        uint32_t low = order[--shorts], high = order[talls];
+        double keep = keeps[low] * ALIAS_WHOLE;
+        int64_t below = (int64_t)keep;
+        cells[low] = (AliasCell){(uint64_t)(below + ((double)below < keep)), high};
+        keeps[high] -= 1 - keeps[low];
+        if (keeps[high] < 1)
             order[shorts++] = order[talls++];
     }
 }
@@ -120,7 +125,8 @@ static void build_cells(const double *row, size_t states, AliasCell *cells, uint
 const AliasCell *alias_build(Arena *arena, const double *chances, size_t rows, size_t states) {
     AliasCell *cells = arena_new(arena, AliasCell, rows * states);
     uint32_t *order = arena_new(arena, uint32_t, states);
+    double *keeps = arena_doubles(arena, states);
     for (size_t i = 0; i < rows; i++)
-        build_cells(chances + i * states, states, cells + i * states, order);
+        build_cells(chances + i * states, states, cells + i * states, order, keeps);
     return cells;
 }

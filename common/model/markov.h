@@ -15,10 +15,12 @@ size_t markov_find_recurrent(const double *transitions, size_t states, bool *is_
 double *markov_stationary(Arena *arena, const double *transitions, size_t states);
 
 // Walker's alias method: a draw picks a cell at random, and gives the cell's own state with the
-// chance `keep`, or else `other`.
+// chance `keep`, or else `other`. Uniform numbers have 33 binary places, so `keep` needs no more.
+enum { ALIAS_PLACES = 33 };
+#define ALIAS_WHOLE (INT64_C(1) << ALIAS_PLACES)
 typedef struct {
-    double keep;
-    uint32_t other;
+    uint64_t keep : ALIAS_PLACES + 1; // out of ALIAS_WHOLE, rounded up
+    uint64_t other : 63 - ALIAS_PLACES;
 } AliasCell;
 
 // A row of cells for each row of chances.
@@ -26,8 +28,8 @@ const AliasCell *alias_build(Arena *arena, const double *chances, size_t rows, s
 
 // One uniform number picks the cell with its whole part, and the side with its fraction.
 static inline uint32_t alias_draw(const AliasCell *row, size_t states, double uniform) {
-    double place = uniform * (double)states;
-    uint32_t own = (uint32_t)(int32_t)place;
-    AliasCell cell = row[own];
-    return cell.other ^ ((cell.other ^ own) & -(uint32_t)(place - own < cell.keep));
+    int64_t place = (int64_t)(uniform * ((double)states * ALIAS_WHOLE));
+    uint32_t own = (uint32_t)(place >> ALIAS_PLACES), other = row[own].other;
+    bool is_kept = (place & (ALIAS_WHOLE - 1)) < (int64_t)row[own].keep;
+    return other ^ ((other ^ own) & -(uint32_t)is_kept);
 }

@@ -222,3 +222,9 @@ KERNEL void vector_gather(const double *table, const uint32_t *rows, size_t size
             QUAD_AT(column) = (Quad){a[j], b[j], c[j], d[j]};
     }
 }
+
+KERNEL void vector_add_multiple(double *restrict sum, double factor, const double *term,
+                                size_t size) {
+    for (size_t i = 0; i < size; i++)
+        sum[i] += factor * term[i];
+}

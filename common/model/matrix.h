@@ -28,6 +28,9 @@ void matrix_apply(const Matrix *matrix, double factor, const double *x, const do
 void vector_distance_squared(const double *x, const double *point, size_t size, size_t lanes,
                              double *out);
 
+// sum += factor * term
+void vector_add_multiple(double *restrict sum, double factor, const double *term, size_t size);
+
 // out[component][lane] = vector[component]
 void vector_spread(const double *vector, size_t size, size_t lanes, double *out);
 

@@ -7,10 +7,19 @@
 // The largest dense Jacobian that is worked out.
 enum { LARGEST_JACOBIAN = 1000 };
 
-// Solves matrix x = b for `count` columns, and returns 0 if x is of no use. For one column it
-// returns the reciprocal condition number. The caller brings it, so that an evaluator links no
-// LAPACK.
-typedef double LinearSolver(const Matrix *matrix, const double *b, double *x, size_t count);
+// `count` right-hand sides, and a matrix that need not be kept.
+typedef struct {
+    size_t size, count;
+    double *matrix;
+    bool is_by_rows;
+    double *sides; // [count][size]
+    bool wants_condition;
+} LinearSystem;
+
+// Puts the solutions in place of the sides. It returns 0 if they are of no use, and otherwise 1, or
+// the reciprocal condition number if that is wanted. The caller brings it, so that an evaluator
+// links no LAPACK.
+typedef double LinearSolver(LinearSystem system);
 
 struct MeanField {
     const Problem *problem;

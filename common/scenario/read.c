@@ -37,14 +37,15 @@ void scenario_anchor_paths(Arena *arena, json_t *document) {
 }
 
 json_t *scenario_load(Arena *arena, const char *path, Failure *failure) {
+    Arena scratch = {0};
     File file;
-    if (!file_read(arena, path, LARGEST_SCENARIO, &file, failure))
-        return NULL;
-    char *text = file_text(file, failure);
+    bool is_read = file_read(&scratch, path, LARGEST_SCENARIO, &file, failure);
+    char *text = is_read ? file_text(file, failure) : NULL;
     json_t *document = text ? value_parse(arena, text, failure) : NULL;
+    arena_free(&scratch);
     if (document)
         anchor_paths(arena, document, path ? dirname(arena_print(arena, "%s", path)) : NULL, 0);
-    else
+    else if (is_read)
         failure_add_context(failure, "%s", path ? path : STANDARD_INPUT);
     return document;
 }

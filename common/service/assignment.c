@@ -30,7 +30,10 @@ static Assignment *add(Assignments *all, const char *text, const char *data,
     Arena *arena = &assignment->arena;
     assignment->text = arena_copy(arena, text, strlen(text) + 1);
     Site site = {.data = data, .is_filled = true};
-    json_t *json = value_parse(arena, arena_copy(arena, text, strlen(text) + 1), failure);
+    Arena scratch = {0};
+    char *blanked = arena_copy(&scratch, text, strlen(text) + 1);
+    json_t *json = value_parse(arena, blanked, failure);
+    arena_free(&scratch);
     EvaluatorModel *model = &assignment->model;
     model->problem = json ? scenario_read_assigned_problem(arena, json, &site, failure) : NULL;
     assignment->is_read =

@@ -8,7 +8,9 @@
 enum { MAX_NAMED = 15, MAX_EVALUATOR_ROWS = 8 };
 
 void show_json(const json_t *result) {
-    json_dumpf(result, stdout, JSON_COMPACT);
+    Arena arena = {0};
+    fputs(value_print(&arena, result), stdout);
+    arena_free(&arena);
     putchar('\n');
 }
 

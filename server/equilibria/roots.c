@@ -22,7 +22,7 @@ double roots_solve_affine(Search *search, double *point) {
     double *f = arena_doubles(&scratch, p);
     Matrix jacobian = search_jacobian_at(&scratch, search, memset(point, 0, p * sizeof *point));
     search_field_at(search, point, f);
-    double condition = solve_linear(&jacobian, f, point, 1);
+    double condition = solve_equilibrated(&jacobian, f, point);
     for (size_t j = 0; j < p; j++)
         point[j] = 0 - point[j];
     arena_free(&scratch);

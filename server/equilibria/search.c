@@ -1,6 +1,7 @@
 #include "equilibria/search.h"
 
 #include "analysis/real_matrix.h"
+#include "equilibria/solve.h"
 
 #include <math.h>
 #include <string.h>
@@ -202,8 +203,8 @@ static bool newton_step(Search *search, const Probe *here, double *step) {
     if (jacobian.size && search->projector.size)
         jacobian = tilt_along_roots(&scratch, &search->projector, &jacobian);
     search->budget -= p * p * p / 8; // LAPACK is that much faster than the formulas
-    bool ok = jacobian.size &&
-              search->mean_field->solve(&jacobian, here->f, step, 1) > search_singularity(search);
+    bool ok =
+        jacobian.size && solve_equilibrated(&jacobian, here->f, step) > search_singularity(search);
     arena_free(&scratch);
     return ok;
 }

@@ -3,6 +3,7 @@
 #include "results/folder.h"
 #include "results/metrics.h"
 #include "scenario/read.h"
+#include "json/packed.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ bool recording_next(Recording *recording, Failure *failure) {
     if (!text || (recording->step = record_read(recording->reader, text)))
         return text;
     json_error_t error;
-    json_t *record = json_loads(text, 0, &error);
+    json_t *record = packed_parse(text, 0, &error);
     if (!record)
         return !feof(recording->lines->stream) &&
                lines_refuse(recording->lines, error.text, failure);

@@ -3,6 +3,7 @@
 #include "scenario/override.h"
 #include "scenario/parameters.h"
 #include "scenario/read.h"
+#include "json/packed.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -34,7 +35,7 @@ static json_t *load(Arena *arena, const char *name, Failure *failure) {
     return text ? value_parse(arena, arena_print(arena, "%s", text), failure) : NULL;
 }
 
-json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *failure) {
+static json_t *load_with_overrides(Arena *arena, const ScenarioSource *source, Failure *failure) {
     json_t *document = source->is_standard_input ? scenario_load(arena, NULL, failure)
                                                  : load(arena, source->name, failure);
     for (size_t i = 0; document && i < source->override_count; i++)
@@ -42,6 +43,12 @@ json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *fai
             failure_add_context(failure, "%s", source->name);
             return NULL;
         }
+    return document;
+}
+
+json_t *source_document(Arena *arena, const ScenarioSource *source, Failure *failure) {
+    json_t *document = load_with_overrides(arena, source, failure);
+    packed_unpack_all(document); // callers compare it with what they stored
     return document;
 }
 
@@ -54,7 +61,7 @@ bool source_check_overrides(const ScenarioSource *source, const Scenario *scenar
 }
 
 bool source_read(Arena *arena, const ScenarioSource *source, Scenario *scenario, Failure *failure) {
-    json_t *document = source_document(arena, source, failure);
+    json_t *document = load_with_overrides(arena, source, failure);
     return document && scenario_read(arena, document, source->name, scenario, failure) &&
            source_check_overrides(source, scenario, failure);
 }

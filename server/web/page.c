@@ -62,12 +62,13 @@ json_t *page_column(const double *numbers, size_t count, size_t stride) {
 }
 
 // No "</script>" in a user's text can end the data early.
-static int print_escaped(const char *text, size_t size, void *stream) {
-    const char *end = text + size;
-    for (const char *at; (at = memchr(text, '<', (size_t)(end - text))); text = at + 1)
+static void print_escaped(FILE *stream, const json_t *page) {
+    Arena arena = {0};
+    const char *text = value_print(&arena, page);
+    for (const char *at; (at = strchr(text, '<')); text = at + 1)
         fprintf(stream, "%.*s\\u003c", (int)(at - text), text);
-    fwrite(text, 1, (size_t)(end - text), stream);
-    return 0;
+    fputs(text, stream);
+    arena_free(&arena);
 }
 
 // An import map lets the modules import each other from inside one file.
@@ -87,7 +88,7 @@ void page_print(FILE *stream, const json_t *page, const char *script) {
             "%s<style>\n%s%s</style>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n"
             "<script type=\"application/json\" id=\"data\">",
             HEAD, PAGE_STYLES[0].text, PAGE_STYLES[1].text);
-    json_dump_callback(page, print_escaped, stream, JSON_COMPACT);
+    print_escaped(stream, page);
     fprintf(stream, "</script>\n<script>\n%s\n</script>\n", PAGE_PLOTLY->text);
     print_modules(stream);
     fprintf(stream, "<script type=\"module\">import \"lagloop/%s\";</script>\n</html>\n", script);

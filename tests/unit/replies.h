@@ -14,12 +14,13 @@ typedef struct {
 } Subject;
 
 // Gauss and Jordan's elimination, with the least pivot for a condition number.
-static inline double eliminate(const Matrix *matrix, const double *b, double *x, size_t count) {
-    size_t n = matrix->size;
+static inline double eliminate(LinearSystem system) {
+    size_t n = system.size, count = system.count;
     Arena scratch = {0};
     double *a = arena_doubles(&scratch, n * (n + count)), least = 1;
-    memcpy(a, matrix->columns, n * n * sizeof *a);
-    memcpy(a + n * n, b, n * count * sizeof *a);
+    for (size_t i = 0; i < n * n; i++)
+        a[i] = system.matrix[system.is_by_rows ? i % n * n + i / n : i];
+    memcpy(a + n * n, system.sides, n * count * sizeof *a);
     for (size_t k = 0; k < n && least > 0; k++) {
         size_t best = k;
         for (size_t i = k; i < n; i++)
@@ -36,7 +37,7 @@ static inline double eliminate(const Matrix *matrix, const double *b, double *x,
                 a[j * n + i] -= i == k ? 0 : a[k * n + i] * a[j * n + k];
         }
     }
-    memcpy(x, a + n * n, n * count * sizeof *a);
+    memcpy(system.sides, a + n * n, n * count * sizeof *a);
     arena_free(&scratch);
     return least;
 }

@@ -2,16 +2,6 @@
 
 #include "model/lanes.h"
 
-static const double *read_costs(Field field, size_t states) {
-    if (json_is_array(json_array_get(field.json, 0)))
-        return field_table(field, states, states);
-    const double *by_state = field_vector(field, states);
-    double *costs = arena_doubles(field.reader->arena, states * states);
-    for (size_t i = 0; i < states * states; i++)
-        costs[i] = by_state[i / states];
-    return costs;
-}
-
 static Chain read_finite(Field field, Field cost, Field initial) {
     Arena *arena = field.reader->arena;
     size_t states = json_array_size(field.json);
@@ -21,11 +11,14 @@ static Chain read_finite(Field field, Field cost, Field initial) {
     if (!transitions)
         return (Chain){0};
     double first = (double)field_integer(initial, 0, (int64_t)states - 1);
+    bool by_move = json_is_array(json_array_get(cost.json, 0));
     return (Chain){.states = states,
                    .size = 1,
                    .initial = arena_copy(arena, &first, sizeof first),
                    .transitions = transitions,
-                   .costs = read_costs(cost, states),
+                   .costs =
+                       by_move ? field_table(cost, states, states) : field_vector(cost, states),
+                   .costs_by_move = by_move,
                    .cells = alias_build(arena, transitions, states, states)};
 }
 
@@ -103,10 +96,10 @@ Walker walker_open(Arena *arena, const Chain *chain, Paths paths, uint32_t evalu
 KERNEL static void move_finite(const Chain chain, const double *uniforms, size_t lanes,
                                double *restrict state, double *restrict cost) {
     for (size_t lane = 0; lane < lanes; lane++) {
-        size_t row = chain_index(&chain, state[lane]) * chain.states;
-        uint32_t next = alias_draw(chain.cells + row, chain.states, uniforms[lane]);
+        size_t from = chain_index(&chain, state[lane]);
+        uint32_t next = alias_draw(chain.cells + from * chain.states, chain.states, uniforms[lane]);
         state[lane] = next;
-        cost[lane] = chain.costs[row + next];
+        cost[lane] = chain_cost(&chain, from, next);
     }
 }
 

@@ -13,8 +13,10 @@ typedef struct {
     size_t size;
     const double *initial;
 
-    const double *transitions, *costs; // [from][to]
-    const AliasCell *cells;            // [from][states]
+    const double *transitions; // [from][to]
+    const double *costs;       // [from][to] or [from]
+    bool costs_by_move;
+    const AliasCell *cells; // [from][states]
     const bool *ends; // by state, whether a move to it ends an episode; NULL if there are none
 
     Formulas next, cost; // in s0, ... and standard normals w0, ...; the cost also in next0, ...
@@ -27,6 +29,10 @@ Chain chain_read(Field field);
 // A snapshot comes from a peer, so a number that is no state counts as state 0.
 static inline size_t chain_index(const Chain *chain, double state) {
     return state >= 0 && state < (double)chain->states ? (size_t)(int32_t)state : 0;
+}
+
+static inline double chain_cost(const Chain *chain, size_t from, size_t to) {
+    return chain->costs[chain->costs_by_move ? from * chain->states + to : from];
 }
 
 static inline bool chain_ends_at(const Chain *chain, size_t state) {

@@ -16,7 +16,7 @@ static const bool *find_ends(Arena *arena, const Chain *chain) {
 // One number is the cost of whatever moves are made. A list would have an entry ignored.
 static void check_costs(Field cost, const Chain *chain, const bool *ends) {
     for (size_t i = 0; json_is_array(cost.json) && i < chain->states; i++)
-        if (ends[i] && chain->costs[i * chain->states + i] != 0)
+        if (ends[i] && chain_cost(chain, i, i) != 0)
             field_refuse(field_at(cost, i),
                          "is never paid, since state %zu ends the episode: make it 0 and put the "
                          "cost on the moves into that state, or set `episodic` to false",

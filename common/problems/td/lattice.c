@@ -2,34 +2,107 @@
 
 #include "formula/quadrature.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum { GRID_NODES = 256, STENCIL = 4, MAX_GRID_NORMALS = 2 };
 enum { SETTLING_MOVES = 4000, EXPLORING_MOVES = 20000 };
 static const double MARGIN = 0.3;      // of the range explored, on each side
 static const double MAX_ESCAPE = 1e-4; // the chance a step of leaving the grid
+static const double LAPACK_SPEED = 40; // over that of a loop through scattered moves
 static const double SINGULAR = 1e-12, ROUNDING = 1e-14;
 
-Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor) {
+typedef struct {
+    uint32_t from, to;
+    double weight;
+} Move;
+
+// Sums the series 1 + factor P + (factor P)^2 + ... to rounding, if the chain has so few moves that
+// this takes less than to factorise.
+static bool add_up_by_series(const Lattice *lattice, double factor, double *values, size_t count) {
+    size_t n = lattice->count, move_count = 0;
+    double norm = 0;
+    for (size_t i = 0; i < n; i++) {
+        double sum = 0;
+        for (const double *at = lattice->transitions + i * n, *end = at + n; at < end; at++)
+            if (*at != 0) {
+                sum += fabs(*at);
+                move_count++;
+            }
+        norm = fmax(norm, factor * sum);
+    }
+    double terms = ceil(log(DBL_EPSILON / 2) / log(norm)), size = (double)n;
+    if (norm >= 1 ||
+        terms * (double)(move_count + n) * (double)count * LAPACK_SPEED > size * size * size / 3)
+        return false;
+    Arena scratch = {0};
+    Move *moves = arena_new(&scratch, Move, move_count), *end = moves;
+    for (uint32_t i = 0; i < n; i++)
+        for (uint32_t j = 0; j < n; j++)
+            if (lattice->transitions[i * n + j] != 0)
+                *end++ = (Move){i, j, factor * lattice->transitions[i * n + j]};
+    double *first = arena_doubles(&scratch, n), *next = arena_doubles(&scratch, n);
+    for (double *sum = values; sum < values + count * n; sum += n) {
+        memcpy(first, sum, n * sizeof *sum);
+        for (size_t term = 0; term < (size_t)terms; term++) {
+            memcpy(next, first, n * sizeof *sum);
+            for (const Move *move = moves; move < end; move++)
+                next[move->from] += move->weight * sum[move->to];
+            memcpy(sum, next, n * sizeof *sum);
+        }
+    }
+    arena_free(&scratch);
+    return true;
+}
+
+bool lattice_add_up(const Lattice *lattice, double factor, LinearSolver *solve, double *values,
+                    size_t count) {
     size_t n = lattice->count;
-    double *columns = arena_doubles(arena, n * n);
+    if (factor == 0 || add_up_by_series(lattice, factor, values, count))
+        return true;
+    Arena scratch = {0};
+    double *rows = arena_doubles(&scratch, n * n);
+    for (size_t i = 0; i < n * n; i++)
+        rows[i] = -factor * lattice->transitions[i];
     for (size_t i = 0; i < n; i++)
+        rows[i * n + i] += 1;
+    // The condition number of I - factor * P is about 2 / (1 - factor) at most.
+    bool ok = solve((LinearSystem){n, count, rows, true, values, 1 - factor < SINGULAR});
+    arena_free(&scratch);
+    return ok;
+}
+
+void lattice_subtract_next(const Lattice *lattice, double factor, double *values, size_t count) {
+    size_t n = lattice->count;
+    Arena scratch = {0};
+    double *by_node = arena_doubles(&scratch, n * count), *next = arena_doubles(&scratch, count);
+    for (size_t k = 0; k < count; k++)
+        for (size_t i = 0; i < n; i++)
+            by_node[i * count + k] = values[k * n + i];
+    for (size_t i = 0; i < n; i++) {
+        memset(next, 0, count * sizeof *next);
         for (size_t j = 0; j < n; j++)
-            columns[j * n + i] = (i == j) - factor * lattice->transitions[i * n + j];
-    return (Matrix){n, 0, columns};
+            if (lattice->transitions[i * n + j] != 0)
+                vector_add_multiple(next, lattice->transitions[i * n + j], by_node + j * count,
+                                    count);
+        for (size_t k = 0; k < count; k++)
+            values[k * n + i] -= factor * next[k];
+    }
+    arena_free(&scratch);
 }
 
 // (I - P' + 1 1' / n) weights = 1 / n, which has one solution just when the distribution is unique.
 static bool find_weights(Lattice *lattice, const double *transitions, LinearSolver *solve) {
     size_t n = lattice->count;
     Arena scratch = {0};
-    double *columns = arena_doubles(&scratch, n * n), *even = arena_doubles(&scratch, n);
+    double *columns = arena_doubles(&scratch, n * n), even = 1 / (double)n;
     for (size_t i = 0; i < n; i++) {
-        even[i] = 1 / (double)n;
+        lattice->weights[i] = even;
         for (size_t j = 0; j < n; j++)
-            columns[i * n + j] = (i == j) - transitions[i * n + j] + even[i];
+            columns[i * n + j] = (i == j) - transitions[i * n + j] + even;
     }
-    bool is_unique = solve(&(Matrix){n, 0, columns}, even, lattice->weights, 1) > SINGULAR;
+    bool is_unique = solve((LinearSystem){n, 1, columns, false, lattice->weights, true}) > SINGULAR;
     for (size_t i = 0; i < n; i++)
         if (fabs(lattice->weights[i]) < ROUNDING)
             lattice->weights[i] = 0;
@@ -74,7 +147,7 @@ static const char *make_finite(Arena *arena, const Chain *chain, LinearSolver *s
     for (size_t i = 0; i < n; i++) {
         lattice->states[i] = (double)i;
         for (size_t j = 0; j < n; j++)
-            lattice->costs[i] += chain->transitions[i * n + j] * chain->costs[i * n + j];
+            lattice->costs[i] += chain->transitions[i * n + j] * chain_cost(chain, i, j);
     }
     return (chain->ends ? open_episodes(arena, chain, solve, lattice)
                         : find_weights(lattice, chain->transitions, solve))

@@ -17,5 +17,10 @@ typedef struct {
 // Returns NULL, or why the chain has no lattice.
 const char *lattice_make(Arena *arena, const Chain *chain, LinearSolver *solve, Lattice *lattice);
 
-// I - factor * P
-Matrix lattice_discounted(Arena *arena, const Lattice *lattice, double factor);
+// Turns each of values[count][nodes] into its discounted sum over the moves to come, which is
+// (I - factor * P)^-1 times it. False if that cannot be worked out.
+bool lattice_add_up(const Lattice *lattice, double factor, LinearSolver *solve, double *values,
+                    size_t count);
+
+// The reverse: I - factor * P times each.
+void lattice_subtract_next(const Lattice *lattice, double factor, double *values, size_t count);

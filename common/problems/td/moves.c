@@ -45,7 +45,7 @@ static const NoiseMove *list_moves(Arena *arena, const Approximator *approximato
                 continue;
             *move = reply_on(arena, p, features + i * p,
                              chain_ends_at(chain, j) ? nothing : features + j * p, discount,
-                             chain->costs[i * n + j], theta);
+                             chain_cost(chain, i, j), theta);
             move->from = at;
             move->to = reach->places[j];
             move++->chance = chain->transitions[i * n + j];

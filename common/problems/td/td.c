@@ -139,7 +139,10 @@ typedef struct {
     Estimator estimator;
     double *seen, *thetas, *gaps, *cost_to_go;
     // (I - discount lambda P)^-1 (I - discount P), which turns the gaps from the cost-to-go into
-    // what the trace makes of them. It is found when first needed.
+    // what the trace makes of them. It is found when first needed. Linear features' gaps are made
+    // of a few terms, and then it is only what it does to each of those.
+    size_t terms;
+    bool is_linear;
     double *smoothing, *smoothed;
     bool has_smoothing;
 } Survey;
@@ -162,14 +165,13 @@ static void td_open_mean_field(MeanField *mean_field, Arena *arena) {
     if ((mean_field->reason = lattice_make(arena, &td->chain, mean_field->solve, &survey->lattice)))
         return;
     size_t nodes = survey->lattice.count;
-    survey->cost_to_go = arena_doubles(arena, nodes);
-    survey->smoothing = arena_doubles(arena, nodes * nodes);
+    survey->is_linear = !td->approximator.hidden && !td->approximator.value.count;
+    survey->terms = survey->is_linear ? 1 + td->problem.dimension : nodes;
+    survey->cost_to_go = arena_copy(arena, survey->lattice.costs, nodes * sizeof(double));
+    survey->smoothing = arena_doubles(arena, survey->terms * nodes);
     survey->smoothed = arena_doubles(arena, nodes);
-    Arena scratch = {0};
-    Matrix discounted = lattice_discounted(&scratch, &survey->lattice, td->discount);
-    if (!mean_field->solve(&discounted, survey->lattice.costs, survey->cost_to_go, 1))
+    if (!lattice_add_up(&survey->lattice, td->discount, mean_field->solve, survey->cost_to_go, 1))
         mean_field->reason = "the discount is too near 1 for the cost-to-go to be worked out";
-    arena_free(&scratch);
     open_estimator(survey, td, arena);
     mean_field->cost *= (double)nodes * (td->approximator.value.count ? FORMULA_COST : 4);
 }
@@ -188,21 +190,42 @@ static const double *survey_gaps(Survey *survey, const double *theta, bool wants
     return gradient;
 }
 
-static const double *smooth_gaps(MeanField *mean_field) {
+// The identity, or else the cost-to-go and each feature, with 0 where the chain never goes.
+static void find_basis(const Survey *survey, const double *features, double *basis) {
+    const Lattice *lattice = &survey->lattice;
+    size_t nodes = lattice->count;
+    for (size_t j = 0; j < survey->terms; j++)
+        for (size_t i = 0; i < nodes; i++)
+            basis[j * nodes + i] = !survey->is_linear     ? i == j
+                                   : !lattice->weights[i] ? 0
+                                   : j ? features[(j - 1) * survey->estimator.lanes + i]
+                                       : survey->cost_to_go[i];
+}
+
+static void find_smoothing(MeanField *mean_field, const double *gradient) {
     const Td *td = (const Td *)mean_field->problem;
     Survey *survey = mean_field->workspace;
+    find_basis(survey, gradient, survey->smoothing);
+    lattice_subtract_next(&survey->lattice, td->discount, survey->smoothing, survey->terms);
+    lattice_add_up(&survey->lattice, td->discount * td->lambda, mean_field->solve,
+                   survey->smoothing, survey->terms);
+    survey->has_smoothing = true;
+}
+
+static const double *smooth_gaps(MeanField *mean_field, const double *theta,
+                                 const double *gradient) {
+    Survey *survey = mean_field->workspace;
     size_t nodes = survey->lattice.count;
-    if (!survey->has_smoothing) {
-        Arena scratch = {0};
-        Matrix traced = lattice_discounted(&scratch, &survey->lattice, td->discount * td->lambda);
-        mean_field->solve(&traced,
-                          lattice_discounted(&scratch, &survey->lattice, td->discount).columns,
-                          survey->smoothing, nodes);
-        arena_free(&scratch);
-        survey->has_smoothing = true;
+    if (!survey->has_smoothing)
+        find_smoothing(mean_field, gradient);
+    if (!survey->is_linear) {
+        matrix_apply(&(Matrix){nodes, 0, survey->smoothing}, 1, survey->gaps, NULL,
+                     survey->smoothed, 1);
+        return survey->smoothed;
     }
-    matrix_apply(&(Matrix){nodes, 0, survey->smoothing}, 1, survey->gaps, NULL, survey->smoothed,
-                 1);
+    memcpy(survey->smoothed, survey->smoothing, nodes * sizeof(double));
+    for (size_t j = 1; j < survey->terms; j++)
+        vector_add_multiple(survey->smoothed, -theta[j - 1], survey->smoothing + j * nodes, nodes);
     return survey->smoothed;
 }
 
@@ -211,7 +234,7 @@ static void td_mean(MeanField *mean_field, const EvaluatorModel *model, const do
                     double *f) {
     Survey *survey = mean_field->workspace;
     const double *gradient = survey_gaps(survey, theta, true), *weights = survey->lattice.weights;
-    const double *gaps = model ? smooth_gaps(mean_field) : survey->gaps;
+    const double *gaps = model ? smooth_gaps(mean_field, theta, gradient) : survey->gaps;
     for (size_t j = 0; j < mean_field->problem->dimension;
          j++, gradient += survey->estimator.lanes) {
         f[j] = 0;

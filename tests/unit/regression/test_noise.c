@@ -56,7 +56,8 @@ TEST(single_rows_of_wine_have_the_known_largest_step) {
         for (size_t a = 0; a < ENTRIES; a++)
             for (size_t b = 0; b < ENTRIES; b++)
                 sum[a] += j[a / P * P + b / P] * second[b] * j[a % P * P + b % P];
-        eliminate(&(Matrix){ENTRIES, 0, drift}, sum, second, 1);
+        memcpy(second, sum, ENTRIES * sizeof *sum);
+        eliminate((LinearSystem){ENTRIES, 1, drift, .sides = second});
         growth = second[0];
         for (size_t a = 0; a < ENTRIES; a++)
             second[a] /= growth;

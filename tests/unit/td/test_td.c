@@ -32,7 +32,9 @@ static const double *fixed_point(Subject *subject) {
     double *theta = arena_doubles(&subject->arena, subject->p);
     Matrix jacobian =
         mean_field_jacobian(&subject->mean_field, &subject->model, theta, &subject->arena);
-    assert_true(eliminate(&jacobian, subject_mean(subject, theta), theta, 1) > 0);
+    memcpy(theta, subject_mean(subject, theta), subject->p * sizeof *theta);
+    assert_true(
+        eliminate((LinearSystem){subject->p, 1, (double *)jacobian.columns, .sides = theta}) > 0);
     for (size_t j = 0; j < subject->p; j++)
         theta[j] *= -1;
     return theta;
