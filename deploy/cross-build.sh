@@ -25,6 +25,8 @@ fill_sysroot() {
     apt_for_arm update
     apt_for_arm install --download-only --no-install-recommends -y "${libraries[@]}"
     for package in "$build"/apt/archives/*.deb; do dpkg-deb -x "$package" "$sysroot"; done
+    # Debian 13's packages have nothing in /lib, where programs look for their loader.
+    [[ -e $sysroot/lib ]] || ln -s usr/lib "$sysroot/lib"
     # A link to an absolute path would lead out of the sysroot.
     find "$sysroot" -type l -lname '/*' \
         -exec sh -c 'ln -sfn "$1$(readlink "$2")" "$2"' sh "$sysroot" {} \;

@@ -1,5 +1,7 @@
 #include "net/stream.h"
 
+#include "base/numbers.h"
+
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -7,6 +9,9 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+// A TLS record holds 16 kB. One system call carries this much of them.
+enum { TLS_BATCH = 128 << 10, TLS_BUFFER = TLS_BATCH + TLS_BATCH / 8 };
 
 static int plain_failure(bool has_ended, Failure *failure) {
     if (!has_ended && (errno == EAGAIN || errno == EINTR))
@@ -37,13 +42,24 @@ ssize_t stream_read(Stream *stream, uint8_t *bytes, size_t room, Failure *failur
     return count > 0 ? count : plain_failure(count == 0, failure);
 }
 
+// Bytes count as moved only once all of their batch is in the socket.
+static ssize_t write_tls(Stream *stream, const uint8_t *bytes, size_t size, Failure *failure) {
+    size_t batch = stream->sealed ? 0 : min_size(size, TLS_BATCH);
+    for (size_t count; stream->sealed < batch; stream->sealed += count)
+        if (!SSL_write_ex(stream->tls, bytes + stream->sealed, batch - stream->sealed, &count))
+            return tls_failure(stream, 0, failure);
+    BIO *buffer = SSL_get_wbio(stream->tls);
+    if (BIO_flush(buffer) <= 0)
+        return BIO_should_retry(buffer) ? 0 : plain_failure(true, failure);
+    size_t moved = stream->sealed;
+    stream->sealed = 0;
+    return (ssize_t)moved;
+}
+
 ssize_t stream_write(Stream *stream, const uint8_t *bytes, size_t size) {
     Failure unused; // the next read reports it, after the peer's last words
-    if (stream->tls) {
-        size_t count;
-        int result = SSL_write_ex(stream->tls, bytes, size, &count);
-        return result ? (ssize_t)count : tls_failure(stream, result, &unused);
-    }
+    if (stream->tls)
+        return write_tls(stream, bytes, size, &unused);
     ssize_t count = send(stream->fd, bytes, size, MSG_NOSIGNAL);
     return count >= 0 ? count : plain_failure(false, &unused);
 }
@@ -55,7 +71,11 @@ bool stream_has_buffered(const Stream *stream) {
 void stream_start_tls(Stream *stream, SSL_CTX *key, bool is_client) {
     ERR_clear_error();
     stream->tls = SSL_new(key);
-    SSL_set_fd(stream->tls, stream->fd);
+    BIO *buffer = BIO_new(BIO_f_buffer());
+    BIO_set_write_buffer_size(buffer, TLS_BUFFER);
+    SSL_set_bio(stream->tls, BIO_new_socket(stream->fd, BIO_NOCLOSE),
+                BIO_push(buffer, BIO_new_socket(stream->fd, BIO_NOCLOSE)));
+    SSL_set_default_read_buffer_len(stream->tls, TLS_BUFFER);
     // The client trusts no certificate and the server has none, so only the key can open the link.
     SSL_set_verify(stream->tls, is_client ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
     (is_client ? SSL_set_connect_state : SSL_set_accept_state)(stream->tls);

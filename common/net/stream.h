@@ -8,10 +8,12 @@
 
 typedef struct {
     int fd;
-    SSL *tls; // or NULL
+    SSL *tls;      // or NULL
+    size_t sealed; // bytes that are encrypted, and wait for the socket
 } Stream;
 
 // These return the count of bytes moved: 0 if the socket is not ready, -1 if it never will be.
+// The bytes that a write did not move must come first in the next.
 ssize_t stream_read(Stream *stream, uint8_t *bytes, size_t room, Failure *failure);
 ssize_t stream_write(Stream *stream, const uint8_t *bytes, size_t size);
 
