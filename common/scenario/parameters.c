@@ -132,10 +132,6 @@ void parameters_read(Reader *reader, Field field, const json_t *given) {
     memset(parameters->is_used, 0, count * sizeof(bool)); // by each other does not count
 }
 
-void parameters_keep(const Parameters *parameters, json_t *kept) {
-    json_object_update(kept, parameters->worked_out);
-}
-
 static bool check_used(Arena *arena, const Parameters *parameters, const char *name,
                        Failure *failure) {
     const char **used = arena_new(arena, const char *, parameters->count + 1), **end = used;

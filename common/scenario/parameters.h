@@ -4,11 +4,8 @@
 
 #include "json/field.h"
 
-// `field` belongs to `reader`, and may be absent. `given` is NULL, or what parameters_keep kept.
+// `field` belongs to `reader`, and may be absent. `given` is NULL, or another reading's `worked_out`.
 void parameters_read(Reader *reader, Field field, const json_t *given);
-
-// Adds the values of the formulas that were read to the object `kept`, to spare later readings.
-void parameters_keep(const struct Parameters *parameters, json_t *kept);
 
 // Refuses a setting, "KEY" or "KEY=VALUE", of a parameter that nothing uses, as when it is
 // misspelt. `option` is what the message calls it.

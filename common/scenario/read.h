@@ -14,7 +14,7 @@ void scenario_anchor_paths(Arena *arena, json_t *document);
 bool scenario_read(Arena *arena, json_t *document, const char *name, Scenario *scenario,
                    Failure *failure);
 
-// The same, with its data sets from `source`, and the formulas that parameters_keep kept.
+// The same, with its data sets from `source`, and the values of formulas that are known.
 bool scenario_read_from(Arena *arena, json_t *document, const char *name, struct DataSource *source,
                         const json_t *worked_out, Scenario *scenario, Failure *failure);
 

@@ -86,7 +86,8 @@ Latency trace_read(Field field, const char *name, const Site *site, const Scenar
                                ? find_earlier(field, name, site->earlier)
                                : NULL;
     if (known) {
-        json_object_update_missing(scenario->files, site->earlier->files);
+        const char *path = field_text(field_get(field, "trace"));
+        json_object_set(scenario->files, path, json_object_get(site->earlier->files, path));
         return *known;
     }
     Latency latency = {0};

@@ -304,7 +304,7 @@ bool coordinator_run(Arena *arena, const Scenario *scenario, const RunOptions *o
     if (!take_scenario(run, NULL, failure) ||
         !folder_check_unused(options->folder, RUN_FILES, failure))
         return false;
-    run->equilibria = equilibria_find(arena, scenario);
+    run->equilibria = equilibria_find_again(arena, scenario, options->known);
     bool ok = check_memory(run, failure) && conduct(run, (Continuation){.fd = -1}, result, failure);
     // With no room even for the start record, both `run` and `resume` would refuse what is left.
     if (!ok && result->end && !coordinator_has_begun(options->folder)) {

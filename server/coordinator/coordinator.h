@@ -3,6 +3,7 @@
 
 #include "coordinator/places.h"
 #include "coordinator/run_verdict.h"
+#include "equilibria/equilibria.h"
 #include "loop/delay.h"
 #include "results/folder.h"
 #include "results/record.h"
@@ -38,6 +39,7 @@ typedef struct {
     Placement placement;
     RunWatcher watcher;
     DelayChooser *choose_delay;
+    KnownEquilibria known;
 } RunOptions;
 
 typedef struct {

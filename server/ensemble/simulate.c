@@ -53,7 +53,7 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
         !delay_bound_all(arena, scenario, NULL, options->choose_delay, failure))
         return NULL;
     Equilibria *equilibria = arena_new(arena, Equilibria, 1);
-    *equilibria = equilibria_find(arena, scenario);
+    *equilibria = equilibria_find_again(arena, scenario, options->known);
     Judge judge = judge_open(arena, scenario, equilibria, delays_of_scenario(arena, scenario),
                              VERDICT_EFFORT);
     SeriesShape shape = series_shape(scenario, min_size(options->keep, options->paths));

@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "ensemble/series.h"
+#include "equilibria/equilibria.h"
 #include "loop/delay.h"
 #include "results/simulation.h"
 #include "results/weights.h"
@@ -20,6 +21,7 @@ typedef struct {
     void (*progress)(void *context, size_t done, size_t all); // optional
     void *context;
     const Cancel *cancel; // or NULL
+    KnownEquilibria known;
 } SimulateOptions;
 
 // The result, which the arena owns. Apart from `spent` it is the same for any number of threads.

@@ -150,6 +150,22 @@ Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Po
     return found;
 }
 
+Equilibria equilibria_find_again(Arena *arena, const Scenario *scenario, KnownEquilibria known) {
+    if (!known.found || !known.has_same_problem)
+        return equilibria_find(arena, scenario);
+    const Problem *problem = scenario->problem;
+    Equilibria found = *known.found;
+    if (known.has_same_replies && memcmp(found.shares, delay_shares(arena, scenario),
+                                         scenario->evaluator_count * sizeof(double)) == 0) {
+        found.mean_field = arena_new(arena, MeanField, 1);
+        *found.mean_field = mean_field_open(arena, problem, solve_linear);
+        return found;
+    }
+    bool are_of_f_alone = !problem->lacks_f && !problem->noise_inputs;
+    bool are_lone = !found.no_root && !found.free_count;
+    return equilibria_find_from(arena, scenario, are_of_f_alone && are_lone ? &found.roots : NULL);
+}
+
 static bool are_proportional(const double *a, const double *b, size_t count) {
     size_t largest = 0;
     for (size_t i = 0; i < count; i++)

@@ -40,6 +40,15 @@ Equilibria equilibria_find(Arena *arena, const Scenario *scenario);
 // The same, given the roots of f, which must be single points; or NULL to find them.
 Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Points *roots);
 
+// Those of another scenario, which must outlive their use.
+typedef struct {
+    const Equilibria *found;                 // or NULL
+    bool has_same_problem, has_same_replies; // as in scenario/likeness.h
+} KnownEquilibria;
+
+// What equilibria_find gives, without the work that `known` has done.
+Equilibria equilibria_find_again(Arena *arena, const Scenario *scenario, KnownEquilibria known);
+
 // The same equilibria, in the same order, where other shares move them; or `found` itself if they
 // stay. One that is lost gets a reason. Adds the multiplications to `work`, unless that is NULL.
 const Equilibria *equilibria_reweigh(Arena *arena, const Equilibria *found,

@@ -228,7 +228,7 @@ FixedLoop *fixed_loop_open(Arena *arena, const Scenario *scenario, FixedLoopOpti
         !delay_bound_all(arena, bounded, NULL, delay_choose_least, failure))
         return NULL;
     if (!options.equilibria) {
-        Equilibria found = equilibria_find(arena, scenario);
+        Equilibria found = equilibria_find_again(arena, scenario, options.known);
         options.equilibria = arena_copy(arena, &found, sizeof found);
     }
     fixed->scenario = scenario;

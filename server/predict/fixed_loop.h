@@ -24,6 +24,7 @@ typedef struct {
     const int64_t *delays;        // by evaluator, in place of the scenario's; or NULL
     double effort;                // for each figure; 0 for PREDICTION_EFFORT
     const char *varied;           // an evaluator's name; NULL for the last
+    KnownEquilibria known;        // without `equilibria`
 } FixedLoopOptions;
 
 // Refuses a problem with nowhere to linearise, or past the limits on size.

@@ -2,6 +2,7 @@
 
 #include "results/folder.h"
 #include "results/sweep_csv.h"
+#include "scenario/likeness.h"
 #include "scenario/parameters.h"
 #include "scenario/read.h"
 
@@ -13,9 +14,11 @@ bool cell_read(Arena *arena, const Cells *cells, size_t cell, Scenario *scenario
                Failure *failure) {
     const SweepOptions *options = cells->options;
     json_t *document = grid_document(arena, &options->grid, cells->base, cell, failure);
-    return document &&
-           scenario_read_from(arena, document, options->source.name, &cells->cache->source,
-                              cells->worked_out, scenario, failure);
+    DataSource *data = &cells->cache->source;
+    return document && (cells->first ? scenario_read_again(arena, document, cells->first, data,
+                                                           scenario, failure)
+                                     : scenario_read_from(arena, document, options->source.name,
+                                                          data, NULL, scenario, failure));
 }
 
 static bool check_settings(const SweepOptions *options, const Scenario *scenario,
@@ -28,18 +31,20 @@ static bool check_settings(const SweepOptions *options, const Scenario *scenario
 }
 
 // Whether the cell is a valid scenario that uses all the keys given. The files that a valid one
-// reads are noted, and its formulas.
-static bool probe(const Cells *cells, size_t cell, Failure *failure) {
-    Arena arena = {0};
-    Scenario scenario;
-    bool ok = cell_read(&arena, cells, cell, &scenario, failure);
-    if (ok) {
-        json_object_update(cells->files, scenario.files);
-        parameters_keep(scenario.parameters, cells->worked_out);
-        ok = check_settings(cells->options, &scenario, failure);
+// reads are noted. The arena is emptied unless it is valid.
+static const Scenario *probe(Arena *arena, const Cells *cells, size_t cell, Failure *failure) {
+    Scenario *scenario = arena_new(arena, Scenario, 1);
+    if (cell_read(arena, cells, cell, scenario, failure)) {
+        json_object_update(cells->files, scenario->files);
+        if (check_settings(cells->options, scenario, failure))
+            return scenario;
     }
-    arena_free(&arena);
-    return ok;
+    arena_free(arena);
+    return NULL;
+}
+
+static void free_arena(void *arena) {
+    arena_free(arena);
 }
 
 // All cells of a small grid. Of a large one the first, the last, and multiples of the golden
@@ -56,23 +61,25 @@ static void note_varied_files(const Cells *cells, size_t valid) {
     Failure ignored;
     for (const GridAxis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         size_t first = valid - grid_place(axis, valid) * axis->stride;
-        for (size_t place = 0; axis->has_words && place < axis->count; place++)
-            probe(cells, first + place * axis->stride, &ignored);
+        for (size_t place = 0; axis->has_words && place < axis->count; place++) {
+            Arena arena = {0};
+            probe(&arena, cells, first + place * axis->stride, &ignored);
+            arena_free(&arena);
+        }
     }
 }
 
 bool cells_open(Arena *arena, const SweepOptions *options, Cells *cells, Failure *failure) {
-    *cells = (Cells){options,
-                     source_document(arena, &options->source, failure),
-                     value_owned(arena, json_object()),
-                     value_owned(arena, json_object()),
-                     dataset_cache_open(arena),
-                     .threads = 1};
+    *cells = (Cells){options, source_document(arena, &options->source, failure),
+                     value_owned(arena, json_object()), dataset_cache_open(arena), .threads = 1};
+    Arena *kept = arena_new(arena, Arena, 1);
+    arena_defer(arena, free_arena, kept);
     Failure later;
     for (size_t turn = 0; cells->base && turn < min_size(options->grid.cells, MAX_PROBES); turn++) {
         size_t cell = cell_to_probe(turn, options->grid.cells);
-        if (probe(cells, cell, turn ? &later : failure)) {
+        if ((cells->first = probe(kept, cells, cell, turn ? &later : failure))) {
             cells->first_valid = cell;
+            cells->equilibria = equilibria_find(kept, cells->first);
             cells->cache->is_sealed = true;
             note_varied_files(cells, cell);
             // A run's evaluators read the files afresh, so each cell must see that they are the
@@ -89,10 +96,17 @@ static const char *folder_of(Arena *arena, const Cells *cells, size_t cell) {
     return arena_print(arena, "%s/" SWEEP_CELLS_FOLDER "/%zu", cells->options->folder, cell);
 }
 
+static KnownEquilibria known_for(const Cells *cells, const Scenario *scenario) {
+    return (KnownEquilibria){&cells->equilibria, scenario_has_same_problem(scenario, cells->first),
+                             scenario_has_same_replies(scenario, cells->first)};
+}
+
 static json_t *predict_cell(Arena *arena, const Cells *cells, const Scenario *scenario,
                             Failure *failure) {
     FixedLoop *fixed = fixed_loop_open(
-        arena, scenario, (FixedLoopOptions){.varied = cells->options->varied}, failure);
+        arena, scenario,
+        (FixedLoopOptions){.known = known_for(cells, scenario), .varied = cells->options->varied},
+        failure);
     if (!fixed)
         return NULL;
     Prediction prediction = predict_loop(arena, fixed, cells->options->up_to);
@@ -103,6 +117,7 @@ static json_t *simulate_cell(Arena *arena, const Cells *cells, size_t cell,
                              const Scenario *scenario, Failure *failure) {
     SimulateOptions options = cells->options->simulate;
     options.threads = cells->threads;
+    options.known = known_for(cells, scenario);
     if (cells->options->keeps_series) {
         options.folder = folder_of(arena, cells, cell);
         folder_remove(options.folder, SIMULATE_FILES); // they have no row, and so do not count
@@ -115,6 +130,7 @@ static json_t *run_cell(Arena *arena, const Cells *cells, size_t cell, bool is_l
                         const Scenario *scenario, Failure *failure) {
     RunOptions options = cells->options->run;
     options.folder = folder_of(arena, cells, cell);
+    options.known = known_for(cells, scenario);
     options.placement.more_runs_follow = !is_last;
     bool has_begun = coordinator_has_begun(options.folder);
     if (!has_begun)

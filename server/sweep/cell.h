@@ -7,12 +7,14 @@
 // What all cells share. Threads only read it.
 typedef struct {
     const SweepOptions *options;
-    json_t *base;       // the scenario before any key is varied
-    json_t *files;      // the hash of each file that cells read
-    json_t *worked_out; // the values of the probed cells' formulas
+    json_t *base;  // the scenario before any key is varied
+    json_t *files; // the hash of each file that cells read
     DatasetCache *cache;
     size_t threads;     // for one cell
     size_t first_valid; // of the cells that were probed
+    // That cell's, from which the others take the traces and roots that they have in common.
+    const Scenario *first;
+    Equilibria equilibria;
 } Cells;
 
 // Refuses a sweep in which no cell seems to be a valid scenario, as with a misspelt key.
