@@ -11,6 +11,7 @@
     X(PREDICT_COMMAND)                                                                             \
     X(SIMULATE_COMMAND)                                                                            \
     X(SWEEP_COMMAND)                                                                               \
+    X(TUNE_COMMAND)                                                                                \
     X(REPORT_COMMAND)                                                                              \
     X(REPRODUCE_COMMAND)                                                                           \
     X(SCENARIOS_COMMAND)                                                                           \

@@ -19,6 +19,8 @@ enum {
     OPTIONS_LIVE = 1 << 8,
     OPTIONS_PROGRAM = 1 << 9,
     OPTIONS_GOING_ON = 1 << 10,
+    OPTIONS_TUNE = 1 << 15,
+    OPTIONS_ALONG = 1 << 16,
 };
 
 typedef struct {
@@ -33,6 +35,9 @@ typedef struct {
     const char *delay_of;
     TextList vary;
     const char *with, *shard;
+    TextList free, robust;
+    const char *objective, *along;
+    int64_t check_paths;
     uint64_t given;      // a bit for each row of the table
     const char *command; // the whole line, as a shell would take it
 } Options;

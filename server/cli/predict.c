@@ -2,9 +2,11 @@
 #include "cli/command.h"
 #include "cli/rows.h"
 #include "cli/show_prediction.h"
+#include "cli/show_tuning.h"
 #include "predict/tables.h"
 #include "results/csv.h"
 #include "results/folder.h"
+#include "scenario/read.h"
 
 #define PREDICT_FILES NAMES(ROOTS_FILE, GROWTH_FILE, TRAJECTORY_FILE, PREDICT_FILE)
 
@@ -48,22 +50,37 @@ static bool predict(Arena *arena, const Options *options, Failure *failure) {
     ScenarioSource source = options_source(options);
     const char *folder = options->output;
     Scenario scenario;
-    if (!source_read(arena, &source, &scenario, failure) ||
+    KeyRange range;
+    if (options->along && !key_range_read(arena, "--along", options->along, &range, failure))
+        return false;
+    json_t *document = source_document(arena, &source, failure);
+    // Reading puts numbers in place of formulas, which must follow the key that is varied.
+    const json_t *unread = options->along ? value_owned(arena, json_deep_copy(document)) : NULL;
+    if (!document || !scenario_read(arena, document, source.name, &scenario, failure) ||
+        !source_check_overrides(&source, &scenario, failure) ||
         (folder && !folder_check_unused(folder, PREDICT_FILES, failure)))
         return false;
     FixedLoop *fixed =
         fixed_loop_open(arena, &scenario, (FixedLoopOptions){.varied = options->delay_of}, failure);
     if (!fixed)
         return failure_wrap(failure, "%s", source.name);
+    Along along;
+    if (unread &&
+        !along_find(arena, unread, source.name, range, (size_t)options->threads, &along, failure))
+        return false;
     Prediction prediction =
         predict_loop(arena, fixed, options->up_to < 0 ? UP_TO_ALL_WINDOWS : options->up_to);
     json_t *result = prediction_json(arena, &prediction);
+    if (unread)
+        json_object_set_new(result, "along", along_json(&along));
     if (folder && !write_files(arena, fixed, result, folder, failure))
         return false;
     if (options->json)
         show_json(result);
     else
         show_prediction(arena, result, &scenario, folder);
+    if (unread && !options->json)
+        show_along(arena, &along);
     return true;
 }
 
@@ -74,6 +91,6 @@ const Command PREDICT_COMMAND = {
     .most_operands = 1,
     .summary = "Work out stability, the stable delays and the noise floor, with no run",
     .example = "lagloop predict example3 --set cloud.delay=65",
-    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_UP_TO,
+    .option_groups = OPTIONS_SET | OPTIONS_OUTPUT | OPTIONS_JSON | OPTIONS_UP_TO | OPTIONS_ALONG,
     .run = predict,
 };

@@ -1,1 +1,1 @@
-lagloop_module(report sweep web)
+lagloop_module(report tune web)

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef json_t *ResultReader(const Reading *reading, Failure *failure);
 
-ResultReader result_read_run, result_read_ensemble, result_read_prediction, result_read_sweep;
+ResultReader result_read_run, result_read_ensemble, result_read_prediction, result_read_sweep,
+    result_read_tuning;
 
 // The same as result_read_run, from the digest_json of a run that has just ended, which is taken
 // over.

@@ -6,6 +6,7 @@
 #include "report/theory.h"
 #include "results/folder.h"
 #include "results/sweep_folder.h"
+#include "tune/tune.h"
 #include "web/page.h"
 
 #include <dirent.h>
@@ -20,10 +21,9 @@ static const struct {
     const char *file; // that marks a folder as holding one
     ResultReader *read;
 } KINDS[] = {
-    {TELEMETRY_FILE, result_read_run},
-    {SIMULATE_FILE, result_read_ensemble},
-    {PREDICT_FILE, result_read_prediction},
-    {SWEEP_PLAN_FILE, result_read_sweep},
+    {TELEMETRY_FILE, result_read_run},      {SIMULATE_FILE, result_read_ensemble},
+    {PREDICT_FILE, result_read_prediction}, {SWEEP_PLAN_FILE, result_read_sweep},
+    {TUNE_FILE, result_read_tuning},
 };
 
 typedef struct {

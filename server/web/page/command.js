@@ -21,12 +21,13 @@ function layOut(value, indent = "") {
 }
 
 /** @param {Result} result @returns {Section} */
-export function commandSection({ kind, folder, start, sweep }) {
+export function commandSection({ kind, folder, start, sweep, tuning }) {
   const { scenario, command, source } = start;
   const heading = "Scenario and command";
-  if (sweep) {
+  const search = sweep ?? tuning;
+  if (search) {
     const text = "The command as it was given, and its scenario before any key was varied.";
-    return { heading, text, code: present([sweep.command, scenario && layOut(scenario)]) };
+    return { heading, text, code: present([search.command, scenario && layOut(scenario)]) };
   }
   const [verb, ...options] = command.map(String).map(quoted);
   const line = ["lagloop", verb, "-", ...options].join(" ");

@@ -63,7 +63,9 @@ function foldedNode(result) {
 /** @param {Result[]} results @returns {Verdict} */
 function jointVerdict(results) {
   const groups = [
-    ...groupBy(results, ({ summary, sweep }) => (sweep ? "swept" : qualifiedName(summary))),
+    ...groupBy(results, ({ summary, sweep, tuning }) =>
+      sweep ? "swept" : tuning ? "tuned" : qualifiedName(summary),
+    ),
   ];
   const clauses = groups.map(([word, group]) =>
     results.length > MOST_NAMED_IN_A_VERDICT
@@ -96,7 +98,7 @@ function show({ title: givenTitle, version, verdict, results, sections }) {
   const [only] = results.length === 1 ? results : [];
   const { text, tone, detail } = verdict ?? (only ? verdictOf(only) : jointVerdict(results));
   const description = only?.start.scenario?.description;
-  const comparable = results.filter(({ sweep }) => !sweep);
+  const comparable = results.filter(({ sweep, tuning }) => !sweep && !tuning);
   const own = only ? sectionsOf(only) : comparable.length ? comparisonSections(comparable) : [];
   const folded = only ? [] : results.map(foldedNode);
   document.title = `${title} · lagloop`;

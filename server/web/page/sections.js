@@ -22,6 +22,7 @@ import {
   rateOf,
   stripFigures,
 } from "lagloop/theory_figures.js";
+import { tuningSections } from "lagloop/tune_figures.js";
 import { qualifiedName, toneOf } from "lagloop/verdict.js";
 
 /** The delay that a stretch ended with. @param {Result} result @param {Json} stretch */
@@ -124,6 +125,7 @@ function networkSection(digest) {
 export function sectionsOf(result) {
   const { kind, digest, theory, summary, sweep } = result;
   if (sweep) return [...sweepSections(result, sweep), commandSection(result)];
+  if (result.tuning) return [...tuningSections(result.tuning), commandSection(result)];
   const [error, ...others] = ownFigures(result);
   const growth = growthFigure(theory, occupantsOf(result, `this ${kind}`, VERMILION));
   const silence =

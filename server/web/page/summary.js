@@ -11,12 +11,14 @@ import {
 import { duration, figureOf, number, signed } from "lagloop/format.js";
 import { sweepVerdict } from "lagloop/sweep_figures.js";
 import { describeIntervals, describeWindows } from "lagloop/theory_figures.js";
+import { tuningVerdict } from "lagloop/tune_figures.js";
 import { headlineOf, qualifiedName, toneOfName, verdictName } from "lagloop/verdict.js";
 
 /** @param {Result} result @returns {Verdict} */
 export function verdictOf(result) {
   const { summary, digest, sweep } = result;
   if (sweep) return sweepVerdict(result);
+  if (result.tuning) return tuningVerdict(result.tuning);
   if (summary) return headlineOf(summary);
   const text = `No verdict: the run has no end, and its last record is step ${number(digest?.n)}.`;
   return { text, tone: "plain" };

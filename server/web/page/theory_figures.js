@@ -105,6 +105,19 @@ function strip(title, label, rows, searched, own) {
   };
 }
 
+/** @param {Json} along @returns {Figure} */
+function alongFigure({ key, stable, undecided, range, resolution }) {
+  const figure = strip(`Stable along ${key}`, key, [["stable", stable]], range[1], NaN);
+  const caption = present([
+    figure.caption,
+    undecided && `Undecided: ${describeIntervals(undecided)}.`,
+    `The values tried were at most ${number(resolution)} apart.`,
+  ]).join(" ");
+  const [searched, ...bars] = figure.series;
+  const series = [{ ...searched, x: range }, ...bars];
+  return { ...figure, caption, x: { label: key, range }, series };
+}
+
 /** What could be set instead. @param {Result} result @returns {Figure[]} */
 export function stripFigures({ start: { scenario }, theory: { prediction = {} } }) {
   const { stable_alphas: alphas, stable_latencies_ms: latencies, varied, assumes } = prediction;
@@ -125,12 +138,16 @@ export function stripFigures({ start: { scenario }, theory: { prediction = {} } 
         `Stable ${varied} latencies`,
         "latency (ms)",
         [
-          [`with this jitter${assumes?.stable_latencies_ms ? ` and ${assumes.stable_latencies_ms}` : ""}`, latencies],
+          [
+            `with this jitter${assumes?.stable_latencies_ms ? ` and ${assumes.stable_latencies_ms}` : ""}`,
+            latencies,
+          ],
           ["with none", prediction.stable_round_trips_ms ?? []],
         ],
         prediction.latencies_up_to_ms,
         milliseconds(scenario?.[varied]?.latency?.delay),
       ),
+    prediction.along && alongFigure(prediction.along),
   ]);
 }
 

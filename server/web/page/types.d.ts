@@ -136,9 +136,18 @@ interface Sweep {
   verdicts: string[];
 }
 
+/** `result` is what `tune` printed, and `before` and `after` are the errors of its ensembles. */
+interface Tuning {
+  result: Json;
+  command: string;
+  profiles: Record<string, Points>;
+  before?: Points;
+  after?: Points;
+}
+
 /** What one folder holds. */
 interface Result {
-  kind: "run" | "ensemble" | "prediction" | "sweep";
+  kind: "run" | "ensemble" | "prediction" | "sweep" | "tuning";
   name: string;
   folder: string;
   /** The name and version, and the scenario unless it is too large to show. */
@@ -152,6 +161,7 @@ interface Result {
   paths?: Record<string, Points>[];
   /** A sweep's. */
   sweep?: Sweep;
+  tuning?: Tuning;
   missing?: string;
   outdated?: string;
 }

@@ -1,0 +1,2 @@
+lagloop_package(nlopt)
+lagloop_module(tune sweep PkgConfig::nlopt)
