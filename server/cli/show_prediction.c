@@ -77,8 +77,11 @@ static void show_moments(Arena *arena, const json_t *result, bool is_local) {
     if (isnan(error))
         show_row("noise floor", "%s", figure_or_reason(arena, result, "noise_floor"));
     else
-        show_row("noise floor", "%.4g +/- %.2g, estimated", show_number(result, "noise_floor"),
-                 error);
+        show_row("noise floor", "%.4g +/- %.2g, estimated%s", show_number(result, "noise_floor"),
+                 error,
+                 json_is_false(json_object_get(result, "noise_floor_reliable"))
+                     ? ", and unreliable: rare bursts may raise it"
+                     : "");
     if (show_number(result, "bias_offset") > (is_local ? ROOT_ERROR : 0))
         show_row("bias", "holds the mean %.4g away from the root",
                  show_number(result, "bias_offset"));

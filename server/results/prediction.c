@@ -19,6 +19,9 @@ static void put_forecast(json_t *result, const Verdict *verdict, const Forecast 
     verdict_put_side(result, "mean_square_stable", rates->mean_square);
     put_mean_square(result, "noise_floor", "noise_floor_error", forecast->floor);
     put_mean_square(result, "mean_square", "mean_square_error", forecast->mean_square);
+    if (forecast->floor.error > 0)
+        json_object_set_new(result, "noise_floor_reliable",
+                            json_boolean(!forecast->floor.is_unreliable));
     if (forecast->mean_square.error > 0)
         json_object_set_new(result, "mean_square_reliable",
                             json_boolean(!forecast->mean_square.is_unreliable));
