@@ -15,7 +15,7 @@ void pick_log_add(PickLog *log, int64_t n, Pick pick) {
     const PickChange *last = log->count ? &log->changes[log->count - 1] : NULL;
     if (last && last->count == pick.count && (last->delay == pick.delay || !pick.count))
         return;
-    if (log->count == log->capacity) {
+    if (!log->changes || log->count == log->capacity) {
         log->capacity = 2 * log->capacity + 16;
         log->changes = memory_resize(log->changes, log->capacity, sizeof *log->changes);
     }

@@ -31,6 +31,33 @@ SeriesSum *series_sum_open(Arena *arena, const Delays *delays, const LinearGroup
     return arena_copy(arena, &sum, sizeof sum);
 }
 
+static const PickChange *change_at(const PickSeries *series, int64_t n) {
+    size_t low = 0;
+    for (size_t high = series->count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(series->changes[middle].n <= n ? &low : &high) = middle;
+    }
+    return &series->changes[low];
+}
+
+double series_sum_taps(const Delays *delays, const LinearGroup *group) {
+    enum { SAMPLES = 8 };
+    Arena scratch = {0};
+    int *seen = arena_new(&scratch, int, (size_t)delays_longest(delays, group->first) + 1),
+        taps = 0;
+    for (int sample = 1; sample <= SAMPLES; sample++)
+        for (size_t i = group->first; i < group->first + group->count; i++) {
+            const PickChange *change = change_at(
+                &delays->series[i], delays->from + sample * delays->period / (SAMPLES + 1));
+            for (int32_t delay = change->delay; delay < change->delay + change->count; delay++) {
+                taps += seen[delay] != sample;
+                seen[delay] = sample;
+            }
+        }
+    arena_free(&scratch);
+    return (double)taps / SAMPLES;
+}
+
 // A sum starts afresh whenever no copy is in it, so that rounding cannot pile up.
 static void count_pick(SeriesSum *sum, size_t copy, Pick pick, int sign) {
     for (int32_t j = 0; j < pick.count; j++) {

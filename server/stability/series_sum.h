@@ -11,6 +11,9 @@ typedef struct SeriesSum SeriesSum;
 
 SeriesSum *series_sum_open(Arena *arena, const Delays *delays, const LinearGroup *group);
 
+// How many different delays the group uses in a step, from a sample of steps.
+double series_sum_taps(const Delays *delays, const LinearGroup *group);
+
 // Call it for each step in order, from 0.
 void series_sum_step(SeriesSum *sum, int64_t n);
 

@@ -4,6 +4,7 @@
 #include "formula/weight.h"
 #include "loop/delay_profile.h"
 #include "loop/injector.h"
+#include "stability/series_sum.h"
 
 enum { LONGEST_OPENING = 2048 };
 
@@ -126,17 +127,17 @@ static void add_played(const TangentLoop *loop, const Delays *delays, const Line
 
 static void add_unplayed(const Delays *delays, const LinearGroup *group, Cost *cost) {
     const DelayLaw *law = &delays->laws[group->first];
-    double p = (double)group->gain.size, span = (double)delays_longest(delays, group->first) + 1;
-    double taps = law->states ? (double)law->states : span, changes = 0;
     const PickSeries *series = &delays->series[group->first];
+    double p = (double)group->gain.size, span = (double)delays_longest(delays, group->first) + 1;
+    double taps = series->count ? series_sum_taps(delays, group)
+                  : law->states ? (double)law->states
+                                : span;
+    double entries = series->count && group->jacobians ? p * p : 0;
+    cost->lane +=
+        apply_cost(&group->gain) + apply_cost(&group->jacobian) + taps * (p / 2 + entries / 16);
+    cost->replica += 20 + taps * (4 + entries / 4) + (series->count ? span : 0);
     for (size_t copy = 0; series->count && copy < group->count; copy++)
-        changes += (double)series[copy].count / (double)delays->period;
-    bool is_dense = series->count && group->jacobians;
-    cost->lane += apply_cost(&group->gain) + apply_cost(&group->jacobian) +
-                  taps * (is_dense ? apply_cost(&group->jacobian) : p / 2);
-    cost->replica += 20 + 4 * taps;
-    cost->once +=
-        series->count ? 4 * (double)group->count + changes * (10 + (is_dense ? p * p / 2 : 0)) : 0;
+        cost->once += 8 + (10 + entries / 2) * (double)series[copy].count / (double)delays->period;
 }
 
 double tangent_loop_cost(const TangentLoop *loop, const Delays *delays, TangentShape shape) {

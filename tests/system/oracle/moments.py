@@ -1,9 +1,10 @@
 """The moments of the lifted state, mode by mode.
 
-The state is the error, with momentum the error before, each evaluator's registers, each AR(1) noise,
-and the number 1. All but the last two feed back: they are the `core`. A move from one mode to
-another is a list of matrices: its mean, and then those that are multiplied by uncorrelated noises of
-unit variance. Each matrix has p more rows than columns, for the update that alpha multiplies.
+The state is the error, with momentum the error before, each evaluator's registers, each AR(1)
+noise, and the number 1. All but the last two feed back: they are the `core`. A move from one mode
+to another is a list of matrices: its mean, and then those that are multiplied by uncorrelated
+noises of unit variance. Each matrix has p more rows than columns, for the update that alpha
+multiplies.
 """
 import itertools
 from collections import defaultdict
