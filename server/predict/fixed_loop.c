@@ -14,7 +14,6 @@
 
 enum { LARGEST_DIMENSION = 300, LARGEST_COUPLING = 100 };
 static const double LARGEST_LOAD = 4e6;
-static const double SCAN_SHARE = 0.25; // of the effort, if no one asked how far to go
 #define TRY_SIMULATE "use `lagloop simulate`, which has no such limit"
 
 static bool check_scale(const char *what, double scale, Failure *failure) {
@@ -126,8 +125,7 @@ static bool refuse_every_delay(const Equation *equation, int64_t least, Failure 
 
 Windows fixed_loop_windows(Arena *arena, const Equation *equation, int64_t up_to, double effort) {
     if (equation->family)
-        return window_scan(arena, equation, (double)up_to,
-                           &(Effort){up_to < 0 ? SCAN_SHARE * effort : effort});
+        return window_scan(arena, equation, (double)up_to, &(Effort){effort});
     return windows_find(arena, equation, up_to < 0 ? LONGEST_DELAY : (double)up_to,
                         &(Effort){effort});
 }
@@ -141,7 +139,7 @@ bool fixed_loop_best_delay(const FixedLoop *fixed, int64_t least, int64_t *delay
     *delay = least;
     if (fixed->scenario->alpha.power == 0) {
         const Equation *from = equation.blocks ? &equation : &fixed->equation;
-        Windows windows = fixed_loop_windows(&arena, from, -1, effort.left);
+        Windows windows = fixed_loop_windows(&arena, from, -1, effort.left / 2);
         *delay = windows_best_delay(from, &windows, least, &effort);
     }
     bool ok = *delay >= 0 || refuse_every_delay(&equation, least, failure);

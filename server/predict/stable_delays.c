@@ -6,10 +6,11 @@
 
 enum { MAX_CROSSINGS = 1000, SHORTEST_VIEW = 20 };
 static const double SEARCH_SHARE = 0.1; // of the effort, for what noise leaves of the windows
+static const double SCAN_SHARE = 0.1;   // for trying delays in turn, if no one asked how far to go
 static const char INACCURATE[] = "inaccurate: root counts could not confirm the windows";
 
 static Windows find_windows(Arena *arena, const FixedLoop *fixed, int64_t up_to, Side limit,
-                            bool discrete) {
+                            bool discrete, double effort) {
     if (fixed->scenario->alpha.power > 0 && !fixed->equation.family) {
         Windows windows = {.windows = arena_new(arena, Window, 1),
                            .count = limit == SIDE_STABLE,
@@ -20,7 +21,7 @@ static Windows find_windows(Arena *arena, const FixedLoop *fixed, int64_t up_to,
     }
     Equation equation = fixed->equation;
     equation.discrete = discrete;
-    return fixed_loop_windows(arena, &equation, up_to, fixed->judge.effort);
+    return fixed_loop_windows(arena, &equation, up_to, effort);
 }
 
 static double last_edge(const Windows *windows) {
@@ -171,9 +172,11 @@ static void narrow_by_noise(Arena *arena, const FixedLoop *fixed, DelayWindows *
 
 const DelayWindows *stable_delays_find(Arena *arena, const FixedLoop *fixed, int64_t up_to,
                                        Side limit) {
-    Windows exact = find_windows(arena, fixed, up_to, limit, true);
-    Windows dde = find_windows(
-        arena, fixed, fixed->equation.family ? (int64_t)exact.searched : up_to, limit, false);
+    double effort = fixed->judge.effort * (fixed->equation.family && up_to < 0 ? SCAN_SHARE : 1);
+    Windows exact = find_windows(arena, fixed, up_to, limit, true, effort);
+    Windows dde =
+        find_windows(arena, fixed, fixed->equation.family ? (int64_t)exact.searched : up_to, limit,
+                     false, effort);
     double horizon = choose_horizon(&fixed->equation, up_to, &exact, &dde);
     bool is_constant = fixed->scenario->alpha.power == 0;
     DelayWindows *result = arena_new(arena, DelayWindows, 1);
