@@ -233,7 +233,8 @@ static Rates constant_rates(Arena *arena, const Linearisation *linearisation, co
     if (rates.growth.side == SIDE_UNSTABLE)
         rates.mean_square.side = SIDE_UNSTABLE;
     // The verdict cannot rest on a growth that its error leaves open, so neither may the figure.
-    if (rates.mean_square.side == SIDE_UNSTABLE && rates.growth.side == SIDE_UNKNOWN && rates.growth.error > 0 && rates.growth.value > 0) {
+    if (rates.mean_square.side == SIDE_UNSTABLE && rates.growth.side == SIDE_UNKNOWN &&
+        rates.growth.error > 0 && rates.growth.value > 0) {
         rates.growth.error += rates.growth.value;
         rates.growth.value = 0;
     }
