@@ -9,6 +9,8 @@ enum { REFINING_TRIALS = 14 };                           // for each key
 static const double REFINING_EDGE = 0.03;
 static const double SAME_MERIT = 1e-3; // a case that is worse by less than this share adds nothing
 
+static const Setting NOTHING = {.trial = {STANDING_REFUSED, VERDICT_NONE, NAN, .merit = INFINITY}};
+
 static size_t robust_count(const Tuner *tuner) {
     return tuner->variants->key_count - tuner->free_count;
 }
@@ -21,10 +23,7 @@ static Setting try_setting(Tuner *tuner, const double *free, const double *robus
     TrialOptions options = tuner->trial;
     options.care = care;
     options.bar = bar < trial_merit_limit(STANDING_STABLE) ? bar : 0;
-    if (care == CARE_THOROUGH) { // it is what Ctrl-C shows, so it goes on
-        options.paths *= THOROUGH_PATHS;
-        options.cancel = NULL;
-    }
+    options.paths *= care == CARE_THOROUGH ? THOROUGH_PATHS : 1;
     setting.trial = trial_make(tuner->variants, setting.values, &options);
     pthread_mutex_lock(&tuner->lock);
     tuner->trials++;
@@ -54,6 +53,7 @@ static bool trials_are_cheap(Tuner *tuner) {
 void tuner_open(Tuner *tuner) {
     const Key *robust = tuner->variants->keys + tuner->free_count;
     tuner->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    tuner->so_far = NOTHING;
     tuner->case_count = robust_count(tuner) ? 2 : 1;
     for (size_t i = 0; i < robust_count(tuner); i++) {
         tuner->cases[0].values[i] = robust[i].least;
@@ -76,8 +76,15 @@ Setting tuner_measure(Tuner *tuner, const double *values) {
     return measure(tuner, values, INFINITY);
 }
 
-static double merit_of_free(void *tuner, const double *values, double bar) {
-    return measure(tuner, values, bar).trial.merit;
+// Only a setting that passed its bar is sure to have had its verdict.
+static double merit_of_free(void *context, const double *values, double bar) {
+    Tuner *tuner = context;
+    Setting setting = measure(tuner, values, bar);
+    pthread_mutex_lock(&tuner->lock);
+    if (setting.trial.merit < fmin(bar, tuner->so_far.trial.merit))
+        tuner->so_far = setting;
+    pthread_mutex_unlock(&tuner->lock);
+    return setting.trial.merit;
 }
 
 typedef struct {
@@ -134,6 +141,8 @@ static bool add_case(Tuner *tuner, const Candidate *best) {
     if (worst.merit <= known.trial.merit + SAME_MERIT)
         return false;
     tuner->cases[tuner->case_count++] = worst;
+    if (!cancel_is_asked(tuner->trial.cancel))
+        tuner->so_far = NOTHING;
     return true;
 }
 
@@ -193,12 +202,12 @@ static void judge_finalist(void *context, size_t job) {
 Setting tuner_best(Tuner *tuner) {
     Arena arena = {0};
     Candidates found = find_candidates(&arena, tuner);
-    Setting best = {.trial = {STANDING_REFUSED, VERDICT_NONE, NAN, .merit = INFINITY}};
-    bool is_cancelled = !cancel_check(tuner->trial.cancel, &best.trial.why);
-    for (size_t first = 0, count; first < found.count && best.trial.standing != STANDING_STABLE;
+    Setting best = NOTHING;
+    for (size_t first = 0, count; first < found.count && !cancel_is_asked(tuner->trial.cancel) &&
+                                  best.trial.standing != STANDING_STABLE;
          first += count) {
         for (count = !first;
-             count < (is_cancelled ? 1 : FINALISTS) && first + count < found.count &&
+             count < FINALISTS && first + count < found.count &&
              found.items[first + count].merit < trial_merit_limit(STANDING_NO_VALUE);)
             count++;
         Final final = {tuner, .candidates = found.items + first};
@@ -209,5 +218,5 @@ Setting tuner_best(Tuner *tuner) {
             break;
     }
     arena_free(&arena);
-    return best;
+    return cancel_is_asked(tuner->trial.cancel) ? tuner->so_far : best;
 }

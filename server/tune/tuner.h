@@ -29,11 +29,13 @@ typedef struct {
     size_t case_count;
     pthread_mutex_t lock; // guards the rest
     size_t trials, planned, refused;
+    Setting so_far;
 } Tuner;
 
 void tuner_open(Tuner *tuner);
 
-// It may be unstable, if nothing better was found. Once cancelled, it is the best so far.
+// It may be unstable, if nothing better was found. Once cancelled, it is the best so far, as
+// the search measured it.
 Setting tuner_best(Tuner *tuner);
 
 // The worst over the ranges of --robust, thoroughly measured. `values` are the free keys'.

@@ -4,6 +4,7 @@ import os
 import pty
 import shlex
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -21,6 +22,11 @@ SCALAR = {
 }
 BOX = ("alpha=0.004:0.06", "cloud.gain.1.1=-0.9:-0.05", "cloud.delay=100:300")
 JITTER = ("tick=1ms", "cloud.delay=measured", "cloud.latency=8ms 4ms")
+DECAY = """import os, struct
+while request := os.read(0, 16):
+    _, theta = struct.unpack("<qd", request)
+    os.write(1, struct.pack("<dd", -theta, theta * theta))
+"""
 
 
 def free(*ranges):
@@ -170,8 +176,7 @@ def test_a_loss_is_searched_with_paths(lab):
 
 def test_a_program_has_no_verdict_and_still_competes(lab):
     """f = -theta, so one step of size 1 reaches the least loss."""
-    script = 'while read -r n x; do echo "-$x $x" | sed "s/^--//; s/ -/ /"; done'
-    program = f"sh {lab.write('f.sh', script)}"
+    program = f"{sys.executable} -IS {lab.write('decay.py', DECAY)}"
     scenario = {"problem": {"type": "program", "dimension": 1}, "alpha": 0.1, "steps": 2}
     scenario.update(start=1, cloud={})
     options = (*free("alpha=0.1:1.5"), "--program", program, "--paths", 1)
