@@ -130,3 +130,20 @@ const AliasCell *alias_build(Arena *arena, const double *chances, size_t rows, s
         build_cells(chances + i * states, states, cells + i * states, order, keeps);
     return cells;
 }
+
+size_t markov_keep_recurrent(Arena *arena, double *transitions, size_t states, int64_t *values,
+                             size_t apart[2]) {
+    bool *is_recurrent = arena_new(arena, bool, states);
+    size_t outsider = markov_find_recurrent(transitions, states, is_recurrent), kept = 0, moves = 0;
+    for (size_t i = 0; i < states; i++) {
+        if (!is_recurrent[i])
+            continue;
+        if (apart && outsider < states)
+            apart[0] = outsider, apart[1] = i;
+        values[kept++] = values[i];
+        for (size_t j = 0; j < states; j++)
+            if (is_recurrent[j])
+                transitions[moves++] = transitions[i * states + j];
+    }
+    return kept;
+}

@@ -11,6 +11,11 @@ double *markov_read(Field field, size_t states);
 // is one such class, and so one stationary law; otherwise a state that never leads to those marked.
 size_t markov_find_recurrent(const double *transitions, size_t states, bool *is_recurrent);
 
+// Cuts the matrix and the states' values down to such a class, and returns its size. If there is
+// another, and `apart` is not NULL, that gets a state of each.
+size_t markov_keep_recurrent(Arena *arena, double *transitions, size_t states, int64_t *values,
+                             size_t apart[2]);
+
 // The stationary law of a chain in which every state leads to every other. Each chance is above 0.
 double *markov_stationary(Arena *arena, const double *transitions, size_t states);
 

@@ -170,6 +170,17 @@ static inline EvaluatorPlan *scenario_edit(Arena *arena, Scenario *scenario) {
     return plans;
 }
 
+// Outages pass, so the long run is without them. Returns whether there were any.
+static inline bool scenario_drop_outages(Arena *arena, Scenario *scenario) {
+    bool any = false;
+    FOR_EACH_GROUP(i, scenario)
+        any |= scenario->evaluators[i].latency.outage_count > 0;
+    EvaluatorPlan *plans = any ? scenario_edit(arena, scenario) : NULL;
+    for (size_t i = 0; plans && i < scenario->evaluator_count; i++)
+        plans[i].latency.outage_count = 0;
+    return any;
+}
+
 static inline bool delay_lacks_bounds(const DelayRule *rule) {
     return rule->kind == DELAY_MEASURED || rule->kind == DELAY_AUTO;
 }

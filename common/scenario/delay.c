@@ -67,25 +67,16 @@ static DelayValues read_weighted(Field field) {
 static DelayValues read_chain(Field values, Field matrix) {
     Arena *arena = values.reader->arena;
     int64_t *delays = read_values(values, MAX_DELAY_STATES);
-    size_t count = json_array_size(values.json), kept = 0, moves = 0;
+    size_t count = json_array_size(values.json);
     double *transitions = delays ? markov_read(matrix, count) : NULL;
     if (!transitions)
         return (DelayValues){0};
-    bool *is_recurrent = arena_new(arena, bool, count);
-    size_t outsider = markov_find_recurrent(transitions, count, is_recurrent), insider = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!is_recurrent[i])
-            continue;
-        delays[kept++] = delays[insider = i];
-        for (size_t j = 0; j < count; j++)
-            if (is_recurrent[j])
-                transitions[moves++] = transitions[i * count + j];
-    }
-    if (outsider < count)
+    size_t apart[2] = {0}, kept = markov_keep_recurrent(arena, transitions, count, delays, apart);
+    if (apart[0] != apart[1])
         field_refuse(matrix,
                      "has no single stationary law, since states %zu and %zu (counting from 0) "
                      "never lead to each other: give one a chance of reaching the other",
-                     outsider, insider);
+                     apart[0], apart[1]);
     const double *chances = markov_stationary(arena, transitions, kept);
     return (DelayValues){.count = kept,
                          .delays = delays,

@@ -6,11 +6,8 @@ enum { WORKING_VECTORS = 8 };
 
 bool local_needs_clock(const Scenario *scenario) {
     bool any = false;
-    FOR_EACH_GROUP(i, scenario) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
-        any |= plan->delay.in_flight ||
-               (plan->delay.takes_newest && latency_longest(&plan->compute) > scenario->tick);
-    }
+    FOR_EACH_GROUP(i, scenario)
+        any |= device_serves_by_clock(&scenario->evaluators[i], scenario->tick);
     return any;
 }
 

@@ -1,5 +1,7 @@
 #include "loop/age_law.h"
 
+#include <string.h>
+
 static const double LEAST_CHANCE = 1e-13;
 
 // State i is the age least + i.
@@ -160,4 +162,70 @@ DelayLaw age_law_of_each(Arena *arena, const ReplyAges *ages, int64_t first_requ
     if (pauses)
         add_pauses(arena, &law, count, chances);
     return law;
+}
+
+// Leaves out the states that the chain does not return to. Its start is not exact.
+static DelayLaw law_of_chain(Arena *arena, ReplyUse use, size_t count, int64_t *delays,
+                             double *transitions) {
+    size_t states = markov_keep_recurrent(arena, transitions, count, delays, NULL);
+    const double *chances = markov_stationary(arena, transitions, states);
+    return (DelayLaw){LAW_MARKOV, use, states, delays, chances, transitions, .initial = chances};
+}
+
+// State a <= last is a request that is closed at that age, and the next one that is given up. State
+// last + 1 + r is one that is not sent, as r more will not be.
+DelayLaw age_law_of_one_in_flight(Arena *arena, const ReplyAges *ages) {
+    const DelayRule *rule = ages->rule;
+    size_t last = (size_t)min_i64(ages->oldest, rule->hi), drawn = last + 2;
+    double given_up = 1 - ages->chance_seen(ages->link, (int64_t)last);
+    size_t longest = given_up > 0 ? (size_t)rule->hi : last, count = drawn + longest;
+    if (count > MAX_DELAY_STATES)
+        return (DelayLaw){0};
+    int64_t *delays = arena_new(arena, int64_t, count);
+    double *transitions = arena_doubles(arena, count * count), *draw = arena_doubles(arena, drawn);
+    for (size_t age = 0; age <= last; age++)
+        draw[age] = ages->chance_seen(ages->link, (int64_t)age) -
+                    (age ? ages->chance_seen(ages->link, (int64_t)age - 1) : 0);
+    draw[last + 1] = given_up;
+    for (size_t i = 0; i < count; i++) {
+        size_t unsent = i <= last ? i : i < drawn ? longest : i - drawn;
+        delays[i] = i <= last ? (int64_t)i : NO_REPLY;
+        if (unsent)
+            transitions[i * count + drawn + unsent - 1] = 1;
+        else
+            memcpy(transitions + i * count, draw, drawn * sizeof *draw);
+    }
+    return law_of_chain(arena, USE_EACH, count, delays, transitions);
+}
+
+// State 2 j + c has had j losses in a row, or more if j is the last, and the next reply meets the
+// link in its state c.
+DelayLaw age_law_of_bursts(Arena *arena, const ReplyAges *ages, const PacketLoss *loss) {
+    const DelayRule *rule = ages->rule;
+    const double lost[] = {loss->good, loss->bad}, moves[] = {loss->to_bad, loss->to_good};
+    size_t last = 1;
+    for (double runs[] = {1, 1};
+         !rule->use_each && last <= MAX_DELAY_STATES &&
+         ages->youngest + (int64_t)last <= rule->hi && runs[0] + runs[1] >= LEAST_CHANCE;
+         last++) {
+        double good = runs[0] * lost[0], bad = runs[1] * lost[1];
+        runs[0] = good * (1 - moves[0]) + bad * moves[1];
+        runs[1] = bad * (1 - moves[1]) + good * moves[0];
+    }
+    size_t count = 2 * last + 2;
+    if (count > MAX_DELAY_STATES)
+        return (DelayLaw){0};
+    int64_t *delays = arena_new(arena, int64_t, count);
+    double *transitions = arena_doubles(arena, count * count);
+    for (size_t i = 0; i < count; i++) {
+        size_t run = i / 2, link = i % 2, longer = 2 * min_size(run + 1, last);
+        int64_t age = ages->youngest + (int64_t)run;
+        delays[i] = (rule->use_each && run) || age > rule->hi ? NO_REPLY : age;
+        for (size_t next = 0; next < 2; next++) {
+            double chance = next == link ? 1 - moves[link] : moves[link];
+            transitions[i * count + next] = chance * (1 - lost[link]);
+            transitions[i * count + longer + next] = chance * lost[link];
+        }
+    }
+    return law_of_chain(arena, rule->use_each ? USE_EACH : USE_LATEST, count, delays, transitions);
 }

@@ -18,3 +18,9 @@ DelayLaw age_law_of_newest(Arena *arena, const ReplyAges *ages, int64_t first_re
 
 // Of the age at which each reply is used, if none holds another up.
 DelayLaw age_law_of_each(Arena *arena, const ReplyAges *ages, int64_t first_request);
+
+// With `each` and one request in flight: the next goes out once a step has seen the last.
+DelayLaw age_law_of_one_in_flight(Arena *arena, const ReplyAges *ages);
+
+// Of replies that all have the youngest age, and are lost in bursts.
+DelayLaw age_law_of_bursts(Arena *arena, const ReplyAges *ages, const PacketLoss *loss);

@@ -1,18 +1,10 @@
 #include "loop/delay_law.h"
 
 #include "loop/age_law.h"
-#include "loop/injector.h"
-
-// A wait that is less likely than this at a step is never met.
-static const double NEVER_MET = 1e-30;
-
-// An evaluator's injected latency, and the tick that turns it into steps.
-typedef struct {
-    const EvaluatorPlan *plan;
-    const Nanoseconds *table;
-    LatencyRange range;
-    Nanoseconds tick;
-} LinkModel;
+#include "loop/miniature.h"
+#include "loop/periodic_law.h"
+#include "loop/round_trip.h"
+#include "loop/timeline.h"
 
 static double *first_for_sure(Arena *arena, size_t states) {
     double *chances = arena_doubles(arena, states);
@@ -52,17 +44,28 @@ static DelayLaw other_law(const DelayRule *rule, const char *reason) {
                       .reason = reason};
 }
 
-static void make_cycle(Arena *arena, DelayLaw *law) {
-    size_t length = law->states;
-    double *transitions = arena_doubles(arena, length * length);
-    double *initial = arena_doubles(arena, length);
+DelayLaw delay_law_of_cycle(Arena *arena, const int64_t *delays, size_t length, bool use_each,
+                            int64_t first_request) {
+    if (length == 1)
+        return fixed_law(arena, *delays, first_request, true);
+    double *transitions = arena_doubles(arena, length * length),
+           *initial = arena_doubles(arena, length);
+    int64_t first_move = use_each ? first_request : 0;
     for (size_t i = 0; i < length; i++) {
         transitions[i * length + (i + 1) % length] = 1;
-        initial[i] = ((int64_t)i - law->first_move) % (int64_t)length == 0;
+        initial[i] = ((int64_t)i - first_move) % (int64_t)length == 0;
     }
-    law->kind = LAW_MARKOV;
-    law->transitions = transitions;
-    law->initial = initial;
+    return (DelayLaw){LAW_MARKOV,
+                      use_each ? USE_EACH : USE_LATEST,
+                      length,
+                      delays,
+                      equal_chances(arena, length),
+                      transitions,
+                      first_request,
+                      first_move,
+                      initial,
+                      true,
+                      .period = (int64_t)length};
 }
 
 static DelayLaw drawn_law(Arena *arena, const DelayRule *rule) {
@@ -76,14 +79,15 @@ static DelayLaw drawn_law(Arena *arena, const DelayRule *rule) {
         law.period = (int64_t)values->count;
         return law;
     }
+    if (delay_is_cycle(rule))
+        return delay_law_of_cycle(arena, values->delays, values->count, rule->use_each,
+                                  law.first_request);
     law.states = values ? values->count : (size_t)(rule->hi - rule->lo + 1);
     law.delays = values ? values->delays : count_from(arena, rule->lo, law.states);
-    law.chances = values && values->chances ? values->chances : equal_chances(arena, law.states);
+    law.chances = values ? values->chances : equal_chances(arena, law.states);
     law.initial = law.chances;
     law.transitions = values ? values->transitions : NULL;
     law.kind = law.transitions ? LAW_MARKOV : LAW_INDEPENDENT;
-    if (delay_is_cycle(rule))
-        make_cycle(arena, &law);
     return law;
 }
 
@@ -92,7 +96,7 @@ static int64_t gcd(int64_t a, int64_t b) {
 }
 
 // The period is lcm(length * interval, tick) / tick.
-static DelayLaw trace_law(Arena *arena, const LinkModel *link) {
+static DelayLaw trace_law(Arena *arena, const RoundTrip *link) {
     const Latency *latency = &link->plan->latency;
     Nanoseconds interval = latency->interval ? latency->interval : link->tick;
     int64_t unit = gcd(interval, link->tick), length = (int64_t)latency->trace_length;
@@ -106,17 +110,19 @@ static DelayLaw trace_law(Arena *arena, const LinkModel *link) {
     return law;
 }
 
-// The chance that a reply is seen by the step `age` after its request, if none is in its way.
-static double chance_seen(const void *context, int64_t age) {
-    const LinkModel *link = context;
-    const Latency *latency = &link->plan->latency;
-    return (1 - latency->loss.good) *
-           latency_chance_under(latency, link->table, (age + 1) * link->tick);
-}
-
 static double certain(const void *context, int64_t age) {
     (void)context, (void)age;
     return 1;
+}
+
+static DelayLaw unless_too_wide(Arena *arena, const EvaluatorPlan *plan, DelayLaw law) {
+    const DelayRule *rule = &plan->delay;
+    const char *cause = rule->every > 1                        ? "`every`"
+                        : rule->is_datagram || rule->in_flight ? "link"
+                                                               : "jitter";
+    return law.states ? law
+                      : other_law(rule, arena_print(arena, "%s's %s gives over %d different delays",
+                                                    plan->model.name, cause, MAX_DELAY_STATES));
 }
 
 static DelayLaw law_of_ages(Arena *arena, const EvaluatorPlan *plan, const ReplyAges *ages,
@@ -129,15 +135,8 @@ static DelayLaw law_of_ages(Arena *arena, const EvaluatorPlan *plan, const Reply
                                      plan->model.name));
     DelayLaw law = (rule->use_each && are_apart ? age_law_of_each
                                                 : age_law_of_newest)(arena, ages, first_request);
-    if (!law.states)
-        return other_law(rule, arena_print(arena, "%s's %s gives over %d different delays",
-                                           plan->model.name,
-                                           rule->every > 1     ? "`every`"
-                                           : rule->is_datagram ? "link"
-                                                               : "jitter",
-                                           MAX_DELAY_STATES));
     law.is_start_exact &= is_start_exact;
-    return law;
+    return unless_too_wide(arena, plan, law);
 }
 
 // Of a fixed delay with `every`.
@@ -147,86 +146,55 @@ static DelayLaw strided_law(Arena *arena, const EvaluatorPlan *plan) {
                        delay_first_request(rule), true);
 }
 
-// Why a reply's time depends on those before it in a way that no law here has, or NULL.
-static const char *why_dependent(Arena *arena, const EvaluatorPlan *plan) {
-    const Latency *latency = &plan->latency;
-    const char *cause = latency_takes_time(&plan->compute) ? "evaluations take time"
-                        : plan->delay.in_flight            ? "requests wait for its replies"
-                        : latency->rate > 0                ? "replies queue for the link's rate"
-                                                           : NULL;
-    return cause ? arena_print(arena, "%s's %s", plan->model.name, cause) : NULL;
+static DelayLaw one_in_flight_law(Arena *arena, const RoundTrip *trip, const ReplyAges *ages) {
+    const EvaluatorPlan *plan = trip->plan;
+    const DelayRule *rule = &plan->delay;
+    // A request that was given up may still be in the way of the next.
+    bool may_block = ages->oldest > rule->hi && (!rule->is_datagram || trip->compute.most);
+    bool is_cycle = latency_is_steady(&plan->latency) && latency_is_steady(&plan->compute);
+    if (!rule->use_each || rule->lo || may_block || is_cycle)
+        return other_law(
+            rule, arena_print(arena, "%s's requests wait for its replies", plan->model.name));
+    return unless_too_wide(arena, plan, age_law_of_one_in_flight(arena, ages));
 }
 
 // Of a loop that keeps its tick. Requests -lo to 0 go out together, so their replies are later
 // than the law has them, unless `latest` passes them over.
-static DelayLaw clock_law(Arena *arena, const LinkModel *link, bool starts_on_time) {
-    const EvaluatorPlan *plan = link->plan;
+static DelayLaw clock_law(Arena *arena, const RoundTrip *trip, bool starts_on_time) {
+    const EvaluatorPlan *plan = trip->plan;
     const DelayRule *rule = &plan->delay;
     const Latency *latency = &plan->latency;
-    int64_t fastest = link->range.least / link->tick, slowest = link->range.most / link->tick;
-    ReplyAges ages = {rule, max_i64(fastest, rule->lo), max_i64(slowest, rule->lo), chance_seen,
-                      link};
+    const char *entangled = round_trip_why_entangled(arena, trip);
+    int64_t fastest = (trip->latency.least + trip->compute.least) / trip->tick;
+    int64_t slowest = (trip->latency.most + trip->compute.most) / trip->tick;
+    ReplyAges ages = {rule, max_i64(fastest, rule->lo), max_i64(slowest, rule->lo),
+                      round_trip_chance_seen, trip};
     int64_t first_request = -delay_round_down(rule, ages.youngest - fastest);
-    bool loses = packet_loss_happens(&latency->loss), is_plain = !loses && rule->every <= 1;
+    bool sends_all = rule->every <= 1 && !rule->in_flight,
+         is_plain = sends_all && !packet_loss_happens(&latency->loss);
+    bool is_steady = ages.youngest == ages.oldest && !latency->trace_lost;
     bool has_backlog = rule->lo && slowest && (rule->use_each || fastest < slowest || !is_plain);
     // A request that is passed over still moves an evaluator's chain on.
     has_backlog |= first_request > delay_first_request(rule) && plan->model.problem->state_size;
-    if (why_dependent(arena, plan))
-        return other_law(rule, why_dependent(arena, plan));
+    if (entangled)
+        return other_law(rule, entangled);
     if (ages.youngest > rule->hi)
         return other_law(rule,
                          arena_print(arena, "%s's replies all come too late", plan->model.name));
-    if (ages.youngest == ages.oldest && is_plain && !latency->trace_lost)
+    if (is_steady && is_plain)
         return fixed_law(arena, ages.oldest, first_request, starts_on_time && !has_backlog);
+    if (is_steady && sends_all && latency->loss.to_bad > 0)
+        return unless_too_wide(arena, plan, age_law_of_bursts(arena, &ages, &latency->loss));
     if (latency->trace && is_plain && !(rule->use_each && rule->is_datagram))
-        return trace_law(arena, link);
+        return trace_law(arena, trip);
     if (latency->trace || (latency->jitter && latency->correlation > 0) || latency->loss.to_bad > 0)
         return other_law(rule, arena_print(arena, "%s's %s is correlated", plan->model.name,
                                            latency->trace             ? "trace"
                                            : latency->loss.to_bad > 0 ? "loss"
                                                                       : "jitter"));
+    if (rule->in_flight)
+        return one_in_flight_law(arena, trip, &ages);
     return law_of_ages(arena, plan, &ages, first_request, starts_on_time && !has_backlog);
-}
-
-// Whether the reply to a request `age` steps back, and every one that could overtake it, may be
-// missing when its step falls due. One that comes just then holds nothing up, but is too late to be
-// seen by a delay that follows the clock.
-static bool may_be_late(const LinkModel *link, int64_t age) {
-    const EvaluatorPlan *plan = link->plan;
-    const PacketLoss *loss = &plan->latency.loss;
-    int64_t slack = age - (link->range.most - !delay_follows_clock(&plan->delay)) / link->tick;
-    if (plan->delay.skips_late)
-        return false;
-    if (slack < 0 || (plan->latency.trace_lost && plan->delay.is_datagram))
-        return true;
-    double after_good = loss->good + loss->to_bad * (loss->bad - loss->good);
-    double after_bad = loss->bad + loss->to_good * (loss->good - loss->bad);
-    int64_t tries = slack / delay_stride(&plan->delay);
-    return packet_loss_happens(loss) && pow(fmax(after_good, after_bad), (double)tries) > NEVER_MET;
-}
-
-// A step that waits sends its requests late, which changes every delay that follows the clock.
-static const char *why_it_waits(Arena *arena, const LinkModel *link) {
-    const EvaluatorPlan *plan = link->plan;
-    if (latency_needs_packets(plan))
-        return arena_print(arena, "%s's latency has \"%s\", which acts on real packets",
-                           plan->model.name, latency_needs_packets(plan));
-    if (may_be_late(link, delay_follows_clock(&plan->delay) ? plan->delay.hi : plan->delay.lo))
-        return arena_print(arena, "%s's latency can outlast its delay, so the loop waits",
-                           plan->model.name);
-    return plan->delay.skips_late ? NULL : why_dependent(arena, plan);
-}
-
-// A wait for a request before 0 only moves the clock on.
-static bool may_start_late(const LinkModel *link) {
-    const DelayRule *rule = &link->plan->delay;
-    return delay_first_request(rule) < 0 &&
-           may_be_late(link, delay_follows_clock(rule) ? rule->hi - rule->lo : 0);
-}
-
-static LinkModel link_of(const Scenario *scenario, size_t i, const Nanoseconds *table) {
-    const EvaluatorPlan *plan = &scenario->evaluators[i];
-    return (LinkModel){plan, table, latency_range(&plan->latency, table), scenario->tick};
 }
 
 bool delay_laws_keep_tick(const Scenario *scenario, const Nanoseconds *const *tables) {
@@ -235,34 +203,52 @@ bool delay_laws_keep_tick(const Scenario *scenario, const Nanoseconds *const *ta
     Arena scratch = {0};
     bool all = true;
     FOR_EACH_GROUP(i, scenario) {
-        LinkModel link = link_of(scenario, i, tables[i]);
-        const EvaluatorPlan *plan = link.plan;
-        all &= !why_it_waits(&scratch, &link) && !may_start_late(&link) &&
-               !latency_takes_time(&plan->compute) && !plan->delay.in_flight &&
+        RoundTrip trip = round_trip_of(scenario, i, tables);
+        const EvaluatorPlan *plan = trip.plan;
+        all &= !round_trip_why_waits(&scratch, &trip) && !round_trip_may_start_late(&trip) &&
+               !trip.compute.most && !plan->delay.in_flight &&
                (plan->delay.skips_late || !plan->latency.outage_count);
     }
     arena_free(&scratch);
     return all;
 }
 
-const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
-    size_t count = scenario->evaluator_count;
-    LinkModel *links = arena_new(arena, LinkModel, count);
-    const char *waits = NULL;
-    bool starts_on_time = true, follows_clock = scenario_follows_clock(scenario);
-    for (size_t i = 0; follows_clock && i < count; i += scenario->evaluators[i].model.count) {
-        const Latency *latency = &scenario->evaluators[i].latency;
-        links[i] = link_of(scenario, i, injector_table(arena, latency));
-        waits = waits ? waits : why_it_waits(arena, &links[i]);
-        starts_on_time &= !may_start_late(&links[i]) && !latency->outage_count;
+// Where nothing is random, the rule itself tells. Evaluators that have no say in each other's
+// delays are played alone, which keeps the period short.
+static void find_cycles(Arena *arena, const Scenario *groups, bool is_coupled, DelayLaw *laws) {
+    size_t size = is_coupled ? groups->evaluator_count : 1;
+    for (size_t first = 0; first < groups->evaluator_count; first += size) {
+        Scenario part = {.tick = groups->tick,
+                         .evaluator_count = size,
+                         .evaluators = groups->evaluators + first};
+        bool is_wanted = false, is_playable = !timeline_differs_by_lane(&part);
+        for (size_t i = 0; i < size; i++) {
+            is_wanted |= laws[first + i].kind == LAW_OTHER;
+            is_playable &= part.evaluators[i].delay.kind != DELAY_DRAWN &&
+                           !latency_needs_packets(&part.evaluators[i]);
+        }
+        if (is_wanted && is_playable)
+            periodic_laws_find(arena, &part, laws + first);
     }
-    DelayLaw *laws = arena_new(arena, DelayLaw, count);
+}
+
+// For one copy of each group, and no outages.
+static DelayLaw *laws_of_groups(Arena *arena, Arena *scratch, const Scenario *groups) {
+    size_t count = groups->evaluator_count;
+    bool starts_on_time = true, follows_clock = scenario_follows_clock(groups);
+    const Nanoseconds *const *tables = follows_clock ? injector_tables(scratch, groups) : NULL;
+    RoundTrip *trips = arena_new(scratch, RoundTrip, count);
+    const char *waits = NULL;
+    for (size_t i = 0; follows_clock && i < count; i++) {
+        trips[i] = round_trip_of(groups, i, tables);
+        waits = waits ? waits : round_trip_why_waits(arena, &trips[i]);
+        starts_on_time &= !round_trip_may_start_late(&trips[i]);
+    }
+    DelayLaw *laws = arena_new(scratch, DelayLaw, count);
     for (size_t i = 0; i < count; i++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        const EvaluatorPlan *plan = &groups->evaluators[i];
         const DelayRule *rule = &plan->delay;
-        if (plan->model.copy)
-            laws[i] = laws[i - 1];
-        else if (delay_is_fixed(rule))
+        if (delay_is_fixed(rule))
             laws[i] = fixed_law(arena, rule->hi, -rule->hi, true);
         else if (rule->kind == DELAY_DRAWN)
             laws[i] = rule->every > 1 ? other_law(rule, "a drawn delay has `every`")
@@ -270,8 +256,25 @@ const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
         else if (!delay_follows_clock(rule))
             laws[i] = strided_law(arena, plan);
         else
-            laws[i] = waits ? other_law(rule, waits) : clock_law(arena, &links[i], starts_on_time);
+            laws[i] = waits ? other_law(rule, waits) : clock_law(arena, &trips[i], starts_on_time);
         laws[i].is_coupled = waits && delay_follows_clock(rule);
     }
+    if (follows_clock)
+        find_cycles(arena, groups, waits || !starts_on_time, laws);
+    return laws;
+}
+
+const DelayLaw *delay_laws(Arena *arena, const Scenario *scenario) {
+    Arena scratch = {0};
+    Scenario groups = miniature_make(&scratch, scenario, NULL, 0).scenario;
+    bool has_outages = scenario_drop_outages(&scratch, &groups);
+    const DelayLaw *law = laws_of_groups(arena, &scratch, &groups);
+    DelayLaw *laws = arena_new(arena, DelayLaw, scenario->evaluator_count);
+    for (size_t i = 0; i < scenario->evaluator_count; i++) {
+        const EvaluatorPlan *plan = &scenario->evaluators[i];
+        laws[i] = plan->model.copy ? laws[i - 1] : *law++;
+        laws[i].is_start_exact &= !(has_outages && delay_follows_clock(&plan->delay));
+    }
+    arena_free(&scratch);
     return laws;
 }

@@ -33,10 +33,15 @@ typedef struct {
     const double *initial;
     bool is_start_exact; // if not, the law holds only once the first replies are in
 
-    int64_t period; // of a trace, in steps
+    int64_t period; // of a trace or a cycle, in steps
     const char *reason;
     bool is_coupled; // the loop may wait, so this delay depends on every other evaluator's
 } DelayLaw;
+
+// delays[time % length] is that of step `time`, or with `each` of that request. One is a fixed
+// delay.
+DelayLaw delay_law_of_cycle(Arena *arena, const int64_t *delays, size_t length, bool use_each,
+                            int64_t first_request);
 
 // One law for each evaluator. They are independent of each other, unless all that follow the clock
 // are LAW_OTHER. But cycles keep in phase, so take their joint law from `initial`. Ages that have

@@ -15,6 +15,16 @@ typedef struct {
 Device device_open(Arena *arena, const EvaluatorPlan *plan, const Nanoseconds *table,
                    Nanoseconds tick, Paths path);
 
+// Whether which of its requests are evaluated hangs on timing.
+static inline bool device_serves_by_clock(const EvaluatorPlan *plan, Nanoseconds tick) {
+    return plan->delay.in_flight ||
+           (plan->delay.takes_newest && latency_longest(&plan->compute) > tick);
+}
+
+static inline bool device_serves_all(const EvaluatorPlan *plan, Nanoseconds tick) {
+    return plan->delay.every <= 1 && !device_serves_by_clock(plan, tick);
+}
+
 // Whether a request that comes at `now` is evaluated only if no newer one comes up to `free_at`.
 static inline bool device_defers(const Device *device, Nanoseconds now) {
     return device->takes_newest && device->free_at > now;

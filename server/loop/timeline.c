@@ -28,6 +28,15 @@ bool timeline_differs_by_lane(const Scenario *scenario) {
     return any;
 }
 
+double timeline_clock_cost(const Scenario *scenario) {
+    enum { CLOCK_COST = 60 };
+    Arena scratch = {0};
+    bool has_clocks = scenario_follows_clock(scenario) &&
+                      !delay_laws_keep_tick(scenario, injector_tables(&scratch, scenario));
+    arena_free(&scratch);
+    return has_clocks && timeline_differs_by_lane(scenario) ? CLOCK_COST : 0;
+}
+
 double timeline_bytes(const Scenario *scenario, const Nanoseconds *const *tables) {
     enum { BESIDE_THE_RINGS = 8192 };
     bool has_clocks = !delay_laws_keep_tick(scenario, tables);
@@ -142,6 +151,15 @@ void timeline_step(Timeline *timeline) {
             arrivals_pick(source->arrivals, timeline->n, picks);
     }
     timeline->n++;
+}
+
+bool timeline_served(const Timeline *timeline, size_t evaluator, size_t lane) {
+    const VirtualClock *clock =
+        timeline->clocks ? &timeline->clocks[timeline->by_lane ? lane : 0] : NULL;
+    size_t i = evaluator - timeline->first_timed;
+    return clock && i < clock->scheduler->count
+               ? clock->evaluators[i].served == timeline->n - 1
+               : delay_sends(&timeline->scenario->evaluators[evaluator].delay, timeline->n - 1);
 }
 
 void timeline_copy_lane(Timeline *timeline, size_t from, size_t to) {

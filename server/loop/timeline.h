@@ -30,6 +30,9 @@ typedef struct {
 
 bool timeline_differs_by_lane(const Scenario *scenario);
 
+// About how many nanoseconds a step takes for each evaluator and lane, if lanes have clocks; or 0.
+double timeline_clock_cost(const Scenario *scenario);
+
 // The most memory that it takes for each lane.
 double timeline_bytes(const Scenario *scenario, const Nanoseconds *const *tables);
 
@@ -50,6 +53,9 @@ void timeline_copy_lane(Timeline *timeline, size_t from, size_t to);
 // Adds what became of a lane's requests to counts[each group's first], but for `used` and `reused`,
 // which its picks tell.
 void timeline_count(const Timeline *timeline, size_t lane, ReplyCounts *counts);
+
+// Whether the request that went out before the last step is evaluated. The step has decided that.
+bool timeline_served(const Timeline *timeline, size_t evaluator, size_t lane);
 
 static inline Pick timeline_pick(const Timeline *timeline, size_t evaluator, size_t lane) {
     return timeline->picks[evaluator * timeline->lanes + (timeline->by_lane ? lane : 0)];

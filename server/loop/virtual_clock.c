@@ -11,7 +11,7 @@ VirtualClock virtual_clock_open(Arena *arena, const Scenario *scenario, size_t f
         const EvaluatorPlan *plan = &scenario->evaluators[i];
         clock.evaluators[i - first] = (VirtualEvaluator){
             device_open(arena, plan, tables[scenario->evaluator_count + i], scenario->tick, path),
-            .link = injector_open(arena, plan, tables[i], path)};
+            .link = injector_open(arena, plan, tables[i], path), .served = INT64_MIN};
     }
     return clock;
 }
@@ -36,6 +36,7 @@ static void serve(VirtualClock *clock, size_t i) {
     const RequestQueue *queue = &clock->scheduler->queues[i];
     Request *request = newest_of(queue);
     clock->evaluators[i].has_deferred = false;
+    clock->evaluators[i].served = request->k;
     device_take(&clock->evaluators[i].device, request);
     if (clock->evaluate)
         clock->evaluate(clock->context, i, request, queue_reply(queue, queue->count - 1));

@@ -12,6 +12,7 @@ typedef struct {
     Device device;
     Injector link;
     bool has_deferred; // the newest request waits for the device
+    int64_t served;    // the last request that was
 } VirtualEvaluator;
 
 typedef struct {

@@ -40,7 +40,9 @@ static double play(Arena *arena, const Delays *delays, Count *counts) {
     bool is_coupled = false;
     FOR_EACH_GROUP(i, &delays->scenario)
         is_coupled |= delays->laws[i].is_coupled;
-    const Scenario *scenario = is_coupled ? &delays->scenario : &each.scenario;
+    Scenario *scenario =
+        arena_copy(arena, is_coupled ? &delays->scenario : &each.scenario, sizeof *scenario);
+    scenario_drop_outages(arena, scenario);
     int64_t lead_in = delays_reach(delays) + 1, period = min_i64(delays_period(delays), MAX_STEPS);
     bool is_small = lead_in <= LONGEST_IN_LANES && scenario->evaluator_count <= MAX_IN_LANES;
     size_t lanes = delays_are_random(delays) && is_small ? LANE_MULTIPLE : 1;
@@ -48,7 +50,7 @@ static double play(Arena *arena, const Delays *delays, Count *counts) {
     Timeline timeline =
         timeline_open(arena, scenario, injector_tables(arena, scenario), (Paths){.lanes = lanes});
     FOR_EACH_GROUP(i, &delays->scenario) {
-        int64_t span = delays->scenario.evaluators[i].delay.hi + 1;
+        int64_t span = delay_reach(&delays->scenario.evaluators[i].delay) + 1;
         if (delays->laws[i].kind != LAW_FIXED)
             counts[i] = (Count){histogram_open(arena), .span = span,
                                 .seen = arena_new(arena, int64_t, (size_t)span * lanes)};
@@ -125,6 +127,11 @@ static const char *assumption_of(Arena *arena, const EvaluatorPlan *plan, Nanose
         return rule->values
                    ? "the mean of its values"
                    : arena_print(arena, "the mean of %" PRId64 " to %" PRId64, rule->lo, rule->hi);
+    if (!device_serves_all(plan, tick) || rule->skips_late ||
+        packet_loss_happens(&plan->latency.loss))
+        return "the mean of its replies, with a new one at every step";
+    if (latency_takes_time(&plan->compute) || plan->latency.rate > 0 || rule->is_datagram)
+        return "the mean that its round trips give";
     if (!latency_is_steady(&plan->latency))
         return "the mean that its injected latency gives, with replies in order";
     return delay == plan->latency.delay / tick ? "its injected latency in ticks, on an instant link"

@@ -2,6 +2,7 @@
 
 #include "loop/iterate.h"
 #include "loop/start.h"
+#include "loop/timeline.h"
 #include "model/lanes.h"
 #include "stability/tails.h"
 #include "stability/tangent_system.h"
@@ -11,13 +12,15 @@ static const double TIME_CONSTANTS_TO_SETTLE = 6, PRECISION = 0.01, REPLICA_COST
 static const uint64_t SEED = 0x70726564696374;
 
 static double path_cost(const Linearisation *linearisation, const Scenario *scenario) {
-    double p = (double)scenario->problem->dimension, step = p;
+    double p = (double)scenario->problem->dimension, step = p,
+           clock = timeline_clock_cost(scenario);
     const LinearGroup *group = linearisation->groups;
     FOR_EACH_GROUP(i, scenario) {
         const EvaluatorPlan *plan = &scenario->evaluators[i];
-        step += (double)plan->model.count *
-                (2 * p + linearisation_reply_cost(linearisation, group++) +
-                 (plan->gain.columns ? p * p / 4 : 0) + (delay_is_fixed(&plan->delay) ? 0 : 8));
+        step +=
+            (double)plan->model.count *
+            (2 * p + linearisation_reply_cost(linearisation, group++) +
+             (plan->gain.columns ? p * p / 4 : 0) + (delay_is_fixed(&plan->delay) ? 0 : 8) + clock);
     }
     return step * (double)(scenario->steps + iterate_reach(scenario));
 }
@@ -156,6 +159,7 @@ MeanSquareFigure estimate_floor(const Judge *judge, const LocalVerdict *local, d
     Arena arena = {0};
     Scenario scenario = judge->delays.scenario;
     scenario.averages = false;
+    scenario_drop_outages(&arena, &scenario);
     double settling = fmax(TIME_CONSTANTS_TO_SETTLE / fabs(local->rates.mean_square.value),
                            DELAYS_TO_SETTLE * (double)(iterate_reach(&scenario) + 1));
     scenario.start.vector =

@@ -63,7 +63,7 @@ static void follow(Arena *arena, const Judge *judge, Path *path, ErrorStats *err
     const DelayProfile *profiles = NULL;
     answer(path, 0);
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
-        for (int64_t k = -scenario->evaluators[i].delay.hi; k < 0; k++)
+        for (int64_t k = -iterate_reach_of(&scenario->evaluators[i]); k < 0; k++)
             memcpy(iterate_reply(iterate, i, k), iterate_reply(iterate, i, 0), p * sizeof(double));
         size_t first = path->each.originals[i];
         if (judge->scenario->evaluators[first].model.count > 1 &&

@@ -2,6 +2,7 @@
 
 #include "formula/weight.h"
 #include "loop/delay_profile.h"
+#include "loop/iterate.h"
 #include "loop/miniature.h"
 #include "loop/timeline.h"
 
@@ -30,7 +31,8 @@ static bool is_unplayed_trace(const Delays *delays, size_t i) {
 Delays delays_of_scenario(Arena *arena, const Scenario *scenario) {
     DelayLaw *laws = (DelayLaw *)delay_laws(arena, scenario);
     Delays delays = {*scenario, laws, delay_shares(arena, scenario),
-                     .series = arena_new(arena, PickSeries, scenario->evaluator_count)};
+                     .series = arena_new(arena, PickSeries, scenario->evaluator_count),
+                     .clock_cost = timeline_clock_cost(scenario)};
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (is_unplayed_trace(&delays, i) && scenario->evaluators[i].model.count > 1) {
             laws[i].kind = LAW_OTHER;
@@ -43,7 +45,8 @@ Delays delays_of_scenario(Arena *arena, const Scenario *scenario) {
 
 static void hold(EvaluatorPlan *plan, int64_t delay) {
     plan->delay = delay_bounded(&plan->delay, delay, delay);
-    plan->latency = (Latency){0};
+    plan->delay.every = 0;
+    plan->latency = plan->compute = (Latency){0};
 }
 
 Delays delays_held(Arena *arena, const Scenario *scenario, const int64_t *delays) {
@@ -181,10 +184,9 @@ int64_t delays_period(const Delays *delays) {
     int64_t period = 0;
     FOR_EACH_GROUP(i, &delays->scenario) {
         const DelayRule *rule = &delays->scenario.evaluators[i].delay;
-        if (delays->laws[i].kind == LAW_TRACE)
-            period = common_period(period, delays->laws[i].period);
-        else if (delay_is_cycle(rule) && !delays->period)
-            period = common_period(period, (int64_t)rule->values->count);
+        const DelayLaw *law = &delays->laws[i];
+        if (law->period && (law->kind == LAW_TRACE || !delays->period))
+            period = common_period(period, law->period);
         if (rule->every > 1 && !delays->period)
             period = common_period(period, rule->every);
     }
@@ -203,6 +205,7 @@ bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
         !effort_spend(effort, TIMELINE_STEP_COST * (double)(lead_in + period)))
         return false;
     Miniature each = miniature_make(arena, scenario, NULL, 0); // only lone evaluators repeat
+    scenario_drop_outages(arena, &each.scenario);
     Timeline timeline = timeline_open(arena, &each.scenario, injector_tables(arena, &each.scenario),
                                       (Paths){.lanes = 1});
     PickLog *logs = arena_new(arena, PickLog, scenario->evaluator_count);
@@ -256,7 +259,7 @@ bool delays_have_states(const Delays *delays) {
 
 int64_t delays_longest(const Delays *delays, size_t evaluator) {
     const DelayLaw *law = &delays->laws[evaluator];
-    int64_t longest = law->states ? 0 : delays->scenario.evaluators[evaluator].delay.hi;
+    int64_t longest = law->states ? 0 : iterate_reach_of(&delays->scenario.evaluators[evaluator]);
     for (size_t state = 0; state < law->states; state++)
         longest = max_i64(longest, law->delays[state]);
     return longest;

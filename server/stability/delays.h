@@ -30,6 +30,7 @@ typedef struct {
     // be alike. What that leaves out vanishes as the copies grow many.
     bool has_large_fleets;
 
+    double clock_cost;  // as from timeline_clock_cost
     const char *reason; // why nothing can be said of them, or NULL
 } Delays;
 

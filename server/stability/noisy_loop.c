@@ -3,6 +3,7 @@
 #include "analysis/dense.h"
 #include "analysis/real_matrix.h"
 #include "formula/weight.h"
+#include "loop/device.h"
 #include "loop/start.h"
 #include "stability/deviations.h"
 
@@ -268,6 +269,12 @@ static const char *find_parts(Arena *arena, const Linearisation *linearisation,
             return "noise that is both relative and correlated has no exact second moments";
         if (group->own.memory == NOISE_COLOURED && own_noise_matters(group, is_homogeneous))
             return group->own.reason;
+        bool remembers =
+            (group->own.memory != NOISE_WHITE && own_noise_matters(group, is_homogeneous)) ||
+            (noise_state_size(&group->added) && !is_homogeneous);
+        if (remembers && !device_serves_all(&linearisation->scenario->evaluators[group->first],
+                                            delays->scenario.tick))
+            return "noise moves on only with the requests that are evaluated";
         if (can_merge(group, delays, is_homogeneous))
             parts->items[parts->count++] = group;
         else if (!can_separate(linearisation, group, &delays->laws[group->first], is_homogeneous))

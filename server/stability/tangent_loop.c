@@ -114,8 +114,8 @@ static void add_played(const TangentLoop *loop, const Delays *delays, const Line
     double p = (double)group->gain.size, played = (double)tangent_loop_played(loop, delays, group);
     bool is_timed =
         delays->laws[group->first].kind != LAW_FIXED && !delays->series[group->first].count;
-    double lane =
-        apply_cost(&group->gain) + apply_cost(&group->jacobian) + (is_timed ? 6 + 2 * p : 0);
+    double lane = apply_cost(&group->gain) + apply_cost(&group->jacobian) +
+                  (is_timed ? 6 + 2 * p + delays->clock_cost : 0);
     if (tangent_loop_has_own_noise(loop, group))
         lane += 10 + 4 * p + 2 * linearisation_reply_cost(loop->linearisation, group);
     if (loop->noise != TANGENT_QUIET &&
@@ -167,10 +167,11 @@ double tangent_loop_bytes(const TangentLoop *loop, const Delays *delays, Tangent
     double p = (double)tangent_loop_dimension(loop), vectors = 12, numbers = 0, shared = 0;
     FOR_EACH_LINEAR_GROUP(group, loop->linearisation) {
         const DelayRule *rule = &delays->scenario.evaluators[group->first].delay;
-        double span = (double)rule->hi + 1,
+        double span = (double)delay_reach(rule) + 1,
                played = (double)tangent_loop_played(loop, delays, group);
         vectors += span * (played + is_cut(loop, delays, group));
-        numbers += rule->use_each ? 4 * span * played : 0;
+        numbers += (rule->use_each ? 4 * span * played : 0) +
+                   (delays->clock_cost > 0 ? (10 * span + 1000) * played : 0);
         shared += group->jacobians && delays->series[group->first].count ? span * p * p : 0;
     }
     return sizeof(double) *

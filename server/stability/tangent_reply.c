@@ -87,14 +87,58 @@ TangentReply tangent_reply_open(Arena *arena, const TangentLoop *loop, const Lin
     return source;
 }
 
-static void differ(const TangentReply *source, const TangentRequest *request, int64_t k,
-                   double *reply) {
-    size_t lanes = request->lanes, width = request->dimension * lanes;
+enum { STATES = 3 };
+
+// Returns the rows of states[which].
+static size_t state_of(const TangentReply *source, size_t which, double **state) {
+    const Evaluator *evaluator = which ? source->nudged : source->still;
+    *state = which == 2 ? source->added.last : evaluator ? evaluator->state : NULL;
+    return !*state      ? 0
+           : which == 2 ? source->added.noise.size
+                        : evaluator_state_size(evaluator->model);
+}
+
+static size_t rows_of_states(const TangentReply *source) {
+    size_t rows = 0;
+    for (size_t which = 0; which < STATES; which++)
+        rows += state_of(source, which, &(double *){NULL});
+    return rows;
+}
+
+void tangent_reply_keep_states(Arena *arena, TangentReply *source, size_t lanes) {
+    source->before =
+        rows_of_states(source) ? arena_doubles(arena, rows_of_states(source) * lanes) : NULL;
+}
+
+static void keep_states(const TangentReply *source, size_t lanes) {
+    double *before = source->before, *state;
+    for (size_t which = 0; before && which < STATES; which++)
+        for (size_t at = 0, size = state_of(source, which, &state) * lanes; at < size; at++)
+            *before++ = state[at];
+}
+
+void tangent_reply_take_back(const TangentReply *source, size_t lanes, size_t lane) {
+    double *before = source->before, *state;
+    for (size_t which = 0; which < STATES; which++) {
+        size_t rows = state_of(source, which, &state);
+        COPY_BETWEEN(state, lane, before, lane, rows, lanes);
+        before += rows * lanes;
+    }
+}
+
+static void rescale_state(const TangentReply *source, const TangentRequest *request) {
+    size_t lanes = request->lanes;
     const double *still = source->still->state;
-    double *nudged = source->nudged->state, *centred = request->work;
+    double *nudged = source->nudged->state;
     for (size_t row = 0; row < source->still->problem->state_size * lanes; row += lanes)
         for (size_t lane = 0, at = row; lane < lanes; lane++, at++)
             nudged[at] = still[at] + (nudged[at] - still[at]) * request->rescales[lane];
+}
+
+static void differ(const TangentReply *source, const TangentRequest *request, int64_t k,
+                   double *reply) {
+    size_t lanes = request->lanes, width = request->dimension * lanes;
+    double *centred = request->work;
     evaluator_answer(source->still, k, request->centre, centred, &(Failure){0});
     evaluator_answer(source->nudged, k, request->point, reply, &(Failure){0});
     for (size_t row = 0; row < width; row += lanes)
@@ -108,6 +152,9 @@ void tangent_reply_answer(TangentReply *source, const TangentRequest *request, i
                           double *reply) {
     size_t p = request->dimension, lanes = request->lanes;
     bool is_first = k == source->first_request;
+    if (source->still)
+        rescale_state(source, request);
+    keep_states(source, lanes);
     if (source->still)
         differ(source, request, k, reply);
     else
@@ -124,11 +171,11 @@ void tangent_reply_answer(TangentReply *source, const TangentRequest *request, i
 }
 
 void tangent_reply_copy_lane(const TangentReply *source, size_t lanes, size_t from, size_t to) {
-    size_t state = source->still ? evaluator_state_size(source->still->model) : 0;
-    if (state) {
-        COPY_LANE(source->still->state, state, lanes, from, to);
-        COPY_LANE(source->nudged->state, state, lanes, from, to);
+    for (size_t which = 0; which < STATES; which++) {
+        double *state;
+        size_t rows = state_of(source, which, &state);
+        COPY_LANE(state, rows, lanes, from, to);
     }
-    if (source->added.last)
-        COPY_LANE(source->added.last, source->added.noise.size, lanes, from, to);
+    if (source->before)
+        COPY_LANE(source->before, rows_of_states(source), lanes, from, to);
 }

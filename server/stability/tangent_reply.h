@@ -28,6 +28,7 @@ typedef struct {
     NoiseSource added;         // with a size of 0 for none
     bool follows_theta;        // relative noise grows with theta, and not with the error
     Matrix sensitivity;        // a square root of it
+    double *before;            // the three states before the last request, if it may be taken back
 } TangentReply;
 
 TangentReply tangent_reply_open(Arena *arena, const TangentLoop *loop, const LinearGroup *group,
@@ -36,5 +37,11 @@ TangentReply tangent_reply_open(Arena *arena, const TangentLoop *loop, const Lin
 // reply is [dimension][lanes].
 void tangent_reply_answer(TangentReply *source, const TangentRequest *request, int64_t k,
                           double *reply);
+
+// Lets tangent_reply_take_back be called, if that would change anything.
+void tangent_reply_keep_states(Arena *arena, TangentReply *source, size_t lanes);
+
+// Undoes what the last request did to a lane's state, since it was not evaluated after all.
+void tangent_reply_take_back(const TangentReply *source, size_t lanes, size_t lane);
 
 void tangent_reply_copy_lane(const TangentReply *source, size_t lanes, size_t from, size_t to);

@@ -101,7 +101,9 @@ static void subtract_played(Arena *arena, const TangentSystem *system, const Rep
 
 // A bound that the delay never nears would only make the rings long.
 static void fit_bound(DelayRule *rule, const Delays *delays, size_t i) {
-    if (delay_follows_clock(rule) && !rule->is_datagram && delays->laws[i].states)
+    if (delay_follows_clock(rule) && !rule->is_datagram && !rule->in_flight &&
+        !delays->laws[i].is_coupled &&
+        !latency_takes_time(&delays->scenario.evaluators[i].compute) && delays->laws[i].states)
         rule->hi = min_i64(rule->hi, delays_longest(delays, i) + rule->lo + 1);
 }
 
@@ -138,6 +140,8 @@ static void open_groups(Arena *arena, const TangentSystem *system, Replica *repl
                                                      replica->played.originals[i] - group->first,
                                                      paths, delay_first_request(&plans[i].delay));
             fit_bound(&plans[i].delay, delays, group->first);
+            if (!device_serves_all(&plans[i], delays->scenario.tick))
+                tangent_reply_keep_states(arena, &replica->replies[i], paths.lanes);
             replica->is_centred[i] = system->sums[g];
         }
         if (count == group->count)
@@ -200,6 +204,7 @@ static void open_replica(Arena *arena, const TangentSystem *system, Replica *rep
                          .update = arena_doubles(arena, p * lanes),
                          .total = arena_doubles(arena, p * lanes),
                          .used = arena_doubles(arena, p * lanes)};
+    scenario_drop_outages(arena, &replica->played.scenario);
     open_groups(arena, system, replica, paths, draw);
     const Scenario *scenario = &replica->played.scenario;
     int64_t history = 0, opening = 0;
@@ -281,6 +286,10 @@ static const Pick *pick(const TangentSystem *system, Replica *replica) {
     const Timeline *timeline = &replica->timeline;
     size_t lanes = timeline->by_lane ? system->shape.lanes : 1;
     timeline_step(&replica->timeline);
+    for (size_t i = 0; i < replica->iterate.evaluator_count; i++)
+        for (size_t lane = 0; replica->replies[i].before && lane < system->shape.lanes; lane++)
+            if (!timeline_served(timeline, i, lane))
+                tangent_reply_take_back(&replica->replies[i], system->shape.lanes, lane);
     if (!system->delays.period)
         return timeline->picks;
     for (size_t i = 0; i < replica->iterate.evaluator_count; i++) {

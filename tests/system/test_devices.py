@@ -1,4 +1,5 @@
 """Slow evaluators, outages, loss and datagrams, in predict and simulate."""
+import numpy as np
 import pytest
 
 from harness import sets
@@ -54,6 +55,20 @@ def test_a_slow_evaluator_takes_the_newest_request_or_builds_a_queue(lab):
     assert newest["skipped"] == pytest.approx(750, abs=2) and newest["dropped"] == 0
     queue = simulate(lab, scalar(**slow, requests="all"))["cloud"]
     assert queue["delay"]["max"] == 100 and queue["skipped"] == 0
+
+
+def test_a_slow_evaluators_cycle_has_the_growth_of_its_monodromy_matrix(lab):
+    theory = lab.json(
+        "predict", lab.write("loop.json", scalar(0.05, compute="4ms", latency="10ms"))
+    )
+    product = np.eye(18)
+    for delay in range(14, 18):
+        step = np.eye(18, k=-1)
+        step[0, [0, delay]] = 1, -0.05
+        product = step @ product
+    growth = np.log(np.abs(np.linalg.eigvals(product)).max()) / 4
+    assert theory["method"] == "exact" and "noise_floor_error" not in theory
+    assert theory["mean_square_growth"] == pytest.approx(growth, rel=1e-6)
 
 
 def test_one_request_in_flight_is_one_reply_a_round_trip(lab):

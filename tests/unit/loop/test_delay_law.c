@@ -189,6 +189,40 @@ TEST(datagrams_and_skipping_have_their_laws_from_step_0) {
     }
 }
 
+TEST(slow_evaluators_and_bursts_of_loss_have_their_laws) {
+    static const char *const CASES[] = {
+        "'delay': 'measured', 'latency': '5ms', 'compute': '3.5ms', 'requests': 'newest'",
+        "'delay': [0, 12], 'latency': '5ms', 'compute': '2ms', 'requests': 'all'",
+        "'delay': [0, 4], 'latency': '9ms'",
+        "'delay': 'measured', 'latency': '6.2ms', 'requests': {'in_flight': 3}",
+        "'delay': 'measured', 'latency': '2ms rate 1mbit'",
+        "'delay': 'measured', 'latency': '8ms 4ms', 'compute': '0.7ms'",
+        "'delay': 'measured', 'latency': '3.5ms', 'compute': '0.5ms 0.4ms'",
+        "'delay': [0, 12], 'latency': '3ms loss gemodel 10% 30% 80% 5%', 'transport': 'udp', "
+        "'late': 'skip'",
+        "'delay': [0, 12], 'latency': '3ms loss gemodel 10% 30%', 'transport': 'udp', 'late': "
+        "'skip'",
+        // These have a law only with `each`.
+        "'delay': 'measured', 'latency': '1ms', 'compute': '1ms 1ms', 'requests': {'in_flight': 1}",
+        "'delay': [0, 3], 'latency': '1ms 2ms loss 30%', 'transport': 'udp', 'late': 'skip', "
+        "'requests': {'in_flight': 1}",
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
+        Arena arena = {0};
+        const char *keys = arena_print(&arena, "'cloud': {%s, 'use': '%s'}", CASES[i / 2],
+                                       i % 2 ? "each" : "latest");
+        const Scenario *scenario = network_read(&arena, keys);
+        const DelayLaw *law = delay_laws(&arena, scenario);
+        if (i % 2 || i / 2 + 2 < COUNT_OF(CASES)) {
+            if (!law->states)
+                fail_msg("%s: %s", keys, law->reason);
+            check_stationary(law);
+            check_uses(&arena, scenario, 0, law, keys);
+        }
+        arena_free(&arena);
+    }
+}
+
 TEST(long_runs_have_the_laws_shares_and_transitions) {
     static const char *const CASES[] = {
         ("'cloud': {'delay': " BURSTS "}"),
@@ -259,7 +293,7 @@ TEST(a_delay_with_no_law_says_why) {
         {"'cloud': {'delay': 'measured', 'latency': '8ms 4ms 25%'}",
          "cloud's jitter is correlated"},
         {"'cloud': {'delay': [0, 10], 'latency': '8ms 4ms'}", "cloud's latency can outlast"},
-        {"'mobile': {'latency': '2ms'}, 'cloud': {'delay': 'measured'}",
+        {"'mobile': {'latency': '2ms 1ms'}, 'cloud': {'delay': 'measured'}",
          "mobile's latency can outlast"},
         {"'cloud': {'delay': 'measured', 'latency': '8ms corrupt 1%'}", "real packets"},
         {"'cloud': {'delay': 'measured', 'latency': '100s 90s'}", "over 1000 different delays"},
@@ -357,6 +391,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_delay_has_its_law_from_step_0),
         cmocka_unit_test(datagrams_and_skipping_have_their_laws_from_step_0),
+        cmocka_unit_test(slow_evaluators_and_bursts_of_loss_have_their_laws),
         cmocka_unit_test(long_runs_have_the_laws_shares_and_transitions),
         cmocka_unit_test(whatever_a_law_claims_of_two_random_evaluators_holds),
         cmocka_unit_test(jitter_in_order_raises_the_mean_delay_to_its_known_value),
