@@ -22,6 +22,7 @@ def square_differs(result, key, expected, answer, error):
     """Roots are only known so well, which matters to an error that has all but vanished."""
     blur = 1e-9 * max(1, np.linalg.norm(answer.equilibrium), np.linalg.norm(answer.loop.root))
     doubt = EXACT * abs(expected) + blur * (2 * np.sqrt(abs(expected)) + blur)
+    doubt += 1e-30 * np.nanmax(answer.squared_errors)  # what rounding leaves of a huge transient
     yield from differs(result, key, expected, doubt + DEVIATIONS * (error or 0))
 
 
