@@ -22,6 +22,11 @@ Score mean_field_score(MeanField *mean_field, const double *theta) {
     return mean_field->problem->type->score(mean_field, theta);
 }
 
+Score mean_field_test(MeanField *mean_field, const double *theta) {
+    const Problem *problem = mean_field->problem;
+    return problem->has_test ? problem->type->test(mean_field, theta) : (Score){NAN, NAN};
+}
+
 Matrix mean_field_jacobian(MeanField *mean_field, const EvaluatorModel *model, const double *theta,
                            Arena *arena) {
     const ProblemType *type = mean_field->problem->type;

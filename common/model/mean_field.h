@@ -33,6 +33,7 @@ struct MeanField {
 MeanField mean_field_open(Arena *arena, const Problem *problem, LinearSolver *solve);
 
 Score mean_field_score(MeanField *mean_field, const double *theta);
+Score mean_field_test(MeanField *mean_field, const double *theta);
 
 // The Jacobian of the type's `mean`. Its size is 0 where f is not smooth, or not finite.
 Matrix mean_field_jacobian(MeanField *mean_field, const EvaluatorModel *model, const double *theta,

@@ -29,6 +29,7 @@ struct Problem {
     double start_spread; // if not 0, the default start is uniform within this, since 0 is a saddle
     double least_curvature; // of the loss in any direction, if that is known to be above 0
     bool has_accuracy;
+    bool has_test; // rows that no evaluator sees
     RootKind root_kind;
     const double *roots; // [root_count][dimension]
     size_t root_count;
@@ -109,6 +110,9 @@ struct ProblemType {
                         Arena *arena);
 
     Score (*score)(MeanField *mean_field, const double *theta);
+
+    // The same on the test set, with no penalty, for a problem that has one.
+    Score (*test)(MeanField *mean_field, const double *theta);
 
     // What was read from the problem's data file, or from this evaluator's, as a new object.
     json_t *(*describe)(const Problem *problem, const EvaluatorModel *model);

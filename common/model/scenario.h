@@ -13,6 +13,7 @@ enum { MAX_EVALUATORS = 50000 }; // a random stream's number has 16 bits
 enum { LONGEST_DELAY = 10000000, MAX_DELAY_STATES = 1000 };
 enum { LARGEST_BATCH_OF_COPIES = 64 };
 enum { NO_REPLY = -1 }; // in place of a delay
+#define LARGEST_SEED ((INT64_C(1) << 53) - 1)
 
 // alpha[n] = scale / (n + offset)^power. A constant has power 0.
 typedef struct {
@@ -143,6 +144,7 @@ typedef struct Scenario {
     bool averages; // results have theta's mean over the window
     Start start;
     int64_t steps, log_every;
+    int64_t evaluate_every; // 0 if it is not given
     uint64_t seed;
     Nanoseconds tick; // 0: as fast as replies allow
     Nanoseconds timeout;

@@ -15,7 +15,6 @@
 
 enum { LARGEST_SCENARIO = 128 << 20 };
 #define MAX_STEPS INT64_C(100000000000)
-#define LARGEST_SEED ((INT64_C(1) << 53) - 1)
 #define LARGEST_START 1e100 // its square, times the divergence bound's, is still a double
 #define LONGEST_RUN (100 * 365 * 24 * 3600.0)
 
@@ -24,7 +23,7 @@ static void anchor_paths(Arena *arena, json_t *object, const char *folder, int d
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        if (json_is_string(value) && text_find(key, NAMES("file", "trace", "data")) >= 0 &&
+        if (json_is_string(value) && text_find(key, NAMES("file", "trace", "data", "test")) >= 0 &&
             !dataset_is_built_in(json_string_value(value)))
             json_string_set(value, file_absolute(arena, folder, json_string_value(value)));
         if (strcasecmp(key, "parameters") != 0 || depth > 0) // one may be called `trace`
@@ -118,6 +117,8 @@ static json_t *default_start(const Problem *problem) {
 static void read_timing(Field root, Scenario *scenario) {
     scenario->steps = field_integer(field_get(root, "steps"), 1, MAX_STEPS);
     scenario->log_every = field_integer(field_or(root, "log_every", json_integer(1)), 1, MAX_STEPS);
+    if (field_get(root, "evaluate_every").json)
+        scenario->evaluate_every = field_integer(field_get(root, "evaluate_every"), 1, MAX_STEPS);
     scenario->timeout = read_timeout(root);
     Field tick = field_get(root, "tick");
     if (tick.json)
@@ -129,7 +130,7 @@ static void read_timing(Field root, Scenario *scenario) {
 static void read_document(Reader *reader, Field root, Site *site, Scenario *scenario) {
     if (!field_keys(root, NAMES("problem", "alpha", "steps", "seed", "start", "tick", "log_every",
                                 "timeout", "description", "mobile", "cloud", "evaluators",
-                                "momentum", "average", "parameters", "$schema")))
+                                "momentum", "average", "parameters", "evaluate_every", "$schema")))
         return;
     parameters_read(reader, field_get(root, "parameters"), site->worked_out);
     scenario->parameters = reader->parameters;

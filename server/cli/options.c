@@ -49,6 +49,9 @@ static const OptionRow ROWS[] = {
      INTO(FLAG, placement.netem)},
     {OPTIONS_PROGRAM | OPTIONS_PLACEMENT | OPTIONS_ENSEMBLE, "program", "CMD",
      "The shell command that computes f, for a problem of the type program", INTO(TEXT, program)},
+    {OPTIONS_PLACEMENT | OPTIONS_ENSEMBLE, "evaluate", "CMD",
+     "The shell command that scores theta, every evaluate_every steps and at the end",
+     INTO(TEXT, evaluate)},
     {OPTIONS_GOING_ON, "allow-edit", NULL, "Go on even if the program now gives other replies",
      INTO(FLAG, allow_edit)},
     {OPTIONS_LIVE, "live", NULL,
@@ -84,6 +87,11 @@ static const OptionRow ROWS[] = {
      INTO(LIST, vary)},
     {OPTIONS_SWEEP, "with", "predict|simulate|run", "What each cell does (default predict)",
      INTO(TEXT, with)},
+    {OPTIONS_SWEEP, "repeat", "N", "Do each cell on N seeds, and give means with standard errors",
+     INTO(COUNT, repeat), 1, 10000},
+    {OPTIONS_SWEEP, "best-by", "KEY",
+     "Rank cells on this figure, least first; with --best-by=-KEY, highest first",
+     INTO(TEXT, best_by)},
     {OPTIONS_SWEEP, "shard", "I/N", "Do only every Nth cell, from cell I on", INTO(TEXT, shard)},
 };
 _Static_assert(COUNT_OF(ROWS) <= 64, "Options.given has a bit for each row");
@@ -235,6 +243,7 @@ ScenarioSource options_source(const Options *options) {
 RunOptions options_for_run(const Options *options, const char *folder, RunWatcher watcher) {
     return (RunOptions){.folder = folder,
                         .program = options->program,
+                        .evaluate = options->evaluate,
                         .allows_edit = options->allow_edit,
                         .placement = options->placement,
                         .watcher = watcher,
@@ -247,5 +256,6 @@ SimulateOptions options_for_simulate(const Options *options) {
                              .epsilon = options->epsilon,
                              .keep = (size_t)options->keep,
                              .program = options->program,
+                             .evaluate = options->evaluate,
                              .choose_delay = auto_delay_choose};
 }

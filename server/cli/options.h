@@ -26,7 +26,7 @@ enum {
 typedef struct {
     TextList operands;
     TextList overrides;
-    const char *output, *program;
+    const char *output, *program, *evaluate;
     bool json, live, allow_edit;
     Placement placement;
     int64_t paths, threads, keep;
@@ -34,10 +34,11 @@ typedef struct {
     int64_t up_to; // −1 if it is not given
     const char *delay_of;
     TextList vary;
-    const char *with, *shard;
     TextList free, robust;
     const char *objective, *along;
     int64_t check_paths;
+    const char *with, *shard, *best_by;
+    int64_t repeat;
     uint64_t given;      // a bit for each row of the table
     const char *command; // the whole line, as a shell would take it
 } Options;

@@ -162,8 +162,9 @@ void show_tick_warning(const Scenario *scenario) {
 
 static const char *resume_command(Arena *arena, const RunOptions *options) {
     const Placement *at = &options->placement;
-    const char *const values[] = {at->mobile, at->cloud, at->listen, at->key, options->program};
-    const char *const *names = NAMES("mobile", "cloud", "listen", "key", "program");
+    const char *const values[] = {at->mobile, at->cloud,        at->listen,
+                                  at->key,    options->program, options->evaluate};
+    const char *const *names = NAMES("mobile", "cloud", "listen", "key", "program", "evaluate");
     const char *command =
         arena_print(arena, "lagloop resume %s", text_for_shell(arena, options->folder));
     for (size_t i = 0; i < COUNT_OF(values); i++)
@@ -191,7 +192,7 @@ void show_run(Arena *arena, const RunResult *result, const RunOptions *options, 
     show_mean_square(arena, end, "standard_error", "over the second half");
     if (result->verdict && !result->verdict->stretches)
         show_expectation(arena, &result->verdict->judge, &result->verdict->verdict, end);
-    show_problem(arena, end);
+    show_problem(arena, end, result->scenario.problem);
     show_evaluators(arena, end, &result->scenario);
     if (json_is_object(lateness))
         show_row("lateness", "%s", describe_times(arena, lateness));

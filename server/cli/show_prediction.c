@@ -258,7 +258,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
     if (!if_fixed && !isnan(show_number(result, "spectral_radius")))
         show_row("iteration", "spectral radius %.9g", show_number(result, "spectral_radius"));
     show_moments(arena, result, is_local);
-    show_problem(arena, result);
+    show_problem(arena, result, scenario->problem);
     if (if_fixed)
         show_cost(result, if_fixed);
     show_alphas(arena, result);

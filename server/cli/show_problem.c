@@ -1,12 +1,13 @@
 #include "cli/show_problem.h"
 
 #include "cli/rows.h"
+#include "results/scores_json.h"
 #include "scenario/read.h"
 
 #include <math.h>
 #include <string.h>
 
-static const char *list_names(Arena *arena, const json_t *names) {
+const char *show_names(Arena *arena, const json_t *names) {
     const char *list = "";
     for (size_t i = 0, count = json_array_size(names); i < count; i++)
         list = show_listed(arena, list, json_string_value(json_array_get(names, i)), i, count);
@@ -95,27 +96,64 @@ static void show_data(Arena *arena, const json_t *data) {
     const char *rows = describe_rows(arena, data), *target = show_text(data, "target");
     show_row("data", "%s", rows);
     show_row("target", "%s%s%s", *target ? show_listed(arena, "", target, 0, 1) : "the label",
-             classes ? ": " : "", list_names(arena, classes));
+             classes ? ": " : "", show_names(arena, classes));
     show_row("features", "%.0f%s%s", show_number(data, "feature_count"), features ? ": " : "",
-             list_names(arena, features));
+             show_names(arena, features));
     show_unused(arena, data);
     show_own_rows(arena, data, rows);
+    const json_t *test = json_object_get(data, "test");
+    if (test) {
+        show_row("test", "%s", describe_rows(arena, test));
+        show_unused(arena, test);
+    }
 }
 
-void show_problem(Arena *arena, const json_t *result) {
+// " +/- 0.003", or "" if the figure has no standard error.
+static const char *describe_error(Arena *arena, double error) {
+    return error > 0 ? arena_print(arena, " +/- %.2g", error) : "";
+}
+
+static void show_held_out(Arena *arena, const json_t *result) {
+    Scores scores = scores_of(result),
+           errors = scores_of(json_object_get(result, STANDARD_ERRORS_KEY));
+    for (size_t i = 0; i < scores.count; i++) {
+        const NamedScore *score = &scores.items[i];
+        const char *label = i ? "" : "held out";
+        if (isnan(score->value))
+            show_row(label, "%s is unknown: %s", score->name, show_reason(result, score->name));
+        else
+            show_row(label, "%s %.6g%s", score->name, score->value,
+                     describe_error(arena, i < errors.count ? errors.items[i].value : NAN));
+    }
+    const json_t *scoring = json_object_get(result, "scoring");
+    if (show_number(scoring, "skipped") > 0)
+        show_row("warning", "scoring fell behind, and skipped %.0f: raise evaluate_every",
+                 show_number(scoring, "skipped"));
+    if (show_number(scoring, "failed") > 0)
+        show_row("warning", "%.0f of the evaluations failed; the first: %s",
+                 show_number(scoring, "failed"), show_text(scoring, "failure"));
+}
+
+void show_problem(Arena *arena, const json_t *result, const Problem *problem) {
     double loss = show_number(result, "loss"), accuracy = show_number(result, "accuracy");
     const json_t *root = json_object_get(result, "root");
     const json_t *equilibrium = json_object_get(result, "equilibrium");
     if (root && !(json_is_array(equilibrium) &&
                   strcmp(show_point(arena, root), show_point(arena, equilibrium)) == 0))
         show_row("root", "%s", show_point(arena, root));
+    const char *loss_place = json_object_get(result, "dde") ? "at the equilibrium"
+                             : problem->type->runs_program  ? "over the second half"
+                                                            : "at the end";
     if (!isnan(loss))
-        show_row("loss", "%.6g at the %s%s", loss,
-                 json_object_get(result, "dde") ? "equilibrium" : "end",
+        show_row("loss", "%.6g%s %s%s", loss,
+                 describe_error(arena,
+                                show_number(json_object_get(result, STANDARD_ERRORS_KEY), "loss")),
+                 loss_place,
                  isnan(accuracy) ? ""
                                  : arena_print(arena, ", with accuracy %.2f%%", 100 * accuracy));
     else if (json_object_get(result, "loss"))
         show_row("loss", "none: %s", show_reason(result, "loss"));
+    show_held_out(arena, result);
     if (json_object_get(result, "data"))
         show_data(arena, json_object_get(result, "data"));
 }

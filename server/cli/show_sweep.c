@@ -17,8 +17,8 @@ typedef struct {
     const Survey *survey;
     const GridAxis *down, *across;
     int label_width;
-    int state_width; // of the longest verdict among the cells
-    bool shows_loss; // in place of the mean square
+    int state_width;   // of the longest verdict among the cells
+    const char *other; // the figure that is shown in place of the mean square, or NULL
 } Picture;
 
 static const char *label_at(Arena *arena, const GridAxis *axis, size_t place) {
@@ -30,17 +30,20 @@ static bool is_best(const Survey *survey, size_t cell) {
 }
 
 static const char *figure_name(const Picture *picture) {
-    return picture->shows_loss ? "loss" : "mean square";
+    return picture->other ? picture->other : "mean square";
 }
 
 static double figure_at(const Picture *picture, size_t cell) {
     const Glance *glance = &picture->survey->glances[cell];
-    return picture->shows_loss ? (double)glance->loss : glance->mean_square;
+    return picture->other ? (double)glance->figure : glance->mean_square;
 }
 
 static const char *figure_text(const Picture *picture, size_t cell) {
     double figure = figure_at(picture, cell);
-    bool is_unreliable = picture->survey->glances[cell].is_unreliable && !isnan(figure);
+    const Glance *glance = &picture->survey->glances[cell];
+    if (picture->other && glance->error > 0)
+        return arena_print(picture->arena, "%.4g +/- %.2g", figure, (double)glance->error);
+    bool is_unreliable = glance->is_unreliable && !picture->other && !isnan(figure);
     return arena_print(picture->arena, "%s%s", show_figure(picture->arena, "", 4, figure),
                        is_unreliable ? " (unreliable)" : "");
 }
@@ -75,14 +78,15 @@ static void show_stretches(const Picture *picture) {
     Arena *arena = picture->arena;
     const GridAxis *axis = picture->down;
     const Glance *glances = picture->survey->glances;
+    double sign = picture->survey->ranking.wants_highest ? -1 : 1;
     int width = (int)max_size(strlen(axis->key), 2 * LONGEST_LABEL / 3);
-    printf("  %-*s  %-*s  least %s\n", width, axis->key, picture->state_width, "verdict",
-           figure_name(picture));
+    printf("  %-*s  %-*s  %s %s\n", width, axis->key, picture->state_width, "verdict",
+           sign < 0 ? "highest" : "least", figure_name(picture));
     size_t first = 0;
     for (size_t lines = 0, end = 0; first < axis->count && lines < MAX_LINES; lines++) {
         size_t least = first;
         for (; end < axis->count && glances[end].state == glances[first].state; end++)
-            if (figure_at(picture, end) < figure_at(picture, least) ||
+            if (sign * figure_at(picture, end) < sign * figure_at(picture, least) ||
                 isnan(figure_at(picture, least)))
                 least = end;
         const char *values = label_at(arena, axis, first);
@@ -182,13 +186,20 @@ static int label_width(Arena *arena, const GridAxis *axis) {
     return (int)min_size(width, LONGEST_LABEL);
 }
 
+static const char *other_figure(const Survey *survey) {
+    const char *figure = survey->ranking.lead ? survey->ranking.lead : "loss";
+    bool is_shown =
+        survey->ranking.lead || (survey->best_by && strcmp(survey->best_by, figure) == 0);
+    return is_shown && strcmp(figure, "mean_square") != 0 ? figure : NULL;
+}
+
 static void show_picture(Arena *arena, const Grid *grid, const Survey *survey) {
     Picture picture = {arena,
                        survey,
                        &grid->axes[0],
                        &grid->axes[grid->axis_count - 1],
                        .state_width = (int)strlen("verdict"),
-                       .shows_loss = survey->best_by && strcmp(survey->best_by, "loss") == 0};
+                       .other = other_figure(survey)};
     for (int state = 0; state < CELL_STATES; state++)
         if (survey->counts[state])
             picture.state_width =

@@ -5,6 +5,18 @@
 
 #include <math.h>
 
+static void show_time(Arena *arena, const json_t *result) {
+    const json_t *untimed = json_object_get(result, "compute_left_out");
+    double seconds = show_number(result, "virtual_seconds");
+    if (seconds > 0)
+        show_row("time", "%s on the virtual clock", show_seconds(arena, seconds));
+    if (!untimed)
+        return;
+    show_row(seconds > 0 ? "" : "time",
+             "virtual time leaves out how long the program really takes:");
+    show_row("", "give `compute` to %s", show_names(arena, untimed));
+}
+
 static void show_simulation(Arena *arena, const Simulation *simulation, const json_t *result,
                             const char *folder) {
     double diverged = show_number(result, "diverged"),
@@ -21,7 +33,8 @@ static void show_simulation(Arena *arena, const Simulation *simulation, const js
     show_expectation(arena, &simulation->judge, &simulation->verdict, result);
     if (!isnan(tail))
         show_row("tail", "P(error > %g) = %.3g", show_number(result, "epsilon"), tail);
-    show_problem(arena, result);
+    show_problem(arena, result, simulation->judge.scenario->problem);
+    show_time(arena, result);
     show_evaluators(arena, result, simulation->judge.scenario);
     show_tick_warning(simulation->judge.scenario);
     if (folder)

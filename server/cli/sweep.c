@@ -40,7 +40,30 @@ static bool read_method(Arena *arena, const Options *options, SweepOptions *swee
         json_object_del(sweep->settings, "keep");
     if (!options->delay_of) // so that sweeps from before the option can go on
         json_object_del(sweep->settings, "delay-of");
+    if (!options->evaluate)
+        json_object_del(sweep->settings, "evaluate");
+    if (sweep->repeats > 1)
+        json_object_set_new(sweep->settings, "repeat", json_integer(options->repeat));
     return true;
+}
+
+static bool check_repeats(const SweepOptions *sweep, Failure *failure) {
+    for (size_t i = 0; sweep->repeats > 1 && i < sweep->grid.axis_count; i++)
+        if (strcasecmp(sweep->grid.axes[i].key, "seed") == 0)
+            return refuse(failure, "--repeat: chooses the seeds itself: leave out --vary seed");
+    return sweep->repeats <= 1 || sweep->method != WITH_PREDICT ||
+           refuse(failure, "--repeat: a prediction is over all seeds already: add --with simulate "
+                           "or --with run");
+}
+
+// Metrics have no names until cells are done, so a slip shows only then.
+static bool check_ranked(const SweepOptions *sweep, const Survey *survey, Failure *failure) {
+    return !sweep->best_by || survey->has_lead ||
+           !(survey->counts[VERDICT_STABLE] + survey->counts[VERDICT_NONE]) ||
+           refuse(failure,
+                  "--best-by %s: no cell has that figure: name a column of %s/" SWEEP_CSV_FILE
+                  ", with the same -o, and no cell is computed again",
+                  sweep->best_by, sweep->folder);
 }
 
 static bool read_shard(const Options *options, Shard *shard, Failure *failure) {
@@ -101,6 +124,8 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
                              .varied = options->delay_of,
                              .simulate = options_for_simulate(options),
                              .run = options_for_run(options, NULL, watcher),
+                             .repeats = (size_t)options->repeat,
+                             .best_by = options->best_by,
                              .command = options->command,
                              .progress = progress_line_count,
                              .notice = watcher.notice,
@@ -110,7 +135,8 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
         !(report_has_results(settings.folder) ||
           folder_check_unused(settings.folder, NAMES(REPORT_FILE), failure)) ||
         !read_shard(options, &settings.shard, failure) ||
-        !grid_read(arena, options->vary.items, options->vary.count, &settings.grid, failure))
+        !grid_read(arena, options->vary.items, options->vary.count, &settings.grid, failure) ||
+        !check_repeats(&settings, failure))
         return false;
     const char *advice = arena_print(arena, "to go on, give the same command with -o %s",
                                      text_for_shell(arena, settings.folder));
@@ -120,7 +146,8 @@ static bool sweep(Arena *arena, const Options *options, Failure *failure) {
     progress_line_clear(&progress);
     if (!ok && failure->status == STATUS_INTERRUPTED) // a run took the signal, to end its files
         failure_set(failure, STATUS_INTERRUPTED, "interrupted: %s", advice);
-    if (!ok || (!settings.shard.count && !report_folder(arena, settings.folder, failure)))
+    if (!ok || (!settings.shard.count && !(report_folder(arena, settings.folder, failure) &&
+                                           check_ranked(&settings, &survey, failure))))
         return false;
     (options->json ? show_as_json : show_summary)(arena, &settings, &survey,
                                                   seconds_from(clock_now() - began));

@@ -193,10 +193,15 @@ static bool begin(Run *run, Continuation *from) {
     if (is_new) {
         json_t *start = recording_start_record(run->scenario);
         json_object_set_new(start, "remote", places_list_remote(run->places, run->scenario));
+        if (run->options->evaluate)
+            json_object_set_new(start, "evaluate", value_text(run->options->evaluate));
         telemetry_add(run->telemetry, start);
     }
-    if (!from->has_first_step)
+    run_log_open_scores(run);
+    if (!from->has_first_step) {
         run_log_step(run, NULL);
+        run_log_scores(run);
+    }
     run->origin = clock_now() - run->progress->scheduler->stepped;
     run_log_plan_first_checkpoint(run);
     if (!is_new)
@@ -223,8 +228,10 @@ static json_t *finish(Run *run, RunResult *result) {
                                    progress->iterate.dimension * sizeof(double), &why)) ||
         !weights_write(folder, run->scenario->problem, iterate_theta(&progress->iterate), &why))
         run_stop(run, &why);
+    HeldOut held_out = run_log_last_scores(run);
     result->verdict = run_verdict_make(run->arena, progress, run->scenario);
-    json_t *end = value_owned(run->arena, end_record(progress, result->verdict, &run->failure));
+    json_t *end =
+        value_owned(run->arena, end_record(progress, result->verdict, &held_out, &run->failure));
     shaping_put_figures(run, end);
     // Without its end record, a run whose theta could not be saved can still be resumed.
     if (run_goes_on(run) || !progress_is_complete(progress))
@@ -355,6 +362,8 @@ bool coordinator_resume(Arena *arena, const RunOptions *options, RunResult *resu
     } else if (ok) {
         run->equilibria = equilibria_find(arena, run->scenario);
         from.offset = recording->start_bytes;
+        if (json_object_get(recording->start, "evaluate") && !options->evaluate)
+            run_log_notice(run, "the run began with --evaluate: give it again for the metrics");
         ok = take_scenario(run, recording->start, failure) &&
              (places_check_resumed(run->places, run->scenario,
                                    json_object_get(recording->start, "remote"), failure) ||

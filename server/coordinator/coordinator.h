@@ -34,8 +34,9 @@ typedef struct {
 
 typedef struct {
     const char *folder;
-    const char *program; // for evaluators that are started here, or NULL
-    bool allows_edit;    // a resumed run goes on though its program's replies have changed
+    const char *program;  // for evaluators that are started here, or NULL
+    const char *evaluate; // the command that scores theta, or NULL
+    bool allows_edit;     // a resumed run goes on though its program's replies have changed
     Placement placement;
     RunWatcher watcher;
     DelayChooser *choose_delay;

@@ -54,12 +54,15 @@ static WindowFigures window_of(Arena *arena, const Progress *progress, const Run
     return window;
 }
 
-static void put_figures(json_t *end, const Progress *progress, const RunVerdict *judged) {
+static void put_figures(json_t *end, const Progress *progress, const RunVerdict *judged,
+                        const HeldOut *held_out) {
     const ErrorStats *errors = &progress->errors;
     const Equilibria *equilibria = progress->equilibria;
     const char *reason = why_no_window(progress, judged);
     bool has_diverged = progress_has_diverged(progress);
     Score score = has_diverged ? (Score){NAN, NAN} : progress_score(progress);
+    if (progress->losses.evaluator_count && !has_diverged)
+        score.loss = losses_window_mean(&progress->losses, 0);
     Closeness closeness = {
         .evidence = FROM_RUN,
         .steps = errors->steps,
@@ -67,6 +70,7 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
             reason ? NAN : *errors->window_sum / (double)error_stats_window(errors->steps),
         .peak_error = errors->peak && !equilibria->no_root ? sqrt(*errors->peak) : NAN,
         .loss = score.loss,
+        .held_out = held_out_describe(judged->judge.arena, held_out),
         .stretches = judged->stretch_count,
         .scale = sqrt(*errors->bound) / DIVERGED_RATIO};
     WindowFigures window = window_of(judged->judge.arena, progress, judged);
@@ -78,6 +82,7 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
     metrics_put(end, "mean_square", closeness.mean_square, reason);
     metrics_put(end, "max_error", reason ? NAN : sqrt(*errors->window_max), reason);
     metrics_put_score(end, equilibria->mean_field, score, has_diverged ? "the run diverged" : NULL);
+    held_out_put(end, held_out);
     window_put(end, &window, equilibria->mean_field);
 }
 
@@ -95,7 +100,8 @@ static json_t *evaluator_figures(const Ledger *first, const EvaluatorPlan *plan)
     return figures;
 }
 
-json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *why) {
+json_t *end_record(Progress *progress, const RunVerdict *judged, const HeldOut *held_out,
+                   const Failure *why) {
     const Scenario *scenario = judged->judge.scenario;
     const char *outcome = progress_has_diverged(progress)     ? "diverged"
                           : progress_is_complete(progress)    ? "finished"
@@ -108,7 +114,7 @@ json_t *end_record(Progress *progress, const RunVerdict *judged, const Failure *
     if (!progress_is_complete(progress) && why->status != STATUS_INTERRUPTED)
         json_object_set_new(end, "failure", value_text(why->message));
     metrics_put_theta(end, theta, progress->iterate.dimension);
-    put_figures(end, progress, judged);
+    put_figures(end, progress, judged, held_out);
     metrics_put_problem(end, scenario, progress->equilibria);
     json_object_set_new(end, "lateness", metrics_of_times(&progress->lateness));
     FOR_EACH_GROUP(i, scenario)

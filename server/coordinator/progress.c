@@ -197,6 +197,7 @@ Step progress_step(Progress *progress, Nanoseconds now) {
     losses_take_uses(&progress->losses, scheduler->uses, scheduler->use_count);
     iterate_step_uses(&progress->iterate, scheduler->uses, scheduler->use_count);
     error_stats_observe(&progress->errors, n + 1, iterate_theta(&progress->iterate));
+    losses_observe(&progress->losses, n + 1);
     bool repeats = make_picks(progress);
     delay_history_step(progress->history, n, progress->picks);
     if (scheduler->tick)

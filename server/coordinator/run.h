@@ -6,6 +6,7 @@
 #include "coordinator/deadline_timer.h"
 #include "coordinator/probe.h"
 #include "coordinator/progress.h"
+#include "coordinator/run_scoring.h"
 #include "net/dialler.h"
 #include "net/listener.h"
 #include "netem/wire.h"
@@ -61,6 +62,7 @@ struct Run {
     Arena state;          // owns the progress, which a report should not have to share memory with
     Progress *progress;   // once all are ready, or from a checkpoint
     Telemetry *telemetry; // once step 0 is due
+    RunScoring *scoring;  // from then on too, if there is anything to score
     Nanoseconds origin;   // of the schedule's times, on clock_now's clock
     Nanoseconds next_checkpoint;
     bool is_resumed, has_bounds;

@@ -42,6 +42,28 @@ void run_log_step(Run *run, const Pick *picks) {
         record->trips[uses[j].evaluator] = request_trip(uses[j].request);
 }
 
+void run_log_open_scores(Run *run) {
+    const RunOptions *options = run->options;
+    run->scoring = run_scoring_open(
+        &run->state,
+        (ScoringPlan){run->scenario, run->equilibria.mean_field, options->evaluate, run->telemetry,
+                      options->watcher.notice, options->watcher.context});
+}
+
+void run_log_scores(Run *run) {
+    const Progress *progress = run->progress;
+    if (run->scoring && !progress_has_diverged(progress))
+        run_scoring_step(run->scoring, progress->iterate.n, progress->scheduler->stepped,
+                         iterate_theta(&progress->iterate));
+}
+
+HeldOut run_log_last_scores(Run *run) {
+    const Progress *progress = run->progress;
+    return run_scoring_finish(run->scoring, progress->iterate.n, progress->scheduler->stepped,
+                              progress_has_diverged(progress) ? NULL
+                                                              : iterate_theta(&progress->iterate));
+}
+
 void run_log_event(Run *run, const char *event, const Peer *peer, json_t *details) {
     if (run->telemetry) {
         json_t *record = json_pack("{ss sI so ss ss*}", "type", "event", "n",

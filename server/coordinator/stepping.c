@@ -29,6 +29,7 @@ static void make_step(Run *run, Nanoseconds now) {
     if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
         !step.repeats) // a replay needs every pick
         run_log_step(run, step.picks);
+    run_log_scores(run);
     FOR_EACH_PEER(peer, run)
         if (step.waited[peer->index] && delay_follows_clock(&peer->plan->delay))
             report_stall(peer);

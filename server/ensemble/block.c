@@ -1,5 +1,6 @@
 #include "ensemble/block.h"
 
+#include "ensemble/stopwatch.h"
 #include "loop/timeline.h"
 #include "loop/use_tally.h"
 
@@ -8,6 +9,9 @@ typedef struct {
     Worker *worker;
     double *theta; // one lane's
     Moments *moments;
+    Scoreboard *board;
+    double *times; // [lanes], if a series or a score needs them
+    Stopwatch stopwatch;
     Paths paths;
     size_t used; // the other lanes only fill the vector
     Local local;
@@ -40,6 +44,8 @@ static void open_timeline(Arena *arena, PathBlock *block) {
 static bool step_by_picks(PathBlock *block, Failure *failure) {
     const Scenario *scenario = block->ensemble->scenario;
     timeline_step(&block->timeline);
+    if (block->times)
+        stopwatch_step(&block->stopwatch);
     FOR_EACH_GROUP(i, scenario)
         if (block->tallies[i])
             use_tally_add(block->tallies[i], block->local.iterate.n,
@@ -90,13 +96,55 @@ static void count_requests(PathBlock *block) {
     }
 }
 
+static double time_of(const PathBlock *block, size_t lane) {
+    const Timeline *timeline = &block->timeline;
+    const Scheduler *scheduler = timeline->clocks
+                                     ? timeline->clocks[timeline->by_lane ? lane : 0].scheduler
+                                     : block->local.clock.scheduler;
+    return seconds_from(scheduler ? scheduler->stepped : stopwatch_time(&block->stopwatch, lane));
+}
+
+static void score_lane(PathBlock *block, size_t row, size_t lane) {
+    const Problem *problem = block->ensemble->scenario->problem;
+    Scores scores = {0};
+    copy_lane(block, lane, block->theta);
+    scores_set(&scores, "t", time_of(block, lane));
+    if (problem->type->runs_program) {
+        scores_set(&scores, "loss", losses_mean(&block->local.losses, lane));
+    } else if (problem->type->score && block->ensemble->kept_paths) {
+        Score score = mean_field_score(&block->worker->mean_field, block->theta);
+        scores_set(&scores, "loss", score.loss);
+        if (problem->has_accuracy)
+            scores_set(&scores, "accuracy", score.accuracy);
+    }
+    Failure why;
+    if (!scorer_score(block->worker->scorer, block->local.iterate.n, block->theta, &scores, &why))
+        scoreboard_add_failure(block->board, &why);
+    scoreboard_add(block->board, row, &scores);
+}
+
+static void observe_series(PathBlock *block) {
+    const Ensemble *ensemble = block->ensemble;
+    int64_t n = block->local.iterate.n;
+    size_t row;
+    if (ensemble->kept_paths && spacing_row(&block->moments->shape.spacing, n, &row)) {
+        for (size_t lane = 0; lane < block->used; lane++)
+            block->times[lane] = time_of(block, lane);
+        series_observe(block->moments, row, ensemble->kept_paths, &block->local, block->times,
+                       block->paths, block->used);
+    }
+    if (ensemble->scored && (n || ensemble->kept_paths) && spacing_row(ensemble->scored, n, &row))
+        for (size_t lane = 0; lane < block->used; lane++)
+            if (block->local.errors.diverged[lane] == 0)
+                score_lane(block, row, lane);
+}
+
 // Path 0 ends where a run would: at its last step, or as it diverges.
 static void observe(PathBlock *block) {
     const Ensemble *ensemble = block->ensemble;
     const ErrorStats *errors = &block->local.errors;
-    if (ensemble->kept_paths)
-        series_observe(block->moments, ensemble->kept_paths, &block->local, block->paths,
-                       block->used);
+    if (block->times)
+        observe_series(block);
     if (block->paths.first == 0 && block->first_alive == 0 &&
         (errors->diverged[0] != 0 || block->local.iterate.n == errors->steps))
         copy_lane(block, 0, ensemble->first_theta);
@@ -128,7 +176,7 @@ static void judge_end(PathBlock *block, size_t lane, PathTotals *totals) {
         cycles_add(&totals->cycles, block->local.errors.cycles, lane, growth);
     Score score = mean_field_score(&block->worker->mean_field, block->theta);
     if (scenario->problem->type->runs_program)
-        score.loss = losses_mean(&block->local.losses, lane);
+        score.loss = losses_window_mean(&block->local.losses, lane);
     running_moments_add(&totals->loss, score.loss);
     running_moments_add(&totals->accuracy, score.accuracy);
     totals->missed +=
@@ -169,6 +217,10 @@ static bool run(Arena *arena, PathBlock *block, Failure *failure) {
     block->local.errors.tail_bound = ensemble->epsilon * ensemble->epsilon;
     if (!is_clocked)
         open_timeline(arena, block);
+    if (ensemble->kept_paths || ensemble->scored) {
+        block->times = arena_doubles(arena, block->paths.lanes);
+        block->stopwatch = stopwatch_open(arena, scenario, ensemble->jitter_tables, block->paths);
+    }
     if (ensemble->verdict)
         block->local.errors.cycles = cycle_meter_open(arena, scenario, block->paths.lanes);
     for (observe(block);
@@ -181,13 +233,14 @@ static bool run(Arena *arena, PathBlock *block, Failure *failure) {
 }
 
 bool block_run(const Ensemble *ensemble, Worker *worker, size_t first_path, PathTotals *totals,
-               Moments *moments, Failure *failure) {
+               Moments *moments, Scoreboard *board, Failure *failure) {
     Arena arena = {0};
     PathBlock block = {
         .ensemble = ensemble,
         .worker = worker,
         .theta = arena_doubles(&arena, ensemble->scenario->problem->dimension),
         .moments = moments,
+        .board = board,
         .paths = {ensemble->scenario->seed, (uint32_t)first_path, .lanes = ensemble->lanes},
         .used = min_size(ensemble->lanes, ensemble->paths - first_path)};
     bool ok = run(&arena, &block, failure);

@@ -3,6 +3,7 @@
 
 #include "ensemble/series.h"
 #include "results/simulation.h"
+#include "scoring/scorer.h"
 
 // What all blocks share. Each writes only its own paths' places in the last three.
 typedef struct {
@@ -12,19 +13,22 @@ typedef struct {
     size_t paths, lanes;
     double epsilon;
     const Verdict *verdict; // if set, paths by its unstable equilibria are watched for cycles
-    double *first_mean;     // path 0's averaged theta, or NULL
-    double *first_theta;    // path 0's last
-    double *kept_paths;     // or NULL, with no series
+    const Spacing
+        *scored; // the steps at which theta is scored, or NULL. With no series, only the last is
+    double *first_mean;  // path 0's averaged theta, or NULL
+    double *first_theta; // path 0's last
+    double *kept_paths;  // or NULL, with no series
 } Ensemble;
 
 // What belongs to one thread. Counts add up over its blocks.
 typedef struct {
     MeanField mean_field;
+    Scorer *scorer;      // if theta is scored
     Histogram *delays;   // [evaluator], where a group's first copy has those of all
     ReplyCounts *counts; // the same
     size_t *settled;     // paths, by equilibrium
 } Worker;
 
-// Sets `totals`, and fills `moments` if the ensemble keeps a series.
+// Sets `totals`. It fills `moments` if the ensemble keeps a series, and `board` if theta is scored.
 bool block_run(const Ensemble *ensemble, Worker *worker, size_t first_path, PathTotals *totals,
-               Moments *moments, Failure *failure);
+               Moments *moments, Scoreboard *board, Failure *failure);

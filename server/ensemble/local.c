@@ -100,6 +100,7 @@ static bool begin(Arena *arena, const Equilibria *equilibria, Paths paths, Reply
 static bool go_on(Local *local, Failure *failure) {
     const Iterate *iterate = &local->iterate;
     error_stats_observe(&local->errors, iterate->n, iterate_theta(iterate));
+    losses_observe(&local->losses, iterate->n);
     return iterate->n == local->errors.steps ||
            send(local, iterate->n, iterate_theta(iterate), failure);
 }

@@ -2,6 +2,7 @@
 
 #include "base/machine.h"
 #include "base/thread_pool.h"
+#include "ensemble/stopwatch.h"
 #include "equilibria/solve.h"
 #include "loop/timeline.h"
 #include "model/lanes.h"
@@ -16,6 +17,7 @@ typedef struct {
     Sample *sample;
     PathTotals *slot_totals;
     Moments *slot_moments;
+    Scoreboard **slot_boards;
     Worker *workers; // [thread]
 } Sampling;
 
@@ -60,7 +62,7 @@ static bool work(void *context, size_t job, size_t thread, Failure *failure) {
     size_t slot = job % sampling->pool.slots;
     return block_run(&sampling->ensemble, &sampling->workers[thread],
                      job * sampling->ensemble.lanes, &sampling->slot_totals[slot],
-                     &sampling->slot_moments[slot], failure);
+                     &sampling->slot_moments[slot], sampling->slot_boards[slot], failure);
 }
 
 static bool take(void *context, size_t job, Failure *failure) {
@@ -79,6 +81,8 @@ static bool take(void *context, size_t job, Failure *failure) {
     totals->peak_square = fmax(totals->peak_square, part.peak_square);
     if (sampling->options.series)
         moments_merge(&sampling->sample->moments, &sampling->slot_moments[slot]);
+    if (sampling->options.scored)
+        scoreboard_merge(sampling->sample->board, sampling->slot_boards[slot]);
     if (sampling->options.progress)
         sampling->options.progress(sampling->options.context, job + 1, sampling->pool.jobs);
     return cancel_check(sampling->options.cancel, failure);
@@ -94,8 +98,22 @@ static bool check_room(const Sampling *sampling, Failure *failure) {
     double block_bytes = 2 * local_bytes(scenario, sampling->ensemble.lanes) +
                          timeline_bytes(scenario, sampling->ensemble.jitter_tables) *
                              (double)sampling->ensemble.lanes;
+    if (series || sampling->options.scored)
+        block_bytes += stopwatch_bytes(scenario) * (double)sampling->ensemble.lanes;
     return machine_check_memory((double)sampling->pool.threads * block_bytes, scenario->name,
                                 failure);
+}
+
+static void prepare_scoring(Arena *arena, Sampling *sampling) {
+    const SampleOptions *options = &sampling->options;
+    sampling->slot_boards = arena_new(arena, Scoreboard *, sampling->pool.slots);
+    if (!options->scored)
+        return;
+    for (size_t slot = 0; slot < sampling->pool.slots; slot++)
+        sampling->slot_boards[slot] = scoreboard_open(arena, options->scored->rows);
+    for (size_t thread = 0; thread < sampling->pool.threads; thread++)
+        sampling->workers[thread].scorer =
+            scorer_open(arena, sampling->ensemble.scenario, options->evaluate, -1);
 }
 
 static void make_room(Arena *arena, Sampling *sampling) {
@@ -157,15 +175,20 @@ bool sample_draw(Arena *arena, const Scenario *scenario, const Judge *judge, Sam
     Sampling sampling = {
         options,
         {scenario, judge, injector_tables(arena, scenario), .paths = options.paths, .lanes = lanes,
-         .epsilon = options.epsilon, .verdict = options.verdict},
+         .epsilon = options.epsilon, .verdict = options.verdict, .scored = options.scored},
         {blocks, threads, min_size(blocks, threads * SLOTS_PER_THREAD), &sampling, work, take},
         .sample = sample};
     *sample = (Sample){0};
     if (!check_room(&sampling, failure))
         return false;
     make_room(arena, &sampling);
-    if (!thread_pool_run(&sampling.pool, failure))
-        return false;
-    gather(&sampling);
-    return true;
+    if (options.scored)
+        sample->board = scoreboard_open(arena, options.scored->rows);
+    Arena scoring = {0}; // its programs end with the paths
+    prepare_scoring(&scoring, &sampling);
+    bool ok = thread_pool_run(&sampling.pool, failure);
+    arena_free(&scoring);
+    if (ok)
+        gather(&sampling);
+    return ok;
 }

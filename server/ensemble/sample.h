@@ -12,6 +12,8 @@ typedef struct {
     void *context;
     const Verdict *verdict; // as in Ensemble
     const Cancel *cancel;   // or NULL
+    const Spacing *scored;  // the same
+    const char *evaluate;   // the command that scores theta, or NULL
 } SampleOptions;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     const ReplyCounts *counts; // the same, over all paths
     Moments moments;           // with a series, as are these
     const double *kept_paths;
+    Scoreboard *board; // if theta is scored
 } Sample;
 
 // The scenario's delays must have their bounds, and its problem must be the judge's. The result is

@@ -9,15 +9,19 @@
 #include "stability/tails.h"
 
 static bool write_files(Arena *arena, const char *into, const Simulation *simulation,
-                        const Sample *sample, Failure *failure) {
+                        const Sample *sample, const Spacing *scored, Failure *failure) {
     const Scenario *scenario = simulation->judge.scenario;
     const char *folder = staging_open(arena, into, SIMULATE_FILES, failure);
     json_t *stored = value_owned(arena, recording_start_record(scenario));
     json_object_set_new(stored, "type", json_string("simulate"));
+    if (simulation->evaluate)
+        json_object_set_new(stored, "evaluate", value_text(simulation->evaluate));
     json_object_set(stored, "result", simulation_json(arena, simulation));
     bool ok =
         folder &&
         series_write(folder, &sample->moments, sample->kept_paths, simulation->paths, failure) &&
+        (!sample->board ||
+         series_write_scores(folder, sample->board, scored, simulation->paths, failure)) &&
         weights_write(folder, scenario->problem, sample->theta, failure) &&
         folder_write_json(folder, SIMULATE_FILE, stored, failure);
     return staging_close(into, SIMULATE_FILES, ok, failure);
@@ -57,14 +61,21 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
     Judge judge = judge_open(arena, scenario, equilibria, delays_of_scenario(arena, scenario),
                              VERDICT_EFFORT);
     SeriesShape shape = series_shape(scenario, min_size(options->keep, options->paths));
+    const ProblemType *type = scenario->problem->type;
+    bool is_held_out = scoring_is_wanted(scenario, options->evaluate);
+    bool is_scored = is_held_out || (folder && (type->score || type->runs_program));
+    Spacing scored =
+        spacing_of(scenario->steps,
+                   folder ? scoring_stride(scenario, equilibria->mean_field) : scenario->steps);
     SampleOptions wanted = {options->paths,
                             options->threads,
                             options->epsilon,
                             folder ? &shape : NULL,
                             options->progress,
                             options->context,
-                            NULL,
-                            options->cancel};
+                            .cancel = options->cancel,
+                            .scored = is_scored ? &scored : NULL,
+                            .evaluate = options->evaluate};
     Sample sample;
     if ((folder && !folder_make(folder, failure)) ||
         !sample_draw(arena, scenario, &judge, wanted, &sample, failure))
@@ -78,7 +89,9 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
                                sample.theta,
                                sample.delays,
                                sample.counts,
-                               .averaged = sample.averaged};
+                               .averaged = sample.averaged,
+                               .board = is_held_out ? sample.board : NULL,
+                               .evaluate = options->evaluate};
     if (!watch_for_cycles(arena, simulation, options->threads, failure))
         return NULL;
     simulation->is_reliable =
@@ -87,5 +100,6 @@ const Simulation *simulate_run(Arena *arena, const Scenario *given, const Simula
                                                            scenario, sample.totals.mean_square)
                                         : !running_moments_rest_on_few(sample.totals.mean_square));
     simulation->spent = clock_now() - began;
-    return !folder || write_files(arena, folder, simulation, &sample, failure) ? simulation : NULL;
+    return !folder || write_files(arena, folder, simulation, &sample, &scored, failure) ? simulation
+                                                                                        : NULL;
 }

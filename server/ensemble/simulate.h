@@ -9,14 +9,15 @@
 #include "results/weights.h"
 
 #define SIMULATE_FILE "simulate.json"
-#define SIMULATE_FILES NAMES(MOMENTS_FILE, PATHS_FILE, WEIGHTS_FILE, SIMULATE_FILE)
+#define SIMULATE_FILES NAMES(MOMENTS_FILE, PATHS_FILE, METRICS_FILE, WEIGHTS_FILE, SIMULATE_FILE)
 
 typedef struct {
     size_t paths, threads;
-    double epsilon;      // for the tail probability P(error > epsilon)
-    const char *folder;  // for the series and the result, or NULL
-    size_t keep;         // paths to write there
-    const char *program; // for a problem that is one, or NULL
+    double epsilon;       // for the tail probability P(error > epsilon)
+    const char *folder;   // for the series and the result, or NULL
+    size_t keep;          // paths to write there
+    const char *program;  // for a problem that is one, or NULL
+    const char *evaluate; // the command that scores theta, or NULL
     DelayChooser *choose_delay;
     void (*progress)(void *context, size_t done, size_t all); // optional
     void *context;

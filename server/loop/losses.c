@@ -13,7 +13,8 @@ static double *unknowns(Arena *arena, size_t count) {
 
 Losses losses_open_for_uses(Arena *arena, const Scenario *scenario, size_t lanes) {
     size_t count = scenario->problem->type->runs_program ? scenario->evaluator_count : 0;
-    return (Losses){count, lanes, .used = unknowns(arena, count * lanes)};
+    return (Losses){count, lanes, .used = unknowns(arena, count * lanes), .steps = scenario->steps,
+                    .window = arena_doubles(arena, 2 * lanes)};
 }
 
 Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes) {
@@ -61,7 +62,24 @@ double losses_mean(const Losses *losses, size_t lane) {
     return count ? sum / count : NAN;
 }
 
+void losses_observe(Losses *losses, int64_t n) {
+    if (!losses->evaluator_count || n <= losses->steps / 2)
+        return;
+    for (size_t lane = 0; lane < losses->lanes; lane++) {
+        double loss = losses_mean(losses, lane);
+        losses->window[2 * lane] += isnan(loss) ? 0 : loss;
+        losses->window[2 * lane + 1] += !isnan(loss);
+    }
+}
+
+double losses_window_mean(const Losses *losses, size_t lane) {
+    const double *window = losses->window + 2 * lane;
+    return window[1] > 0 ? window[0] / window[1] : NAN;
+}
+
 void losses_archive(Losses *losses, size_t i, const char *name, Archive *archive) {
     if (losses->evaluator_count && archive_diagnostic(archive, name, "loss"))
         archive->reals(archive, "used", &losses->used[i], 1);
+    if (losses->evaluator_count && i == 0 && archive_diagnostic(archive, NULL, "window_loss"))
+        archive->reals(archive, "sum_and_count", losses->window, 2);
 }

@@ -10,6 +10,8 @@ typedef struct {
     double **reported;             // [evaluator][request & mask][lanes]
     int64_t *masks;
     double *used; // [evaluator][lanes]
+    int64_t steps;
+    double *window; // [lanes][2]: the sum of those that were known, and their number
 } Losses;
 
 Losses losses_open(Arena *arena, const Scenario *scenario, size_t lanes);
@@ -27,6 +29,12 @@ void losses_use(Losses *losses, int64_t n, const Pick *picks, bool by_lane);
 void losses_take_uses(Losses *losses, const Use *uses, size_t count);
 
 double losses_mean(const Losses *losses, size_t lane);
+
+// Call it once theta[n] is made.
+void losses_observe(Losses *losses, int64_t n);
+
+// The mean of losses_mean over the steps n > steps / 2.
+double losses_window_mean(const Losses *losses, size_t lane);
 
 // Evaluator i's, for one lane.
 void losses_archive(Losses *losses, size_t i, const char *name, Archive *archive);

@@ -108,10 +108,12 @@ Prediction predict_loop(Arena *arena, FixedLoop *fixed, int64_t up_to) {
         prediction.averaged = estimate_averaged(&fixed->judge, &prediction.verdict.ruling,
                                                 AVERAGE_SHARE * fixed->judge.effort);
     prediction.root = linearisation_root(linearisation);
-    if (fixed->scenario->problem->type->score)
-        prediction.score = mean_field_score(linearisation->equilibria->mean_field,
-                                            vector_difference(arena, linearisation->point, NULL,
-                                                              fixed->scenario->problem->dimension));
+    if (fixed->scenario->problem->type->score) {
+        const double *point = vector_difference(arena, linearisation->point, NULL,
+                                                fixed->scenario->problem->dimension);
+        prediction.score = mean_field_score(linearisation->equilibria->mean_field, point);
+        prediction.test = mean_field_test(linearisation->equilibria->mean_field, point);
+    }
     judge_dde(arena, fixed, rates->root, &prediction);
     if (up_to != UP_TO_NO_SEARCH && linearisation->equilibria->is_coupled) {
         decline_searches(arena, fixed, &prediction);

@@ -4,9 +4,12 @@
 #include "report/theory.h"
 #include "results/csv.h"
 #include "results/recording.h"
+#include "results/scores_json.h"
 #include "web/decimator.h"
 
 #include <math.h>
+#include <string.h>
+#include <unistd.h>
 
 enum { SHOWN_PATHS = 10, PLOTTED_COMPONENTS = 4, BAND_WIDTH = 2, BUCKETS_PER_PATH_BUCKET = 4 };
 
@@ -14,8 +17,8 @@ enum { SHOWN_PATHS = 10, PLOTTED_COMPONENTS = 4, BAND_WIDTH = 2, BUCKETS_PER_PAT
 typedef struct {
     Arena *arena;
     size_t buckets, count;
-    const char *names[2 + 3 * (1 + PLOTTED_COMPONENTS)];
-    Decimator decimators[2 + 3 * (1 + PLOTTED_COMPONENTS)];
+    const char *names[3 + 3 * (1 + PLOTTED_COMPONENTS)];
+    Decimator decimators[3 + 3 * (1 + PLOTTED_COMPONENTS)];
 } Bundle;
 
 static Decimator *bundle_add(Bundle *bundle, const char *name, const char *suffix) {
@@ -55,6 +58,8 @@ json_t *result_read_moments(Arena *arena, const Reading *reading, double paths, 
         return NULL;
     Bundle bundle = {.arena = arena, .buckets = reading->buckets / 2};
     Decimator *tail = bundle_add(&bundle, "tail", ""), *lost = bundle_add(&bundle, "diverged", "");
+    Decimator *clock = bundle_add(&bundle, "t", "");
+    const double *t = csv_reader_cell(csv, "t");
     Decimator *bands = bundle_add_band(&bundle, "error");
     const double *n = csv_reader_cell(csv, "n"), *diverged = csv_reader_cell(csv, "diverged");
     const double *far = csv_reader_cell(csv, "tail_probability");
@@ -66,6 +71,7 @@ json_t *result_read_moments(Arena *arena, const Reading *reading, double paths, 
         spreads[1 + j] = csv_reader_cell(csv, numbered(arena, "std", j));
     }
     while (csv_reader_next(csv, failure)) {
+        decimator_add(clock, (Sample){*n, *t, 0});
         decimator_add(tail, (Sample){*n, *far, 0});
         decimator_add(lost, (Sample){*n, *diverged / paths, 0});
         for (size_t j = 0; j <= PLOTTED_COMPONENTS; j++)
@@ -102,6 +108,29 @@ static json_t *read_paths(Arena *arena, const Reading *reading, Failure *failure
     return paths;
 }
 
+// Each figure's column is followed by its standard error's, which becomes its partner.
+static json_t *read_scores(Arena *arena, const Reading *reading, Failure *failure) {
+    if (access(arena_print(arena, "%s/" METRICS_FILE, reading->folder), F_OK) != 0)
+        return json_object();
+    CsvReader *csv = csv_reader_open(arena, reading->folder, METRICS_FILE, failure);
+    if (!csv)
+        return NULL;
+    size_t count = min_size((csv->width - 1) / 2, MAX_SCORES);
+    Decimator decimators[MAX_SCORES];
+    for (size_t j = 0; j < count; j++)
+        decimators[j] = decimator_open(arena, reading->buckets / 2);
+    while (csv_reader_next(csv, failure))
+        for (size_t j = 0; j < count; j++)
+            decimator_add(&decimators[j],
+                          (Sample){csv->cells[0], csv->cells[1 + 2 * j], csv->cells[2 + 2 * j]});
+    json_t *scores = failure->status == STATUS_DONE ? json_object() : NULL;
+    for (size_t j = 0; scores && j < count; j++)
+        if (strcmp(csv->names[1 + 2 * j], "t") != 0)
+            json_object_set_new(scores, csv->names[1 + 2 * j],
+                                decimator_json(&decimators[j], true));
+    return scores;
+}
+
 static json_t *theory_of(Arena *arena, const Reading *reading, const json_t *stored) {
     Scenario scenario;
     Failure why;
@@ -127,6 +156,7 @@ json_t *result_read_ensemble(const Reading *reading, Failure *failure) {
     bool ok = !json_object_set_new(
                   result, "moments",
                   result_read_moments(&scratch, reading, value_to_number(paths), failure)) &&
+              !json_object_set_new(result, "scores", read_scores(&scratch, reading, failure)) &&
               !json_object_set_new(result, "paths", read_paths(&scratch, reading, failure));
     if (ok)
         json_object_set_new(result, "theory", theory_of(&scratch, reading, stored));

@@ -14,9 +14,11 @@ json_t *result_new(const Reading *reading, const char *kind, const json_t *store
                    const char *source, json_t *command) {
     json_t *scenario = json_object_get(stored, "scenario");
     bool is_short = json_dump_callback(scenario, count_bytes, &(size_t){0}, JSON_COMPACT) == 0;
-    json_t *start = json_pack("{sO* sO* sO* ss so}", "name", json_object_get(stored, "name"),
-                              "bounds", json_object_get(stored, "bounds"), "scenario",
-                              is_short ? scenario : NULL, "source", source, "command", command);
+    json_t *start = json_pack(
+        "{sO* sO* sO* ss so sO* sO*}", "name", json_object_get(stored, "name"), "bounds",
+        json_object_get(stored, "bounds"), "scenario", is_short ? scenario : NULL, "source", source,
+        "command", command, "program", json_object_get(stored, "program"), "evaluate",
+        json_object_get(stored, "evaluate"));
     return value_owned(reading->arena,
                        json_pack("{ss so so s{}}", "kind", kind, "folder",
                                  value_text(reading->folder), "start", start, "theory"));

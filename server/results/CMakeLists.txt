@@ -1,1 +1,1 @@
-lagloop_module(results stability scenario proto)
+lagloop_module(results stability scoring scenario proto)

@@ -4,19 +4,20 @@
 #include "scenario/evaluators.h"
 
 #include "results/record.h"
+#include "results/scores_json.h"
 
 #include <math.h>
 
-static void put_reason(json_t *result, const char *key, const char *reason) {
+void metrics_put_reason(json_t *result, const char *key, const char *reason) {
     if (!json_object_get(result, "reasons"))
         json_object_set_new(result, "reasons", json_object());
-    json_object_set_new(json_object_get(result, "reasons"), key, json_string(reason));
+    json_object_set_new(json_object_get(result, "reasons"), key, value_text(reason));
 }
 
 void metrics_put(json_t *result, const char *key, double number, const char *reason) {
     json_object_set_new_nocheck(result, key, value_number(number));
     if (!isfinite(number))
-        put_reason(result, key, reason ? reason : "it is too large for a double");
+        metrics_put_reason(result, key, reason ? reason : "it is too large for a double");
 }
 
 void metrics_put_figure(json_t *result, const char *key, Figure figure) {
@@ -39,7 +40,8 @@ void metrics_put_score(json_t *result, const MeanField *mean_field, Score score,
                        const char *reason) {
     const Problem *problem = mean_field->problem;
     if (problem->type->runs_program)
-        metrics_put(result, "loss", score.loss, reason ? reason : "the program reported none");
+        metrics_put(result, "loss", score.loss,
+                    reason ? reason : "the program reported none in the second half of the steps");
     else if (problem->type->score)
         metrics_put(result, "loss", score.loss,
                     mean_field->reason ? mean_field->reason
@@ -47,6 +49,12 @@ void metrics_put_score(json_t *result, const MeanField *mean_field, Score score,
                                        : "it is not finite");
     if (problem->has_accuracy)
         metrics_put(result, "accuracy", score.accuracy, reason);
+}
+
+void metrics_put_test(json_t *result, const Problem *problem, Score test) {
+    HeldOut held_out = {0};
+    scores_set_test(&held_out.scores, problem, test);
+    held_out_put(result, &held_out);
 }
 
 json_t *metrics_of_data(const Scenario *scenario) {

@@ -8,6 +8,8 @@
 // Sets the key to the number. If that is not finite, the key is null and result.reasons says why.
 void metrics_put(json_t *result, const char *key, double number, const char *reason);
 
+void metrics_put_reason(json_t *result, const char *key, const char *reason);
+
 // A number, or why it is not finite.
 typedef struct {
     double value;
@@ -25,6 +27,9 @@ void metrics_put_theta(json_t *result, const double *theta, size_t dimension);
 // `loss` and `accuracy`, where the problem has them. `reason` is for a score that is NaN.
 void metrics_put_score(json_t *result, const MeanField *mean_field, Score score,
                        const char *reason);
+
+// `test_loss` and `test_accuracy`, where the problem has them.
+void metrics_put_test(json_t *result, const Problem *problem, Score test);
 
 // What a verdict rests on: `local` unless f is linear, the `roots` that a search found, and `data`.
 void metrics_put_problem(json_t *result, const Scenario *scenario, const Equilibria *equilibria);

@@ -165,6 +165,7 @@ json_t *prediction_json(Arena *arena, const Prediction *prediction) {
             json_object_set_new(result, "root",
                                 metrics_of_point(prediction->root, scenario->problem->dimension));
         metrics_put_score(result, equilibria->mean_field, prediction->score, NULL);
+        metrics_put_test(result, scenario->problem, prediction->test);
         metrics_put_problem(result, scenario, equilibria);
     }
     if (prediction->alphas)

@@ -72,7 +72,7 @@ typedef struct {
     MeanSquareFigure averaged;  // of theta's mean over the window, if the scenario asks for it
     double peak_error;          // with no noise
     const double *root;         // nearest to the equilibrium; NULL for the origin
-    Score score;                // at the equilibrium
+    Score score, test;          // at the equilibrium
     const DelaySummary *delays; // [evaluator]
     const char *refusal;        // why a run would find no delay for "auto", or NULL
 

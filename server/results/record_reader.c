@@ -182,7 +182,10 @@ static bool take_field(const char **at, RecordReader *reader) {
     Kind kind = recognise(reader, key, end);
     if (kind < FIELD_KINDS)
         return take_values(at, reader, kind);
-    if (spells(key, end, "norm")) {
+    if (spells(key, end, "t")) {
+        double time = take_real(at) * SECOND;
+        record->time = time >= 0 && time <= (double)LARGEST_KEPT ? llround(time) : 0;
+    } else if (spells(key, end, "norm")) {
         record->norm = take_real(at);
     } else if (spells(key, end, "error")) {
         record->error = take_real(at);

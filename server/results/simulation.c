@@ -1,10 +1,14 @@
 #include "results/simulation.h"
 
+#include "loop/injector.h"
 #include "loop/start.h"
 #include "results/metrics.h"
+#include "results/scores_json.h"
 #include "results/verdict_json.h"
 #include "results/window_json.h"
 #include "scenario/evaluators.h"
+
+#include <string.h>
 
 static const char SOME_DIVERGED[] = "some paths diverged";
 
@@ -49,6 +53,48 @@ static Closeness closeness_of(const Simulation *simulation, Score score) {
         .scale = equilibria_scale(simulation->judge.equilibria, start_mean_square(scenario))};
 }
 
+// Also gives the virtual time of the last step.
+static HeldOut held_out_of(const Simulation *simulation, RunningMoments *time) {
+    const Scoreboard *board = simulation->board;
+    HeldOut held_out = {.reason = simulation->totals.diverged ? SOME_DIVERGED : NULL,
+                        .has_command = simulation->evaluate};
+    if (!board)
+        return held_out;
+    held_out.failed = (int64_t)board->failed;
+    held_out.failure = board->failed ? board->first_failure.message : NULL;
+    scores_set_test(&held_out.scores, simulation->judge.scenario->problem, (Score){NAN, NAN});
+    for (size_t j = 0; j < board->names.count; j++) {
+        const char *name = board->names.items[j].name;
+        RunningMoments last = scoreboard_cell(board, board->rows - 1, j, simulation->paths);
+        if (strcmp(name, "t") == 0)
+            *time = last;
+        if (text_find(name, NAMES("t", "loss", "accuracy")) >= 0)
+            continue;
+        scores_set(&held_out.scores, name, running_moments_mean(last));
+        scores_set(&held_out.errors, name, running_moments_standard_error(last));
+    }
+    return held_out;
+}
+
+static void put_standard_errors(json_t *result, const PathTotals *totals) {
+    if (json_is_number(json_object_get(result, "loss")))
+        standard_error_put(result, "loss", running_moments_standard_error(totals->loss));
+    if (json_is_number(json_object_get(result, "accuracy")))
+        standard_error_put(result, "accuracy", running_moments_standard_error(totals->accuracy));
+}
+
+// A program takes real time, of which the virtual clock knows only what `compute` tells it.
+static void put_untimed(json_t *result, const Scenario *scenario) {
+    json_t *names = json_array();
+    FOR_EACH_GROUP(i, scenario)
+        if (scenario->problem->type->runs_program &&
+            !latency_takes_time(&scenario->evaluators[i].compute))
+            json_array_append_new(names, json_string(scenario->evaluators[i].model.name));
+    if (json_array_size(names))
+        json_object_set(result, "compute_left_out", names);
+    json_decref(names);
+}
+
 json_t *simulation_json(Arena *arena, const Simulation *simulation) {
     const Scenario *scenario = simulation->judge.scenario;
     const Equilibria *equilibria = simulation->judge.equilibria;
@@ -57,6 +103,9 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
                                    : (Score){running_moments_mean(totals->loss),
                                              running_moments_mean(totals->accuracy)};
     Closeness closeness = closeness_of(simulation, score);
+    RunningMoments time = {0};
+    HeldOut held_out = held_out_of(simulation, &time);
+    closeness.held_out = held_out_describe(arena, &held_out);
     WindowFigures window = {scenario,
                             FROM_PATHS,
                             why_no_window(simulation),
@@ -73,6 +122,13 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
     put_errors(result, simulation);
     metrics_put_score(result, equilibria->mean_field, score,
                       totals->diverged ? SOME_DIVERGED : NULL);
+    put_standard_errors(result, totals);
+    held_out_put(result, &held_out);
+    if (simulation->board) {
+        metrics_put(result, "virtual_seconds", running_moments_mean(time), SOME_DIVERGED);
+        standard_error_put(result, "virtual_seconds", running_moments_standard_error(time));
+    }
+    put_untimed(result, scenario);
     window_put(result, &window, equilibria->mean_field);
     metrics_put_problem(result, scenario, equilibria);
     metrics_put_theta(result, simulation->theta, scenario->problem->dimension);

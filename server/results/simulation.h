@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loop/reply_counts.h"
+#include "scoring/scoreboard.h"
 #include "stability/verdict.h"
 #include "statistics/averaged.h"
 #include "statistics/cycles.h"
@@ -13,7 +14,7 @@ typedef struct {
     size_t diverged;
     size_t missed; // paths that ended by a root that the search had not found
     RunningMoments mean_square, tail;
-    RunningMoments loss, accuracy;  // of the last theta
+    RunningMoments loss, accuracy;  // of the last theta; a program's over the window
     double max_square, peak_square; // in the window, and if alpha decreases over all steps
     Averaged averaged;
     Cycles cycles;
@@ -30,8 +31,10 @@ typedef struct {
     const ReplyCounts *counts; // the same, over all paths
     bool is_reliable;          // the paths' mean square can be taken for the true one
     Nanoseconds spent;
-    const double *averaged; // path 0's mean theta, if the scenario asks for it
-    size_t watched;         // the first paths, in which totals.cycles were looked for
+    const double *averaged;  // path 0's mean theta, if the scenario asks for it
+    size_t watched;          // the first paths, in which totals.cycles were looked for
+    const Scoreboard *board; // with a test set or --evaluate; its last row is the last theta's
+    const char *evaluate;
 } Simulation;
 
 // The arena owns it.

@@ -3,7 +3,7 @@
 // The plan, sweep.json:
 //   {type: "sweep", format, revision, version, name, command, with, options, scenario, files,
 //   cells,
-//    vary: [{key, values}]}
+//    vary: [{key, values}], best_by}
 // `scenario` is the document before any key is varied. Cells count through `vary` with the last key
 // changing fastest, and shard I of N has the cells I, I + N, I + 2N and so on. Format 1 has no
 // `revision`.

@@ -93,6 +93,13 @@ bool sweep_store(Arena *arena, const char *folder, const char *name, const json_
     return ok;
 }
 
+// No row depends on the ranking, so a finished sweep may be ranked afresh.
+static bool ranks_alike(const json_t *stored, const json_t *plan) {
+    const json_t *before = json_object_get(stored, "best_by"),
+                 *now = json_object_get(plan, "best_by");
+    return before == now || json_equal(before, now);
+}
+
 bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, const char **earlier,
                  Failure *failure) {
     const char *path = arena_print(arena, "%s/" SWEEP_PLAN_FILE, folder);
@@ -114,7 +121,8 @@ bool sweep_claim(Arena *arena, const char *folder, const json_t *plan, const cha
         if (!stored || !check_same(arena, folder, stored, plan, failure))
             return false;
         if (sweep_revision(stored) == RESULTS_REVISION)
-            return true;
+            return ranks_alike(stored, plan) ||
+                   sweep_store(arena, folder, SWEEP_PLAN_FILE, plan, true, failure);
         if (!(*earlier = sweep_set_aside(arena, folder, stored, plan, failure)))
             return false;
     }

@@ -28,6 +28,8 @@ static json_t *averaged_json(const WindowFigures *figures, const MeanField *mean
         return averaged;
     if (mean_field->problem->type->score)
         metrics_put_score(averaged, mean_field, (Score){all->loss.mean, all->accuracy.mean}, NULL);
+    metrics_put_test(averaged, mean_field->problem,
+                     (Score){all->test_loss.mean, all->test_accuracy.mean});
     metrics_put_theta(averaged, figures->theta, mean_field->problem->dimension);
     return averaged;
 }

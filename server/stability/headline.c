@@ -112,11 +112,20 @@ static const char *describe_closeness(Arena *arena, const Verdict *verdict,
 const char *headline_make(Arena *arena, const Verdict *verdict, const Closeness *closeness) {
     bool is_far =
         verdict->kind == VERDICT_STABLE && sqrt(closeness->mean_square) > closeness->scale;
-    bool leads_with_loss =
-        verdict->kind == VERDICT_NONE && isfinite(closeness->loss) && isnan(closeness->mean_square);
-    return arena_print(
-        arena, "%s%s%s",
-        leads_with_loss ? arena_print(arena, "The loss ended at %.6g.\n", closeness->loss) : "",
+    bool leads_with_figures = verdict->kind == VERDICT_NONE && isnan(closeness->mean_square);
+    const char *verdict_lines = arena_print(
+        arena, "%s%s",
         sentence_of(arena, verdict, closeness->evidence, is_far ? ", but not close" : ""),
         describe_closeness(arena, verdict, closeness));
+    if (closeness->held_out)
+        return leads_with_figures
+                   ? arena_print(arena, "At the end: %s.\n%s", closeness->held_out, verdict_lines)
+                   : arena_print(arena, "%s\nAt the end: %s.", verdict_lines, closeness->held_out);
+    if (!leads_with_figures || !isfinite(closeness->loss))
+        return verdict_lines;
+    return arena_print(arena,
+                       verdict->equilibria->mean_field->problem->type->runs_program
+                           ? "The loss averaged %.6g over the second half of the steps.\n%s"
+                           : "The loss ended at %.6g.\n%s",
+                       closeness->loss, verdict_lines);
 }

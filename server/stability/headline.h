@@ -13,6 +13,7 @@ typedef struct {
     bool is_unreliable;
     double peak_error; // over all steps
     double loss;
+    const char *held_out;     // the last theta's figures on data that it was not fitted to, or NULL
     size_t stretches;         // of a run that was steered; otherwise 0
     double scale;             // of theta: an error over this is not close
     double averaged;          // the mean squared error of theta's mean over the second half, or 0

@@ -5,6 +5,7 @@
 #include "scenario/likeness.h"
 #include "scenario/parameters.h"
 #include "scenario/read.h"
+#include "sweep/repeats.h"
 
 #include <math.h>
 
@@ -113,23 +114,23 @@ static json_t *predict_cell(Arena *arena, const Cells *cells, const Scenario *sc
     return prediction_json(arena, &prediction);
 }
 
-static json_t *simulate_cell(Arena *arena, const Cells *cells, size_t cell,
+static json_t *simulate_cell(Arena *arena, const Cells *cells, const char *folder,
                              const Scenario *scenario, Failure *failure) {
     SimulateOptions options = cells->options->simulate;
     options.threads = cells->threads;
     options.known = known_for(cells, scenario);
     if (cells->options->keeps_series) {
-        options.folder = folder_of(arena, cells, cell);
+        options.folder = folder;
         folder_remove(options.folder, SIMULATE_FILES); // they have no row, and so do not count
     }
     const Simulation *simulation = simulate_run(arena, scenario, &options, failure);
     return simulation ? simulation_json(arena, simulation) : NULL;
 }
 
-static json_t *run_cell(Arena *arena, const Cells *cells, size_t cell, bool is_last,
+static json_t *run_cell(Arena *arena, const Cells *cells, const char *folder, bool is_last,
                         const Scenario *scenario, Failure *failure) {
     RunOptions options = cells->options->run;
-    options.folder = folder_of(arena, cells, cell);
+    options.folder = folder;
     options.known = known_for(cells, scenario);
     options.placement.more_runs_follow = !is_last;
     bool has_begun = coordinator_has_begun(options.folder);
@@ -141,6 +142,41 @@ static json_t *run_cell(Arena *arena, const Cells *cells, size_t cell, bool is_l
         return NULL;
     json_object_del(result.end, "type");
     return result.end;
+}
+
+static json_t *answer(Arena *arena, const Cells *cells, const char *folder, bool is_last,
+                      const Scenario *scenario, Failure *failure) {
+    SweepMethod method = cells->options->method;
+    return method == WITH_PREDICT    ? predict_cell(arena, cells, scenario, failure)
+           : method == WITH_SIMULATE ? simulate_cell(arena, cells, folder, scenario, failure)
+                                     : run_cell(arena, cells, folder, is_last, scenario, failure);
+}
+
+static json_t *answer_on_seeds(Arena *arena, const Cells *cells, const char *folder, bool is_last,
+                               const Scenario *scenario, Failure *failure) {
+    size_t count = cells->options->repeats;
+    json_t *results = value_owned(arena, json_array());
+    if (scenario->seed + count - 1 > LARGEST_SEED) {
+        refuse(failure, "%s: seed: --repeat would take it past 2^53 - 1: lower it", scenario->name);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        Arena scratch = {0};
+        Scenario own = *scenario;
+        json_int_t seed = (json_int_t)(own.seed += i);
+        own.json = value_owned(&scratch, json_copy(scenario->json));
+        json_object_set_new(own.json, "seed", json_integer(seed));
+        json_t *result =
+            answer(&scratch, cells, arena_print(&scratch, "%s/seed-%lld", folder, seed),
+                   is_last && i + 1 == count, &own, failure);
+        json_array_append(results, result);
+        arena_free(&scratch);
+        if (!result) {
+            failure_add_context(failure, "seed %lld", seed);
+            return NULL;
+        }
+    }
+    return repeats_merge(arena, results, scenario->seed);
 }
 
 static bool check_files(const Cells *cells, const Scenario *scenario, Failure *failure) {
@@ -170,16 +206,13 @@ static json_t *row_of(Arena *arena, const Grid *grid, size_t cell, json_t *resul
 
 json_t *cell_compute(Arena *arena, const Cells *cells, size_t cell, bool is_last,
                      Failure *failure) {
-    SweepMethod method = cells->options->method;
     Scenario scenario;
     json_t *result = NULL;
     if (cell_read(arena, cells, cell, &scenario, failure)) {
         if (!check_files(cells, &scenario, failure))
             return NULL;
-        result = method == WITH_PREDICT ? predict_cell(arena, cells, &scenario, failure)
-                 : method == WITH_SIMULATE
-                     ? simulate_cell(arena, cells, cell, &scenario, failure)
-                     : run_cell(arena, cells, cell, is_last, &scenario, failure);
+        result = (cells->options->repeats > 1 ? answer_on_seeds : answer)(
+            arena, cells, folder_of(arena, cells, cell), is_last, &scenario, failure);
     }
     if (!result && failure->status == STATUS_INTERRUPTED)
         return NULL;

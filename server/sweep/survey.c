@@ -7,12 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-// Where the problem varies, each cell's error is from a root of its own, so the loss comes first.
-static const char *const BY_ERROR[] = {"mean_square", "loss", "noise_floor", NULL};
-static const char *const BY_LOSS[] = {"loss", "mean_square", "noise_floor", NULL};
-// Figures this close differ by rounding, which must not choose a cell.
-static const double TIE = 1e-9;
-
 int cell_state(const json_t *row) {
     return json_object_get(row, "failure") ? CELL_FAILED : (int)verdict_read(row);
 }
@@ -31,65 +25,43 @@ static const char *key_at(const json_t *vary, size_t axis) {
     return json_string_value(json_object_get(json_array_get(vary, axis), "key"));
 }
 
-static bool varies_problem(const json_t *vary) {
-    for (size_t axis = 0; axis < json_array_size(vary); axis++)
-        if (strncmp(key_at(vary, axis), "problem", strlen("problem")) == 0)
-            return true;
-    return false;
-}
-
-Survey survey_open(Arena *arena, const json_t *vary, size_t glances) {
+Survey survey_open(Arena *arena, const json_t *vary, const char *best_by, size_t glances) {
     return (Survey){.vary = vary,
                     .glances = glances ? arena_new(arena, Glance, glances) : NULL,
                     .notable = value_owned(arena, json_object()),
-                    .ranking = varies_problem(vary) ? BY_LOSS : BY_ERROR};
-}
-
-static double number_in(const json_t *row, const char *field) {
-    return value_to_number(json_object_get(row, field));
-}
-
-static const char *first_figure(const Survey *survey, const json_t *row) {
-    const char *const *field = survey->ranking;
-    while (*field && isnan(number_in(row, *field)))
-        field++;
-    return *field;
-}
-
-// A rate says nothing of how close a noisy loop gets, so it only breaks a tie.
-static bool is_better(const Survey *survey, const json_t *row, const json_t *best) {
-    for (const char *const *field = survey->ranking; *field; field++) {
-        double own = number_in(row, *field), other = number_in(best, *field);
-        if (isnan(own) != isnan(other))
-            return isnan(other);
-        if (fabs(own - other) > TIE * fabs(other))
-            return own < other;
-    }
-    return number_in(row, "mean_square_growth") < number_in(best, "mean_square_growth");
+                    .ranking = ranking_open(arena, vary, best_by)};
 }
 
 static void consider(Survey *survey, size_t cell, json_t *row) {
     const json_t *best = json_object_get(survey->notable, "best");
-    if (!first_figure(survey, row) || (best && !is_better(survey, row, best)))
+    const char *figure = ranking_figure(&survey->ranking, row);
+    if (!figure || (best && !ranking_prefers(&survey->ranking, row, best)))
         return;
     survey->best_cell = cell;
-    survey->best_by = first_figure(survey, row);
+    survey->best_by = figure;
     json_object_set(survey->notable, "best", row);
+}
+
+static Glance glance_at(const Survey *survey, const json_t *row, int state) {
+    const char *lead = survey->ranking.lead, *other = lead ? lead : "loss";
+    return (Glance){row_number(row, "mean_square"),
+                    (float)row_number(row, other),
+                    (float)row_standard_error(row, other),
+                    (float)row_number(row, "mean_square_growth"),
+                    (float)row_number(row, "averaged.mean_square"),
+                    (uint8_t)state,
+                    json_is_false(json_object_get(row, "mean_square_reliable"))};
 }
 
 void survey_add(Survey *survey, size_t cell, json_t *row) {
     int state = cell_state(row);
     survey->rows++;
+    ranking_meet(&survey->ranking, row);
+    survey->has_lead |= survey->ranking.lead && row_find(row, survey->ranking.lead);
     if (survey->counts[state]++ == 0 && state == CELL_FAILED)
         json_object_set(survey->notable, "first_failure", row);
     if (survey->glances)
-        survey->glances[cell] =
-            (Glance){number_in(row, "mean_square"),
-                     (float)number_in(row, "loss"),
-                     (float)number_in(row, "mean_square_growth"),
-                     (float)number_in(json_object_get(row, "averaged"), "mean_square"),
-                     (uint8_t)state,
-                     json_is_false(json_object_get(row, "mean_square_reliable"))};
+        survey->glances[cell] = glance_at(survey, row, state);
     // The first stable cell ends the claim of those with no verdict, even if it has no figure.
     if (state == VERDICT_STABLE && survey->counts[state] == 1) {
         json_object_del(survey->notable, "best");
@@ -114,6 +86,8 @@ static const char *why_no_best(const Survey *survey) {
         return "no cell is finished";
     if (survey->counts[CELL_FAILED] == survey->rows)
         return "every cell failed";
+    if (survey->ranking.is_asked && survey->counts[VERDICT_STABLE] + survey->counts[VERDICT_NONE])
+        return "no cell that competes has the figure of --best-by";
     if (survey->counts[VERDICT_STABLE])
         return "no stable cell has a mean square, a loss or a noise floor";
     return survey->counts[VERDICT_NONE]
@@ -127,12 +101,20 @@ const char *survey_headline(Arena *arena, const Survey *survey) {
     const json_t *best = json_object_get(survey->notable, "best");
     const char *own = json_string_value(json_object_get(best, "headline"));
     char *figure = arena_print(arena, "%s", survey->best_by);
-    for (char *gap; (gap = strchr(figure, '_'));)
+    for (char *gap; !strchr(figure, '.') && (gap = strchr(figure, '_'));)
         *gap = ' ';
-    return arena_print(arena, "Best%s: %s (cell %zu), with %s %.4g.%s%s",
+    double error = row_standard_error(best, survey->best_by);
+    bool is_lead = survey->best_by == survey->ranking.lead;
+    bool shows_error = error > 0 && (is_lead || json_object_get(best, "repeats"));
+    return arena_print(arena, "Best%s: %s (cell %zu), with %s%s %.4g%s.%s%s",
                        survey->counts[VERDICT_STABLE] ? "" : " of the cells with no verdict",
-                       survey_name_cell(arena, survey, best), survey->best_cell, figure,
-                       number_in(best, survey->best_by), own ? "\n" : "", own ? own : "");
+                       survey_name_cell(arena, survey, best), survey->best_cell,
+                       !is_lead                        ? ""
+                       : survey->ranking.wants_highest ? "the highest "
+                                                       : "the least ",
+                       figure, row_number(best, survey->best_by),
+                       shows_error ? arena_print(arena, " +/- %.2g", error) : "", own ? "\n" : "",
+                       own ? own : "");
 }
 
 json_t *survey_describe(Arena *arena, const Survey *survey) {

@@ -3,6 +3,7 @@
 
 #include "stability/verdict.h"
 #include "sweep/grid.h"
+#include "sweep/ranking.h"
 
 // A cell has its result's VerdictKind, or no result.
 enum { CELL_FAILED = VERDICT_UNSTABLE + 1, CELL_STATES };
@@ -15,7 +16,8 @@ bool cell_state_competes(int state);
 
 typedef struct {
     double mean_square;
-    float loss, mean_square_growth;
+    float figure, error; // the ranking's lead, or else the loss; and its standard error
+    float mean_square_growth;
     float averaged; // its mean_square
     uint8_t state;
     bool is_unreliable;
@@ -25,14 +27,15 @@ typedef struct {
     const json_t *vary;   // [{key, values}]
     size_t rows, skipped; // skipped: finished before this process began
     size_t counts[CELL_STATES];
-    Glance *glances;            // by cell, if they were asked for
-    json_t *notable;            // the rows `best` and `first_failure`, if there are any
-    const char *const *ranking; // the figures that cells are compared on, in turn
-    const char *best_by;        // the first of them that the best cell has; NULL with no best
+    Glance *glances; // by cell, if they were asked for
+    json_t *notable; // the rows `best` and `first_failure`, if there are any
+    Ranking ranking;
+    bool has_lead;       // some row has a place for the ranking's lead
+    const char *best_by; // the ranking's first figure that the best cell has; NULL with no best
     size_t best_cell;
 } Survey;
 
-Survey survey_open(Arena *arena, const json_t *vary, size_t glances);
+Survey survey_open(Arena *arena, const json_t *vary, const char *best_by, size_t glances);
 
 void survey_add(Survey *survey, size_t cell, json_t *row);
 

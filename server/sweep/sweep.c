@@ -110,12 +110,13 @@ static json_t *plan_of(Arena *arena, const Cells *cells) {
     const SweepOptions *options = cells->options;
     return value_owned(
         arena,
-        json_pack("{ss si si ss so so ss sO sO sO sI so}", "type", "sweep", "format", SWEEP_FORMAT,
-                  "revision", RESULTS_REVISION, "version", LAGLOOP_VERSION, "name",
+        json_pack("{ss si si ss so so ss sO sO sO sI so so*}", "type", "sweep", "format",
+                  SWEEP_FORMAT, "revision", RESULTS_REVISION, "version", LAGLOOP_VERSION, "name",
                   value_text(options->source.name), "command", value_text(options->command), "with",
                   SWEEP_METHODS[options->method], "options", options->settings, "scenario",
                   cells->base, "files", cells->files, "cells", (json_int_t)options->grid.cells,
-                  "vary", grid_describe(&options->grid)));
+                  "vary", grid_describe(&options->grid), "best_by",
+                  options->best_by ? value_text(options->best_by) : NULL));
 }
 
 static bool open_folder(Arena *arena, Sweep *sweep, Failure *failure) {
@@ -153,7 +154,7 @@ bool sweep_run(Arena *arena, const SweepOptions *options, Survey *survey, Failur
         return false;
     bool is_shown = !options->shard.count && options->grid.axis_count <= MAX_AXES_SHOWN;
     *survey = survey_open(arena, value_owned(arena, grid_describe(&options->grid)),
-                          is_shown ? options->grid.cells : 0);
+                          options->best_by, is_shown ? options->grid.cells : 0);
     plan_work(arena, &sweep);
     if (!compute_rows(&sweep, failure))
         return false;

@@ -24,6 +24,8 @@ typedef struct {
     SimulateOptions simulate;
     bool keeps_series; // each simulated cell writes its own folder, as each run does
     RunOptions run;
+    size_t repeats;      // seeds for each cell, if above 1
+    const char *best_by; // or NULL
 
     json_t *settings;    // the method's options that rows depend on, by name
     const char *command; // that repeats the sweep

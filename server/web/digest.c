@@ -1,6 +1,7 @@
 #include "web/digest.h"
 
 #include "results/recording.h"
+#include "results/scores_json.h"
 #include "statistics/delay_stats.h"
 #include "web/decimator.h"
 #include "web/page.h"
@@ -17,8 +18,11 @@ typedef struct {
 
 struct Digest {
     DigestShape shape;
-    Decimator norm, error, loss, accuracy, theta[SHOWN_COMPONENTS];
+    Decimator clock, norm, error, loss, accuracy, theta[SHOWN_COMPONENTS];
     size_t components;
+    Scores score_names; // of `metrics` records, as they come
+    Decimator scores[MAX_SCORES];
+    Arena late; // for those, since the caller's belongs to another thread
     Traffic traffic[SHOWN_EVALUATORS];
     size_t rows;
     Pick *picks;     // [evaluator], of the last record
@@ -43,10 +47,16 @@ static void deal_rows(Arena *arena, Digest *digest) {
     }
 }
 
+static void free_late(void *arena) {
+    arena_free(arena);
+}
+
 Digest *digest_open(Arena *arena, DigestShape shape) {
     Digest *digest = arena_new(arena, Digest, 1);
     digest->shape = shape;
     digest->records = value_owned(arena, json_pack("{s[]}", "events"));
+    arena_defer(arena, free_late, &digest->late);
+    digest->clock = decimator_open(arena, shape.buckets);
     digest->norm = decimator_open(arena, shape.buckets);
     digest->error = decimator_open(arena, shape.buckets);
     digest->loss = decimator_open(arena, shape.buckets);
@@ -113,6 +123,7 @@ static void take_step(void *context, const StepRecord *record) {
     double n = (double)record->n;
     if (record->n < digest->n)
         return;
+    decimator_add(&digest->clock, (Sample){n, seconds_from(record->time), 0});
     decimator_add(&digest->norm, (Sample){n, record->norm, 0});
     decimator_add(&digest->error, (Sample){n, record->error, 0});
     if (record->has_score) {
@@ -129,6 +140,18 @@ static void take_step(void *context, const StepRecord *record) {
     digest->n = record->n;
 }
 
+static void take_scores(Digest *digest, const json_t *record) {
+    Scores scores = scores_of(record), *names = &digest->score_names;
+    double n = value_to_number(json_object_get(record, "n"));
+    for (const NamedScore *score = scores.items; score < scores.items + scores.count; score++) {
+        size_t j = scores_find(names, score->name);
+        if (j == names->count && scores_set(names, score->name, 0))
+            digest->scores[j] = decimator_open(&digest->late, digest->shape.buckets);
+        if (j < names->count)
+            decimator_add(&digest->scores[j], (Sample){n, score->value, 0});
+    }
+}
+
 static void take_other(void *context, const json_t *record) {
     Digest *digest = context;
     json_t *events = json_object_get(digest->records, "events");
@@ -139,6 +162,8 @@ static void take_other(void *context, const json_t *record) {
         json_array_append_new(events, json_deep_copy(record));
     else if (record_is(record, "event"))
         digest->events_omitted++;
+    else if (record_is(record, "metrics"))
+        take_scores(digest, record);
 }
 
 RecordSink digest_sink(Digest *digest) {
@@ -186,6 +211,12 @@ json_t *digest_json(const Digest *digest) {
                   "traffic", traffic, "events_omitted", digest->events_omitted);
     json_object_set_new(json, "loss", decimator_json(&digest->loss, false));
     json_object_set_new(json, "accuracy", decimator_json(&digest->accuracy, false));
+    json_object_set_new(json, "t", decimator_json(&digest->clock, false));
+    json_t *scores = json_object();
+    for (size_t j = 0; j < digest->score_names.count; j++)
+        json_object_set_new(scores, digest->score_names.items[j].name,
+                            decimator_json(&digest->scores[j], false));
+    json_object_set_new(json, "scores", scores);
     json_object_update(json, digest->records);
     return json;
 }

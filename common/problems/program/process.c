@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -120,61 +121,90 @@ Process *process_start(Arena *arena, const char *command, const char *const vari
     return process;
 }
 
-static bool explain_end(const Process *process, size_t got, size_t wanted, Failure *failure) {
+typedef struct {
+    char *bytes;
+    size_t got, size; // a line has room for `size`, and any other reply must fill it
+    bool is_line;
+    int cancel;
+} Reply;
+
+static bool is_whole(const Reply *reply) {
+    return reply->is_line ? reply->got && reply->bytes[reply->got - 1] == '\n'
+                          : reply->got == reply->size;
+}
+
+static bool explain_end(const Process *process, const Reply *reply, Failure *failure) {
+    char written[80] = "no whole line";
+    if (!reply->is_line)
+        snprintf(written, sizeof written, "%zu of a reply's %zu bytes", reply->got, reply->size);
     siginfo_t exit;
     if (!wait_for_exit(process, TIME_TO_EXIT, &exit))
-        return fail(failure, "closed its standard output after %zu of a reply's %zu bytes", got,
-                    wanted);
+        return fail(failure, "closed its standard output after %s", written);
     int status = exit.si_status;
     if (exit.si_code != CLD_EXITED)
         return fail(failure, "was killed by signal %d (%s)", status, strsignal(status));
     if (status == NOT_RUNNABLE || status == NOT_FOUND)
         return refuse(failure, "could not be run (exit status %d): check the command", status);
     return fail(failure,
-                "exited with status %d after writing %zu of a reply's %zu bytes: it must answer "
-                "requests until its standard input ends",
-                status, got, wanted);
+                "exited with status %d after writing %s: it must answer requests until its "
+                "standard input ends",
+                status, written);
 }
 
-static bool explain_silence(Nanoseconds patience, size_t got, size_t wanted, Failure *failure) {
-    if (got)
+static bool explain_silence(Nanoseconds patience, const Reply *reply, Failure *failure) {
+    if (reply->got && reply->is_line)
+        return fail(failure, "did not end its line in %g s: write a line break after the object",
+                    seconds_from(patience));
+    if (reply->got)
         return fail(failure,
                     "wrote only %zu of a reply's %zu bytes in %g s: write a double for each "
                     "dimension, and then the loss",
-                    got, wanted, seconds_from(patience));
+                    reply->got, reply->size, seconds_from(patience));
     return fail(failure,
                 "gave no reply in %g s: flush standard output after each reply, or raise "
                 "`timeout` if it needs longer",
                 seconds_from(patience));
 }
 
+static bool explain_surplus(const Reply *reply, Failure *failure) {
+    return reply->is_line
+               ? fail(failure, "wrote a line of over %zu bytes: write only numbers", reply->size)
+               : fail(failure,
+                      "wrote more than a reply's %zu bytes: check the dimension, and print "
+                      "messages to standard error",
+                      reply->size);
+}
+
 // Reads while it writes, since a program may answer a long request piece by piece.
-static bool exchange(Process *process, struct iovec request, char *reply, size_t wanted,
-                     Nanoseconds patience, Failure *failure) {
+static bool exchange(Process *process, struct iovec request, Reply *reply, Nanoseconds patience,
+                     Failure *failure) {
     Nanoseconds deadline = clock_now() + patience;
-    for (size_t got = 0; got < wanted || request.iov_len;) {
+    while (!is_whole(reply) || request.iov_len) {
         ssize_t sent = request.iov_len ? writev(process->input, &request, 1) : 0;
         if (sent > 0)
             request =
                 (struct iovec){(char *)request.iov_base + sent, request.iov_len - (size_t)sent};
-        struct pollfd ends[] = {{process->output, POLLIN, 0}, {process->input, POLLOUT, 0}};
+        struct pollfd ends[] = {
+            {process->output, POLLIN, 0}, {reply->cancel, POLLIN, 0}, {process->input, POLLOUT, 0}};
         int64_t wait = (deadline - clock_now() + MILLISECOND - 1) / MILLISECOND;
-        int ready = poll(ends, request.iov_len ? 2 : 1, (int)max_i64(min_i64(wait, 1000), 0));
+        int ready = poll(ends, request.iov_len ? 3 : 2, (int)max_i64(min_i64(wait, 1000), 0));
+        if (ends[1].revents) {
+            failure_set(failure, STATUS_INTERRUPTED, "interrupted");
+            return false;
+        }
         if (ready == 0 && wait <= 0)
-            return explain_silence(patience, got, wanted, failure);
+            return explain_silence(patience, reply, failure);
         if (!ends[0].revents)
             continue;
         char surplus;
-        struct iovec room[] = {{reply + got, wanted - got}, {&surplus, 1}};
+        struct iovec room[] = {{reply->bytes + reply->got, reply->size - reply->got},
+                               {&surplus, 1}};
         ssize_t more = readv(process->output, room, 2);
         if (more == 0 || (more < 0 && errno != EINTR))
-            return explain_end(process, got, wanted, failure);
-        got += more > 0 ? (size_t)more : 0;
-        if (got > wanted)
-            return fail(failure,
-                        "wrote more than a reply's %zu bytes: check the dimension, and print "
-                        "messages to standard error",
-                        wanted);
+            return explain_end(process, reply, failure);
+        reply->got += more > 0 ? (size_t)more : 0;
+        if (reply->got > reply->size)
+            return explain_surplus(reply, failure);
     }
     return true;
 }
@@ -182,6 +212,17 @@ static bool exchange(Process *process, struct iovec request, char *reply, size_t
 bool process_exchange(Process *process, const void *request, size_t request_size, void *reply,
                       size_t reply_size, Nanoseconds patience, Failure *failure) {
     struct iovec bytes = {(void *)request, request_size};
-    process->has_failed = !exchange(process, bytes, reply, reply_size, patience, failure);
+    Reply wanted = {reply, .size = reply_size, .cancel = -1};
+    process->has_failed = !exchange(process, bytes, &wanted, patience, failure);
+    return !process->has_failed;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the line is written through `wanted`
+bool process_ask_line(Process *process, const void *request, size_t request_size, char *line,
+                      size_t *length, Nanoseconds patience, int cancel, Failure *failure) {
+    struct iovec bytes = {(void *)request, request_size};
+    Reply wanted = {line, .size = *length, .is_line = true, .cancel = cancel};
+    process->has_failed = !exchange(process, bytes, &wanted, patience, failure);
+    *length = wanted.got;
     return !process->has_failed;
 }

@@ -17,3 +17,8 @@ Process *process_start(Arena *arena, const char *command, const char *const vari
 // A failure says what the program did instead, and reads on from its name.
 bool process_exchange(Process *process, const void *request, size_t request_size, void *reply,
                       size_t reply_size, Nanoseconds patience, Failure *failure);
+
+// The same for a reply that is one line. *length is the room for it, and becomes its length. It is
+// given up, as interrupted, once the descriptor `cancel` is readable; -1 is none.
+bool process_ask_line(Process *process, const void *request, size_t request_size, char *line,
+                      size_t *length, Nanoseconds patience, int cancel, Failure *failure);

@@ -1,7 +1,6 @@
 #include "program/program.h"
 
 #include "model/mean_field.h"
-#include "program/process.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,6 +28,19 @@ static Problem *program_read(Field field, const Site *site) {
     return problem;
 }
 
+Process *program_start(Arena *arena, const EvaluatorModel *model, uint64_t seed, size_t path,
+                       Failure *failure) {
+    return process_start(
+        arena, model->program,
+        NAMES(arena_print(arena, "LAGLOOP_ROLE=%s", model->name),
+              arena_print(arena, "LAGLOOP_COPY=%zu", model->copy),
+              arena_print(arena, "LAGLOOP_COUNT=%zu", model->count),
+              arena_print(arena, "LAGLOOP_SEED=%" PRIu64, seed),
+              arena_print(arena, "LAGLOOP_PATH=%zu", path),
+              arena_print(arena, "LAGLOOP_DIMENSION=%zu", model->problem->dimension)),
+        failure);
+}
+
 static bool program_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
     const EvaluatorModel *model = evaluator->model;
     if (!evaluator_check_program(model, failure))
@@ -41,14 +53,7 @@ static bool program_open(Evaluator *evaluator, Arena *arena, Failure *failure) {
     evaluator->loss = arena_doubles(arena, paths.lanes);
     for (size_t lane = 0; lane < paths.lanes; lane++) {
         pipes->processes[lane] =
-            process_start(arena, model->program,
-                          NAMES(arena_print(arena, "LAGLOOP_ROLE=%s", model->name),
-                                arena_print(arena, "LAGLOOP_COPY=%zu", model->copy),
-                                arena_print(arena, "LAGLOOP_COUNT=%zu", model->count),
-                                arena_print(arena, "LAGLOOP_SEED=%" PRIu64, paths.seed),
-                                arena_print(arena, "LAGLOOP_PATH=%zu", paths.first + lane),
-                                arena_print(arena, "LAGLOOP_DIMENSION=%zu", p)),
-                          failure);
+            program_start(arena, model, paths.seed, paths.first + lane, failure);
         if (!pipes->processes[lane])
             return failure_wrap(failure, "the program \"%.200s\"", model->program);
     }

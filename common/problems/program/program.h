@@ -3,5 +3,10 @@
 #pragma once
 
 #include "model/problem.h"
+#include "program/process.h"
 
 extern const ProblemType PROGRAM_PROBLEM;
+
+// Starts the model's program, with the variables that tell it who it is.
+Process *program_start(Arena *arena, const EvaluatorModel *model, uint64_t seed, size_t path,
+                       Failure *failure);

@@ -340,7 +340,7 @@ KERNEL_PART void judge_softmax(Fit *fit, const double *targets, Score *total) {
     total->loss += sum_of_logs(sums, count);
 }
 
-KERNEL Score fit_score(Fit *fit, const Rows *rows, const double *theta) {
+KERNEL Score fit_score(Fit *fit, const Rows *rows, double l2, const double *theta) {
     const Objective *objective = &fit->objective;
     Score total = {0};
     load_weights(fit, rows, theta);
@@ -358,7 +358,7 @@ KERNEL Score fit_score(Fit *fit, const Rows *rows, const double *theta) {
     }
     double norm_squared, count = (double)rows->count;
     vector_distance_squared(theta, NULL, objective->outputs * objective->width, 1, &norm_squared);
-    return (Score){total.loss / count + objective->l2 * norm_squared / 2,
+    return (Score){total.loss / count + l2 * norm_squared / 2,
                    objective->loss == LOSS_SQUARED ? NAN : total.accuracy / count};
 }
 

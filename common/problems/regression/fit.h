@@ -36,7 +36,8 @@ void fit_direction(Fit *fit, const Rows *rows, const double *uniforms, size_t ba
 
 // The rest is for one lane.
 
-Score fit_score(Fit *fit, const Rows *rows, const double *theta);
+// The mean loss plus l2 |theta|^2 / 2.
+Score fit_score(Fit *fit, const Rows *rows, double l2, const double *theta);
 
 // Makes the rows from `first` on the chunk, and leaves their residuals in `scores`: what the
 // outputs should be, less what they are. Begin with row 0, which is when theta is read.

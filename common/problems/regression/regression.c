@@ -19,6 +19,8 @@ typedef struct {
     DataRequest request; // for evaluators' own files
     const char *path;
     Dataset data; // in an evaluator's process, only its encoding
+    const char *test_path;
+    Dataset test;
 } Regression;
 
 typedef struct {
@@ -83,11 +85,20 @@ static void read_coordinator_data(Field field, const Site *site, Regression *reg
     field_put(field, "features", encoding_write_names(regression->data.encoding.features));
 }
 
+static void read_test(Field test, const Site *site, Regression *regression) {
+    if (!json_is_string(test.json))
+        field_want(test, "the name of a file like `data`, with rows that are held out");
+    regression->test_path = field_text(test);
+    regression->problem.has_test =
+        read_data(test, regression->test_path, &regression->request, site, &regression->test);
+}
+
 static Problem *regression_read(Field field, const Site *site) {
-    field_keys(field, site->files ? NAMES("type", "data", "loss", "l2", "target", "features",
-                                          "standardize", "decimal", "delimiter", "header")
-                                  : NAMES("type", "encoding", "loss", "l2", "decimal", "delimiter",
-                                          "header"));
+    field_keys(field,
+               site->files
+                   ? NAMES("type", "data", "test", "loss", "l2", "target", "features",
+                           "standardize", "decimal", "delimiter", "header")
+                   : NAMES("type", "encoding", "loss", "l2", "decimal", "delimiter", "header"));
     Regression *regression = arena_new(field.reader->arena, Regression, 1);
     Objective *objective = &regression->objective;
     const Encoding *encoding = &regression->data.encoding;
@@ -113,6 +124,8 @@ static Problem *regression_read(Field field, const Site *site) {
     if (regression->problem.dimension > MAX_DIMENSIONS)
         field_refuse(field, "has %zu weights, over the limit of %d: use fewer features or classes",
                      regression->problem.dimension, MAX_DIMENSIONS);
+    if (field_get(field, "test").json)
+        read_test(field_get(field, "test"), site, regression);
     return &regression->problem;
 }
 
@@ -193,7 +206,8 @@ static void regression_read_share(Field field, const Site *site, EvaluatorModel 
 }
 
 static void regression_assign(const EvaluatorModel *model, json_t *problem, json_t *share) {
-    for (const char *const *key = NAMES("data", "target", "features", "standardize"); *key; key++)
+    for (const char *const *key = NAMES("data", "test", "target", "features", "standardize"); *key;
+         key++)
         json_object_del(problem, *key);
     json_object_set_new(problem, "encoding",
                         encoding_write(&((const Regression *)model->problem)->data.encoding));
@@ -268,7 +282,13 @@ static ReplyNoise regression_noise(MeanField *mean_field, const EvaluatorModel *
 }
 
 static Score regression_score(MeanField *mean_field, const double *theta) {
-    return fit_score(mean_field->workspace, rows_of(mean_field, NULL), theta);
+    Fit *fit = mean_field->workspace;
+    return fit_score(fit, rows_of(mean_field, NULL), fit->objective.l2, theta);
+}
+
+static Score regression_test(MeanField *mean_field, const double *theta) {
+    return fit_score(mean_field->workspace, &((const Regression *)mean_field->problem)->test.rows,
+                     0, theta);
 }
 
 // Puts the rows of all the copies, and the least and the most that one has.
@@ -294,26 +314,34 @@ static json_t *copy_if_any(const json_t *object) {
     return json_object_size(object) ? json_deep_copy(object) : NULL;
 }
 
+static json_t *describe_file(const char *path, size_t rows, size_t dropped, const json_t *left_out,
+                             const json_t *passed_over) {
+    return json_pack("{so sI sI so* so*}", "file", value_text(path), "rows", (json_int_t)rows,
+                     "dropped", (json_int_t)dropped, "left_out", copy_if_any(left_out),
+                     "passed_over", copy_if_any(passed_over));
+}
+
 static json_t *regression_describe(const Problem *problem, const EvaluatorModel *model) {
     if (model) {
         const Share *share = model->share;
-        json_t *described = json_pack(
-            "{so sI sI so* so*}", "file", value_text(model->data), "rows",
-            (json_int_t)share->rows.count, "dropped", (json_int_t)share->dropped, "left_out",
-            copy_if_any(share->left_out), "passed_over", copy_if_any(share->passed_over));
+        json_t *described = describe_file(model->data, share->rows.count, share->dropped,
+                                          share->left_out, share->passed_over);
         if (model->shares)
             describe_split(model, described);
         return described;
     }
     const Regression *regression = (const Regression *)problem;
-    const Dataset *data = &regression->data;
-    return json_pack("{so sI sI ss* sI so* so* so so*}", "file", value_text(regression->path),
-                     "rows", (json_int_t)data->rows.count, "dropped", (json_int_t)data->dropped,
-                     "target", data->encoding.target, "feature_count",
-                     (json_int_t)data->rows.feature_count, "features",
-                     encoding_write_names(data->encoding.features), "classes",
-                     encoding_write_names(data->encoding.classes), "left_out",
-                     json_deep_copy(data->left_out), "passed_over", copy_if_any(data->passed_over));
+    const Dataset *data = &regression->data, *test = &regression->test;
+    return json_pack(
+        "{so sI sI ss* sI so* so* so so* so*}", "file", value_text(regression->path), "rows",
+        (json_int_t)data->rows.count, "dropped", (json_int_t)data->dropped, "target",
+        data->encoding.target, "feature_count", (json_int_t)data->rows.feature_count, "features",
+        encoding_write_names(data->encoding.features), "classes",
+        encoding_write_names(data->encoding.classes), "left_out", json_deep_copy(data->left_out),
+        "passed_over", copy_if_any(data->passed_over), "test",
+        problem->has_test ? describe_file(regression->test_path, test->rows.count, test->dropped,
+                                          NULL, test->passed_over)
+                          : NULL);
 }
 
 static json_t *weight_row(const Regression *regression, const double *theta, size_t j) {
@@ -359,6 +387,7 @@ const ProblemType REGRESSION_PROBLEM = {
     .jacobian = regression_jacobian,
     .noise = regression_noise,
     .score = regression_score,
+    .test = regression_test,
     .describe = regression_describe,
     .weights = regression_weights,
 };

@@ -43,7 +43,7 @@ export class Card {
       this.#plot,
       this.#caption,
     );
-    this.#plot.setAttribute("aria-label", `${title}: ${figure.y.label} against ${figure.x.label}`);
+    this.#describe();
     this.#plot.addEventListener("keydown", (event) => this.#onKey(event));
     // This also draws a plot for the first time, once it is on show.
     new ResizeObserver(() => this.#draw()).observe(this.#plot);
@@ -57,7 +57,13 @@ export class Card {
   update(figure) {
     this.#figure = figure;
     this.#isStale = true;
+    this.#describe();
     if (this.#isInView) this.#draw();
+  }
+
+  #describe() {
+    const { title, x, y } = this.#figure;
+    this.#plot.setAttribute("aria-label", `${title}: ${y.label} against ${x.label}`);
   }
 
   async #draw() {

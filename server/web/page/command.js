@@ -41,6 +41,7 @@ export function commandSection({ kind, folder, start, sweep, tuning }) {
     heading,
     text: present([
       scenario?.problem?.type === "program" && "Add your --program to it.",
+      start.evaluate && "Add your --evaluate for the metrics.",
       scenario
         ? "Paste this into a shell to repeat it. Every default is filled in."
         : "The scenario is too large to show. This repeats it.",

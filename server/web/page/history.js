@@ -1,5 +1,5 @@
 // The live page's memory: the last seconds of the present run.
-import { extent, present } from "lagloop/data.js";
+import { distinct, extent, present } from "lagloop/data.js";
 
 /** @param {(Points | undefined)[]} parts @returns {Points | undefined} */
 function joinPoints(parts) {
@@ -45,7 +45,9 @@ export class History {
     /** @param {(digest: Digest) => Points | undefined} pick */
     const join = (pick) => joinPoints(digests.map(pick));
     const [, components] = extent([0, ...digests.map(({ theta }) => theta.length)]);
+    const keys = distinct(digests.flatMap(({ scores }) => Object.keys(scores)));
     return {
+      scores: Object.fromEntries(keys.map((key) => [key, join(({ scores }) => scores[key])])),
       n: extent([0, ...digests.map(({ n }) => n)])[1],
       error: join(({ error }) => error),
       norm: join(({ norm }) => norm),

@@ -7,6 +7,7 @@ import { History } from "lagloop/history.js";
 import { VERMILION } from "lagloop/palette.js";
 import { listen, orderer } from "lagloop/remote.js";
 import * as run from "lagloop/run_figures.js";
+import { scoreFigures } from "lagloop/score_figures.js";
 import { Slider } from "lagloop/slider.js";
 import { growthFigure, rateOf } from "lagloop/theory_figures.js";
 import { headlineOf } from "lagloop/verdict.js";
@@ -86,7 +87,7 @@ function figuresNow({ verdict }, now) {
   return present([
     run.errorFigure(all),
     growthFigure(page.theory, here),
-    ...run.scoreFigures(all),
+    ...scoreFigures({ digest: all }),
     run.trajectoryFigure(recent, {}),
     run.phaseFigure(recent),
     run.trafficFigure(all, "delay"),

@@ -239,7 +239,7 @@ export function plot(node, figure) {
     hovermode: "closest",
     // On a touch screen, a drag must scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    uirevision: figure.title,
+    uirevision: figure.title + figure.x.label,
   };
   const config = { displayModeBar: false, showTips: false };
   return Plotly.react(node, tracesOf(figure, size / 15), layout, config);

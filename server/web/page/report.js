@@ -21,12 +21,12 @@ function codeBlock(code) {
 }
 
 /** @param {NonNullable<Section["choice"]>} choice @param {Card[]} cards */
-function chooser({ options, figuresAt }, cards) {
+function chooser({ label = "Shown for", options, figuresAt }, cards) {
   const select = element("select", {}, ...options.map((text) => element("option", {}, text)));
   select.addEventListener("change", () =>
     figuresAt(select.selectedIndex).forEach((figure, i) => cards[i].update(figure)),
   );
-  return element("label", {}, "Shown for", select);
+  return element("label", {}, label, select);
 }
 
 /** @param {Section} section */

@@ -1,6 +1,6 @@
 // The figures of a run, for its report and its live page alike.
 import { distinct, extent, present } from "lagloop/data.js";
-import { capitalised, component, duration, number, signed } from "lagloop/format.js";
+import { capitalised, component, duration, signed } from "lagloop/format.js";
 import { BLUE, INK, VERMILION, colourAt, colourOfRole } from "lagloop/palette.js";
 import { ddeComponents, predictedErrors, verdictNote } from "lagloop/theory_figures.js";
 
@@ -21,7 +21,7 @@ export function isSteering({ event }) {
 }
 
 /** A drag of a slider is many events, and only the last is marked. @param {Digest} digest */
-function marksOf({ events, n, error, norm }) {
+export function marksOf({ events, n, error, norm }) {
   const near = (n - ((error ?? norm)?.x[0] ?? 0)) / 30;
   /** @param {Json} event @param {Json | undefined} next */
   const isOvertaken = (event, next) =>
@@ -117,23 +117,6 @@ export function phaseFigure({ theta: [first, second] }) {
     ],
     square: true,
   };
-}
-
-/** @param {Digest} digest @returns {Figure[]} */
-export function scoreFigures(digest) {
-  return /** @type {const} */ (["loss", "accuracy"]).flatMap((name) => {
-    const points = digest[name];
-    if (!points) return [];
-    const [low, high] = extent(points.y);
-    return {
-      title: capitalised(name),
-      caption: `The last value is ${number(points.y.at(-1))}.${thinningNote(points)}`,
-      x: STEPS,
-      y: { label: name, log: name === "loss" && low > 0 && high > 30 * low },
-      series: [{ name, ...points }],
-      marks: marksOf(digest),
-    };
-  });
 }
 
 const TRAFFIC = /** @type {const} */ ({

@@ -6,6 +6,7 @@ import { capitalised, component, counted, duration } from "lagloop/format.js";
 import { figureOf, number, signed } from "lagloop/format.js";
 import { COLOURS, VERMILION, colourAt } from "lagloop/palette.js";
 import * as run from "lagloop/run_figures.js";
+import { comparedScoreFigures, scoreFigures } from "lagloop/score_figures.js";
 import {
   delayOf,
   describeDelay,
@@ -22,6 +23,7 @@ import {
   rateOf,
   stripFigures,
 } from "lagloop/theory_figures.js";
+import { clockOf, withTimeChoice } from "lagloop/time_axis.js";
 import { tuningSections } from "lagloop/tune_figures.js";
 import { qualifiedName, toneOf } from "lagloop/verdict.js";
 
@@ -77,13 +79,14 @@ function overlaidTheory(result) {
 function ownFigures(result) {
   const { kind, digest, theory } = result;
   const applicable = overlaidTheory(result);
-  if (kind === "ensemble") return ensembleFigures({ ...result, theory: applicable });
+  if (kind === "ensemble")
+    return [...ensembleFigures({ ...result, theory: applicable }), ...scoreFigures(result)];
   if (digest) {
     return [
       run.errorFigure(digest, applicable.prediction),
       run.trajectoryFigure(digest, applicable),
       run.phaseFigure(digest),
-      ...run.scoreFigures(digest),
+      ...scoreFigures(result),
     ];
   }
   const series = ddeComponents(theory).map((points, j) => ({ name: component(j), ...points }));
@@ -140,7 +143,10 @@ export function sectionsOf(result) {
   const figures = present([error, growth, ...others, locusFigure(theory)]);
   return present([
     ...partSections(result),
-    { heading: kind === "prediction" ? "What theory says" : "What happened", figures },
+    withTimeChoice(
+      { heading: kind === "prediction" ? "What theory says" : "What happened", figures },
+      clockOf(result),
+    ),
     {
       heading: isHeld(result)
         ? "What would be stable, if the delays were fixed"
@@ -148,7 +154,7 @@ export function sectionsOf(result) {
       figures: summary?.stretches?.length > 1 ? [] : stripFigures(result),
     },
     { heading: "In numbers", text: remarks.join(" "), rows: factsOf(result) },
-    digest && networkSection(digest),
+    digest && withTimeChoice(networkSection(digest), clockOf(result)),
     digest && digest.events.length > 0 && eventSection(digest),
     commandSection(result),
   ]);
@@ -197,7 +203,7 @@ function overlay(results, label, log, pointsOf) {
     const points = pointsOf(result);
     const colour = colourAt(index);
     const style = /** @type {Style} */ (index < COLOURS.length ? "line" : "dotted");
-    return points ? { name: result.name, ...points, colour, style } : [];
+    return points ? { name: result.name, ...points, colour, style, clock: clockOf(result) } : [];
   });
   const title = capitalised(label);
   const caption = run.thinningNote(...series);
@@ -228,11 +234,10 @@ export function comparisonSections(results) {
   const figures = present([
     overlay(results, "error", true, ({ digest, moments }) => (digest ?? moments)?.error),
     ...sharedGrowthFigures(results),
-    overlay(results, "loss", false, ({ digest }) => digest?.loss),
-    overlay(results, "accuracy", false, ({ digest }) => digest?.accuracy),
+    ...comparedScoreFigures(results),
   ]);
   return [
-    { heading: "Side by side", figures },
+    withTimeChoice({ heading: "Side by side", figures }),
     { heading: "In numbers", rows: [{ cells }, ...rows] },
   ];
 }

@@ -8,7 +8,7 @@ import {
   present,
   rolesOf,
 } from "lagloop/data.js";
-import { duration, figureOf, number, signed } from "lagloop/format.js";
+import { duration, figureOf, listed, number, signed } from "lagloop/format.js";
 import { sweepVerdict } from "lagloop/sweep_figures.js";
 import { describeIntervals, describeWindows } from "lagloop/theory_figures.js";
 import { tuningVerdict } from "lagloop/tune_figures.js";
@@ -211,6 +211,15 @@ export function factsOf(result) {
     ],
     ["loss", fact("loss")],
     ["accuracy", fact("accuracy")],
+    ["test loss", fact("test_loss")],
+    ["test accuracy", fact("test_accuracy")],
+    ...Object.keys(summary?.metrics ?? {}).map(
+      (name) => /** @type {Fact} */ ([`metrics.${name}`, (one) => fact(name)(one.metrics ?? {})]),
+    ),
+    ["evaluations skipped", (one) => (one.scoring?.skipped ? number(one.scoring.skipped) : "")],
+    ["first evaluation that failed", (one) => one.scoring?.failure ?? ""],
+    ["virtual time", fact("virtual_seconds", duration)],
+    ["compute time left out of it", (one) => listed(one.compute_left_out ?? [])],
     ...allEvaluatorFacts(rolesOf({ start, summary })),
     [
       `stable fixed ${prediction?.varied} delays`,

@@ -1,7 +1,8 @@
 // A sweep's curves and maps. Its two longest keys are the axes, and the reader chooses the rest.
-import { extent, isKnown, present } from "lagloop/data.js";
+import { distinct, extent, isKnown, present } from "lagloop/data.js";
 import { capitalised, counted, listed, milliseconds, number, signed } from "lagloop/format.js";
 import { VERDICT_COLOURS } from "lagloop/palette.js";
+import { scoreLabel } from "lagloop/score_figures.js";
 import { fromLines, toneOfName } from "lagloop/verdict.js";
 
 const MOST_CURVES = 6;
@@ -21,6 +22,11 @@ const FIELDS = {
   tail_probability: { label: "tail probability" },
   max_alpha: { label: "largest stable α", log: true },
 };
+
+/** @param {string} field */
+function styleOf(field) {
+  return Object.hasOwn(FIELDS, field) ? FIELDS[field] : { label: scoreLabel(field) };
+}
 
 /**
  * A varied key: its values in the order of plotting, and where each is in the columns.
@@ -86,7 +92,8 @@ function fieldsOf(columns, bestBy) {
   const isRepeat = columns.growth?.every((rate, i) =>
     Object.is(rate, columns.mean_square_growth?.[i]),
   );
-  return Object.keys(FIELDS)
+  const others = Object.keys(columns).filter((name) => name !== "verdict" && name !== "unreliable");
+  return distinct([...Object.keys(FIELDS), ...others])
     .filter((field) => columns[field] && !(field === "growth" && isRepeat))
     .sort((a, b) => Number(b === bestBy) - Number(a === bestBy));
 }
@@ -105,14 +112,14 @@ function stableSpans({ values, isNames }, verdicts) {
 }
 
 /**
- * @param {Columns} columns @param {string} field @param {Dimension} across
+ * @param {Sweep} sweep @param {string} field @param {Dimension} across
  * @param {Dimension[]} family none or one @param {number} base @returns {Figure}
  */
-function curves(columns, field, across, family, base) {
-  const { label, log, signed } = FIELDS[field];
+function curves({ columns, errors: allErrors }, field, across, family, base) {
+  const { label, log, signed } = styleOf(field);
   /** @param {number[]} column @param {number} offset */
   const along = (column, offset) => across.offsets.map((at) => column[base + offset + at]);
-  const errors = field === "mean_square" ? columns.standard_error : undefined;
+  const errors = allErrors[field];
   return {
     title: `${capitalised(label)} against ${across.key}`,
     caption: present([
@@ -143,9 +150,9 @@ function curves(columns, field, across, family, base) {
  * @param {number} base @returns {Figure}
  */
 function map({ columns, verdicts }, field, across, up, base) {
-  const { label, log, signed } = FIELDS[field] ?? { label: "verdict" };
+  const { label, log, signed } = styleOf(field);
   // The errors of unstable cells would take the whole range of colours.
-  const hidesUnstable = field === "mean_square" || field === "loss";
+  const hidesUnstable = /^(mean_square|loss|test_loss)$/.test(field);
   /** @param {number} cell */
   const valueAt = (cell) =>
     hidesUnstable && toneOfName(verdicts[columns.verdict[cell]] ?? "") === "bad"
@@ -174,7 +181,7 @@ const ONE_ROW = { key: "", label: "", isNames: true, values: ["verdict"], offset
 
 /** @param {Sweep} sweep @param {string[]} fields @returns {Section} */
 function plotSection(sweep, fields) {
-  const { axes, columns } = sweep;
+  const { axes } = sweep;
   const [across, up, ...rest] = dimensionsOf(sweep).sort(
     (a, b) => b.values.length - a.values.length,
   );
@@ -187,7 +194,7 @@ function plotSection(sweep, fields) {
       map(sweep, "verdict", across, up ?? ONE_ROW, base),
       ...fields.map((field) =>
         asCurves
-          ? curves(columns, field, across, present([up]), base)
+          ? curves(sweep, field, across, present([up]), base)
           : map(sweep, field, across, up, base),
       ),
     ];
@@ -208,11 +215,16 @@ function plotSection(sweep, fields) {
   };
 }
 
-/** @param {Columns} columns @param {string} field @param {number} offset */
-function entryOf(columns, field, offset) {
+/** @param {Sweep} sweep @param {string} field @param {number} offset */
+function entryOf({ columns, errors }, field, offset) {
   const value = columns[field][offset];
+  const error = errors[field]?.[offset];
   const isUnreliable = field === "mean_square" && isKnown(value) && columns.unreliable?.[offset];
-  return (FIELDS[field].signed ? signed : number)(value) + (isUnreliable ? " (unreliable)" : "");
+  return (
+    (styleOf(field).signed ? signed : number)(value) +
+    (error > 0 && field !== "mean_square" ? ` ± ${number(error)}` : "") +
+    (isUnreliable ? " (unreliable)" : "")
+  );
 }
 
 /** @param {Sweep} sweep @param {string[]} fields @returns {Row[]} */
@@ -220,10 +232,10 @@ function rowsOf(sweep, fields) {
   const { columns } = sweep;
   if (columns.verdict.length > MOST_ROWS) return [];
   const dimensions = dimensionsOf(sweep);
-  const names = [...dimensions, ...fields.map((field) => FIELDS[field])].map(({ label }) => label);
+  const names = [...dimensions, ...fields.map((field) => styleOf(field))].map(({ label }) => label);
   const rows = combinationsOf(dimensions).map(({ values, offset }) => {
     const verdict = sweep.verdicts[columns.verdict[offset]] ?? "missing";
-    const figures = fields.map((field) => entryOf(columns, field, offset));
+    const figures = fields.map((field) => entryOf(sweep, field, offset));
     return { cells: [...values, ...figures, verdict], tone: toneOfName(verdict) };
   });
   return [{ cells: [...names, "verdict"] }, ...rows];

@@ -38,6 +38,8 @@ interface Series {
   xRange?: [number, number][];
   /** Colour each point by a third value. */
   shade?: { label: string; values: number[] };
+  /** The time of each step, where x is the step. */
+  clock?: Points;
 }
 
 interface Axis {
@@ -86,7 +88,7 @@ interface Section {
   rows?: Row[];
   figures?: Figure[];
   /** Other figures of the same titles, which the reader may choose. */
-  choice?: { options: string[]; figuresAt(option: number): Figure[] };
+  choice?: { label?: string; options: string[]; figuresAt(option: number): Figure[] };
   code?: string[];
 }
 
@@ -106,6 +108,10 @@ interface Digest {
   norm?: Points;
   loss?: Points;
   accuracy?: Points;
+  /** The time of each step. */
+  t?: Points;
+  /** From the `metrics` records, by dotted path. */
+  scores: Record<string, Points | undefined>;
   theta: Points[];
   traffic: Traffic[];
   events: Json[];
@@ -132,6 +138,8 @@ interface Sweep {
   command: string;
   axes: { key: string; values: any[]; width: number }[];
   columns: Columns;
+  /** The standard errors of those columns that have them. */
+  errors: Columns;
   /** The names of the values in the column `verdict`. */
   verdicts: string[];
 }
@@ -158,6 +166,8 @@ interface Result {
   digest?: Digest;
   /** An ensemble's. */
   moments?: Record<string, Points>;
+  /** Each has its standard error as `partner`. */
+  scores?: Record<string, Points>;
   paths?: Record<string, Points>[];
   /** A sweep's. */
   sweep?: Sweep;

@@ -77,10 +77,10 @@ TEST(the_direction_and_its_jacobian_match_finite_differences) {
         batch_jacobian(t.fit, &t.rows, t.theta, jacobian);
         for (size_t j = 0; j < t.p; j++) {
             t.theta[j] += h;
-            double loss_above = fit_score(t.fit, &t.rows, t.theta).loss,
+            double loss_above = fit_score(t.fit, &t.rows, t.fit->objective.l2, t.theta).loss,
                    *above = direction(&t, NULL, 0);
             t.theta[j] -= 2 * h;
-            double loss_below = fit_score(t.fit, &t.rows, t.theta).loss,
+            double loss_below = fit_score(t.fit, &t.rows, t.fit->objective.l2, t.theta).loss,
                    *below = direction(&t, NULL, 0);
             t.theta[j] += h;
             assert_near(f[j], (loss_below - loss_above) / (2 * h), 1e-8);
@@ -185,7 +185,7 @@ TEST(huge_weights_give_a_finite_loss_and_direction) {
     FOR_EACH_TRIAL(t) {
         for (size_t j = 0; j < t.p; j++)
             t.theta[j] *= 1e9;
-        assert_true(isfinite(fit_score(t.fit, &t.rows, t.theta).loss));
+        assert_true(isfinite(fit_score(t.fit, &t.rows, t.fit->objective.l2, t.theta).loss));
         assert_true(isfinite(direction(&t, NULL, 0)[t.p - 1]));
     }
 }

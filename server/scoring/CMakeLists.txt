@@ -1,0 +1,1 @@
+lagloop_module(scoring statistics program Threads::Threads)
