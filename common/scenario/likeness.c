@@ -2,7 +2,9 @@
 
 #include "scenario/evaluators.h"
 
-#define STEPPING "alpha", "momentum", "steps", "seed", "tick", "average", "log_every", "timeout"
+#define STEPPING                                                                                   \
+    "alpha", "momentum", "steps", "seed", "tick", "average", "log_every", "evaluate_every",        \
+        "timeout"
 #define TIMING "delay", "use", "latency", "compute", "requests", "late", "transport", "weight"
 
 static bool is_within(json_t *part, const json_t *whole, const char *const excepted[]) {

@@ -3,7 +3,6 @@
 
 #include "coordinator/run.h"
 
-// Logs theta[n]. `picks` made it, and is NULL for n = 0.
 // Begins to score theta, on the test set and with --evaluate.
 void run_log_open_scores(Run *run);
 
@@ -13,6 +12,7 @@ void run_log_scores(Run *run);
 // Waits for the last theta's figures.
 HeldOut run_log_last_scores(Run *run);
 
+// Logs theta[n]. `picks` made it, and is NULL for n = 0.
 void run_log_step(Run *run, const Pick *picks);
 
 // `peer` may be NULL. `details`, an object or NULL, is taken over. Before step 0 this does nothing.

@@ -28,7 +28,7 @@ static void go_on(Arena *arena, Progress *progress, const Scenario *scenario) {
         progress_step(progress, ready);
         progress_offer(progress, ready);
     }
-    json_decref(end_record(progress, run_verdict_make(arena, progress, scenario),
+    json_decref(end_record(progress, run_verdict_make(arena, progress, scenario), &(HeldOut){0},
                            &(Failure){.status = STATUS_INTERRUPTED}));
 }
 

@@ -34,14 +34,15 @@ for k, x, y in requests():
     reply(k, 1, 100 + k)
 """
     end = lab.json("run", *program(lab, body), "-o", "run")
-    assert end["theta"] == [0.5 * sum(range(-2, 8)), 5] and end["loss"] == 107
+    assert end["theta"] == [0.5 * sum(range(-2, 8)), 5] and end["loss"] == 105
     assert RunFolder(lab.folder / "run").records("start")[0]["program"] == program(lab, body)[2]
     lab.call("simulate", *program(lab, body), "--paths", 2, "--threads", 1)
     assert (lab.folder / "seen").read_text() == "cloud 77 0 2\n" * 2 + "cloud 77 1 2\n"
 
 
-@pytest.mark.parametrize("delay, loss", [("2", 107), ('{"cycle": [0, 0, 0, 4, null]}', 104)])
-def test_the_loss_is_that_of_the_reply_last_used_in_every_command(lab, delay, loss):
+@pytest.mark.parametrize("delay, loss", [("2", 105), ('{"cycle": [0, 0, 0, 4, null]}', 105.2)])
+def test_the_loss_is_a_mean_over_the_window_in_every_command(lab, delay, loss):
+    """Steps 5 to 9 last used the replies 3 to 7, or with the cycle 5, 6, 7, 4 and 4."""
     own = program(lab, "for k, x, y in requests():\n reply(0, 0, 100 + k)")
     for command in ("run",), ("simulate", "--paths", 2):
         assert lab.json(*command, *own, *sets(f"cloud.delay={delay}"))["loss"] == loss
