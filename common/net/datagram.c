@@ -1,12 +1,21 @@
 #include "net/datagram.h"
 
-size_t datagram_write(uint64_t session, const Message *message, uint8_t bytes[LARGEST_DATAGRAM]) {
+static Datagram datagram_of(uint64_t session, const Message *message) {
     Datagram datagram = LAGLOOP__DATAGRAM__INIT;
     datagram.session = session;
     datagram.message = (Message *)message;
-    return lagloop__datagram__get_packed_size(&datagram) <= LARGEST_DATAGRAM
-               ? lagloop__datagram__pack(&datagram, bytes)
-               : 0;
+    return datagram;
+}
+
+size_t datagram_size(const Message *message) {
+    Datagram datagram = datagram_of(1, message);
+    return lagloop__datagram__get_packed_size(&datagram);
+}
+
+size_t datagram_write(uint64_t session, const Message *message, uint8_t bytes[LARGEST_DATAGRAM]) {
+    Datagram datagram = datagram_of(session, message);
+    return datagram_size(message) <= LARGEST_DATAGRAM ? lagloop__datagram__pack(&datagram, bytes)
+                                                      : 0;
 }
 
 static bool may_be_lost(const Message *message) {

@@ -8,6 +8,8 @@ enum { LARGEST_DATAGRAM = 1400 };
 
 typedef Lagloop__Datagram Datagram;
 
+size_t datagram_size(const Message *message);
+
 // Returns the size, or 0 if it does not fit. With no message, it is a knock.
 size_t datagram_write(uint64_t session, const Message *message, uint8_t bytes[LARGEST_DATAGRAM]);
 

@@ -36,11 +36,14 @@ void inbox_take(Inbox *inbox, size_t count) {
     free(parcel);
 }
 
-void inbox_keep_newest(Inbox *inbox) {
-    while (inbox->first && inbox->first->next)
-        inbox_take(inbox, inbox->first->batch.count);
-    if (inbox->first)
-        inbox_take(inbox, inbox->first->batch.count - 1);
+size_t inbox_keep_newest(Inbox *inbox) {
+    size_t taken = 0;
+    while (inbox->first && (inbox->first->next || inbox->first->batch.count > 1)) {
+        size_t count = inbox->first->batch.count - !inbox->first->next;
+        inbox_take(inbox, count);
+        taken += count;
+    }
+    return taken;
 }
 
 void inbox_clear(Inbox *inbox) {

@@ -28,7 +28,8 @@ const Batch *inbox_front(const Inbox *inbox);
 // Takes out the first `count` requests of the oldest batch.
 void inbox_take(Inbox *inbox, size_t count);
 
-void inbox_keep_newest(Inbox *inbox);
+// Returns how many requests it took out.
+size_t inbox_keep_newest(Inbox *inbox);
 void inbox_clear(Inbox *inbox);
 
 static inline Batch batch_after(Batch batch, size_t count, size_t dimension) {

@@ -36,6 +36,9 @@ struct Session {
     double *first_state;  // to go back to after the warm-up
     int64_t next_request; // the first that may come
     size_t answered;      // since it last waited
+    bool has_datagrams;
+    uint64_t skipped;
+    Lagloop__Replies last_datagram; // for a request that comes again
     Inbox inbox;
     double inbox_limit; // in bytes
     Worker worker;
@@ -260,7 +263,12 @@ static bool send_replies(Session *session) {
     session->last_ended = work->began + work->spent;
     session->held = work->spent + (link_backlog(session->link) ? session->held : 0);
     session->answered += work->done;
-    link_send(session->link, MESSAGE(REPLIES, replies, &replies));
+    if (session->has_datagrams) {
+        replies.skipped = session->skipped;
+        session->last_datagram = replies;
+        session->last_datagram.compute_ns = session->last_datagram.queue_ns = 0;
+    }
+    link_post(session->link, MESSAGE(REPLIES, replies, &replies));
     if (session->held >= LONGEST_HELD_REPLY || work->done == session->reply_capacity)
         link_flush(session->link);
     return true;
@@ -289,7 +297,7 @@ static void work_through_inbox(Session *session) {
         if (link_backlog(session->link) > LINK_BACKLOG) // on_drained goes on
             return;
         if (session->takes_newest && session->last_took > session->tick)
-            inbox_keep_newest(inbox);
+            session->skipped += inbox_keep_newest(inbox);
         session->work.batch = *inbox_front(inbox);
         if (needs_worker(session)) {
             worker_start(&session->worker, evaluate_some, on_evaluated);
@@ -348,6 +356,24 @@ static bool take_requests(Session *session, const Lagloop__Requests *requests, F
     return true;
 }
 
+// Only the newest request is ever sent again. Any older one is a stray, and is ignored.
+static bool take_datagram(Session *session, const Lagloop__Requests *requests, Failure *failure) {
+    if (!session->is_ready)
+        return true;
+    session->has_datagrams = true;
+    if (requests->n_theta != session->model.problem->dimension)
+        return fail(failure, "expected one request in a datagram");
+    if (requests->first >= session->next_request)
+        return take_requests(session, requests, failure);
+    if (requests->first < session->next_request - 1)
+        return true;
+    if (inbox_front(&session->inbox))
+        session->skipped++; // the reply that is being computed will do
+    else if (session->last_datagram.n_y)
+        link_post(session->link, MESSAGE(REPLIES, replies, &session->last_datagram));
+    return true;
+}
+
 static void take_goodbye(Session *session, const Lagloop__Goodbye *goodbye) {
     Failure failure;
     if (goodbye && *goodbye->error) {
@@ -365,7 +391,8 @@ static void on_message(void *owner, Link *link, const Message *message) {
     bool ok = true;
     session->silent_checks = 0;
     if (message->kind_case == LAGLOOP__MESSAGE__KIND_REQUESTS) {
-        ok = take_requests(session, message->requests, &failure);
+        ok = (link_is_in_datagram(link) ? take_datagram : take_requests)(session, message->requests,
+                                                                         &failure);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_SETUP) {
         ok = set_up(session, message->setup, &failure);
     } else if (message->kind_case == LAGLOOP__MESSAGE__KIND_PING && message->ping) {

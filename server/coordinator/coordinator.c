@@ -284,12 +284,6 @@ bool coordinator_has_begun(const char *folder) {
 static bool take_scenario(Run *run, const json_t *start, Failure *failure) {
     Arena *arena = run->arena;
     size_t count = run->scenario->evaluator_count;
-    FOR_EACH_GROUP(i, run->scenario) {
-        const EvaluatorPlan *plan = &run->scenario->evaluators[i];
-        if (plan->delay.is_datagram)
-            return refuse(failure, "%s: %s: only predict and simulate honour `transport`",
-                          run->scenario->name, plan->key);
-    }
     run->places = places_find(arena, &run->options->placement, run->scenario, failure);
     if (!run->places || !shaping_choose(run, start, failure) || !placement_check_size(run, failure))
         return false;

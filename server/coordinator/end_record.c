@@ -1,5 +1,6 @@
 #include "coordinator/end_record.h"
 
+#include "coordinator/datagrams.h"
 #include "coordinator/progress.h"
 #include "results/metrics.h"
 #include "results/verdict_json.h"
@@ -95,7 +96,8 @@ static json_t *evaluator_figures(const Ledger *first, const EvaluatorPlan *plan)
     json_object_set_new(figures, "waits", json_integer(pool->waits));
     ReplyCounts counts = {0};
     for (const Ledger *ledger = first; ledger < first + plan->model.count; ledger++)
-        reply_counts_add(&counts, queue_counts(ledger->queue));
+        reply_counts_add(&counts, plan->delay.is_datagram ? datagrams_counts(ledger)
+                                                          : queue_counts(ledger->queue));
     metrics_put_counts(figures, plan, &counts, 1);
     return figures;
 }

@@ -1,5 +1,6 @@
 #include "coordinator/exchange.h"
 
+#include "coordinator/datagrams.h"
 #include "coordinator/run_log.h"
 #include "loop/start.h"
 #include "scenario/evaluators.h"
@@ -129,17 +130,35 @@ int64_t exchange_pending(const Peer *peer) {
     const Outbox *outbox = &ledger_of(peer)->outbox;
     const DelayRule *rule = &peer->plan->delay;
     int64_t pending = (int64_t)outbox_pending(outbox);
-    return rule->skips_late ? min_i64(pending, rule->hi + 2 - (int64_t)outbox->on_link) : pending;
+    return rule->skips_late && !rule->is_datagram
+               ? min_i64(pending, rule->hi + 2 - (int64_t)outbox->on_link)
+               : pending;
 }
 
 int64_t exchange_message_capacity(const Peer *peer) {
+    if (peer->plan->delay.is_datagram)
+        return 1;
     return (int64_t)max_size(REQUEST_NUMBERS / peer->run->progress->iterate.dimension, 1);
 }
 
 static void count_bytes(const Peer *peer, const Message *message) {
-    double bytes = (double)(FRAME_HEADER + lagloop__message__get_packed_size(message));
-    ledger_of(peer)->queue->counts.bytes +=
-        (int64_t)packet_bytes(bytes, peer->plan->delay.is_datagram);
+    bool is_datagram = peer->plan->delay.is_datagram;
+    size_t bytes = is_datagram ? datagram_size(message)
+                               : FRAME_HEADER + lagloop__message__get_packed_size(message);
+    ledger_of(peer)->queue->counts.bytes += (int64_t)packet_bytes((double)bytes, is_datagram);
+}
+
+static void send_message(const Peer *peer, int64_t first, size_t count, double *theta) {
+    Lagloop__Requests requests = LAGLOOP__REQUESTS__INIT;
+    requests.first = first;
+    requests.n_theta = count * ledger_of(peer)->vectors->width;
+    requests.theta = theta;
+    const Message *message = MESSAGE(REQUESTS, requests, &requests);
+    if (peer->plan->delay.is_datagram)
+        link_post(peer->link, message);
+    else
+        (count > 1 ? link_send : link_lend)(peer->link, message);
+    count_bytes(peer, message);
 }
 
 // How many of the first `most` follow each other with no gap.
@@ -162,13 +181,7 @@ static void send_some(Peer *peer, Nanoseconds now) {
         run->bunch = arena_doubles(run->arena, REQUEST_NUMBERS);
     for (size_t j = 0; count > 1 && j < count; j++)
         memcpy(run->bunch + j * p, errands[j].theta, p * sizeof(double));
-    Lagloop__Requests requests = LAGLOOP__REQUESTS__INIT;
-    requests.first = errands->k;
-    requests.n_theta = count * p;
-    requests.theta = count > 1 ? run->bunch : errands->theta;
-    const Message *message = MESSAGE(REQUESTS, requests, &requests);
-    (count > 1 ? link_send : link_lend)(peer->link, message);
-    count_bytes(peer, message);
+    send_message(peer, errands->k, count, count > 1 ? run->bunch : errands->theta);
     ledger_send(ledger, count, now);
 }
 
@@ -182,6 +195,16 @@ void exchange_send_requests(Peer *peer) {
     }
 }
 
+Nanoseconds exchange_repeat(Peer *peer, Nanoseconds now) {
+    if (!peer->plan->delay.is_datagram || !peer->is_ready)
+        return NEVER;
+    if (datagrams_repeat_at(ledger_of(peer)) <= now) {
+        const Errand *errand = datagrams_repeat(ledger_of(peer), now);
+        send_message(peer, errand->k, 1, errand->theta);
+    }
+    return datagrams_repeat_at(ledger_of(peer));
+}
+
 double *exchange_place_replies(const Peer *peer, size_t size) {
     Ledger *ledger = exchange_is_awaited(peer) ? ledger_of(peer) : NULL;
     if (!ledger || size != ledger->vectors->width * sizeof(double))
@@ -192,7 +215,7 @@ double *exchange_place_replies(const Peer *peer, size_t size) {
 }
 
 // The first of the message, since the snapshot from before it is at hand.
-static void take_witness(const Peer *peer, const Lagloop__Replies *replies) {
+static void take_witness(const Peer *peer, const Errand *errand, const Lagloop__Replies *replies) {
     Ledger *ledger = ledger_of(peer);
     Witness *witness = &ledger->witness;
     size_t bytes = witness->dimension * sizeof(double);
@@ -200,7 +223,7 @@ static void take_witness(const Peer *peer, const Lagloop__Replies *replies) {
     witness->k = replies->first;
     witness->loss = replies->n_loss ? *replies->loss : NAN;
     witness->state_size = ledger->snapshot_size;
-    memcpy(witness->theta, ledger->outbox.errands->theta, bytes);
+    memcpy(witness->theta, errand->theta, bytes);
     memcpy(witness->y, replies->y, bytes);
     memcpy(witness->state, ledger->snapshot, (size_t)ledger->snapshot_size * sizeof(double));
 }
@@ -229,8 +252,28 @@ static Delivery delivery_of(const Peer *peer, const Lagloop__Replies *replies) {
                       (Nanoseconds)((replies->compute_ns & LARGEST_KEPT) / count)};
 }
 
+// One that is not owed may be a duplicate, or long overdue, and is no fault.
+static bool take_datagram(Peer *peer, const Lagloop__Replies *replies, Failure *failure) {
+    Ledger *ledger = ledger_of(peer);
+    Errand *errand = datagrams_find(ledger, replies->first);
+    if (!errand)
+        return true;
+    if (replies->n_y != ledger->vectors->width)
+        return fail(failure, "sent %zu numbers in a datagram, where one reply of %zu was due",
+                    replies->n_y, ledger->vectors->width);
+    count_bytes(peer, MESSAGE(REPLIES, replies, (Lagloop__Replies *)replies));
+    if (peer->run->scenario->problem->type->runs_program)
+        take_witness(peer, errand, replies);
+    datagrams_note_skipped(ledger, replies->skipped);
+    Delivery delivery = delivery_of(peer, replies);
+    datagrams_deliver(ledger, errand, &delivery);
+    return true;
+}
+
 bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure *failure) {
-    if (!replies || !exchange_is_awaited(peer))
+    if (replies && peer->plan->delay.is_datagram && peer->is_ready && peer->run->telemetry)
+        return take_datagram(peer, replies, failure);
+    if (!replies || !exchange_is_awaited(peer) || peer->plan->delay.is_datagram)
         return fail(failure, "replied to no request");
     Ledger *ledger = ledger_of(peer);
     size_t place = find_requests(peer, replies);
@@ -248,7 +291,7 @@ bool exchange_take_replies(Peer *peer, const Lagloop__Replies *replies, Failure 
     ledger_pass_over(ledger, place);
     run_log_gap(peer, ledger->unanswered, replies->first);
     if (peer->run->scenario->problem->type->runs_program)
-        take_witness(peer, replies);
+        take_witness(peer, ledger->outbox.errands, replies);
     ledger->snapshot_size = (int64_t)replies->n_state;
     if (replies->n_state)
         memcpy(ledger->snapshot, replies->state, replies->n_state * sizeof(double));

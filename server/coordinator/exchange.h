@@ -21,6 +21,10 @@ int64_t exchange_pending(const Peer *peer);
 // Sends them, as far as the link takes them.
 void exchange_send_requests(Peer *peer);
 
+// Sends the newest request again if a loop that waits for datagrams is due to. Returns when it next
+// will, or NEVER.
+Nanoseconds exchange_repeat(Peer *peer, Nanoseconds now);
+
 // Where to decode the next reply if it has `size` bytes, or NULL. Until it is taken, nothing reads
 // that place.
 double *exchange_place_replies(const Peer *peer, size_t size);

@@ -1,10 +1,11 @@
 #include "coordinator/ledger.h"
 
+#include "coordinator/datagrams.h"
+
 #include <math.h>
 #include <string.h>
 
-// Its place in the queue, or the queue's count if no step can use it any more.
-static size_t find(const Ledger *ledger, int64_t k) {
+size_t ledger_find(const Ledger *ledger, int64_t k) {
     const RequestQueue *queue = ledger->queue;
     size_t place = queue_find(queue, k);
     return place >= queue->spent && place < queue->count && queue_request(queue, place)->k == k
@@ -16,7 +17,7 @@ static size_t find(const Ledger *ledger, int64_t k) {
 static void write_off(Ledger *ledger, size_t first, size_t count, int64_t *tally) {
     for (size_t j = first; j < first + count; j++) {
         const Errand *errand = &ledger->outbox.errands[j];
-        size_t place = find(ledger, errand->k);
+        size_t place = ledger_find(ledger, errand->k);
         if (place < ledger->queue->count)
             queue_request(ledger->queue, place)->is_gone = true;
         vectors_release(ledger->vectors, errand->theta);
@@ -61,6 +62,8 @@ static void serve(Ledger *ledger, Nanoseconds due) {
 Errand *ledger_offer(Ledger *ledger, int64_t k, Nanoseconds due) {
     Outbox *outbox = &ledger->outbox;
     ledger_drop_spent(ledger);
+    if (ledger->queue->rule.is_datagram)
+        datagrams_forget(ledger);
     give_up(ledger, outbox->on_link, &ledger->queue->counts.skipped);
     const Request *request = scheduler_offer(ledger->scheduler, ledger->index, k);
     if (!request)
@@ -88,6 +91,7 @@ void ledger_send(Ledger *ledger, size_t count, Nanoseconds now) {
     for (; count; count--) {
         Errand *errand = &ledger->outbox.errands[ledger->outbox.on_link++];
         errand->went = now;
+        errand->owed = 1;
         errand->sent = is_timed ? errand->sent : now;
     }
 }
@@ -95,6 +99,9 @@ void ledger_send(Ledger *ledger, size_t count, Nanoseconds now) {
 void ledger_lose_link(Ledger *ledger) {
     ReplyCounts *counts = &ledger->queue->counts;
     Outbox *outbox = &ledger->outbox;
+    ledger->skips_on_link = 0;
+    if (ledger->queue->rule.is_datagram)
+        return;
     give_up(ledger, 0, &counts->lost);
     counts->lost += (int64_t)outbox->on_link;
     counts->sent += (int64_t)outbox->on_link;
@@ -114,8 +121,9 @@ static Trip time_trip(Ledger *ledger, const Errand *errand, const Delivery *deli
     Nanoseconds network = max_i64(delivery->now - errand->sent - queue - compute, 0);
     Nanoseconds served = max_i64(queue + compute, errand->queue + errand->compute);
     Trip trip = {.compute = max_i64(compute, errand->compute)};
-    Nanoseconds leaves = errand->sent + served;
-    injector_draw(&ledger->injector, errand->k, &leaves, &trip.injected);
+    Nanoseconds leaves = max_i64(errand->sent + served, errand->again);
+    injector_draw(&ledger->injector, injector_index(errand->k, (int32_t)errand->replies), &leaves,
+                  &trip.injected);
     trip.queue = served - trip.compute;
     trip.rtt = served + network + trip.injected;
     ledger->real_time += (double)(served + network - errand->queue - errand->compute);
@@ -133,8 +141,8 @@ static double *keep(Ledger *ledger, const double *y) {
 // Tells the rule of the j-th reply, unless that has given its request up.
 static Trip take_reply(Ledger *ledger, const Errand *errand, const Delivery *delivery, size_t j) {
     Trip trip = time_trip(ledger, errand, delivery);
-    size_t place = find(ledger, errand->k);
-    if (place == ledger->queue->count)
+    size_t place = ledger_find(ledger, errand->k);
+    if (place == ledger->queue->count || trip.injected == LOST)
         return trip;
     Request *request = queue_request(ledger->queue, place);
     scheduler_answer(ledger->scheduler, ledger->index, place, errand->sent + trip.rtt);
@@ -152,6 +160,13 @@ static void count_trips(Ledger *ledger, const Trip *trip, int64_t count) {
                                            trip->compute, trip->injected};
     for (size_t kind = 0; count && kind < TIME_KINDS; kind++)
         histogram_add(&ledger->pool->times[kind], parts[kind], count);
+}
+
+bool ledger_take_one(Ledger *ledger, const Errand *errand, const Delivery *delivery) {
+    Trip trip = take_reply(ledger, errand, delivery, 0);
+    count_trips(ledger, &trip, trip.injected != LOST);
+    ledger->replies++;
+    return trip.injected != LOST;
 }
 
 // Replies that travelled together have the same times, and are counted together.

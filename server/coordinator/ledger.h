@@ -40,7 +40,16 @@ typedef struct {
     int64_t snapshot_size, snapshot_capacity;
     Witness witness;           // for a program
     double replies, real_time; // their number, and what the real link and compute added to them
+
+    // Over UDP:
+    int64_t skips_on_link,
+        unplaced_skips;        // that the evaluator reported, and that are still in the outbox
+    Nanoseconds longest_away;  // of any reply
+    Nanoseconds last_answered; // when the latest request with a reply went out
 } Ledger;
+
+// Request k's place in the queue, or the queue's count if no step can use it any more.
+size_t ledger_find(const Ledger *ledger, int64_t k);
 
 // Offers request k, and returns it if the rule makes it: the caller then gives it its theta. The
 // device gets it at `due`, which leaves out how late this process woke.
@@ -53,7 +62,7 @@ Nanoseconds ledger_release(Ledger *ledger, Nanoseconds time);
 // The next `count` requests go onto the link.
 void ledger_send(Ledger *ledger, size_t count, Nanoseconds now);
 
-// What was on the link must go out again, unless it has been given up.
+// What was on the link must go out again, unless it has been given up or was a datagram.
 void ledger_lose_link(Ledger *ledger);
 
 // The evaluator passed over the first `count` requests on the link.
@@ -70,6 +79,9 @@ typedef struct {
 
 // They answer the first requests on the link.
 void ledger_deliver(Ledger *ledger, Delivery delivery);
+
+// The same for one reply, whose errand stays in the outbox. False if the injected link loses it.
+bool ledger_take_one(Ledger *ledger, const Errand *errand, const Delivery *delivery);
 
 // Frees the replies that no step will use.
 void ledger_drop_spent(Ledger *ledger);

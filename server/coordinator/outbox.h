@@ -11,6 +11,9 @@ typedef struct {
     Nanoseconds sent, went;     // when it was made, and when it went onto the link
     Nanoseconds queue, compute; // as injected
     double *theta;
+    // Over UDP:
+    int64_t owed, replies; // one is owed for each time that it went out, until it comes
+    Nanoseconds again;     // when it last went out again, or 0
 } Errand;
 
 // Start one as all zeros, and free `room` at the end.

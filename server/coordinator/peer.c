@@ -133,7 +133,7 @@ static void check_knows_copies(Peer *peer, const Lagloop__Ready *ready) {
 
 static bool take_abilities(Peer *peer, const Lagloop__Ready *ready) {
     Failure why;
-    peer->takes_gaps = ready && ready->takes_gaps;
+    peer->takes_gaps = peer->plan->delay.is_datagram || (ready && ready->takes_gaps);
     peer->warm_up = ready ? (Nanoseconds)(ready->compute_ns & LARGEST_KEPT / 8) : 0;
     peer->slowest_reply = max_i64(peer->slowest_reply, peer->warm_up);
     if (peer->run->progress)

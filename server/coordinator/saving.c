@@ -99,6 +99,17 @@ static void archive_thetas(Saving *saving) {
     archive->rows(archive, "thetas", rows, count, progress->vectors.width);
 }
 
+// Datagrams that had gone out are not sent again, so their replies are lost.
+static void archive_datagrams(Archive *archive, Ledger *ledger, Errand *errands) {
+    Outbox *outbox = &ledger->outbox;
+    size_t count = outbox->on_link = archive_size(archive, "outbox.on_link", outbox->on_link,
+                                                  (int64_t)(outbox->count - outbox->has_deferred));
+    ARCHIVE_COLUMN(archive, "outbox.went", errands, went, count, 0, LARGEST_KEPT / 4);
+    ARCHIVE_COLUMN(archive, "outbox.owed", errands, owed, count, 0, INT32_MAX);
+    ARCHIVE_COLUMN(archive, "outbox.replies", errands, replies, count, 0, INT32_MAX);
+    archive_count(archive, "outbox.skips", &ledger->unplaced_skips);
+}
+
 static void archive_outbox(Saving *saving, Ledger *ledger) {
     Archive *archive = saving->archive;
     Outbox *outbox = &ledger->outbox;
@@ -116,6 +127,8 @@ static void archive_outbox(Saving *saving, Ledger *ledger) {
         outbox->has_deferred =
             archive_size(archive, "outbox.has_deferred", outbox->has_deferred, count > 0);
     }
+    if (ledger->queue->rule.is_datagram)
+        archive_datagrams(archive, ledger, errands);
     for (size_t j = 0; archive->is_restoring && j < count; j++) {
         const Theta *theta = find_theta(saving, errands[j].k);
         archive_require(archive, theta && (!j || errands[j].k > errands[j - 1].k), "outbox.k");
@@ -216,7 +229,7 @@ static bool can_go_on(const Ledger *ledger, int64_t steps) {
         ok &= has_gaps ? request->k >= next
               : place  ? request->k == next
                        : request->k < max_i64(n - rule->hi, delay_first_request(rule)) + stride;
-        ok &= request->reply ? !is_asked
+        ok &= request->reply ? !is_asked || rule->is_datagram
                              : !request->was_awaited &&
                                    (has_gaps ? is_asked || request->is_gone || place < queue->closed
                                              : is_asked && place >= queue->closed);

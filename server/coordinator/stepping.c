@@ -62,6 +62,14 @@ static void send_requests(Run *run, bool will_wait) {
             exchange_send_requests(&run->peers[i]);
 }
 
+// Returns when the next is due.
+static Nanoseconds repeat_requests(Run *run, Nanoseconds now) {
+    Nanoseconds next = NEVER;
+    FOR_EACH_AWAKE(i, run->progress->scheduler)
+        next = min_i64(next, exchange_repeat(&run->peers[i], now));
+    return next;
+}
+
 // The link whose reply is missing, if polling it alone cannot hold anything else back.
 static Link *link_to_poll(const Run *run) {
     Link *first = NULL;
@@ -98,8 +106,9 @@ void stepping_run(Run *run) {
             Link *link = link_to_poll(run);
             if (link && spinner_receive(&spinner, link))
                 continue;
-            if (min_i64(ready, freed) != NEVER)
-                deadline_timer_set(&run->timer, run->origin + min_i64(ready, freed));
+            Nanoseconds next = min_i64(min_i64(ready, freed), repeat_requests(run, now));
+            if (next != NEVER)
+                deadline_timer_set(&run->timer, run->origin + next);
             // Polling may have lost the link, and then there may be nothing left to wait for.
             uv_run(&run->loop, run_goes_on(run) ? UV_RUN_ONCE : UV_RUN_NOWAIT);
             poll_at = run_now(run) + LONGEST_UNPOLLED;

@@ -13,15 +13,19 @@ def processor_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
-def tick(length, steps):
-    ends, shares = [], []
+def tick(length, steps, transport="tcp"):
+    ends, shares, scenario = [], [], workload(2, 0, 80, steps, tick=length)
+    if transport == "udp":
+        for name in "mobile", "cloud":
+            scenario[name].update(transport="udp", delay=[scenario[name]["delay"], 100])
     for _ in range(3):
         before = processor_seconds()
-        ends.append(lagloop("run", workload(2, 0, 80, steps, tick=length)))
+        ends.append(lagloop("run", scenario))
         shares.append((processor_seconds() - before) / ends[-1]["seconds"])
     median, p99 = (sorted(end["lateness"][key] for end in ends)[1] for key in ("median", "p99"))
     print(
-        f"tick {length}: lateness median {1e6 * median:.0f} us, p99 {1e6 * p99:.0f} us; "
+        f"tick {length} over {transport}: "
+        f"lateness median {1e6 * median:.0f} us, p99 {1e6 * p99:.0f} us; "
         f"{steps} steps in {ends[-1]['seconds']:.4f} s; {sorted(shares)[1]:.1%} of a core"
     )
 
@@ -59,6 +63,7 @@ def idle_evaluator():
 
 if __name__ == "__main__":
     tick("1ms", 15000)  # long enough that starting and the report are a small part of the share
+    tick("1ms", 15000, "udp")
     tick("100us", 30000)
     idle_evaluator()
     print(f"lagloop run example3, as a whole process: {1e3 * race(run=whole_run)['run']:.0f} ms")

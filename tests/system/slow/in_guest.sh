@@ -3,6 +3,8 @@
 #
 #   in_guest.sh real LATENCY...        the demo and these latencies, under netem
 #   in_guest.sh injected LATENCY...    these latencies injected, and then every other check
+#
+# A LATENCY that starts with "udp " is for that transport.
 set -u
 cd "$OUT" || exit
 
@@ -26,10 +28,12 @@ host_network() { ip address && ip route && ip netns && tc qdisc; }
 run() { lagloop run example3 --netem "$@"; }
 
 measure() {
-    local latency options=(--json --set tick=1ms --set cloud.delay=measured)
+    local latency transport options=(--json --set tick=1ms --set cloud.delay=measured)
     [[ $1 == injected ]] || options+=(--netem)
     for latency in "${@:2}"; do
-        note "$1 $latency" lagloop run example3 "${options[@]}" --set "cloud.latency=$latency"
+        [[ $latency == "udp "* ]] && transport=udp || transport=tcp
+        note "$1 $latency" lagloop run example3 "${options[@]}" -o "$1 $latency" \
+            --set "cloud.transport=$transport" --set "cloud.latency=${latency#udp }"
     done
 }
 
@@ -39,6 +43,13 @@ packets() {
     local one_by_one=(example1 --set steps=500 --set cloud.delay=0 --set "cloud.latency=30ms 20ms 90%")
     note correlated lagloop run "${one_by_one[@]}" -o correlated_real --netem
     note correlated lagloop run "${one_by_one[@]}" -o correlated_injected
+    note long_replies lagloop run example1 --netem --json --set steps=300 --set problem.A=-1 \
+        --set problem.dimension=8000 --set start=1 --set 'cloud={"delay": 4, "latency": "1ms loss 1%"}' \
+        --set mobile=null
+    note no_delay run --json --set steps=50 --set "cloud.latency=0ms 5ms distribution normal"
+    note slots run --json --set steps=50 --set "cloud.latency=slot distribution normal 20ms 1ms"
+    note udp_fleet run --json --set steps=100 --set tick=10ms --set cloud.delay=measured \
+        --set cloud.count=4 --set cloud.transport=udp --set "cloud.latency=20ms duplicate 30%"
     note bad_words run --set "cloud.latency=loss often"
     note all_lost run --set "cloud.latency=loss 100%" --set timeout=1s
     note sweep lagloop sweep example3 --with run --netem -o sweep --set steps=200 \
@@ -98,6 +109,9 @@ shape_a_host() {
     note shaped_ipv6 "${run[@]}" --cloud "[2001:db8::2]:7000"
     "${far[@]}" lagloop-cloud --connect 192.0.2.1:7000 "${key[@]}" &>/dev/null &
     note shaped_dialler "${run[@]}" --listen :7000
+    note shape_udp "${far[@]}" lagloop-shape on eth0 7000/udp delay 200ms
+    note shaped_udp "${run[@]}" --cloud 192.0.2.2:7000 --set tick=10ms --set cloud.delay=measured \
+        --set cloud.transport=udp
     note shape_off "${far[@]}" lagloop-shape off eth0
     note queue_after_off "${far[@]}" tc qdisc
     note unshaped "${run[@]}" --cloud 192.0.2.2:7000

@@ -10,11 +10,25 @@ import pytest
 from harness import BIN, ROOT, RunFolder
 
 STEADY = ["30ms", "100ms", "160ms"]  # the demo's
-JITTERY = ["30ms 3ms", "100ms 2ms distribution normal", "160ms 5ms"]
-WIDE_JITTER = "100ms 10ms distribution normal"
+WIDE_JITTER = "160ms 15ms distribution normal"
+IN_ORDER = "100ms 10ms distribution normal"
+REORDERED = IN_ORDER + " reorder 0%"
 
-# With any rate, netem keeps packets in order. Without one, TCP backs off at random.
-IN_ORDER = " rate 100gbit"
+# Whether Example 3 is stable, and how far apart two runs' mean delays may be by chance.
+CASES = {
+    "30ms": (True, 1),
+    "100ms": (False, 1),
+    "160ms": (True, 1),
+    "30ms 3ms": (True, 1),
+    IN_ORDER: (False, 1),
+    "160ms 5ms": (True, 1),
+    WIDE_JITTER: (False, 2),
+    "udp 160ms 5ms": (True, 1),
+    "udp " + WIDE_JITTER: (False, 2),
+    "udp 30ms 3ms loss 30%": (True, 1),
+    "udp 100ms loss gemodel 10% 40%": (False, 1),
+    "udp 30ms 3ms rate 1mbit": (True, 1),
+}
 
 # The guest's clock counts instructions, so a busy host cannot make it late.
 OWN_CLOCK = "-icount shift=0,sleep=off"
@@ -47,11 +61,10 @@ def guest(tmp_path_factory):
         out,
     ]
     settings = {"GUEST_TOOLS": "setpriv", "GUEST_TIMEOUT": "900", "GUEST_QEMU_ARGS": OWN_CLOCK}
-    jittery = [*JITTERY, WIDE_JITTER]
-    real = ["real", WIDE_JITTER, *(latency + IN_ORDER for latency in jittery)]
+    real = ["real", REORDERED, *(latency for latency in CASES if latency not in STEADY)]
     guests = [
         subprocess.Popen([*command, *half], env=os.environ | settings)
-        for half in (real, ["injected", *STEADY, *jittery])
+        for half in (real, ["injected", *CASES])
     ]
     assert [each.wait() for each in guests] == [0, 0]
     return Guest(out)
@@ -61,40 +74,81 @@ def mean_delay(end):
     return end["cloud"]["delay"]["mean"]
 
 
+def share_lost(end):
+    return end["cloud"]["lost"] / (end["cloud"]["sent"] - end["cloud"]["pending"])
+
+
+def delay_distribution(guest, end):
+    """The share of steps with each delay or less, once the loop is under way."""
+    steps = RunFolder(guest.folder / end["folder"]).records("step")[500:]
+    return numpy.bincount([step["cloud_delay"] for step in steps], minlength=500).cumsum() / len(
+        steps
+    )
+
+
 def print_row(latency, *ends):
     """A row of the table in docs/netem.md, which pytest shows with -s."""
-    cells = [f"`{latency}`"]
+    cells = ["udp" if "udp" in latency else "tcp", f"`{latency.removeprefix('udp ')}`"]
     for end in ends:
         delay, growth = end["cloud"]["delay"], end["growth"]
         cells.append(f"{delay['mean']:.1f} ({delay['min']} to {delay['max']})")
+        cells.append(f"{share_lost(end):.1%}")
         cells.append("no verdict" if growth is None else f"{growth:+.4f}")
     print("\n|", " | ".join(cells), "|")
 
 
-@pytest.mark.parametrize(
-    "latency, stable", zip([*STEADY, *JITTERY, WIDE_JITTER], [True, False, True] * 2 + [False])
-)
-def test_real_and_injected_latency_agree(guest, latency, stable):
+@pytest.mark.parametrize("latency", CASES)
+def test_real_and_injected_latency_agree(guest, latency):
     injected = guest.json(f"injected {latency}")
     if latency in STEADY:
         real = guest.json("demo")["runs"][STEADY.index(latency)]
     else:
-        real = guest.json(f"real {latency}{IN_ORDER}")
+        real = guest.json(f"real {latency}")
     print_row(latency, injected, real)
+    stable, tolerance = CASES[latency]
     assert real["stable"] is stable and injected["stable"] is stable
-    assert mean_delay(real) == pytest.approx(mean_delay(injected), abs=1)
+    assert mean_delay(real) == pytest.approx(mean_delay(injected), abs=tolerance)
+    gaps = delay_distribution(guest, real) - delay_distribution(guest, injected)
+    assert abs(gaps).max() < 0.15
     if latency in STEADY:
         assert real["cloud"]["delay"]["median"] == injected["cloud"]["delay"]["median"]
-    assert real["cloud"]["injected"]["max"] == 0 and real["cloud"]["netem"]["drops"] == 0
+    if "loss" in latency:
+        assert share_lost(real) == pytest.approx(share_lost(injected), abs=0.05)
+    else:
+        assert real["cloud"]["netem"]["drops"] == real["cloud"]["lost"] == 0
+    assert real["cloud"]["injected"]["max"] == 0
     assert real["cloud"]["waits"] == 0  # the measured bound covers the jitter
 
 
+@pytest.mark.parametrize("way", ["real", "injected"])
+def test_the_same_jitter_leaves_the_window_upwards_over_tcp_and_downwards_over_udp(guest, way):
+    tcp, udp = (guest.json(f"{way} {transport}{WIDE_JITTER}") for transport in ("", "udp "))
+    assert mean_delay(udp) < 143 and mean_delay(tcp) > 173
+    assert tcp["stable"] is False and udp["stable"] is False
+
+
 def test_jitter_that_reorders_makes_tcp_send_in_bunches(guest):
-    reordered, in_order = (guest.json(f"real {WIDE_JITTER}{end}") for end in ("", IN_ORDER))
-    injected = guest.json(f"injected {WIDE_JITTER}")
-    print_row(WIDE_JITTER + ", reordered", injected, reordered)
+    reordered, in_order = (guest.json(f"real {words}") for words in (REORDERED, IN_ORDER))
+    injected = guest.json(f"injected {IN_ORDER}")
+    print_row(REORDERED, injected, reordered)
     assert mean_delay(reordered) > mean_delay(injected) and reordered["cloud"]["waits"] == 0
     assert reordered["cloud"]["netem"]["packets"] < in_order["cloud"]["netem"]["packets"]
+
+
+def test_loss_is_of_packets_however_long_a_reply_is(guest):
+    netem = guest.json("long_replies")["cloud"]["netem"]
+    assert netem["drops"] / (netem["drops"] + netem["packets"]) == pytest.approx(0.01, abs=0.004)
+
+
+def test_distributions_reach_the_kernel(guest):
+    assert guest.json("no_delay")["cloud"]["network"]["max"] > 0.002
+    assert guest.json("slots")["cloud"]["network"]["max"] > 0.015
+
+
+def test_duplicated_datagrams_of_copies_count_once(guest):
+    cloud = guest.json("udp_fleet")["cloud"]
+    assert cloud["netem"]["packets"] > 1.2 * cloud["sent"]
+    assert cloud["used"] + cloud["pending"] == cloud["sent"] == 400
 
 
 def test_lost_packets_are_counted_and_leave_the_numbers_alone(guest, lab):
@@ -162,7 +216,7 @@ def test_each_failure_names_its_cause(guest):
     assert "this kernel has no netem" in guest.text("no_module", 2)
 
 
-@pytest.mark.parametrize("name", ["shaped_ipv4", "shaped_ipv6", "shaped_dialler"])
+@pytest.mark.parametrize("name", ["shaped_ipv4", "shaped_ipv6", "shaped_dialler", "shaped_udp"])
 def test_the_script_delays_one_port_and_no_other(guest, name):
     end = guest.json(name)
     assert 0.2 <= end["cloud"]["rtt"]["median"] < 1 and end["mobile"]["rtt"]["median"] < 0.1
