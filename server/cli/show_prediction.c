@@ -88,11 +88,17 @@ static void show_moments(Arena *arena, const json_t *result, bool is_local) {
 }
 
 // What the variation costs.
-static void show_cost(const json_t *result, const json_t *if_fixed) {
+static void show_cost(const json_t *result, const json_t *if_fixed, const Scenario *scenario) {
+    bool has_gaps = false;
+    FOR_EACH_GROUP(i, scenario)
+        has_gaps |=
+            show_number(json_object_get(evaluator_json(result, &scenario->evaluators[i]), "played"),
+                        "idle") > 0;
     double ratio = show_number(result, "noise_floor") / show_number(if_fixed, "noise_floor");
     bool is_stable = json_is_true(json_object_get(result, "stable"));
     if (isfinite(ratio))
-        show_row("variation", "makes the noise floor %.3g times that of a fixed delay", ratio);
+        show_row("variation", "makes the noise floor %.3g times that of a fixed delay%s", ratio,
+                 has_gaps ? " and a reply at every step" : "");
     else if (json_is_boolean(json_object_get(result, "stable")) &&
              json_is_boolean(json_object_get(if_fixed, "stable")) &&
              is_stable != json_is_true(json_object_get(if_fixed, "stable")))
@@ -260,7 +266,7 @@ void show_prediction(Arena *arena, const json_t *result, const Scenario *scenari
     show_moments(arena, result, is_local);
     show_problem(arena, result, scenario->problem);
     if (if_fixed)
-        show_cost(result, if_fixed);
+        show_cost(result, if_fixed, scenario);
     show_alphas(arena, result);
     if (if_fixed) {
         show_tick_warning(scenario);
