@@ -119,7 +119,10 @@ static Trial by_paths(const Variant *variant, const TrialOptions *options, const
         known && is_linear(judge) ? *known : judge_verdict(&variant->played, sample.ends);
     if (sample.ends.diverged)
         verdict_note_divergence(&verdict, (double)sample.ends.diverged / (double)options->paths);
-    return is_ruled_out(&verdict) ? unstable(&scenario, &verdict) : measured(&verdict, found);
+    Trial trial =
+        is_ruled_out(&verdict) ? unstable(&scenario, &verdict) : measured(&verdict, found);
+    trial.is_sampled = true;
+    return trial;
 }
 
 static bool has_tangent(const Judge *judge, const Verdict *verdict) {

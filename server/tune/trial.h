@@ -37,10 +37,11 @@ typedef enum {
 typedef struct {
     Standing standing;
     VerdictKind kind;
-    double value; // NaN unless the standing is one of the first two
-    double error; // its standard error, or 0
-    double merit; // less is better, in any standing; from one standing to the next it jumps
-    Failure why;  // why there is no value
+    double value;    // NaN unless the standing is one of the first two
+    double error;    // its standard error, or 0
+    double merit;    // less is better, in any standing; from one standing to the next it jumps
+    bool is_sampled; // the value is from the trial's own paths
+    Failure why;     // why there is no value
 } Trial;
 
 Trial trial_make(const Variants *variants, const double *values, const TrialOptions *options);

@@ -6,6 +6,7 @@
 
 enum { GLANCES = 8, FINALISTS = 2, THOROUGH_PATHS = 4 }; // the last is a multiple of the search's
 enum { REFINING_TRIALS = 14 };                           // for each key
+enum { REFINING_PATHS = 8 };                             // times the search's
 static const double REFINING_EDGE = 0.03;
 static const double SAME_MERIT = 1e-3; // a case that is worse by less than this share adds nothing
 
@@ -146,7 +147,7 @@ static bool add_case(Tuner *tuner, const Candidate *best) {
     return true;
 }
 
-// A few paths place the best only roughly. If theory has the exact figure, it takes the last steps.
+// A few paths place the best only roughly, so exact theory or more paths take the last steps.
 static void refine(Tuner *tuner, const Landscape *landscape, Candidate *best) {
     if (tuner->care == CARE_CLOSE || tuner->trial.objective != FOR_MEAN_SQUARE ||
         best->merit >= trial_merit_limit(STANDING_STABLE) || cancel_is_asked(tuner->trial.cancel))
@@ -155,11 +156,18 @@ static void refine(Tuner *tuner, const Landscape *landscape, Candidate *best) {
     tuner->planned = tuner->trials + tuner->case_count * trials;
     tuner->care = CARE_CLOSE;
     Trial close = tuner_measure(tuner, best->values).trial;
-    if (close.standing == STANDING_STABLE && close.error == 0 && tuner->trial.paths > 1) {
+    size_t paths = tuner->trial.paths;
+    if (close.is_sampled) {
+        tuner->care = CARE_ROUGH;
+        tuner->trial.paths *= REFINING_PATHS;
+        close = tuner_measure(tuner, best->values).trial;
+    }
+    if (close.standing == STANDING_STABLE) {
         best->merit = close.merit;
         *best = descent_begin(landscape, *best, REFINING_EDGE, trials);
     }
     tuner->care = CARE_ROUGH;
+    tuner->trial.paths = paths;
 }
 
 static Candidates find_candidates(Arena *arena, Tuner *tuner) {
