@@ -255,6 +255,7 @@ static Delivery delivery_of(const Peer *peer, const Lagloop__Replies *replies) {
 // One that is not owed may be a duplicate, or long overdue, and is no fault.
 static bool take_datagram(Peer *peer, const Lagloop__Replies *replies, Failure *failure) {
     Ledger *ledger = ledger_of(peer);
+    datagrams_note_skipped(ledger, replies->skipped);
     Errand *errand = datagrams_find(ledger, replies->first);
     if (!errand)
         return true;
@@ -264,7 +265,6 @@ static bool take_datagram(Peer *peer, const Lagloop__Replies *replies, Failure *
     count_bytes(peer, MESSAGE(REPLIES, replies, (Lagloop__Replies *)replies));
     if (peer->run->scenario->problem->type->runs_program)
         take_witness(peer, errand, replies);
-    datagrams_note_skipped(ledger, replies->skipped);
     Delivery delivery = delivery_of(peer, replies);
     datagrams_deliver(ledger, errand, &delivery);
     return true;

@@ -24,12 +24,12 @@ def loop(lab, alpha=0.01, steps=600, **cloud):
     return lab.write("udp.json", scalar(alpha, steps, transport="udp", **cloud))
 
 
-def counts_of(lab, run):
+def counts_of(lab, run, *options):
     """The cloud's results, from a run whose counts add up and whose replay agrees."""
     cloud = run.end["cloud"]
     assert cloud["sent"] == sum(cloud[key] for key in COUNTS)
     assert min(cloud[key] for key in COUNTS) >= 0
-    assert lab.json("replay", run.path)["identical"]
+    assert lab.json("replay", run.path, *options)["identical"]
     return cloud
 
 
@@ -76,6 +76,26 @@ def test_a_loop_that_waits_asks_again_for_a_lost_reply(lab):
 def test_a_slow_evaluator_skips_requests_and_loses_none(lab):
     cloud = counts_of(lab, lab.run(loop(lab, compute="4ms", latency="20ms")))
     assert cloud["skipped"] > 350 and cloud["lost"] == 0
+
+
+SLOW_PROGRAM = """
+import struct, sys, time
+while data := sys.stdin.buffer.read(16):
+    time.sleep(0.004)
+    x = struct.unpack("<qd", data)[1]
+    sys.stdout.buffer.write(struct.pack("<dd", -x, x * x))
+    sys.stdout.buffer.flush()
+"""
+
+
+@pytest.mark.parametrize("delay", ["measured", [0, 2]])
+def test_what_a_slow_program_passes_over_is_skipped_and_not_lost(lab, delay):
+    scenario = scalar(0.01, 400, transport="udp", delay=delay)
+    scenario["problem"] = {"type": "program", "dimension": 1}
+    program = ("--program", f"{sys.executable} {lab.write('slow.py', SLOW_PROGRAM)}")
+    run = lab.run(lab.write("slow.json", scenario), options=program)
+    cloud = counts_of(lab, run, *program)
+    assert cloud["skipped"] > 100 and cloud["lost"] == 0
 
 
 def test_a_fleet_has_a_channel_for_each_copy(lab):
@@ -227,7 +247,6 @@ def test_a_host_whose_cable_is_out_for_five_seconds_rejoins(lab, near, far):
     laptop = Host(lab)
     device = Host(lab, beside=laptop)
     laptop.run("ip link set lo up")
-    laptop.run("sysctl -q net.ipv6.conf.default.keep_addr_on_down=1")
     laptop.join(device, "home", f"{near}/24", f"{far}/24")
     lab.call("keygen", "lab.key")
     scenario = loop(lab, late="skip", delay=[0, 50], steps=10**6)
@@ -244,6 +263,7 @@ def test_a_host_whose_cable_is_out_for_five_seconds_rejoins(lab, near, far):
     laptop.run("ip link set home down")
     run.wait_for_lines(len(steps()) + 530)
     laptop.run("ip link set home up")
+    laptop.run(f"ip address replace {near}/24 dev home")  # IPv6 forgets it
     wait_until(lambda: steps()[-1]["cloud_delay"] is not None, "its return")
     process.terminate()
     lab.finish(process, status=130)
