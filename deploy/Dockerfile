@@ -9,7 +9,7 @@ COPY . .
 RUN deploy/package.sh
 
 FROM debian:12-slim
-COPY --from=build /src/build-package/*.deb /tmp/
+COPY --from=build /src/build-package/lagloop*.deb /tmp/
 RUN apt-get update \
     && apt-get install -y --no-install-recommends /tmp/*.deb iproute2 \
     && rm -rf /var/lib/apt/lists/* /tmp/*.deb \

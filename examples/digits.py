@@ -16,7 +16,7 @@ BATCHES = {"device": 8, "cloud": 128}
 
 DEVICE = {"delay": 0, "compute": "2ms"}
 LINK = {"delay": "80ms", "jitter": "30ms", "outages": [[f"{time}s" for time in OUTAGE]]}
-SLOW = {"compute": "40ms", "latency": LINK}
+SLOW: dict[str, Any] = {"compute": "40ms", "latency": LINK}
 # Each reply is used once, if it is at most 20 steps old.
 CLOUD = {**SLOW, "delay": [0, 20], "late": "skip", "use": "each", "requests": "newest"}
 ARMS: dict[str, dict[str, Any]] = {
