@@ -34,6 +34,7 @@ unpack() (
     apt_for_debian_11 download "${packages[@]}"
     for package in ./*.deb; do dpkg-deb -x "$package" "$build"; done
     sed -i "s|=/usr|=$build/usr|" "$libraries"/pkgconfig/*.pc
+    mkdir -p "$build/usr/include/${libraries##*/}" # lapacke.pc names it
     echo "${packages[*]}" >"$build/packages"
 )
 

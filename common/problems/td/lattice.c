@@ -68,7 +68,7 @@ bool lattice_add_up(const Lattice *lattice, double factor, LinearSolver *solve, 
     for (size_t i = 0; i < n; i++)
         rows[i * n + i] += 1;
     // The condition number of I - factor * P is about 2 / (1 - factor) at most.
-    bool ok = solve((LinearSystem){n, count, rows, true, values, 1 - factor < SINGULAR});
+    bool ok = solve((LinearSystem){n, count, rows, true, values, 1 - factor < SINGULAR}) > 0;
     arena_free(&scratch);
     return ok;
 }
