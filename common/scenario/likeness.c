@@ -2,9 +2,8 @@
 
 #include "scenario/evaluators.h"
 
-#define STEPPING                                                                                   \
-    "alpha", "momentum", "steps", "seed", "tick", "average", "log_every", "evaluate_every",        \
-        "timeout"
+#define STEPPING "alpha", "momentum", "steps", "parameters", "mobile", "cloud", "evaluators"
+#define NOT_OF_F STEPPING, "seed", "tick", "average", "log_every", "evaluate_every", "timeout"
 #define TIMING "delay", "use", "latency", "compute", "requests", "late", "transport", "weight"
 
 static bool is_within(json_t *part, const json_t *whole, const char *const excepted[]) {
@@ -21,20 +20,25 @@ static bool differ_only_in(json_t *one, json_t *other, const char *const keys[])
     return is_within(one, other, keys) && is_within(other, one, keys);
 }
 
-static bool are_alike(const Scenario *one, const Scenario *other, const char *const but_for[]) {
+static bool are_alike(const Scenario *one, const Scenario *other, const char *const top[],
+                      const char *const of_evaluators[]) {
     bool all = one->evaluator_count == other->evaluator_count &&
-               differ_only_in(one->json, other->json,
-                              NAMES(STEPPING, "parameters", "mobile", "cloud", "evaluators"));
+               differ_only_in(one->json, other->json, top);
     for (size_t i = 0; all && i < one->evaluator_count; i += one->evaluators[i].model.count)
         all = differ_only_in(evaluator_json(one->json, &one->evaluators[i]),
-                             evaluator_json(other->json, &other->evaluators[i]), but_for);
+                             evaluator_json(other->json, &other->evaluators[i]), of_evaluators);
     return all;
 }
 
 bool scenario_has_same_problem(const Scenario *one, const Scenario *other) {
-    return are_alike(one, other, NAMES(TIMING, "gain", "noise", "batch"));
+    return are_alike(one, other, NAMES(NOT_OF_F), NAMES(TIMING, "gain", "noise", "batch"));
 }
 
 bool scenario_has_same_replies(const Scenario *one, const Scenario *other) {
-    return are_alike(one, other, NAMES(TIMING, "batch"));
+    return are_alike(one, other, NAMES(NOT_OF_F), NAMES(TIMING, "batch"));
+}
+
+bool scenario_has_same_timing(const Scenario *one, const Scenario *other) {
+    return are_alike(one, other, NAMES(STEPPING, "problem", "start"),
+                     NAMES("gain", "noise", "A", "b", "f"));
 }

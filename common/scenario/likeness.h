@@ -11,3 +11,6 @@ bool scenario_has_same_problem(const Scenario *one, const Scenario *other);
 
 // So is each evaluator's mean reply, with its gain.
 bool scenario_has_same_replies(const Scenario *one, const Scenario *other);
+
+// The keys that make the delays and their weights are the same, whatever the problem.
+bool scenario_has_same_timing(const Scenario *one, const Scenario *other);

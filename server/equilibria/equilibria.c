@@ -111,11 +111,8 @@ static const char *linearise(Arena *arena, const Scenario *scenario, Search *sea
     return NULL;
 }
 
-Equilibria equilibria_find(Arena *arena, const Scenario *scenario) {
-    return equilibria_find_from(arena, scenario, NULL);
-}
-
-Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Points *roots) {
+// `roots` are those of f, which must be single points; or NULL to find them.
+static Equilibria find_from(Arena *arena, const Scenario *scenario, const Points *roots) {
     Equilibria found = {.mean_field = arena_new(arena, MeanField, 1),
                         .shares = delay_shares(arena, scenario),
                         .is_shifted = is_shifted(scenario)};
@@ -150,20 +147,25 @@ Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Po
     return found;
 }
 
+Equilibria equilibria_find(Arena *arena, const Scenario *scenario) {
+    return find_from(arena, scenario, NULL);
+}
+
 Equilibria equilibria_find_again(Arena *arena, const Scenario *scenario, KnownEquilibria known) {
     if (!known.found || !known.has_same_problem)
         return equilibria_find(arena, scenario);
     const Problem *problem = scenario->problem;
     Equilibria found = *known.found;
-    if (known.has_same_replies && memcmp(found.shares, delay_shares(arena, scenario),
-                                         scenario->evaluator_count * sizeof(double)) == 0) {
+    if (known.has_same_replies &&
+        (known.has_same_shares || memcmp(found.shares, delay_shares(arena, scenario),
+                                         scenario->evaluator_count * sizeof(double)) == 0)) {
         found.mean_field = arena_new(arena, MeanField, 1);
         *found.mean_field = mean_field_open(arena, problem, solve_linear);
         return found;
     }
     bool are_of_f_alone = !problem->lacks_f && !problem->noise_inputs;
     bool are_lone = !found.no_root && !found.free_count;
-    return equilibria_find_from(arena, scenario, are_of_f_alone && are_lone ? &found.roots : NULL);
+    return find_from(arena, scenario, are_of_f_alone && are_lone ? &found.roots : NULL);
 }
 
 static bool are_proportional(const double *a, const double *b, size_t count) {

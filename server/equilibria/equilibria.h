@@ -37,13 +37,11 @@ typedef struct {
 // Under the scenario's own delays.
 Equilibria equilibria_find(Arena *arena, const Scenario *scenario);
 
-// The same, given the roots of f, which must be single points; or NULL to find them.
-Equilibria equilibria_find_from(Arena *arena, const Scenario *scenario, const Points *roots);
-
 // Those of another scenario, which must outlive their use.
 typedef struct {
     const Equilibria *found;                 // or NULL
     bool has_same_problem, has_same_replies; // as in scenario/likeness.h
+    bool has_same_shares;                    // false has them worked out and compared
 } KnownEquilibria;
 
 // What equilibria_find gives, without the work that `known` has done.

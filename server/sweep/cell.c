@@ -99,7 +99,7 @@ static const char *folder_of(Arena *arena, const Cells *cells, size_t cell) {
 
 static KnownEquilibria known_for(const Cells *cells, const Scenario *scenario) {
     return (KnownEquilibria){&cells->equilibria, scenario_has_same_problem(scenario, cells->first),
-                             scenario_has_same_replies(scenario, cells->first)};
+                             scenario_has_same_replies(scenario, cells->first), false};
 }
 
 static json_t *predict_cell(Arena *arena, const Cells *cells, const Scenario *scenario,

@@ -1,14 +1,12 @@
 #include "tune/variants.h"
 
-#include "equilibria/solve.h"
 #include "loop/delay.h"
 #include "predict/auto_delay.h"
+#include "scenario/likeness.h"
 #include "scenario/override.h"
 #include "scenario/read.h"
 
 #include <string.h>
-
-#define TIMING "delay", "use", "latency", "compute", "requests", "late", "transport", "weight"
 
 // Theory chooses an "auto" delay, so any key can move it.
 static bool has_auto_delay(const Scenario *scenario) {
@@ -71,30 +69,6 @@ bool variants_read(Arena *arena, const Variants *variants, const double *values,
     return true;
 }
 
-static bool differs_only_in(json_t *changed, const json_t *given, const char *const keys[]) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(changed, key, value) {
-        if (text_find(key, keys) < 0 && !json_equal(value, json_object_get(given, key)))
-            return false;
-    }
-    return true;
-}
-
-// The documents are compared once their formulas are worked out, so a parameter counts as the keys
-// that use it.
-static bool is_alike(const Scenario *scenario, const Scenario *given, const char *const top[],
-                     const char *const of_evaluators[]) {
-    bool all = scenario->evaluator_count == given->evaluator_count &&
-               differs_only_in(scenario->json, given->json, top);
-    for (size_t i = 0; all && i < given->evaluator_count; i += given->evaluators[i].model.count)
-        all = differs_only_in(evaluator_json(scenario->json, &given->evaluators[i]),
-                              evaluator_json(given->json, &given->evaluators[i]), of_evaluators);
-    return all;
-}
-
-#define STEPPING "alpha", "momentum", "steps", "parameters", "mobile", "cloud", "evaluators"
-
 static Delays delays_like(Arena *arena, const Scenario *scenario, const Delays *kept) {
     Delays delays = *kept;
     delays.scenario = *scenario;
@@ -107,37 +81,22 @@ static Delays delays_like(Arena *arena, const Scenario *scenario, const Delays *
     return delays;
 }
 
-static Equilibria equilibria_of(Arena *arena, const Variants *variants, const Scenario *scenario,
-                                bool has_same_delays) {
-    const Scenario *given = &variants->given;
-    Equilibria found = variants->equilibria;
-    if (has_same_delays && is_alike(scenario, given, NAMES(STEPPING), NAMES(NULL))) {
-        found.mean_field = arena_new(arena, MeanField, 1);
-        *found.mean_field = mean_field_open(arena, scenario->problem, solve_linear);
-        return found;
-    }
-    bool is_f_alone = !scenario->problem->lacks_f && !scenario->problem->noise_inputs;
-    bool has_same_roots =
-        is_f_alone && !found.no_root && !found.free_count &&
-        is_alike(scenario, given, NAMES(STEPPING, "tick"), NAMES(TIMING, "gain", "noise"));
-    return equilibria_find_from(arena, scenario, has_same_roots ? &found.roots : NULL);
-}
-
 bool variants_judge(Arena *arena, const Variants *variants, const double *values, double effort,
                     Variant *variant, Failure *failure) {
     Scenario *scenario = arena_new(arena, Scenario, 1);
     if (!variants_read(arena, variants, values, scenario, failure))
         return false;
-    bool has_same_delays = variants->delays &&
-                           is_alike(scenario, &variants->given, NAMES(STEPPING, "problem", "start"),
-                                    NAMES("gain", "noise", "A", "b", "f"));
+    bool has_same_delays = variants->delays && scenario_has_same_timing(scenario, &variants->given);
     if (!has_same_delays && !delay_bound_all(arena, scenario, NULL, auto_delay_choose, failure))
         return failure_wrap(failure, "%s", scenario->name);
     Delays delays = has_same_delays ? delays_like(arena, scenario, variants->delays)
                                     : delays_of_scenario(arena, scenario);
     *scenario = delays.scenario;
     Equilibria *equilibria = arena_new(arena, Equilibria, 1);
-    *equilibria = equilibria_of(arena, variants, scenario, has_same_delays);
+    KnownEquilibria known = {
+        &variants->equilibria, scenario_has_same_problem(scenario, &variants->given),
+        scenario_has_same_replies(scenario, &variants->given), has_same_delays};
+    *equilibria = equilibria_find_again(arena, scenario, known);
     variant->judge = variant->played = judge_open(arena, scenario, equilibria, delays, effort);
     if (has_same_delays && variants->played)
         variant->played =
