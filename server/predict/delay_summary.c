@@ -82,6 +82,10 @@ static DelaySummary summary_of_count(const Count *count, double steps) {
                           .idle = count->idle / steps};
 }
 
+static bool is_law_of_uses(const DelayLaw *law) {
+    return law->kind != LAW_FIXED && law->states && law->use != USE_EACH_IN_ORDER;
+}
+
 // Where the law is that of the replies used, its own figures replace those that were counted.
 static void take_law(const DelayLaw *law, DelaySummary *summary) {
     double share = 0, sum = 0, squares = 0;
@@ -147,11 +151,31 @@ void delay_summaries_make(Arena *arena, const Delays *delays, DelaySummary *summ
         const DelayLaw *law = &delays->laws[i];
         summaries[i] = law->kind == LAW_FIXED ? (DelaySummary){.delay = law->delays[0]}
                                               : summary_of_count(&counts[i], steps);
-        if (law->kind != LAW_FIXED && law->states && law->use != USE_EACH_IN_ORDER)
+        if (is_law_of_uses(law))
             take_law(law, &summaries[i]);
         summaries[i].varies &= !delays->reason;
         summaries[i].assumption = assumption_of(arena, &delays->scenario.evaluators[i],
                                                 delays->scenario.tick, summaries[i].delay);
     }
     arena_free(&scratch);
+}
+
+Histogram *delay_distributions(Arena *arena, const Delays *delays) {
+    static const double CERTAINTY = 0x1p40;
+    Count *counts = arena_new(arena, Count, delays->scenario.evaluator_count);
+    Histogram *histograms = arena_new(arena, Histogram, delays->scenario.evaluator_count);
+    bool needs_counts = false;
+    FOR_EACH_GROUP(i, &delays->scenario)
+        needs_counts |= delays->laws[i].kind != LAW_FIXED && !is_law_of_uses(&delays->laws[i]);
+    if (needs_counts)
+        play(arena, delays, counts);
+    FOR_EACH_GROUP(i, &delays->scenario) {
+        const DelayLaw *law = &delays->laws[i];
+        histograms[i] = is_law_of_uses(law) ? histogram_open(arena) : counts[i].used;
+        for (size_t state = 0; is_law_of_uses(law) && state < law->states; state++)
+            if (law->delays[state] != NO_REPLY)
+                histogram_add(&histograms[i], law->delays[state],
+                              llround(law->chances[state] * CERTAINTY));
+    }
+    return histograms;
 }

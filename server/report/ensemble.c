@@ -1,5 +1,6 @@
 #include "ensemble/series.h"
 #include "ensemble/simulate.h"
+#include "report/distributions.h"
 #include "report/kinds.h"
 #include "report/theory.h"
 #include "results/csv.h"
@@ -131,15 +132,20 @@ static json_t *read_scores(Arena *arena, const Reading *reading, Failure *failur
     return scores;
 }
 
-static json_t *theory_of(Arena *arena, const Reading *reading, const json_t *stored) {
+static void add_theory(Arena *arena, const Reading *reading, const json_t *stored, json_t *result) {
     Scenario scenario;
     Failure why;
-    if (!recording_scenario(arena, stored, SIMULATE_FILE, false, &scenario, &why))
-        return theory_silent(why.message);
-    return theory_json(&scenario, (TheoryOptions){.effort = reading->effort,
-                                                  .summary = json_object_get(stored, "result"),
-                                                  .steps = scenario.steps,
-                                                  .has_locus = true});
+    if (!recording_scenario(arena, stored, SIMULATE_FILE, false, &scenario, &why)) {
+        json_object_set_new(result, "theory", theory_silent(why.message));
+        return;
+    }
+    TheoryOptions options = {.effort = reading->effort,
+                             .summary = json_object_get(stored, "result"),
+                             .steps = scenario.steps,
+                             .has_locus = true,
+                             .brief_rows = reading_brief_rows(reading)};
+    json_object_set_new(result, "theory", theory_json(&scenario, options));
+    json_object_set_new(result, "distributions", distributions_json(&scenario));
 }
 
 json_t *result_read_ensemble(const Reading *reading, Failure *failure) {
@@ -159,7 +165,7 @@ json_t *result_read_ensemble(const Reading *reading, Failure *failure) {
               !json_object_set_new(result, "scores", read_scores(&scratch, reading, failure)) &&
               !json_object_set_new(result, "paths", read_paths(&scratch, reading, failure));
     if (ok)
-        json_object_set_new(result, "theory", theory_of(&scratch, reading, stored));
+        add_theory(&scratch, reading, stored, result);
     arena_free(&scratch);
     return ok ? result : NULL;
 }

@@ -11,6 +11,11 @@ typedef struct {
     double effort;  // see theory.h
 } Reading;
 
+// Among many results, theory keeps only its curve of growth, in so many rows. 0 where it is whole.
+static inline size_t reading_brief_rows(const Reading *reading) {
+    return reading->buckets < REPORT_BUCKETS / 2 ? 4 * reading->buckets : 0;
+}
+
 typedef json_t *ResultReader(const Reading *reading, Failure *failure);
 
 ResultReader result_read_run, result_read_ensemble, result_read_prediction, result_read_sweep,

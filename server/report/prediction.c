@@ -1,24 +1,27 @@
 #include "predict/tables.h"
+#include "report/distributions.h"
 #include "report/kinds.h"
 #include "results/csv.h"
+#include "results/recording.h"
 #include "web/page.h"
 
 #include <string.h>
 
 enum { MAX_NUMBERS = 1 << 17 }; // more than any of predict's tables has
 
-static json_t *read_columns(Arena *arena, const char *folder, const char *name, Failure *failure) {
-    CsvReader *csv = csv_reader_open(arena, folder, name, failure);
+static json_t *read_columns(Arena *arena, const Reading *reading, const char *name,
+                            Failure *failure) {
+    CsvReader *csv = csv_reader_open(arena, reading->folder, name, failure);
     if (!csv)
         return NULL;
     double *rows = arena_doubles(arena, MAX_NUMBERS);
     size_t count = 0;
     while (csv_reader_next(csv, failure) && (count + 1) * csv->width <= MAX_NUMBERS)
         memcpy(rows + count++ * csv->width, csv->cells, csv->width * sizeof *rows);
-    json_t *columns = failure->status == STATUS_DONE ? json_object() : NULL;
-    for (size_t j = 0; columns && j < csv->width; j++)
-        json_object_set_new(columns, csv->names[j], page_column(rows + j, count, csv->width));
-    return columns;
+    if (failure->status != STATUS_DONE)
+        return NULL;
+    return page_columns((const char *const *)csv->names, csv->width, rows, count,
+                        reading_brief_rows(reading));
 }
 
 json_t *result_read_prediction(const Reading *reading, Failure *failure) {
@@ -31,12 +34,18 @@ json_t *result_read_prediction(const Reading *reading, Failure *failure) {
     json_t *command = json_pack("[ssO?]", "predict", "--up-to", json_object_get(stored, "up_to"));
     json_t *result = result_new(reading, "prediction", stored, PREDICT_FILE, command);
     json_t *theory = json_object_get(result, "theory"), *notes = json_object();
+    Arena scratch = {0};
+    Scenario scenario;
+    if (recording_scenario(&scratch, stored, PREDICT_FILE, false, &scenario, &(Failure){0}))
+        json_object_set_new(result, "distributions", distributions_json(&scenario));
+    arena_free(&scratch);
     json_object_del(stored, "scenario");
     json_object_set(result, "summary", stored);
     json_object_set(theory, "prediction", stored);
     json_object_set_new(theory, "notes", notes);
-    for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
-        json_t *columns = read_columns(reading->arena, reading->folder, TABLES[i].file, failure);
+    for (size_t i = 0; i < (reading_brief_rows(reading) ? 1 : COUNT_OF(TABLES)); i++) {
+        json_t *columns = read_columns(&scratch, reading, TABLES[i].file, failure);
+        arena_free(&scratch);
         if (!columns)
             return NULL;
         json_object_set_new(theory, TABLES[i].key, columns);

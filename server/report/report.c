@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_RESULTS = 200, RESULTS_IN_FULL = 4, MIN_BUCKETS = 128 };
+enum { MAX_RESULTS = 200, RESULTS_IN_FULL = 4, MIN_BUCKETS = 32 };
 
 static const struct {
     const char *file; // that marks a folder as holding one

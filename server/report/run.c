@@ -1,3 +1,4 @@
+#include "report/distributions.h"
 #include "report/kinds.h"
 #include "report/theory.h"
 #include "results/folder.h"
@@ -16,9 +17,12 @@ static json_t *result_of(const Reading *reading, json_t *digest, const Scenario 
                              .equilibria = equilibria,
                              .steps = json_integer_value(json_object_get(steps, "n")),
                              .is_one_path = true,
-                             .has_locus = reading->effort > THEORY_QUICK};
+                             .has_locus = reading->effort > THEORY_QUICK,
+                             .brief_rows = reading_brief_rows(reading)};
     json_object_set_new(result, "theory",
                         scenario ? theory_json(scenario, options) : theory_silent(no_scenario));
+    if (scenario)
+        json_object_set_new(result, "distributions", distributions_json(scenario));
     json_object_set(result, "summary", end);
     json_object_del(steps, "start");
     json_object_set(result, "digest", steps);

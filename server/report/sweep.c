@@ -108,16 +108,20 @@ static void blocks_add(Blocks *blocks, size_t cell, const json_t *row) {
         blocks->unreliable[block] = 1;
 }
 
-// A block goes by its first value.
+// A block is drawn at its first value, and named by that and its last.
 static json_t *axes_json(const Blocks *blocks) {
     json_t *axes = json_array();
     for (const BlockAxis *axis = blocks->axes; axis < blocks->axes + blocks->axis_count; axis++) {
-        json_t *values = json_array();
-        for (size_t place = 0; place < axis->count; place += axis->width)
-            json_array_append(values, json_array_get(json_object_get(axis->plan, "values"), place));
-        json_array_append_new(axes,
-                              json_pack("{sO? so sI}", "key", json_object_get(axis->plan, "key"),
-                                        "values", values, "width", (json_int_t)axis->width));
+        const json_t *all = json_object_get(axis->plan, "values");
+        json_t *values = json_array(), *lasts = axis->width > 1 ? json_array() : NULL;
+        for (size_t place = 0; place < axis->count; place += axis->width) {
+            json_array_append(values, json_array_get(all, place));
+            json_array_append(lasts,
+                              json_array_get(all, min_size(place + axis->width, axis->count) - 1));
+        }
+        json_array_append_new(axes, json_pack("{sO? so so* sI}", "key",
+                                              json_object_get(axis->plan, "key"), "values", values,
+                                              "lasts", lasts, "width", (json_int_t)axis->width));
     }
     return axes;
 }
@@ -155,10 +159,12 @@ static json_t *state_names(void) {
 typedef struct {
     Blocks *blocks;
     Survey *survey;
+    bool is_local; // some verdict is
 } Readers;
 
 static void read_row(void *context, size_t cell, json_t *row) {
-    const Readers *readers = context;
+    Readers *readers = context;
+    readers->is_local |= json_is_true(json_object_get(row, "local"));
     survey_add(readers->survey, cell, row);
     if (readers->survey->has_lead)
         add_field(readers->blocks, readers->survey->ranking.lead);
@@ -175,10 +181,12 @@ static json_t *result_of(Arena *arena, const Reading *reading, const SweepFolder
         blocks_open(arena, json_object_get(plan, "vary"), BLOCKS_PER_BUCKET * reading->buckets);
     Survey survey = survey_open(arena, json_object_get(plan, "vary"),
                                 json_string_value(json_object_get(plan, "best_by")), 0);
-    if (!sweep_folder_each(folder, read_row, &(Readers){&blocks, &survey}, failure))
+    Readers readers = {&blocks, &survey, false};
+    if (!sweep_folder_each(folder, read_row, &readers, failure))
         return NULL;
     json_t *result = result_new(reading, "sweep", plan, SWEEP_PLAN_FILE, json_array());
     json_object_set(result, "summary", survey_describe(arena, &survey));
+    json_object_set_new(result, "local", json_boolean(readers.is_local));
     json_object_set_new(result, "missing", json_string(sweep_folder_missing(arena, folder)));
     if (sweep_revision(plan) < RESULTS_REVISION)
         json_object_set_new(

@@ -14,23 +14,27 @@
 
 // About the work for each cube of the matrices' size: to begin, and to draw a curve over delays.
 static const double SET_UP_EFFORT = 5e3, CURVE_EFFORT = 2e5;
-#define LEFT_OUT                                                                                   \
-    "left out to save time: `lagloop report` on the folder, or on one from `lagloop predict -o`, " \
-    "works longer"
+
+static const char *left_out(double effort) {
+    return effort < THEORY_THOROUGH
+               ? "left out to save time: `lagloop report` on the folder works longer"
+               : "left out to save time: `lagloop predict` works longer";
+}
 
 json_t *theory_silent(const char *reason) {
     return json_pack("{so}", "reason", value_text(reason));
 }
 
-static void put_table(json_t *theory, const char *name, Table table) {
-    json_t *columns = json_object();
+// `most` rows, or all if that is 0.
+static void put_table(json_t *theory, const char *name, Table table, size_t most) {
     Arena scratch = {0};
-    char *headings = arena_print(&scratch, "%s", table.header);
+    char *header = arena_print(&scratch, "%s", table.header);
+    const char **names = arena_new(&scratch, const char *, table.width);
     for (size_t j = 0; j < table.width; j++)
-        json_object_set_new(columns, strsep(&headings, ","),
-                            page_column(table.rows + j, table.count, table.width));
+        names[j] = strsep(&header, ",");
+    json_object_set_new(theory, name,
+                        page_columns(names, table.width, table.rows, table.count, most));
     arena_free(&scratch);
-    json_object_set_new(theory, name, columns);
     if (table.note)
         json_object_set_new(json_object_get(theory, "notes"), name, value_text(table.note));
 }
@@ -56,15 +60,20 @@ static json_t *with_tables(Arena *arena, FixedLoop *fixed, TheoryOptions options
     json_t *theory = json_pack("{sO s{}}", "prediction", prediction, "notes");
     int64_t up_to = has_curves ? (int64_t)found.windows->steps.searched : 0;
     if (has_curves)
-        put_table(theory, "growth", prediction_growth_table(arena, fixed, up_to, effort));
+        put_table(theory, "growth", prediction_growth_table(arena, fixed, up_to, effort),
+                  options.brief_rows);
     else
-        json_object_set_new(json_object_get(theory, "notes"), "growth", json_string(LEFT_OUT));
+        json_object_set_new(json_object_get(theory, "notes"), "growth",
+                            json_string(left_out(effort)));
+    if (options.brief_rows)
+        return theory;
     if (has_curves && options.has_locus)
-        put_table(theory, "roots", prediction_root_table(arena, fixed, up_to, effort));
+        put_table(theory, "roots", prediction_root_table(arena, fixed, up_to, effort), 0);
     if (options.steps > 0 && fixed->scenario->problem->dimension <= LARGEST_LOGGED_THETA) {
         const double *history = options.is_one_path ? drawn_history(arena, fixed) : NULL;
         fixed->loop.steps = min_i64(options.steps, fixed->loop.steps);
-        put_table(theory, "trajectory", prediction_trajectory_table(arena, fixed, history, effort));
+        put_table(theory, "trajectory", prediction_trajectory_table(arena, fixed, history, effort),
+                  0);
     }
     return theory;
 }
@@ -99,7 +108,7 @@ static FixedLoop *open_loop(Arena *arena, const Scenario *scenario, TheoryOption
     Equilibria all = options.equilibria ? *options.equilibria : equilibria_find(arena, scenario);
     FixedLoopOptions settings = {
         narrow(arena, arena_copy(arena, &all, sizeof all), options.summary),
-        .effort = options.effort};
+        .effort = options.effort, .varied = options.varied};
     int64_t *delays = arena_new(arena, int64_t, scenario->evaluator_count);
     bool has_delays = metrics_read_mean_delays(scenario, options.summary, delays), has_auto = false;
     for (size_t i = 0; i < scenario->evaluator_count; i++)
@@ -120,7 +129,8 @@ json_t *theory_json(const Scenario *scenario, TheoryOptions options) {
     Arena arena = {0};
     Failure why;
     double cube = pow((double)linearisation_size(&arena, scenario), 3);
-    FixedLoop *fixed = cube * SET_UP_EFFORT <= options.effort || fail(&why, "theory is " LEFT_OUT)
+    FixedLoop *fixed = cube * SET_UP_EFFORT <= options.effort ||
+                               fail(&why, "theory is %s", left_out(options.effort))
                            ? open_loop(&arena, scenario, options, &why)
                            : NULL;
     json_t *theory =

@@ -14,6 +14,8 @@ typedef struct {
     int64_t steps;                // how far to solve the DDE: 0 for not at all
     bool is_one_path; // so the DDE starts from that path's history, and not from the mean
     bool has_locus;
+    size_t brief_rows;  // see reading_brief_rows
+    const char *varied; // the evaluator whose delay is searched; NULL for the last
 } TheoryOptions;
 
 json_t *theory_json(const Scenario *scenario, TheoryOptions options);

@@ -61,6 +61,16 @@ json_t *page_column(const double *numbers, size_t count, size_t stride) {
     return column;
 }
 
+json_t *page_columns(const char *const names[], size_t width, const double *rows, size_t count,
+                     size_t most) {
+    size_t stride = most && count > most ? (count + most - 1) / most : 1;
+    json_t *columns = json_object();
+    for (size_t j = 0; j < width; j++)
+        json_object_set_new(columns, names[j],
+                            page_column(rows + j, (count + stride - 1) / stride, width * stride));
+    return columns;
+}
+
 // No "</script>" in a user's text can end the data early.
 static void print_escaped(FILE *stream, const json_t *page) {
     Arena arena = {0};

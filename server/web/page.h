@@ -22,6 +22,11 @@ void section_add_row(json_t *section, const char *const cells[], Tone tone);
 // time to print. NaN is a gap.
 json_t *page_column(const double *numbers, size_t count, size_t stride);
 
+// A table of `count` rows, as columns by name. Of more than `most` rows, evenly spaced ones are
+// kept, unless that is 0.
+json_t *page_columns(const char *const names[], size_t width, const double *rows, size_t count,
+                     size_t most);
+
 // `script` is the module in page/ that draws it.
 void page_print(FILE *stream, const json_t *page, const char *script);
 

@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 from array import array
+from contextlib import contextmanager
 
 from harness import PATIENCE, wait_until
 from selenium import webdriver
+from selenium.webdriver import ActionChains
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
@@ -99,12 +101,47 @@ class Browser:
         """What Plotly was given for each figure, by title."""
         return dict(map(json.loads, self.script(PLOTS)))
 
-    def save(self, title, kind, folder):
-        """Presses a figure's export button, and returns the file's text."""
+    def place(self, selector, shares):
+        """The pixel that is these shares of the way across an element, and down it."""
+        box = self.script("return arguments[0].getBoundingClientRect()", self.find(selector))
+        return [round(box[a] + s * box[b]) for a, b, s in zip("xy", ("width", "height"), shares)]
+
+    def drag(self, selector, start, end):
+        actions = ActionChains(self.driver, duration=50)
+        pointer = actions.w3c_actions.pointer_action
+        pointer.move_to_location(*self.place(selector, start)).pointer_down()
+        pointer.move_to_location(*self.place(selector, end)).pointer_up()
+        actions.perform()
+
+    def double_click(self, selector):
+        ActionChains(self.driver).double_click(self.find(selector)).perform()
+
+    @contextmanager
+    def touch_screen(self):
+        self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
+
+    def swipe(self, selector, start, end):
+        for kind, places in (("touchStart", [start]), ("touchMove", [end]), ("touchEnd", [])):
+            touches = [dict(zip("xy", self.place(selector, shares))) for shares in places]
+            event = {"type": kind, "touchPoints": touches}
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+
+    def prepare_download(self, folder):
+        """Returns where the file will be."""
         folder.mkdir()
         behaviour = {"behavior": "allow", "downloadPath": str(folder)}
         self.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
-        self.find(f"button[aria-label={json.dumps(f'Save {title} as {kind}')}]").send_keys(" ")
+        return folder
+
+    def save(self, title, kind, folder):
+        """Presses a figure's export button, and returns the file's text."""
+        folder = self.prepare_download(folder)
+        label = f"Save {title} as {kind}"
+        self.find(f"button[aria-label={json.dumps(label, ensure_ascii=False)}]").send_keys(" ")
 
         def saved():
             return [path for path in folder.glob(f"*.{kind.lower()}") if path.stat().st_size]

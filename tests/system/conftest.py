@@ -23,3 +23,20 @@ def browser(chromium):
     """The page that a test leaves open must have logged no error and asked no other host."""
     yield chromium
     chromium.leave()
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    from firefox import Firefox, find_firefox
+
+    program = find_firefox() or pytest.skip("it needs Firefox")
+    browser = Firefox(program, tmp_path_factory.mktemp("firefox"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def any_browser(request):
+    browser = request.getfixturevalue(request.param)
+    yield browser
+    browser.leave()

@@ -46,7 +46,8 @@ def repeat(lab, browser):
     return RunFolder(folder)
 
 
-def test_a_run_shows_its_records_beside_theory(lab, browser):
+def test_a_run_shows_its_records_beside_theory(lab, any_browser):
+    browser = any_browser
     run = lab.run("example3")
     browser.open(run.path)
     assert browser.text("h1").startswith("Stable: growth -0.00172 a step")
@@ -99,7 +100,8 @@ def test_delays_count_the_steps_that_were_not_logged(lab, browser):
     del counts[None]
     browser.open(run.path, PHONE)
     plots = browser.plots()
-    bins = points(plots["Histogram of cloud delays"], "cloud")
+    shares = points(plots["Distribution of cloud delays"], "measured")
+    bins = {at: round(share * counts.total(), 6) for at, share in shares.items()}
     assert sum(bins.values()) == counts.total() > len(delays)
     half = (max(bins) - min(bins)) / (len(bins) - 1) / 2
     assert bins == {at: sum(counts[d] for d in counts if abs(d - at) < half) for at in bins}
@@ -264,7 +266,8 @@ def report_on(lab, browser, command, scenario, *options):
 @pytest.mark.parametrize("name", ["wine-batch1", "consensus", "decreasing", "cascade"])
 def test_a_page_has_the_verdict_of_its_result(lab, browser, command, name):
     result = report_on(lab, browser, command, CASES / f"{name}.json")
-    assert facts(browser)["verdict"][0] == result["verdict"]
+    words = facts(browser)["verdict"][0]
+    assert words.startswith(result["verdict"]) and result["headline"].lower().startswith(words)
 
 
 @pytest.mark.parametrize("command", ["simulate", "run"])
@@ -284,7 +287,7 @@ def test_theory_is_about_the_equilibrium_that_a_run_reached(lab, browser):
     ends = {seed: lab.json("run", scenario, *sets(f"seed={seed}")) for seed in range(6)}
     seed = next(seed for seed, end in ends.items() if end["theta"][0] > 0)
     report_on(lab, browser, "run", scenario, *sets(f"seed={seed}"))
-    assert facts(browser)["verdict"] == ["stable"] * 2
+    assert facts(browser)["verdict"] == ["stable near the equilibrium (a local verdict)"] * 2
     assert facts(browser)["equilibrium"] == ["(1)"] * 2
 
 
@@ -360,7 +363,10 @@ def test_several_results_share_a_page_and_their_text_stays_text(lab, browser):
     assert browser.content(".plot .legend") == "".join(names)
     rows = csv.reader(browser.save("Error", "CSV", lab.folder / "csv").splitlines())
     assert {row[0] for row in rows} == {"series", "'=SUM(1)", names[1]}
-    assert len(browser.plots()["Growth against delay"]["layout"]["annotations"]) == 2
+    assert [one["x"] for one in browser.plots()["Growth against delay"]["data"][2:]] == [
+        [30],
+        [100],
+    ]
 
     browser.find("details:last-child summary").send_keys(Keys.ENTER)
     wait_until(lambda: browser.script("return !!document.querySelector('details g.xtick')"), "it")

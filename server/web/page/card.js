@@ -1,33 +1,48 @@
-// A figure on a page: its title, plot and caption, its exports and its keys.
+// A figure on a page: its title, plot and caption, its exports and its zoom.
 import { csvOf } from "lagloop/csv.js";
-import { button, download, element } from "lagloop/dom.js";
-import { moveView, plot, resetView, svgOf } from "lagloop/plot.js";
+import { present } from "lagloop/data.js";
+import { button, download, element, prose } from "lagloop/dom.js";
+import { plot, rangeShown, watchView } from "lagloop/plot.js";
+import { svgOf } from "lagloop/svg.js";
 
-export const KEYS_HELP =
-  "Drag over a plot to zoom, and double-click to go back. From the keyboard, Tab to a plot: " +
-  "+ and − zoom, ← and → move, and 0 goes back.";
+// There a drag must scroll the page, until the reader asks to zoom.
+const IS_TOUCH = matchMedia("(pointer: coarse)").matches;
 
-/** @type {Record<string, (node: HTMLElement) => unknown>} */
-const KEYS = {
-  "+": (node) => moveView(node, 0.5, 0),
-  "=": (node) => moveView(node, 0.5, 0),
-  "-": (node) => moveView(node, 2, 0),
-  ArrowLeft: (node) => moveView(node, 1, -0.25),
-  ArrowRight: (node) => moveView(node, 1, 0.25),
-  0: resetView,
+export const KEYS_HELP = IS_TOUCH
+  ? "To zoom, press Zoom and drag over the plot. Press it again to go back."
+  : "Drag over a plot to zoom, and double-click to go back. From the keyboard, Tab to a plot: " +
+    "+ and − zoom, ← and → move, and 0 goes back.";
+
+const HELD = `Held while it is zoomed: ${IS_TOUCH ? "press Zoom" : "double-click"} to follow the run.`;
+
+/** What each does to the x axis: a factor on its width, and a shift in widths. @type {Record<string, number[]>} */
+const MOVES = {
+  "+": [0.5, 0],
+  "=": [0.5, 0],
+  "-": [2, 0],
+  ArrowLeft: [1, -0.25],
+  ArrowRight: [1, 0.25],
 };
 
 export class Card {
   #figure;
+  #newest;
+  #isLive;
+  /** @type {View} */
+  #view = {};
+  #dragZooms = !IS_TOUCH;
+  #isWatched = false;
   #isStale = false;
   #isInView = false;
   #caption = element("p", { class: "caption" });
   #plot = element("div", { class: "plot", tabindex: "0", role: "img" });
 
-  /** @param {Figure} figure */
-  constructor(figure) {
-    const { title } = (this.#figure = figure);
-    const exports = [
+  /** @param {Figure} figure @param {boolean} isLive its data move on, and would leave a zoomed view */
+  constructor(figure, isLive = false) {
+    const { title, stripRows } = (this.#figure = this.#newest = figure);
+    this.#isLive = isLive;
+    const buttons = [
+      IS_TOUCH && this.#zoomButton(),
       button("SVG", `Save ${title} as SVG`, async () =>
         this.#save("svg", await svgOf(this.#plot), "image/svg+xml"),
       ),
@@ -35,10 +50,10 @@ export class Card {
         this.#save("csv", csvOf(this.#figure), "text/csv"),
       ),
     ];
-    const heading = element("figcaption", {}, element("h3", {}, title), ...exports);
+    const heading = element("figcaption", {}, element("h3", {}, title), ...buttons);
     this.node = element(
       "figure",
-      figure.isStrip ? { class: "strip" } : {},
+      stripRows ? { class: "strip", style: `--rows: ${stripRows}` } : {},
       heading,
       this.#plot,
       this.#caption,
@@ -53,12 +68,17 @@ export class Card {
     }).observe(this.#plot);
   }
 
-  /** Out of view, it is drawn only once it comes back. @param {Figure} figure */
+  /** On a live page it is drawn only while it is in view. @param {Figure} figure */
   update(figure) {
-    this.#figure = figure;
+    this.#newest = figure;
+    if (this.#isHeld) return;
+    if (figure.x.label !== this.#figure.x.label) this.#view = {};
     this.#isStale = true;
-    this.#describe();
-    if (this.#isInView) this.#draw();
+    if (this.#isInView || !this.#isLive) this.#draw();
+  }
+
+  get #isHeld() {
+    return this.#isLive && Object.keys(this.#view).length > 0;
   }
 
   #describe() {
@@ -68,20 +88,52 @@ export class Card {
 
   async #draw() {
     this.#isStale = false;
-    this.#caption.textContent = this.#figure.caption ?? "";
-    if (this.#plot.clientWidth) await plot(this.#plot, this.#figure);
+    if (!this.#isHeld) this.#figure = this.#newest;
+    this.#describe();
+    this.node.classList.toggle("held", this.#isHeld);
+    this.#caption.replaceChildren(...prose(this.#isHeld ? HELD : (this.#figure.caption ?? "")));
+    if (!this.#plot.clientWidth) return;
+    await plot(this.#plot, this.#figure, this.#view, this.#dragZooms);
+    if (this.#isWatched) return;
+    this.#isWatched = true;
+    watchView(
+      this.#plot,
+      (view) => this.#show({ ...this.#view, ...view }),
+      () => this.#show({}),
+    );
+  }
+
+  /** @param {View} view */
+  #show(view) {
+    this.#view = view;
+    this.#draw();
+  }
+
+  #zoomButton() {
+    const node = button("Zoom", `Zoom ${this.#figure.title}`, () => {
+      this.#dragZooms = !this.#dragZooms;
+      node.ariaPressed = String(this.#dragZooms);
+      this.#show({});
+    });
+    node.ariaPressed = "false";
+    return node;
   }
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
-    if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    const move = MOVES[event.key];
+    if ((!move && event.key !== "0") || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    KEYS[event.key](this.#plot);
+    if (!move) return this.#show({});
+    const [[factor, shift], [from, to]] = [move, this.#view.x ?? rangeShown(this.#plot, "x")];
+    const [middle, half] = [(from + to) / 2 + shift * (to - from), (factor * (to - from)) / 2];
+    this.#show({ ...this.#view, x: [middle - half, middle + half] });
   }
 
   /** @param {string} extension @param {string} text @param {string} type */
   #save(extension, text, type) {
-    const words = this.#figure.title.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ["figure"];
+    const name = present([this.#figure.title, this.#figure.slice]).join(" ").toLowerCase();
+    const words = name.match(/[\p{L}\p{N}]+(\.\d+)?/gu) ?? ["figure"];
     download(`${words.join("-")}.${extension}`, text, type);
   }
 }

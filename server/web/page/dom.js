@@ -1,3 +1,7 @@
+import { present } from "lagloop/data.js";
+
+const LONG_TABLE = 40; // rows, past which it scrolls by itself
+
 /**
  * Strings among the children become text, never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -12,11 +16,23 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** Text in which no line breaks inside a number such as 1e-05. @param {string} text */
-export function withWholeNumbers(text) {
-  return text
-    .split(/(\de-\d+)/)
-    .map((part, i) => (i % 2 ? element("span", { class: "whole" }, part) : part));
+/**
+ * lagloop's own words. What is between backticks is code, and no line breaks inside a number such
+ * as 1e-05.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/(`[^`\n]+`|\de-\d+)/).map((part, i) => {
+    if (i % 2 === 0) return part;
+    return part.startsWith("`")
+      ? element("code", {}, part.slice(1, -1))
+      : element("span", { class: "whole" }, part);
+  });
+}
+
+/** @param {string | undefined} colour */
+export function swatch(colour) {
+  return colour && element("i", { class: "swatch", style: `background: ${colour}` });
 }
 
 /** @param {string} text @param {string} label for a screen reader @param {() => unknown} act */
@@ -33,15 +49,27 @@ export function download(name, text, type) {
   setTimeout(() => URL.revokeObjectURL(href), 60e3);
 }
 
-/** The first row is the heading. @param {Row[]} rows @param {string} label */
-export function table([heading, ...rows], label) {
+/** The first row is the heading. @param {Section} section */
+export function table({ rows: [heading, ...rows] = [], heading: label, isVerbatim }) {
   /** @param {Row} row */
-  const line = ({ cells, tone = "plain" }) =>
-    element("tr", { class: tone }, ...cells.map((cell) => element("td", {}, cell)));
+  const line = ({ cells, tone, colour }) =>
+    element(
+      "tr",
+      tone ? { class: tone } : {},
+      ...cells.map((cell, i) =>
+        element("td", {}, i === 0 && swatch(colour), ...(isVerbatim ? [cell] : prose(cell))),
+      ),
+    );
+  const isJudged = rows.some(({ tone }) => tone);
   const names = heading.cells.map((cell) => element("th", { scope: "col" }, cell));
   return element(
     "div",
-    { class: "table", tabindex: "0", role: "group", "aria-label": label },
+    {
+      class: present(["table", isJudged && "judged", rows.length > LONG_TABLE && "long"]).join(" "),
+      tabindex: "0",
+      role: "group",
+      "aria-label": label,
+    },
     element(
       "table",
       {},

@@ -1,8 +1,8 @@
 // The figures of many sample paths.
-import { extent, present } from "lagloop/data.js";
+import { present } from "lagloop/data.js";
 import { component, counted, number } from "lagloop/format.js";
 import { BLUE, GREY, colourAt } from "lagloop/palette.js";
-import { STEPS, ddeSeries, thinningNote } from "lagloop/run_figures.js";
+import { STEPS, ddeOver, thinningNote } from "lagloop/run_figures.js";
 import { ddeComponents, predictedErrors, verdictNote } from "lagloop/theory_figures.js";
 
 /**
@@ -13,20 +13,26 @@ import { ddeComponents, predictedErrors, verdictNote } from "lagloop/theory_figu
 function banded(moments, key, [name, bandName], colour) {
   const [low, high] = [moments[`${key}_low`], moments[`${key}_high`]];
   return present([
-    low && high && { name: bandName, ...low, style: "edge", colour },
-    low && high && { name: bandName, ...high, style: "edge", colour, fills: true },
+    low && high && { name: bandName, label: `${bandName}: low`, ...low, style: "edge", colour },
+    low &&
+      high && {
+        name: bandName,
+        label: `${bandName}: high`,
+        ...high,
+        style: "edge",
+        colour,
+        fills: true,
+      },
     moments[key] && { name, ...moments[key], colour },
   ]);
 }
 
 /** @param {Result} result @param {string} key @returns {Series[]} */
 function pathSeries({ paths = [] }, key) {
-  return present(paths.map((path) => path[key])).map((points) => ({
-    name: counted(paths.length, "path"),
-    ...points,
-    style: "faint",
-    colour: GREY,
-  }));
+  const name = counted(paths.length, "path");
+  return paths.flatMap(({ [key]: points }, i) =>
+    points ? { name, label: `path ${i}`, ...points, style: "faint", colour: GREY } : [],
+  );
 }
 
 /** @param {Result} result @returns {Figure | undefined} */
@@ -48,7 +54,12 @@ function errorFigure(result) {
     y: { label: "error", log: moments.error.y.some((value) => value > 0) },
     series: [
       ...pathSeries(result, "error"),
-      ...banded(moments, "error", ["root mean square", "± 2 standard errors"], BLUE),
+      ...banded(
+        moments,
+        "error",
+        ["root mean square", "± 2 standard errors"],
+        result.look?.colour ?? BLUE,
+      ),
       ...predictedErrors(moments.error, theory.prediction),
     ],
   };
@@ -58,17 +69,20 @@ function errorFigure(result) {
 function componentFigures(result) {
   const { moments = {}, theory } = result;
   const keys = Object.keys(moments).filter((key) => /^theta_\d+$/.test(key));
-  return keys.map((key, j) => ({
-    title: `Paths of ${component(j)}`,
-    caption: thinningNote(moments[key]),
-    x: STEPS,
-    y: { label: component(j) },
-    series: [
+  return keys.map((key, j) => {
+    const data = [
       ...pathSeries(result, key),
       ...banded(moments, key, ["mean", "± 2 standard deviations"], colourAt(j)),
-      ...ddeSeries(ddeComponents(theory).slice(j), 1, extent(moments[key].x)[1]),
-    ],
-  }));
+    ];
+    const dde = ddeOver(ddeComponents(theory).slice(j, j + 1), j, data);
+    return {
+      title: `Paths of ${component(j)}`,
+      caption: dde.note + thinningNote(...data),
+      x: STEPS,
+      y: { label: component(j) },
+      series: [...data, ...dde.series],
+    };
+  });
 }
 
 /** @param {Result} result @returns {Figure | undefined} */

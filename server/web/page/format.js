@@ -44,7 +44,7 @@ export function listed(items) {
 
 /** @param {string} text */
 export function capitalised(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(/^[a-z]/, (letter) => letter.toUpperCase()); // never α
 }
 
 /** "θ₀" for the first. @param {number} index under 10 */

@@ -1,14 +1,15 @@
 // The live page's memory: the last seconds of the present run.
 import { distinct, extent, present } from "lagloop/data.js";
 
-/** @param {(Points | undefined)[]} parts @returns {Points | undefined} */
+/** @param {(Band | undefined)[]} parts @returns {Band | undefined} */
 function joinPoints(parts) {
   const found = present(parts);
   if (!found.length) return undefined;
   return {
     x: found.flatMap(({ x }) => x),
     y: found.flatMap(({ y }) => y),
-    partner: found.flatMap(({ partner }) => partner ?? []),
+    low: joinPoints(found.map(({ low }) => low)),
+    high: joinPoints(found.map(({ high }) => high)),
     thinned: found.some(({ thinned }) => thinned),
   };
 }
@@ -44,6 +45,8 @@ export class History {
     const digests = this.#frames.filter(({ t }) => t >= from).map(({ digest }) => digest);
     /** @param {(digest: Digest) => Points | undefined} pick */
     const join = (pick) => joinPoints(digests.map(pick));
+    const path = (/** @type {"n" | "x" | "y"} */ key) =>
+      digests.flatMap(({ phase }) => phase?.[key] ?? []);
     const [, components] = extent([0, ...digests.map(({ theta }) => theta.length)]);
     const keys = distinct(digests.flatMap(({ scores }) => Object.keys(scores)));
     return {
@@ -54,6 +57,7 @@ export class History {
       loss: join(({ loss }) => loss),
       accuracy: join(({ accuracy }) => accuracy),
       theta: present(Array.from({ length: components }, (_, j) => join(({ theta }) => theta[j]))),
+      phase: components > 1 ? { n: path("n"), x: path("x"), y: path("y") } : undefined,
       traffic: (digests[0]?.traffic ?? []).map(({ name, count }, i) => ({
         name,
         count,

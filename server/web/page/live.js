@@ -1,9 +1,10 @@
 // The entry point of the live page.
 import { Card, KEYS_HELP } from "lagloop/card.js";
 import { extent, pageData, present } from "lagloop/data.js";
-import { button, element, withWholeNumbers } from "lagloop/dom.js";
+import { button, element, prose } from "lagloop/dom.js";
 import { counted, number } from "lagloop/format.js";
 import { History } from "lagloop/history.js";
+import { trafficFigure } from "lagloop/network.js";
 import { VERMILION } from "lagloop/palette.js";
 import { listen, orderer } from "lagloop/remote.js";
 import * as run from "lagloop/run_figures.js";
@@ -90,8 +91,8 @@ function figuresNow({ verdict }, now) {
     ...scoreFigures({ digest: all }),
     run.trajectoryFigure(recent, {}),
     run.phaseFigure(recent),
-    run.trafficFigure(all, "delay"),
-    run.trafficFigure(all, "rtt"),
+    trafficFigure(all, "delay"),
+    trafficFigure(all, "rtt"),
   ]);
 }
 
@@ -102,7 +103,7 @@ function showWords() {
   const { text, tone, detail } = verdictNow(frame);
   // The figure in the sentence changes with every frame, and a screen reader would never finish.
   heading.ariaLive = tone === header.className ? "off" : "polite";
-  heading.replaceChildren(...withWholeNumbers(text));
+  heading.replaceChildren(...prose(text));
   header.className = tone;
   status.textContent = detail || describeNow(frame, now);
   /** @param {SliderPlan} plan */
@@ -118,7 +119,7 @@ function showWords() {
 function showPlots() {
   if (!history.last) return;
   for (const figure of figuresNow(history.last, history.digest(SECONDS_OF_NOW))) {
-    const card = cards.get(figure.title) ?? new Card(figure);
+    const card = cards.get(figure.title) ?? new Card(figure, true);
     if (!card.node.isConnected) grid.append(card.node);
     cards.set(figure.title, card);
     card.update(figure);

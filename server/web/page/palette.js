@@ -7,12 +7,13 @@ export const SKY = "#56b4e9";
 export const PINK = "#cc79a7";
 export const INK = "#1b2430";
 export const GREY = "#66707d";
+export const SILVER = "#c3c9d1";
 export const RULE = "#e6e9ee";
 
 /** @type {Record<string, string>} */
 export const VERDICT_COLOURS = {
   stable: BLUE,
-  "no verdict": "#c3c9d1",
+  "no verdict": SILVER,
   "unstable in mean square": PINK,
   diverged: "#8a3300",
   unstable: ORANGE,
@@ -24,6 +25,12 @@ export const COLOURS = [BLUE, VERMILION, GREEN, ORANGE, SKY, PINK];
 /** @param {number} index */
 export function colourAt(index) {
   return COLOURS[index % COLOURS.length];
+}
+
+/** Past the last colour, they come round again dotted. @param {number} index */
+export function lookAt(index) {
+  const style = /** @type {Style} */ (index < COLOURS.length ? "line" : "dotted");
+  return { colour: colourAt(index), style };
 }
 
 /** @param {string} colour as #rrggbb @param {number} opacity */

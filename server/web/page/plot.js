@@ -1,10 +1,10 @@
 // A Figure in Plotly's terms. Every plot on every page goes through here.
-import { distinct, extent } from "lagloop/data.js";
+import { distinct, extent, present } from "lagloop/data.js";
 import { number } from "lagloop/format.js";
 import { BLUE, GREY, INK, ORANGE, RULE, SKY, VERMILION } from "lagloop/palette.js";
 import { colourAt, faded } from "lagloop/palette.js";
 
-export const MOST_LABELLED_MARKS = 8;
+const MOST_LABELLED_MARKS = 8;
 const STRIP = 0.035; // of a plot's height
 const SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x", "triangle-down", "star"];
 
@@ -31,7 +31,9 @@ function lookOf(style, colour, order, scale) {
       line: { ...line, width: 16 * scale },
       marker: { ...marker, symbol: "line-ns-open", size: 16 * scale },
     },
+    steps: { mode: "lines", line: { ...line, shape: "hvh" } },
     bars: { type: "bar", marker: { color: colour } },
+    stack: { type: "bar", orientation: "h", marker: { color: colour } },
   }[style];
 }
 
@@ -42,9 +44,13 @@ function colourBar(label) {
 }
 
 /** @param {Series} series @param {string} colour */
-function extrasOf({ x, fills, yError, xRange, shade }, colour) {
+function extrasOf({ x, xNames, label, fills, yError, xRange, shade }, colour) {
   const bar = { type: "data", color: colour, thickness: 2 };
   return {
+    ...(label && {
+      hovertemplate: `%{x}, %{y}<extra>${plain(label).replaceAll("%", "&#37;")}</extra>`,
+    }),
+    ...(xNames && { hovertext: xNames.map(plain), hoverinfo: "y+text+name" }),
     ...(fills && { fill: "tonexty", fillcolor: faded(colour, 0.22) }),
     ...(yError && { error_y: { ...bar, array: yError } }),
     ...(xRange && {
@@ -89,18 +95,38 @@ function categoryColours(categories) {
   return { zmin: -0.5, zmax: count - 0.5, colorscale, showscale: false };
 }
 
-/** @param {HeatMap} map */
-function heatMapTraces({ label, x, y, z, signed, log, categories = [] }) {
+/** A block of cells is named by all its values. @param {HeatMap} map @param {string[][]} texts */
+function blockHover({ x, y, xNames, yNames, categories }, texts) {
+  const which = categories ? "worst" : "highest";
+  const hovertext = texts.map((row, j) =>
+    row.map((text, i) =>
+      [
+        `x: ${xNames?.[i] ?? x[i]}`,
+        y.length > 1 && `y: ${yNames?.[j] ?? y[j]}`,
+        `${which}: ${text}`,
+      ]
+        .filter(Boolean)
+        .map(plain)
+        .join("<br>"),
+    ),
+  );
+  return { hovertext, hoverinfo: "text" };
+}
+
+/** @param {HeatMap} heatMap */
+function heatMapTraces(heatMap) {
+  const { label, x, y, z, signed, log, categories = [], thinned } = heatMap;
   const values = z.flat();
+  const text = z.map((row) => row.map((value) => categories[value]?.name ?? number(value)));
   const colours = categories.length ? categoryColours(categories) : signed && signedColours(values);
   const map = {
     type: "heatmap",
     x: x.map(plain),
     y: y.map(plain),
     z: log ? z.map((row) => row.map(Math.log10)) : z,
-    text: z.map((row) => row.map((value) => categories[value]?.name ?? number(value))),
+    text,
     hoverongaps: false,
-    hoverinfo: "x+y+text",
+    ...(thinned ? blockHover(heatMap, text) : { hoverinfo: "x+y+text" }),
     colorbar: colourBar(log ? `log₁₀ of ${label}` : label),
     ...(colours || { colorscale: "Viridis" }),
   };
@@ -140,7 +166,7 @@ function tracesOf(figure, scale) {
 
 /** @param {Figure} figure */
 function spanShapes({ spans = [] }) {
-  return spans.map(({ name, from, to, atFoot }, index) => ({
+  return spans.map(({ name, from, to, atFoot, colour = SKY }, index) => ({
     type: "rect",
     layer: "below",
     x0: from,
@@ -148,7 +174,7 @@ function spanShapes({ spans = [] }) {
     yref: "paper",
     y0: 0,
     y1: atFoot ? STRIP : 1,
-    fillcolor: atFoot ? faded(ORANGE, 0.8) : faded(SKY, 0.25),
+    fillcolor: atFoot ? faded(ORANGE, 0.8) : faded(colour, 0.22),
     line: { width: 0 },
     name: plain(name),
     legendgroup: `span ${name}`,
@@ -163,7 +189,7 @@ function markShapes({ marks = [] }) {
 }
 
 /** Marks that are close together share a label, a line each. @param {Figure} figure */
-function markLabels({ marks = [], series, x: axis, isStrip }) {
+function markLabels({ marks = [], series, x: axis, stripRows }) {
   const isCrowded = marks.length > MOST_LABELLED_MARKS;
   const labelled = marks.filter((mark) => mark.isMajor || !isCrowded).slice(-MOST_LABELLED_MARKS);
   const place = (/** @type {number | string} */ x) => (axis.log ? Math.log10(+x) : +x);
@@ -182,26 +208,33 @@ function markLabels({ marks = [], series, x: axis, isStrip }) {
     yref: "paper",
     ...(group[0].atTop ? { y: 1, yanchor: "top" } : { y: 2 * STRIP, yanchor: "bottom" }),
     align: "left",
-    textangle: isStrip ? 0 : -90,
+    textangle: stripRows ? 0 : -90,
     showarrow: false,
     bgcolor: "rgba(255,255,255,0.7)",
   }));
 }
 
-/** Plotly's own ticks crowd a log axis of a few decades, and are uneven on a shorter one. */
-function logTicks(/** @type {(number | string)[]} */ values) {
-  const [low, high] = extent(values.map((value) => Math.log10(Number(value))));
-  if (high - low >= 2.2) return high - low < 7 ? { dtick: 1 } : {};
-  return { tickformat: "~g", ...((high - low > 0.6 || high === low) && { dtick: "D2" }) };
+/**
+ * Plotly's own ticks crowd a log axis of a few decades. They suit a longer one, and one so short
+ * that 1, 2 and 5 might all miss it.
+ * @param {number[]} range in powers of ten
+ */
+function logTicks([from, to]) {
+  const decades = Math.abs(to - from);
+  if (decades < 0.8 || decades >= 7) return {};
+  return decades < 2.2 ? { dtick: "D2", tickformat: "~g" } : { dtick: 1 };
 }
 
-/** @param {Axis} axis @param {(number | string)[]} values */
-function axisOf({ label, log, range, zero, isNames }, values) {
+/** @param {Axis} axis @param {(number | string)[]} values @param {number[] | undefined} zoomed */
+function axisOf({ label, log, range: whole, zero, isNames }, values, zoomed) {
+  const range = zoomed ?? (log ? whole?.map(Math.log10) : whole);
+  const logs = () => extent(values.map((value) => Math.log10(Number(value))));
   return {
-    title: { text: plain(label), standoff: 8 },
-    ...(log && { type: "log", ...logTicks(values) }),
+    title: { text: plain(label).replace("\n", "<br>"), standoff: 8 },
+    uirevision: false, // the caller keeps the view
+    ...(log && { type: "log", ...logTicks(range ?? logs()) }),
     ...(isNames && { type: "category" }),
-    ...(range && { range: log ? range.map(Math.log10) : [...range] }),
+    ...(range && { range: [...range] }),
     exponentformat: "power",
     minorloglabels: "complete",
     minexponent: 5,
@@ -215,8 +248,10 @@ function axisOf({ label, log, range, zero, isNames }, values) {
   };
 }
 
-/** @param {HTMLElement} node @param {Figure} figure */
-export function plot(node, figure) {
+/** @param {HTMLElement} node @param {Figure} figure @param {View} view @param {boolean} dragZooms */
+export function plot(node, figure, view, dragZooms) {
+  const across = { ...figure.x, label: present([figure.x.label, figure.slice]).join("\n") };
+  const isStack = figure.series.some(({ style }) => style === "stack");
   const { fontFamily, fontSize } = getComputedStyle(node);
   const size = parseFloat(fontSize);
   const entries = [...figure.series, ...(figure.spans ?? [])].map((entry) => entry.name);
@@ -228,39 +263,52 @@ export function plot(node, figure) {
     margin: { l: size, r: size, t: size / 2, b: size },
     width: node.clientWidth,
     height: node.clientHeight,
-    xaxis: { ...axisOf(figure.x, valuesOf("x")), ...(figure.square && { nticks: 5 }) },
-    yaxis: { ...axisOf(figure.y, valuesOf("y")), ...(figure.square && { scaleanchor: "x" }) },
+    xaxis: { ...axisOf(across, valuesOf("x"), view.x), ...(figure.square && { nticks: 5 }) },
+    yaxis: {
+      ...axisOf(figure.y, valuesOf("y"), view.y),
+      ...(figure.square && { scaleanchor: "x" }),
+    },
     shapes: [...spanShapes(figure), ...markShapes(figure)],
     annotations: markLabels(figure),
     showlegend:
-      (!figure.isStrip && distinct(entries).length > 1) || Boolean(figure.map?.categories),
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0 },
-    bargap: 0.05,
+      (!figure.stripRows && distinct(entries).length > 1) ||
+      isStack ||
+      Boolean(figure.map?.categories),
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1.01,
+      yanchor: "bottom",
+      tracegroupgap: 0,
+      traceorder: "normal",
+    },
+    bargap: isStack ? 0.3 : 0.05,
+    barmode: "stack",
     hovermode: "closest",
-    // On a touch screen, a drag must scroll the page.
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+    dragmode: dragZooms && "zoom",
     uirevision: figure.title + figure.x.label,
   };
-  const config = { displayModeBar: false, showTips: false };
+  const config = { displayModeBar: false, showTips: false, doubleClick: false };
   return Plotly.react(node, tracesOf(figure, size / 15), layout, config);
 }
 
+/** @param {HTMLElement} node @param {"x" | "y"} axis @returns {number[]} */
+export function rangeShown(node, axis) {
+  return [.../** @type {Json} */ (node).layout[`${axis}axis`].range];
+}
+
 /**
- * Zooms the x axis by `factor`, and moves it by `shift` of its width.
- * @param {HTMLElement} node @param {number} factor @param {number} shift
+ * Once it is first drawn. `onZoom` gets the axes that a drag has changed.
+ * @param {HTMLElement} node @param {(view: View) => void} onZoom @param {() => void} onReset
  */
-export function moveView(node, factor, shift) {
-  const [from, to] = /** @type {Json} */ (node).layout.xaxis.range;
-  const [middle, half] = [(from + to) / 2 + shift * (to - from), (factor * (to - from)) / 2];
-  return Plotly.relayout(node, { "xaxis.range": [middle - half, middle + half] });
-}
-
-/** @param {HTMLElement} node */
-export function resetView(node) {
-  return Plotly.relayout(node, { "xaxis.autorange": true, "yaxis.autorange": true });
-}
-
-/** @param {HTMLElement} node */
-export async function svgOf(node) {
-  return Plotly.toImage(node, { format: "svg", width: null, height: null, imageDataOnly: true });
+export function watchView(node, onZoom, onReset) {
+  const emitter = /** @type {Json} */ (node);
+  emitter.on("plotly_doubleclick", onReset);
+  emitter.on("plotly_relayout", (/** @type {Json} */ change) => {
+    const moved = /** @type {const} */ (["x", "y"]).filter((axis) =>
+      Object.keys(change).some((key) => key.startsWith(`${axis}axis.range`)),
+    );
+    if (moved.length)
+      onZoom(Object.fromEntries(moved.map((axis) => [axis, rangeShown(node, axis)])));
+  });
 }

@@ -1,13 +1,10 @@
 // The entry point of every page that is a file.
 import { Card, KEYS_HELP } from "lagloop/card.js";
-import { groupBy, pageData, present } from "lagloop/data.js";
-import { button, element, table, withWholeNumbers } from "lagloop/dom.js";
-import { capitalised, listed } from "lagloop/format.js";
+import { jointVerdict, setApart } from "lagloop/comparison.js";
+import { pageData, present } from "lagloop/data.js";
+import { button, element, prose, swatch, table } from "lagloop/dom.js";
 import { comparisonSections, sectionsOf } from "lagloop/sections.js";
 import { verdictOf } from "lagloop/summary.js";
-import { qualifiedName } from "lagloop/verdict.js";
-
-const MOST_NAMED_IN_A_VERDICT = 6;
 
 /** @param {string} code */
 function codeBlock(code) {
@@ -22,7 +19,12 @@ function codeBlock(code) {
 
 /** @param {NonNullable<Section["choice"]>} choice @param {Card[]} cards */
 function chooser({ label = "Shown for", options, figuresAt }, cards) {
-  const select = element("select", {}, ...options.map((text) => element("option", {}, text)));
+  // After Back, a browser would otherwise restore the choice, and not the figures.
+  const select = element(
+    "select",
+    { autocomplete: "off" },
+    ...options.map((text) => element("option", {}, text)),
+  );
   select.addEventListener("change", () =>
     figuresAt(select.selectedIndex).forEach((figure, i) => cards[i].update(figure)),
   );
@@ -30,15 +32,16 @@ function chooser({ label = "Shown for", options, figuresAt }, cards) {
 }
 
 /** @param {Section} section */
-function sectionNode({ heading, text, rows = [], figures = [], choice, code = [] }) {
+function sectionNode(section) {
+  const { heading, text, rows = [], figures = [], choice, code = [] } = section;
   if (!text && !rows.length && !figures.length) return undefined;
   const cards = figures.map((figure) => new Card(figure));
   return element(
     "section",
     {},
     element("h2", {}, heading),
-    text && element("p", {}, text),
-    rows.length > 0 && table(rows, heading),
+    text && element("p", {}, ...(code.length ? [text] : prose(text))),
+    rows.length > 0 && table(section),
     choice && chooser(choice, cards),
     cards.length > 0 && element("div", { class: "figures" }, ...cards.map(({ node }) => node)),
     ...code.map(codeBlock),
@@ -47,41 +50,18 @@ function sectionNode({ heading, text, rows = [], figures = [], choice, code = []
 
 /** One of several results, which is drawn when it is first opened. @param {Result} result */
 function foldedNode(result) {
-  const { text, tone, detail } = verdictOf(result);
+  const { text, detail } = verdictOf(result);
   const label = element(
     "summary",
-    { class: tone },
+    {},
+    swatch(result.look?.colour),
     element("b", {}, result.name),
-    present([text, detail]).join(" "),
+    ...prose(present([text, detail]).join(" ")),
   );
   const node = element("details", {}, label);
   const fill = () => node.append(...present(sectionsOf(result).map(sectionNode)));
   node.addEventListener("toggle", fill, { once: true });
   return node;
-}
-
-/** @param {Result[]} results @returns {Verdict} */
-function jointVerdict(results) {
-  const groups = [
-    ...groupBy(results, ({ summary, sweep, tuning }) =>
-      sweep ? "swept" : tuning ? "tuned" : qualifiedName(summary),
-    ),
-  ];
-  const clauses = groups.map(([word, group]) =>
-    results.length > MOST_NAMED_IN_A_VERDICT
-      ? `${word}: ${group.length} of ${results.length}`
-      : `${word}: ${listed(group.map(({ name }) => name))}`,
-  );
-  return { text: `${clauses.map(capitalised).join(". ")}.`, tone: "plain" };
-}
-
-/** Folders of one name, and several results in one folder, get longer names. @param {Result[]} results */
-function nameApart(results) {
-  for (const group of groupBy(results, ({ name }) => name).values()) {
-    const sharesFolder = group.every(({ folder }) => folder === group[0].folder);
-    for (const result of group.length > 1 ? group : [])
-      result.name = sharesFolder ? `${result.name} (${result.kind})` : result.folder;
-  }
 }
 
 /** @param {Result[]} results */
@@ -93,7 +73,7 @@ function titleOf(results) {
 
 /** @param {Page} page */
 function show({ title: givenTitle, version, verdict, results, sections }) {
-  nameApart(results);
+  if (results.length > 1) setApart(results);
   const title = givenTitle || titleOf(results);
   const [only] = results.length === 1 ? results : [];
   const { text, tone, detail } = verdict ?? (only ? verdictOf(only) : jointVerdict(results));
@@ -107,8 +87,8 @@ function show({ title: givenTitle, version, verdict, results, sections }) {
       "header",
       { class: tone },
       element("p", { class: "kicker" }, element("b", {}, "lagloop"), title),
-      element("h1", {}, ...withWholeNumbers(text)),
-      detail && element("p", { class: "detail" }, detail),
+      element("h1", {}, ...(only || verdict ? prose(text) : [text])),
+      detail && element("p", { class: "detail" }, ...prose(detail)),
       description && element("p", {}, description),
     ),
     element(

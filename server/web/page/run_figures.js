@@ -1,11 +1,11 @@
 // The figures of a run, for its report and its live page alike.
-import { distinct, extent, present } from "lagloop/data.js";
-import { capitalised, component, duration, signed } from "lagloop/format.js";
-import { BLUE, INK, VERMILION, colourAt, colourOfRole } from "lagloop/palette.js";
+import { extent, present } from "lagloop/data.js";
+import { component, duration, signed } from "lagloop/format.js";
+import { BLUE, INK, VERMILION, colourAt } from "lagloop/palette.js";
 import { ddeComponents, predictedErrors, verdictNote } from "lagloop/theory_figures.js";
 
 export const STEPS = { label: "step" };
-const HISTOGRAM_BINS = 60;
+const SAMPLE = "one step of each stretch, at random";
 
 /** @param {Json} event */
 export function describeEvent({ event, evaluator, copy, latency, by }) {
@@ -31,14 +31,14 @@ export function marksOf({ events, n, error, norm }) {
     .map((event) => ({ label: describeEvent(event), x: event.n, isMajor: isSteering(event) }));
 }
 
-/** @param {(Points | undefined)[]} series */
+/** @param {(Pick<Series, "thinned"> | undefined)[]} series */
 export function thinningNote(...series) {
   const isThinned = series.some((points) => points?.thinned);
   return isThinned ? " Thinned: each stretch keeps its highest and lowest point." : "";
 }
 
 /** @param {Digest} digest @param {Json} [prediction] @returns {Figure | undefined} */
-export function errorFigure(digest, prediction) {
+export function errorFigure(digest, prediction, colour = BLUE) {
   const { error, norm } = digest;
   const points = error ?? norm;
   if (!points) return undefined;
@@ -52,62 +52,83 @@ export function errorFigure(digest, prediction) {
     x: STEPS,
     y: { label: error ? "error" : "‖θ‖", log: points.y.some((value) => value > 0) },
     series: [
-      { name: "measured", ...points, colour: BLUE },
+      { name: "measured", ...points, colour },
       ...(error ? predictedErrors(error, prediction) : []),
     ],
     marks: marksOf(digest),
   };
 }
 
-/** @param {Points[]} dde @param {number} count @param {number} lastStep @returns {Series[]} */
-export function ddeSeries(dde, count, lastStep) {
-  return dde.slice(0, count).map(({ x, y }) => {
-    const end = x.findLastIndex((n) => n <= lastStep) + 1;
-    return { name: "DDE", x: x.slice(0, end), y: y.slice(0, end), style: "dotted", colour: INK };
-  });
+/**
+ * The DDE's solution, for as long as it stays near the data. Linearised, it can grow without end
+ * where the loop does not, and would flatten them.
+ * @param {Points[]} dde from component `first` on @param {number} first
+ * @param {Pick<Series, "x" | "y">[]} data @returns {{series: Series[], note: string}}
+ */
+export function ddeOver(dde, first, data) {
+  const [, lastStep] = extent(data.flatMap(({ x }) => x.map(Number)));
+  const [low, high] = extent(data.flatMap(({ y }) => y.map(Number)));
+  const isFar = (/** @type {number} */ y) => Math.abs(y - (low + high) / 2) > high - low;
+  const steps = dde[0]?.x.filter((n) => n <= lastStep) ?? [];
+  const leaves = steps.findIndex((_, i) => dde.some(({ y }) => isFar(y[i])));
+  const x = leaves < 0 ? steps : steps.slice(0, leaves);
+  return {
+    series: dde.map(({ y }, j) => ({
+      name: "DDE",
+      label: `DDE: ${component(first + j)}`,
+      x,
+      y: y.slice(0, x.length),
+      style: "dotted",
+      colour: INK,
+    })),
+    note: dde.length
+      ? "The dotted curve solves the delay differential equation (DDE): linearised at the equilibrium, with no noise, and each delay fixed at its mean." +
+        (leaves < 0 ? "" : " It is cut off where it leaves the data far behind.")
+      : "",
+  };
 }
 
 /** @param {Digest} digest @param {Theory} theory @returns {Figure | undefined} */
 export function trajectoryFigure(digest, theory) {
-  const { theta, n } = digest;
+  const { theta } = digest;
   if (!theta.length) return undefined;
-  const dde = ddeSeries(ddeComponents(theory), theta.length, n);
+  const dde = ddeOver(ddeComponents(theory).slice(0, theta.length), 0, theta);
   const note = theory.notes?.trajectory;
   return {
     title: "Trajectory",
     caption:
-      (dde.length
-        ? "The dotted curves solve the delay differential equation (DDE), linearised at the root."
-        : `The components of θ.${note ? ` The DDE's solution is ${note}.` : ""}`) +
+      (dde.note || `The components of θ.${note ? ` The DDE's solution is ${note}.` : ""}`) +
       thinningNote(...theta),
     x: STEPS,
     y: { label: "θ" },
     series: [
       ...theta.map((points, j) => ({ name: component(j), ...points, colour: colourAt(j) })),
-      ...dde,
+      ...dde.series,
     ],
     marks: marksOf(digest),
   };
 }
 
 /** @param {Digest} digest @returns {Figure | undefined} */
-export function phaseFigure({ theta: [first, second] }) {
-  if (!second) return undefined;
-  const points = [
-    ...first.x.map((n, i) => [n, first.y[i], first.partner?.[i] ?? NaN]),
-    ...second.x.map((n, i) => [n, second.partner?.[i] ?? NaN, second.y[i]]),
-  ]
-    .sort(([a], [b]) => a - b)
-    .filter(([n], i, all) => n !== all[i - 1]?.[0]);
-  const [steps, x, y] = [0, 1, 2].map((column) => points.map((point) => point[column]));
-  // Lines between thinned points would show a path that θ never took.
+export function phaseFigure({ phase }) {
+  if (!phase) return undefined;
+  const { n: steps, x, y } = phase;
+  // Lines across steps that are left out would show a path that θ never took.
+  const isWhole = steps.every((n, i) => n === steps[0] + i);
   /** @type {Series} */
-  const path = first.thinned
-    ? { name: "path", x, y, style: "points", shade: { label: "step", values: steps } }
-    : { name: "path", x, y, style: "faint", colour: BLUE };
+  const path = isWhole
+    ? { name: "path", x, y, colour: BLUE }
+    : {
+        name: "path",
+        x,
+        y,
+        style: "points",
+        shade: { label: "step", values: steps },
+        thinned: SAMPLE,
+      };
   return {
     title: "Phase portrait",
-    caption: `The first two components, against each other.${thinningNote(first)}`,
+    caption: `The first two components, against each other.${isWhole ? "" : " The points are an even sample of the steps."}`,
     x: { label: component(0), zero: true },
     y: { label: component(1), zero: true },
     series: [
@@ -117,66 +138,4 @@ export function phaseFigure({ theta: [first, second] }) {
     ],
     square: true,
   };
-}
-
-const TRAFFIC = /** @type {const} */ ({
-  delay: { noun: "delay", label: "delay (steps)", unit: 1, histogram: "delays" },
-  rtt: { noun: "round trip", label: "round trip (ms)", unit: 1e3, histogram: "rtts" },
-});
-
-/**
- * @param {Digest} digest @param {keyof TRAFFIC} kind
- * @returns {Figure | undefined}
- */
-export function trafficFigure(digest, kind) {
-  const { noun, label, unit } = TRAFFIC[kind];
-  const series = digest.traffic.flatMap(({ name, [kind]: points }, i) => {
-    const colour = colourOfRole(name, i);
-    return points ? { ...points, name, y: points.y.map((value) => value * unit), colour } : [];
-  });
-  if (!series.length) return undefined;
-  const meaning =
-    kind === "delay"
-      ? "How many steps old each reply was when it was used."
-      : "From request to reply, with the injected latency.";
-  const pooling = digest.traffic.some(({ count }) => count > 1)
-    ? " A curve for several evaluators is their mean."
-    : "";
-  return {
-    title: `${capitalised(noun)}s`,
-    caption: meaning + pooling + thinningNote(...series),
-    x: STEPS,
-    y: { label, log: kind === "rtt" },
-    series,
-    marks: marksOf(digest),
-  };
-}
-
-/** Equal bins, none narrower than `finest`. @param {Points} counts @param {number} finest */
-function rebin({ x, y }, finest) {
-  const [low, high] = extent(x);
-  const width = finest * Math.max(1, Math.ceil((high - low) / finest / HISTOGRAM_BINS));
-  /** @param {number} value */
-  const binOf = (value) => Math.floor((value - low) / width + 1e-9);
-  const totals = Array(binOf(high) + 1).fill(0);
-  x.forEach((value, i) => (totals[binOf(value)] += y[i]));
-  return { x: totals.map((_, bin) => low + (bin + 0.5) * width - finest / 2), y: totals };
-}
-
-/** One for each quantity that varied. @param {Digest} digest */
-export function histogramFigures(digest) {
-  return Object.values(TRAFFIC).flatMap(({ noun, label, unit, histogram }) =>
-    digest.traffic.flatMap(({ name: role, count, [histogram]: counts }, i) => {
-      if (!counts || distinct(counts.x).length < 2) return [];
-      const x = counts.x.map((value) => value * unit);
-      const [finest] = extent(x.slice(1).map((value, j) => value - x[j]));
-      const bins = rebin({ x, y: counts.y }, unit === 1 ? 1 : finest);
-      return /** @type {Figure} */ ({
-        title: `Histogram of ${role} ${noun}s`,
-        x: { label },
-        y: { label: (unit === 1 ? "" : "logged ") + (count > 1 ? "replies" : "steps"), log: true },
-        series: [{ name: role, ...bins, style: "bars", colour: colourOfRole(role, i) }],
-      });
-    }),
-  );
 }

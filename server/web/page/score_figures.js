@@ -1,11 +1,11 @@
 // The loss, the test set's figures and those of --evaluate: of one result, and side by side.
 import { distinct, extent, groupBy, isKnown, present } from "lagloop/data.js";
 import { capitalised, counted, number } from "lagloop/format.js";
-import { COLOURS, colourAt } from "lagloop/palette.js";
+import { colourAt, lookAt } from "lagloop/palette.js";
 import { STEPS, marksOf, thinningNote } from "lagloop/run_figures.js";
 import { clockOf, valueAt } from "lagloop/time_axis.js";
 
-/** @typedef {Pick<Result, "digest" | "scores">} Scored */
+/** @typedef {Pick<Result, "digest" | "scores" | "look">} Scored */
 
 /** "test loss", or "metrics.top_5" as it is. @param {string} key */
 export function scoreLabel(key) {
@@ -27,17 +27,19 @@ function scoresOf({ digest, scores }) {
  * A curve, over a band of two standard errors if it has them.
  * @param {Points} points @param {Omit<Series, "x" | "y">} look @returns {Series[]}
  */
-function banded({ x, y, partner }, look) {
+function banded({ x, y, partner, thinned }, look) {
   /** @param {number} sign @returns {Series} */
   const edge = (sign) => ({
     ...look,
+    label: `${look.label ?? look.name}: ${sign > 0 ? "high" : "low"}`,
+    thinned,
     x,
     y: y.map((value, i) => value + 2 * sign * Number(partner?.[i])),
     style: "edge",
     fills: sign > 0,
     unlisted: true,
   });
-  return [...(partner?.some(isKnown) ? [edge(-1), edge(1)] : []), { ...look, x, y }];
+  return [...(partner?.some(isKnown) ? [edge(-1), edge(1)] : []), { ...look, x, y, thinned }];
 }
 
 /** @param {string} key @param {Series[]} series @returns {Axis} */
@@ -49,7 +51,10 @@ function axisFor(key, series) {
 /** @param {Scored} result @returns {Figure[]} */
 export function scoreFigures(result) {
   return [...scoresOf(result)].map(([key, points]) => {
-    const series = banded(points, { name: scoreLabel(key), colour: colourAt(0) });
+    const series = banded(points, {
+      name: scoreLabel(key),
+      colour: result.look?.colour ?? colourAt(0),
+    });
     const band = series.length > 1 ? " The band is ± 2 standard errors over the paths." : "";
     return {
       title: titleOf(key),
@@ -72,7 +77,7 @@ function pooled(curves) {
   const partner = values.map((row, i) =>
     Math.sqrt(row.reduce((sum, value) => sum + (value - y[i]) ** 2, 0) / (count - 1) / count),
   );
-  return { x, y, partner };
+  return { x, y, partner, thinned: curves.some(({ thinned }) => thinned) };
 }
 
 /** What their folders have in common. @param {Result[]} group */
@@ -107,8 +112,7 @@ export function comparedScoreFigures(results) {
       if (curves.length < group.length) return [];
       return banded(pooled(curves), {
         name: nameOfGroup(group),
-        colour: colourAt(index),
-        style: index < COLOURS.length ? "line" : "dotted",
+        ...(groups.length < results.length ? lookAt(index) : group[0].look),
         clock: clocks.length === group.length ? pooled(clocks) : undefined,
       });
     });

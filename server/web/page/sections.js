@@ -1,20 +1,15 @@
 // What a report says about one result, and about several together.
 import { commandSection } from "lagloop/command.js";
-import { evaluatorIn, groupBy, isKnown, namesIn, present, rolesOf } from "lagloop/data.js";
+import { differenceSection, numberSection } from "lagloop/comparison.js";
+import { evaluatorIn, groupBy, isKnown, namesIn, present } from "lagloop/data.js";
 import { ensembleFigures } from "lagloop/ensemble_figures.js";
 import { capitalised, component, counted, duration } from "lagloop/format.js";
-import { figureOf, number, signed } from "lagloop/format.js";
-import { COLOURS, VERMILION, colourAt } from "lagloop/palette.js";
+import { number } from "lagloop/format.js";
+import { networkSections } from "lagloop/network.js";
+import { VERDICT_COLOURS, VERMILION } from "lagloop/palette.js";
 import * as run from "lagloop/run_figures.js";
 import { comparedScoreFigures, scoreFigures } from "lagloop/score_figures.js";
-import {
-  delayOf,
-  describeDelay,
-  describeMeanSquare,
-  factsOf,
-  isHeld,
-  partSections,
-} from "lagloop/summary.js";
+import { delayOf, factsOf, isHeld, partSections } from "lagloop/summary.js";
 import { sweepSections } from "lagloop/sweep_figures.js";
 import {
   ddeComponents,
@@ -25,7 +20,7 @@ import {
 } from "lagloop/theory_figures.js";
 import { clockOf, withTimeChoice } from "lagloop/time_axis.js";
 import { tuningSections } from "lagloop/tune_figures.js";
-import { qualifiedName, toneOf } from "lagloop/verdict.js";
+import { verdictName } from "lagloop/verdict.js";
 
 /** The delay that a stretch ended with. @param {Result} result @param {Json} stretch */
 function delayIn({ digest, theory }, { to }) {
@@ -35,15 +30,16 @@ function delayIn({ digest, theory }, { to }) {
   return isKnown(mean) ? { min: mean, mean, max: mean } : undefined;
 }
 
-/** @param {Result} result @param {string} name @param {string} colour */
-function occupantsOf(result, name, colour) {
+/** @param {Result} result @param {NonNullable<Result["look"]>} look */
+function occupantsOf(result, { name, label, colour }) {
   const { summary, theory } = result;
   /** @type {Json[]} */
   const stretches = summary?.stretches ?? [];
   const occupants =
     stretches.length > 1
       ? stretches.map((one, i) => ({
-          name: `${name}, stretch ${i + 1}`,
+          name,
+          label: `${label ?? name}, stretch ${i + 1}`,
           delay: delayIn(result, one),
           ...rateOf(one),
           colour,
@@ -51,6 +47,7 @@ function occupantsOf(result, name, colour) {
       : [
           {
             name,
+            label,
             delay: delayOf(summary, theory.prediction?.varied),
             ...rateOf(summary),
             colour,
@@ -72,7 +69,21 @@ function overlaidTheory(result) {
   const { digest, summary, theory } = result;
   const isMixed = (digest && wasSteered(digest)) || summary?.equilibria?.length > 1;
   const misleads = isHeld(result) && summary?.stable !== theory.prediction?.stable;
-  return isMixed || misleads ? {} : theory;
+  if (isMixed || misleads) return {};
+  const { stable, if_fixed: ifFixed } = theory.prediction ?? {};
+  return ifFixed && ifFixed.stable !== stable ? { ...theory, trajectory: undefined } : theory;
+}
+
+/** Shades a steered run's stretches by their verdicts. @param {Figure | undefined} figure @param {Result} result */
+function withStretches(figure, { summary }) {
+  /** @type {Json[]} */
+  const stretches = summary?.stretches ?? [];
+  if (!figure || stretches.length < 2) return figure;
+  const spans = stretches.map((one) => {
+    const name = verdictName(one);
+    return { name, from: one.from, to: one.to, colour: VERDICT_COLOURS[name] };
+  });
+  return { ...figure, spans };
 }
 
 /** @param {Result} result @returns {(Figure | undefined)[]} */
@@ -83,7 +94,7 @@ function ownFigures(result) {
     return [...ensembleFigures({ ...result, theory: applicable }), ...scoreFigures(result)];
   if (digest) {
     return [
-      run.errorFigure(digest, applicable.prediction),
+      withStretches(run.errorFigure(digest, applicable.prediction, result.look?.colour), result),
       run.trajectoryFigure(digest, applicable),
       run.phaseFigure(digest),
       ...scoreFigures(result),
@@ -109,19 +120,9 @@ function eventSection({ events, events_omitted: omitted }) {
   }));
   return {
     heading: "Events",
-    text: omitted ? `The telemetry has ${counted(omitted, "later event")} too.` : undefined,
+    text: omitted ? `The telemetry has ${counted(omitted, "more event")} too.` : undefined,
     rows: [{ cells: ["step", "time", "event"] }, ...rows],
   };
-}
-
-/** @param {Digest} digest @returns {Section} */
-function networkSection(digest) {
-  const figures = present([
-    run.trafficFigure(digest, "delay"),
-    run.trafficFigure(digest, "rtt"),
-    ...run.histogramFigures(digest),
-  ]);
-  return { heading: "The network", figures };
 }
 
 /** @param {Result} result @returns {Section[]} */
@@ -130,7 +131,10 @@ export function sectionsOf(result) {
   if (sweep) return [...sweepSections(result, sweep), commandSection(result)];
   if (result.tuning) return [...tuningSections(result.tuning), commandSection(result)];
   const [error, ...others] = ownFigures(result);
-  const growth = growthFigure(theory, occupantsOf(result, `this ${kind}`, VERMILION));
+  const growth = growthFigure(
+    theory,
+    occupantsOf(result, { name: `this ${kind}`, colour: result.look?.colour ?? VERMILION }),
+  );
   const silence =
     theory.reason ?? (!growth && theory.notes?.growth && `it is ${theory.notes.growth}`);
   const remarks = present([
@@ -154,7 +158,7 @@ export function sectionsOf(result) {
       figures: summary?.stretches?.length > 1 ? [] : stripFigures(result),
     },
     { heading: "In numbers", text: remarks.join(" "), rows: factsOf(result) },
-    digest && withTimeChoice(networkSection(digest), clockOf(result)),
+    ...networkSections(result).map((section) => withTimeChoice(section, clockOf(result))),
     digest && digest.events.length > 0 && eventSection(digest),
     commandSection(result),
   ]);
@@ -186,9 +190,7 @@ function sharedGrowthFigures(results) {
     [...groupBy(curved, curveKey).values()].map((group) => {
       const theories = group.map(({ theory }) => theory);
       theories.sort((a, b) => b.prediction?.up_to - a.prediction?.up_to);
-      const occupants = group.flatMap((result) =>
-        occupantsOf(result, result.name, colourAt(results.indexOf(result))),
-      );
+      const occupants = group.flatMap((result) => occupantsOf(result, result.look ?? result));
       return growthFigure(theories[0], occupants);
     }),
   );
@@ -199,11 +201,9 @@ function sharedGrowthFigures(results) {
  * @param {(result: Result) => Points | undefined} pointsOf @returns {Figure | false}
  */
 function overlay(results, label, log, pointsOf) {
-  const series = results.flatMap((result, index) => {
+  const series = results.flatMap((result) => {
     const points = pointsOf(result);
-    const colour = colourAt(index);
-    const style = /** @type {Style} */ (index < COLOURS.length ? "line" : "dotted");
-    return points ? { name: result.name, ...points, colour, style, clock: clockOf(result) } : [];
+    return points ? { name: result.name, ...points, ...result.look, clock: clockOf(result) } : [];
   });
   const title = capitalised(label);
   const caption = run.thinningNote(...series);
@@ -212,32 +212,23 @@ function overlay(results, label, log, pointsOf) {
 
 /** @param {Result[]} results none of them a sweep @returns {Section[]} */
 export function comparisonSections(results) {
-  const rows = results.map((result) => {
-    const { name, start, summary, theory } = result;
-    const isPredicted = theory.prediction && !(summary?.stretches?.length > 1);
-    return {
-      cells: [
-        name,
-        describeDelay(delayOf(summary, rolesOf({ start, summary }).at(-1) ?? "")),
-        figureOf(summary, "mean_square_growth", signed),
-        summary ? describeMeanSquare(summary) : "unknown",
-        isPredicted
-          ? figureOf(theory.prediction, "mean_square") +
-            (isHeld(result) ? " if the delay were fixed" : "")
-          : "unknown",
-        qualifiedName(summary),
-      ],
-      tone: toneOf(summary),
-    };
-  });
-  const cells = ["result", "delay", "mean-square growth", "mean square", "predicted", "verdict"];
   const figures = present([
     overlay(results, "error", true, ({ digest, moments }) => (digest ?? moments)?.error),
     ...sharedGrowthFigures(results),
     ...comparedScoreFigures(results),
   ]);
+  const steered = results.flatMap((result) =>
+    result.summary?.stretches?.length > 1
+      ? partSections(result).map((one) => ({
+          ...one,
+          heading: `${result.name}: ${one.heading.toLowerCase()}`,
+        }))
+      : [],
+  );
   return [
+    differenceSection(results),
     withTimeChoice({ heading: "Side by side", figures }),
-    { heading: "In numbers", rows: [{ cells }, ...rows] },
+    ...steered,
+    numberSection(results),
   ];
 }

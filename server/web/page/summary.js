@@ -10,7 +10,7 @@ import {
 } from "lagloop/data.js";
 import { duration, figureOf, listed, number, signed } from "lagloop/format.js";
 import { sweepVerdict } from "lagloop/sweep_figures.js";
-import { describeIntervals, describeWindows } from "lagloop/theory_figures.js";
+import { describeIntervals, describeWindows, floorName } from "lagloop/theory_figures.js";
 import { tuningVerdict } from "lagloop/tune_figures.js";
 import { headlineOf, qualifiedName, toneOfName, verdictName } from "lagloop/verdict.js";
 
@@ -204,7 +204,7 @@ export function factsOf(result) {
     ["its period in steps", (one) => fact("period")(one.oscillation ?? {})],
     ["largest error, second half", fact("max_error")],
     ["peak error", fact("peak_error")],
-    ["noise floor (mean square)", withError("noise_floor", "noise_floor_error")],
+    [`${floorName(prediction)} (mean square)`, withError("noise_floor", "noise_floor_error")],
     [
       "paths that diverged",
       (one) => (one.diverged ? `${number(one.diverged)} of ${number(one.paths)}` : ""),
@@ -246,6 +246,7 @@ function partRows(parts, leading) {
   const facts = [
     ...leading,
     ["mean-square growth", fact("mean_square_growth", signed)],
+    ["growth with no noise", fact("growth", signed)],
     ["verdict", verdictName],
   ];
   const rows = parts.map((part) => ({

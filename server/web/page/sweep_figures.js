@@ -8,6 +8,7 @@ import { fromLines, toneOfName } from "lagloop/verdict.js";
 const MOST_CURVES = 6;
 const MOST_MARKERS = 40;
 const MOST_ROWS = 500;
+const BLOCKS = "highest figure and worst verdict of each block";
 
 /** @type {Record<string, {label: string, log?: boolean, signed?: boolean}>} */
 const FIELDS = {
@@ -16,7 +17,7 @@ const FIELDS = {
   mean_square_growth: { label: "mean-square growth", signed: true },
   growth: { label: "growth with no noise", signed: true },
   growth_error: { label: "error of estimated growth" },
-  noise_floor: { label: "noise floor", log: true },
+  noise_floor: { label: "floor of noise and bias", log: true },
   peak_error: { label: "peak error", log: true },
   accuracy: { label: "accuracy" },
   tail_probability: { label: "tail probability" },
@@ -29,8 +30,9 @@ function styleOf(field) {
 }
 
 /**
- * A varied key: its values in the order of plotting, and where each is in the columns.
- * @typedef {Axis & {key: string, values: (number | string)[], offsets: number[]}} Dimension
+ * A varied key: its values in the order of plotting, and where each is in the columns. `names` are
+ * for blocks of several values.
+ * @typedef {Axis & {key: string, values: (number | string)[], names?: string[], offsets: number[]}} Dimension
  */
 
 /** @param {unknown} value */
@@ -47,7 +49,7 @@ function isSpreadByRatios(sorted) {
 
 /** @param {Sweep} sweep @returns {Dimension[]} */
 function dimensionsOf({ axes }) {
-  return axes.map(({ key, values }, index) => {
+  return axes.map(({ key, values, lasts }, index) => {
     const stride = axes.slice(index + 1).reduce((cells, axis) => cells * axis.values.length, 1);
     const places = values.map((_, place) => place);
     const isTime = !values.every(isKnown);
@@ -61,6 +63,9 @@ function dimensionsOf({ axes }) {
       log: isNumeric && isSpreadByRatios(ordered),
       isNames: !isNumeric,
       values: isNumeric ? ordered : values.map(shown),
+      names:
+        lasts &&
+        places.map((place) => distinct([values[place], lasts[place]].map(shown)).join(" to ")),
       offsets: places.map((place) => place * stride),
     };
   });
@@ -69,10 +74,10 @@ function dimensionsOf({ axes }) {
 /** Every combination of values. @param {Dimension[]} dimensions */
 function combinationsOf(dimensions) {
   let combinations = [{ values: /** @type {string[]} */ ([]), offset: 0 }];
-  for (const { values, offsets } of dimensions)
+  for (const { values, names, offsets } of dimensions)
     combinations = combinations.flatMap((before) =>
       values.map((value, i) => ({
-        values: [...before.values, shown(value)],
+        values: [...before.values, names?.[i] ?? shown(value)],
         offset: before.offset + offsets[i],
       })),
     );
@@ -133,6 +138,8 @@ function curves({ columns, errors: allErrors }, field, across, family, base) {
     series: combinationsOf(family).map(({ values, offset }) => ({
       name: nameOf(family, values) || label,
       x: across.values,
+      xNames: across.names,
+      thinned: across.names && BLOCKS,
       y: along(columns[field], offset),
       yError: errors && along(errors, offset),
       style: across.isNames
@@ -171,8 +178,19 @@ function map({ columns, verdicts }, field, across, up, base) {
     x: across,
     y: up,
     series: [],
-    map: { label, x: across.values, y: up.values, z, log, signed, categories },
-    isStrip: !up.key,
+    map: {
+      label,
+      x: across.values,
+      y: up.values,
+      z,
+      log,
+      signed,
+      categories,
+      xNames: across.names,
+      yNames: up.names,
+      thinned: (across.names ?? up.names) && BLOCKS,
+    },
+    stripRows: up.key ? undefined : 1,
   };
 }
 
@@ -188,7 +206,7 @@ function plotSection(sweep, fields) {
   const slices = combinationsOf(rest);
   /** @param {number} choice */
   const figuresAt = (choice) => {
-    const base = slices[choice].offset;
+    const [base, slice] = [slices[choice].offset, nameOf(rest, slices[choice].values)];
     const asCurves = !up || up.values.length <= MOST_CURVES;
     return [
       map(sweep, "verdict", across, up ?? ONE_ROW, base),
@@ -197,7 +215,7 @@ function plotSection(sweep, fields) {
           ? curves(sweep, field, across, present([up]), base)
           : map(sweep, field, across, up, base),
       ),
-    ];
+    ].map((figure) => ({ ...figure, slice }));
   };
   const blocks = axes
     .filter(({ width }) => width > 1)
@@ -247,7 +265,7 @@ function describeCell({ axes }, row) {
 }
 
 /** @param {Result} result @returns {Verdict} */
-export function sweepVerdict({ summary = {}, missing, outdated }) {
+export function sweepVerdict({ summary = {}, missing, outdated, local }) {
   const counts = Object.entries({ ...summary.verdicts, failed: summary.failed })
     .filter(([, count]) => count)
     .map(([name, count]) => `${number(count)} ${name === "no verdict" ? "with " : ""}${name}`);
@@ -256,6 +274,7 @@ export function sweepVerdict({ summary = {}, missing, outdated }) {
       missing && `Incomplete: ${missing}.`,
       summary.headline,
       counts.length > 0 && `Of ${counted(summary.cells, "cell")}: ${listed(counts)}.`,
+      local && "The problem is not linear, so a verdict is local: it holds near the equilibrium.",
       outdated && `These verdicts have the older meaning, since ${outdated}.`,
     ],
     "plain",
@@ -269,6 +288,7 @@ export function sweepSections({ summary }, sweep) {
   const rows = rowsOf(sweep, fields);
   const text = present([
     failure && `The first failure is at ${describeCell(sweep, failure)}: ${failure.failure}.`,
+    !rows.length && `A table here takes ${MOST_ROWS} cells, and sweep.csv has them all.`,
     "sweep.jsonl has every figure of every cell, and the reason for each that is unknown.",
   ]).join(" ");
   return [
@@ -276,6 +296,6 @@ export function sweepSections({ summary }, sweep) {
       sweep,
       fields.filter((field) => field !== "growth_error"),
     ),
-    { heading: "In numbers", text, rows },
+    { heading: "In numbers", text, rows, isVerbatim: true },
   ];
 }

@@ -1,14 +1,13 @@
 // What theory draws: growth against delay, and the root locus.
-import { extent, isKnown, present } from "lagloop/data.js";
+import { evaluatorIn, extent, isKnown, present } from "lagloop/data.js";
 import { capitalised, milliseconds, number } from "lagloop/format.js";
 import { BLUE, GREY, INK, VERMILION, colourAt } from "lagloop/palette.js";
-import { MOST_LABELLED_MARKS } from "lagloop/plot.js";
 
 const E_FOLDS_TO_SHOW = 2;
 
 /**
  * Delays to lay on the curve, with the mean-square growth that the result has under them.
- * @typedef {{name: string, delay: Json, growth?: number | null, colour?: string, isNoiseFree?: boolean}} Occupant
+ * @typedef {{name: string, label?: string, delay: Json, growth?: number | null, colour?: string, isNoiseFree?: boolean}} Occupant
  */
 
 /** The windows of the iteration, and then of the DDE, in steps. @param {Theory} theory */
@@ -76,6 +75,7 @@ function strip(title, label, rows, searched, own) {
   const series = rows.toReversed().flatMap(([name, intervals]) => [
     /** @type {Series} */ ({
       name: "searched",
+      label: `${name}: searched`,
       x: [0, searched],
       y: [name, name],
       style: "faint",
@@ -85,6 +85,7 @@ function strip(title, label, rows, searched, own) {
       (x) =>
         /** @type {Series} */ ({
           name: "stable",
+          label: `${name}: stable`,
           x,
           y: [name, name],
           style: "interval",
@@ -101,7 +102,7 @@ function strip(title, label, rows, searched, own) {
     y: { label: "", isNames: true, range: [-0.6, rows.length + 0.2] },
     series,
     marks: isKnown(own) ? [{ label: number(own), x: own, atTop: true }] : [],
-    isStrip: true,
+    stripRows: rows.length,
   };
 }
 
@@ -145,7 +146,7 @@ export function stripFigures({ start: { scenario }, theory: { prediction = {} } 
           ["with none", prediction.stable_round_trips_ms ?? []],
         ],
         prediction.latencies_up_to_ms,
-        milliseconds(scenario?.[varied]?.latency?.delay),
+        milliseconds(evaluatorIn(scenario, varied)?.latency?.delay),
       ),
     prediction.along && alongFigure(prediction.along),
   ]);
@@ -155,13 +156,16 @@ export function stripFigures({ start: { scenario }, theory: { prediction = {} } 
 export function growthFigure(theory, occupants) {
   const { growth: curve, prediction, notes } = theory;
   if (!curve?.delay.length || !prediction) return undefined;
-  const measured = occupants.map(({ name, delay, growth, colour }, index) => ({
+  // A label on the plot would cover the curves, and the other labels.
+  const marked = occupants.filter(({ growth }) => occupants.length === 1 || !isKnown(growth));
+  const measured = occupants.map(({ name, label, delay, growth, colour }, index) => ({
     name,
+    label,
     x: [delay.mean],
     y: [growth ?? NaN],
     xRange: /** @type {[number, number][]} */ ([[delay.min, delay.max]]),
     style: /** @type {Style} */ ("points"),
-    unlisted: occupants.length <= MOST_LABELLED_MARKS,
+    unlisted: occupants.length === 1,
     colour: colour ?? colourAt(index),
   }));
   const [, longest] = extent([...curve.delay, ...occupants.map(({ delay }) => delay.mean)]);
@@ -175,7 +179,7 @@ export function growthFigure(theory, occupants) {
   return {
     title: "Growth against delay",
     caption: present([
-      `The curves are for a fixed delay and no noise. Stable fixed delays: ${describeWindows(prediction)}.`,
+      `The curves are for a fixed delay and no noise${prediction.local ? ", near the equilibrium" : ""}. Stable fixed delays: ${describeWindows(prediction)}.`,
       occupants.some(({ growth, isNoiseFree }) => isKnown(growth) && !isNoiseFree) &&
         "A point is the mean-square growth, with the noise and the delays as they are: errors die out if it is below zero.",
       occupants.some(({ growth, isNoiseFree }) => isKnown(growth) && isNoiseFree) &&
@@ -192,8 +196,8 @@ export function growthFigure(theory, occupants) {
       ...measured.filter(({ y }) => isKnown(y[0])),
     ],
     spans: windowsOf(theory),
-    marks: occupants.map(({ name, delay, growth }) => ({
-      label: name,
+    marks: marked.map(({ name, label, delay, growth }) => ({
+      label: label ?? name,
       x: delay.mean,
       atTop: (growth ?? high) < (low + high) / 2,
     })),
@@ -239,6 +243,13 @@ export function ddeComponents({ trajectory }) {
   return names.map((name) => ({ x: trajectory.n, y: trajectory[name] }));
 }
 
+/** What `noise_floor` is made of. @param {Json | undefined} prediction */
+export function floorName(prediction) {
+  const { bias_offset: bias, noise_floor: floor } = prediction ?? {};
+  if (!bias) return "noise floor";
+  return floor > bias ** 2 * (1 + 1e-9) ? "floor of bias and noise" : "floor of bias";
+}
+
 /**
  * The predicted rates from the first error, as far as the data reach, and the noise floor.
  * @param {Points} error @param {Json | undefined} prediction @returns {Series[]}
@@ -259,12 +270,12 @@ export function predictedErrors(error, prediction) {
       isKnown(rate) && steps > 0 && { name, x: [from, from + steps], y, style: "dashed", colour }
     );
   };
-  const differ = isKnown(rms) && rms !== growth;
+  const differ = isKnown(rms) && number(rms) !== number(growth);
   return present([
     line(differ ? "predicted growth with no noise" : "predicted growth", growth, INK),
     differ && line("predicted mean-square growth", rms, VERMILION),
     floor > 0 && {
-      name: `predicted ${prediction.bias_offset ? "bias and " : ""}noise floor (rms)`,
+      name: `predicted ${floorName(prediction)} (rms)`,
       x: [error.x[0], to],
       y: [floor, floor],
       style: "dotted",

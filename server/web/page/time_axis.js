@@ -30,7 +30,14 @@ function againstTime(figure, shared) {
     return clock ? { ...one, x: one.x.map((n) => valueAt(clock, Number(n))) } : [];
   });
   const marks = shared && figure.marks?.map((mark) => ({ ...mark, x: valueAt(shared, mark.x) }));
-  return { ...figure, x: TIME, series, marks };
+  const spans =
+    shared &&
+    figure.spans?.map((span) => ({
+      ...span,
+      from: valueAt(shared, span.from),
+      to: valueAt(shared, span.to),
+    }));
+  return { ...figure, x: TIME, series, marks, spans };
 }
 
 /**

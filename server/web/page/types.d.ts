@@ -2,7 +2,6 @@
 
 declare const Plotly: {
   react(node: HTMLElement, traces: object[], layout: object, config: object): Promise<unknown>;
-  relayout(node: HTMLElement, change: object): Promise<unknown>;
   toImage(node: HTMLElement, options: object): Promise<string>;
 };
 
@@ -20,12 +19,28 @@ interface Points {
 }
 
 type Style =
-  "line" | "dashed" | "dotted" | "faint" | "points" | "line-points" | "bars" | "edge" | "interval";
+  | "line"
+  | "dashed"
+  | "dotted"
+  | "faint"
+  | "points"
+  | "line-points"
+  | "bars"
+  | "edge"
+  | "interval"
+  | "steps"
+  | "stack";
 
 interface Series {
   name: string;
   x: (number | string)[];
   y: (number | string)[];
+  /** Its own name, for CSV and hover, where it shares `name` and a line in the legend. */
+  label?: string;
+  /** What each x stands for, where that is more than its value. */
+  xNames?: string[];
+  /** True if it has only the extremes of each stretch; or else how it was thinned. */
+  thinned?: boolean | string;
   style?: Style;
   colour?: string;
   /** Leave it out of the legend. */
@@ -56,6 +71,10 @@ interface HeatMap {
   x: (number | string)[];
   y: (number | string)[];
   z: number[][];
+  /** As in a series. */
+  xNames?: string[];
+  yNames?: string[];
+  thinned?: string;
   /** Negative values are blue, and positive ones red. */
   signed?: boolean;
   log?: boolean;
@@ -70,36 +89,50 @@ interface Figure {
   y: Axis;
   series: Series[];
   /** A span fills the height, unless it is a strip along the foot. */
-  spans?: { name: string; from: number; to: number; atFoot?: boolean }[];
+  spans?: { name: string; from: number; to: number; atFoot?: boolean; colour?: string }[];
   /** Among many marks, only the major ones keep their labels. */
   marks?: { label: string; x: number; atTop?: boolean; isMajor?: boolean }[];
   map?: HeatMap;
   /** One unit is as long on both axes. */
   square?: boolean;
-  /** It is a few intervals on one axis, and needs little height. */
-  isStrip?: boolean;
+  /** It is so many rows along one axis, and needs little height. */
+  stripRows?: number;
+  /** The values of a sweep's other keys. */
+  slice?: string;
 }
 
-type Row = { cells: string[]; tone?: Tone };
+/** The ranges that a reader has zoomed to, in Plotly's units: powers of ten on a log axis. */
+type View = { x?: number[]; y?: number[] };
+
+/** `tone` is for the last cell, and `colour` for a swatch in the first. */
+type Row = { cells: string[]; tone?: Tone; colour?: string };
 
 interface Section {
   heading: string;
   text?: string;
   rows?: Row[];
+  /** The rows hold users' words, in which a backtick is only a backtick. */
+  isVerbatim?: boolean;
   figures?: Figure[];
   /** Other figures of the same titles, which the reader may choose. */
   choice?: { label?: string; options: string[]; figuresAt(option: number): Figure[] };
   code?: string[];
 }
 
-/** Of the `count` evaluators with one name, or that share a curve. `delays` and `rtts` are histograms. */
+/** The mean over several evaluators, with their least and greatest. */
+type Band = Points & { low?: Points; high?: Points };
+
+/** Count i is of the `width` whole numbers from (first + i) · width on. */
+type Bins = { first: number; width: number; counts: number[] };
+
+/** Of the `count` evaluators with one name, or that share a curve. `rtts` are in nanoseconds. */
 interface Traffic {
   name: string;
   count: number;
-  delay?: Points;
-  rtt?: Points;
-  delays?: Points;
-  rtts?: Points;
+  delay?: Band;
+  rtt?: Band;
+  delays?: Bins;
+  rtts?: Bins;
 }
 
 interface Digest {
@@ -113,6 +146,8 @@ interface Digest {
   /** From the `metrics` records, by dotted path. */
   scores: Record<string, Points | undefined>;
   theta: Points[];
+  /** An even sample of the first two components. */
+  phase?: { n: number[]; x: number[]; y: number[] };
   traffic: Traffic[];
   events: Json[];
   events_omitted: number;
@@ -136,7 +171,7 @@ interface Theory {
 interface Sweep {
   with: string;
   command: string;
-  axes: { key: string; values: any[]; width: number }[];
+  axes: { key: string; values: any[]; lasts?: any[]; width: number }[];
   columns: Columns;
   /** The standard errors of those columns that have them. */
   errors: Columns;
@@ -163,6 +198,10 @@ interface Result {
   /** What the command printed. A run that was killed has none. */
   summary?: Json;
   theory: Theory;
+  /** Those that the scenario gives its varying delays, by evaluator. */
+  distributions?: Record<string, Bins>;
+  /** Among several: how its curves are drawn. */
+  look?: Pick<Series, "name" | "label" | "colour" | "style">;
   digest?: Digest;
   /** An ensemble's. */
   moments?: Record<string, Points>;
@@ -172,6 +211,7 @@ interface Result {
   /** A sweep's. */
   sweep?: Sweep;
   tuning?: Tuning;
+  local?: boolean;
   missing?: string;
   outdated?: string;
 }

@@ -17,9 +17,22 @@ export function isOutdated(summary) {
   return summary !== undefined && !("verdict" in summary);
 }
 
-/** For a list or a table. @param {Json | undefined} summary */
+/**
+ * For a list or a table: the verdict's own sentence, with every qualification, up to its figures.
+ * @param {Json | undefined} summary
+ */
 export function qualifiedName(summary) {
-  return verdictName(summary) + (isOutdated(summary) ? " (older meaning)" : "");
+  const name = verdictName(summary);
+  /** @type {string[]} */
+  const lines = summary?.headline?.split("\n") ?? [];
+  const sentence = lines.find((line) => line.toLowerCase().startsWith(name)) ?? name;
+  const [qualification] = sentence.slice(name.length).split(/: |, as |\.$/);
+  return present([
+    name + qualification,
+    isOutdated(summary) && " (older meaning)",
+    summary?.stretches?.length > 1 && " in its last stretch",
+    summary?.outcome === "failed" && " until it failed",
+  ]).join("");
 }
 
 /** @param {string} name of a verdict @returns {Tone} */
@@ -30,6 +43,7 @@ export function toneOfName(name) {
 
 /** @param {Json | undefined} summary @returns {Tone} */
 export function toneOf(summary) {
+  if (summary?.outcome === "failed") return "bad";
   return isOutdated(summary) ? "plain" : toneOfName(verdictName(summary));
 }
 
@@ -60,5 +74,8 @@ function olderHeadline(summary) {
 export function headlineOf(summary) {
   const refusal = summary.refusal && `A run or an ensemble would refuse ${summary.refusal}.`;
   const headline = summary.headline ?? olderHeadline(summary);
-  return fromLines([headline, describeOutcome(summary), refusal], toneOf(summary));
+  const lines = [headline, describeOutcome(summary)];
+  // A verdict on the steps before a failure is not the news.
+  if (summary.outcome === "failed") lines.reverse();
+  return fromLines([...lines, refusal], toneOf(summary));
 }

@@ -1,0 +1,297 @@
+"""What a report draws, against the files that it was made from."""
+import csv
+import json
+import math
+import re
+import shutil
+import subprocess
+from collections import Counter
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from harness import PATIENCE, ROOT, sets, wait_until
+from selenium.webdriver.common.keys import Keys
+from test_report import PHONE, facts, points, report_on, stored, trace
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def saved_rows(lab, browser, title):
+    return list(csv.DictReader(browser.save(title, "CSV", lab.new_folder().path).splitlines()))
+
+
+def test_a_long_portrait_is_as_dense_as_the_path(lab, any_browser):
+    run = lab.run("example3", "steps=40000", "cloud.delay=30", "mobile.delay=4", "start=0")
+    any_browser.open(run.path)
+    path = trace(any_browser.plots()["Phase portrait"], "path")
+    theta = np.array([step["theta"] for step in run.records("step")])
+    shown = np.column_stack([path["x"], path["y"]])
+    assert path["mode"] == "markers" and 2000 < len(shown) < 4100
+    assert (shown == theta[path["marker"]["color"]]).all()
+    for share in (0.1, 0.5, 0.8):
+        radius = np.quantile(np.hypot(*theta.T), share)
+        assert np.mean(np.hypot(*shown.T) < radius) == pytest.approx(share, abs=0.03)
+
+
+def test_a_portrait_joins_only_steps_that_follow_each_other(lab, browser):
+    for every, mode in ((1, "lines"), (40, "markers")):
+        browser.open(lab.run("example3", "steps=400", f"log_every={every}").path)
+        assert trace(browser.plots()["Phase portrait"], "path")["mode"] == mode
+
+
+def test_a_log_axis_keeps_its_numbers_at_any_zoom(lab, any_browser):
+    browser = any_browser
+    browser.open(lab.run("example3", "cloud.delay=100").path)
+    ticks = "return [...document.querySelector('.plot').querySelectorAll('.ytick text')]"
+
+    def decades():
+        low, high = browser.plots()["Error"]["layout"]["yaxis"]["range"]
+        return high - low
+
+    def labels():
+        return browser.script(f"{ticks}.map(tick => tick.textContent)")
+
+    whole = decades()
+    while (before := decades()) > 0.02:
+        browser.drag(".plot .nsewdrag", (0.2, 0.3), (0.8, 0.65))
+        wait_until(lambda: decades() < before and len(set(labels())) >= 2, "two numbers")
+    picture = ElementTree.fromstring(browser.save("Error", "SVG", lab.folder / "svg"))
+    groups = [group for group in picture.iter(f"{SVG}g") if group.get("class") == "ytick"]
+    assert ["".join(group.itertext()) for group in groups] == labels() != []
+    browser.double_click(".plot .nsewdrag")
+    wait_until(lambda: decades() == pytest.approx(whole), "the whole plot")
+
+
+@pytest.mark.skipif(not shutil.which("rsvg-convert"), reason="it needs librsvg and Poppler")
+@pytest.mark.parametrize("alphas", ["0.02,0.06,0.1", "0.01,0.05,0.06"])
+def test_a_saved_map_is_sharp_as_a_pdf(lab, any_browser, alphas):
+    grid = ("--vary", f"alpha={alphas}", "--vary", "cloud.delay=0:200:40")
+    lab.call("sweep", "example3", *grid, "-o", "map")
+    any_browser.open(lab.folder / "map")
+    picture = any_browser.save("Stability map", "SVG", lab.folder / "svg")
+    lab.write("map.svg", picture)
+
+    def call(command):
+        options = {"cwd": lab.folder, "timeout": PATIENCE, "check": True, "capture_output": True}
+        return subprocess.run(command.split(), **options).stdout
+
+    call("rsvg-convert -f pdf -o map.pdf map.svg")
+    assert call("pdfimages -list map.pdf").splitlines()[2:] == []
+    _, size, _, data = call("pdftoppm -r 96 map.pdf").split(b"\n", 3)
+    pixels = np.frombuffer(data, np.uint8).reshape(*map(int, size.split()[::-1]), 3)
+    where = """const {xaxis, yaxis} = document.querySelector('.plot')._fullLayout;
+        return arguments[0].map(([x, y]) =>
+            [xaxis._offset + xaxis.d2p(x), yaxis._offset + yaxis.d2p(y)].map(Math.round))"""
+    rows = list(map(json.loads, (lab.folder / "map/sweep.jsonl").read_text().splitlines()))
+    colours = {"stable": [0, 114, 178], "unstable": [230, 159, 0]}
+    assert {row["verdict"] for row in rows} == colours.keys()
+    for off_centre in (-17, 0, 17):  # a cell reaches 20 each way
+        cells = [(row["cloud.delay"] + off_centre, row["alpha"]) for row in rows]
+        found = [pixels[y, x].tolist() for x, y in any_browser.script(where, cells)]
+        assert found == [colours[row["verdict"]] for row in rows]
+
+
+def test_a_map_has_the_four_verdicts_and_both_rates(lab, browser):
+    scenario = {
+        "problem": {"type": "expression", "f": ["-x0 + x0^3"], "roots": [[0]]},
+        "alpha": 0.5,
+        "steps": 50,
+        "start": 0.001,
+        "cloud": {"delay": 0},
+    }
+    grid = ("alpha=0.5,0.6,0.7,0.8,0.9,1,2.5", "start=0.001,0.002,0.003,0.004,0.005,0.006,5")
+    grid += ("cloud.noise.relative=0,3",)
+    lab.call(
+        "sweep", lab.write("cubic.json", scenario), *(f"--vary={v}" for v in grid), "-o", "map"
+    )
+    rows = list(map(json.loads, (lab.folder / "map/sweep.jsonl").read_text().splitlines()))
+    assert len({row["verdict"] for row in rows}) == 4
+    browser.open(lab.folder / "map")
+    assert "a verdict is local" in browser.text("header")
+    maps = {
+        "Stability map": ("text", "verdict"),
+        "Map of mean-square growth": ("z", "mean_square_growth"),
+        "Map of growth with no noise": ("z", "growth"),
+    }
+    for cells in (rows[0::2], rows[1::2]):
+        for title, (part, key) in maps.items():
+            shown = browser.plots()[title]["data"][0][part]
+            assert sum(map(list, zip(*shown)), []) == [row[key] for row in cells]
+        browser.find("select").send_keys(Keys.DOWN)
+
+
+def test_the_chosen_slice_is_the_one_shown_and_saved(lab, any_browser):
+    browser = any_browser
+    grid = ("cloud.delay=0,80,160", "seed=1,2,3", "alpha=0.05,0.1")
+    lab.call("sweep", "example3", *(f"--vary={values}" for values in grid), "-o", "map")
+    browser.open(lab.folder / "map")
+    browser.find("select").send_keys(Keys.DOWN)
+    rows = saved_rows(lab, browser, "Stability map")
+    assert {row["slice"] for row in rows} == {"alpha = 0.1"}
+
+    # A page with this handler is loaded afresh on Back, as any may be.
+    browser.script("addEventListener('unload', () => {})")
+    browser.driver.get("about:blank")
+    browser.driver.back()
+    browser.wait_until_drawn()
+    chosen = browser.script("return document.querySelector('select').value")
+    plot = browser.plots()["Stability map"]
+    assert plot["layout"]["xaxis"]["title"]["text"].endswith(chosen)
+    assert (plot["data"][0]["text"][0][1] == "stable") == (chosen == "alpha = 0.1")
+
+
+def test_a_block_of_cells_is_named_by_all_of_them(lab, browser):
+    lab.call("sweep", "example1", *sets("steps=2"), "--vary", "seed=1:2", "-o", "small")
+    plan, cells = json.loads((lab.folder / "small/sweep.json").read_text()), 40000
+    plan.update(cells=cells, vary=[{"key": "seed", "values": list(range(cells))}])
+    rows = ({"cell": i, "seed": i, "stable": i != 4321} for i in range(cells))
+    lab.write("huge/sweep.json", plan)
+    lab.write("huge/sweep.jsonl", "".join(json.dumps(row, separators=",:") + "\n" for row in rows))
+    lab.call("report", "huge")
+    browser.open(lab.folder / "huge")
+    (hovers,) = browser.plots()["Stability map"]["data"][0]["hovertext"]
+    assert [text for text in hovers if "unstable" in text] == ["x: 4320 to 4321<br>worst: unstable"]
+    (row,) = [r for r in saved_rows(lab, browser, "Stability map") if r["verdict"] == "unstable"]
+    assert row["seed"] == "4320 to 4321" and "worst" in row["thinned"]
+
+
+def test_the_manuals_sweep_has_its_table_and_a_phone_shows_the_verdicts(lab, browser):
+    lab.call("sweep", "example3", "--vary", "cloud.delay=0:200", "-o", "map")
+    browser.open(lab.folder / "map", PHONE)
+    assert [facts(browser)[delay][-1] for delay in ("62", "200")] == ["stable", "unstable"]
+    box = browser.find("tbody td:last-child").rect
+    assert 0 < box["x"] < box["x"] + box["width"] <= PHONE[0]
+
+
+def test_a_finger_zooms_once_it_is_asked_to(lab, browser):
+    run = lab.run("example3", "steps=300")
+
+    def view():
+        return browser.plots()["Error"]["layout"]["xaxis"]["range"]
+
+    with browser.touch_screen():
+        browser.open(run.path, PHONE)
+        assert "press Zoom" in browser.text("footer")
+        browser.find("button[aria-label='Zoom Error']").send_keys(" ")
+        browser.swipe(".plot .nsewdrag", (0.25, 0.2), (0.75, 0.8))
+        wait_until(lambda: view() == pytest.approx([75, 225], abs=5), "the zoom")
+        browser.find("button[aria-label='Zoom Error']").send_keys(" ")
+        wait_until(lambda: view() == [0, 300], "the whole plot")
+
+
+def test_a_csv_names_each_series_and_says_what_is_thinned(lab, any_browser):
+    report_on(lab, any_browser, "simulate", "example3", "--paths", 20, "--keep", 3)
+    rows = saved_rows(lab, any_browser, "Paths of θ₁")
+    band = [f"± 2 standard deviations: {edge}" for edge in ("low", "high")]
+    thinned = {row["series"]: bool(row["thinned"]) for row in rows}
+    assert thinned == dict.fromkeys(["path 0", "path 1", "path 2", *band, "mean"], True) | {
+        "DDE: θ₁": False
+    }
+    kept = csv.DictReader((lab.folder / "run1/paths.csv").read_text().splitlines())
+    values = {(f"path {row['path']}", row["n"]): float(row["theta_1"]) for row in kept}
+    paths = [row for row in rows if row["series"].startswith("path")]
+    assert all(float(row["θ₁"]) == values[row["series"], row["step"]] for row in paths)
+
+
+def test_theory_keeps_its_qualifications_and_never_flattens_a_run(lab, browser):
+    run = lab.run("mackey-glass")
+    browser.open(run.path)
+    assert facts(browser)["verdict"] == ["unstable near the equilibrium (a local verdict)"] * 2
+    theta = [step["theta"][0] for step in run.records("step")]
+    low, high = browser.plots()["Trajectory"]["layout"]["yaxis"]["range"]
+    assert high - low < 2.5 * (max(theta) - min(theta))
+    assert "cut off" in browser.text() and "`" not in browser.text()
+
+    browser.open(lab.run("example1", 'cloud.noise={"bias": 0.5}', "cloud.delay=1").path)
+    floor = trace(browser.plots()["Error"], "predicted floor of bias (rms)")
+    assert floor["y"][0] == pytest.approx(0.5 / 2.5)
+
+
+def test_a_page_never_advises_the_command_that_made_it(lab, browser):
+    size = 20
+    matrix = (-np.eye(size) + 0.1 * np.random.default_rng(1).normal(size=(size, size))).tolist()
+    scenario = {"problem": {"type": "linear", "A": matrix}, "alpha": 0.1, "steps": 20, "cloud": {}}
+    run = lab.run(lab.write("wide.json", scenario))
+    browser.open(run.path)
+    assert browser.text("main p code") == "lagloop report"
+    lab.call("report", run.path)
+    browser.open(run.path)
+    assert browser.text("main p code") == "lagloop predict"
+
+
+def test_delays_are_drawn_against_their_law(lab, any_browser):
+    run = lab.run(
+        "example3", 'cloud.delay={"values": [2, 5, 9], "weights": [5, 3, 2]}', "steps=500"
+    )
+    any_browser.open(run.path)
+    plot = any_browser.plots()["Distribution of cloud delays"]
+    counts = Counter(step["cloud_delay"] for step in run.records("step")[1:])
+    assert points(plot, "measured") == pytest.approx({d: counts[d] / 500 for d in range(2, 10)})
+    law = dict.fromkeys(range(2, 10), 0) | {2: 0.5, 5: 0.3, 9: 0.2}
+    assert points(plot, "predicted") == pytest.approx(law)
+
+
+@pytest.mark.parametrize("command", ["simulate", "run"])
+def test_requests_and_traces_are_accounted_for(lab, browser, command):
+    latency = {"trace": str(ROOT / "tests/system/traces/ping-outage.txt")}
+    cloud = {"delay": "measured", "compute": "20ms", "late": "skip", "latency": latency}
+    changes = sets("tick=5ms", "alpha=0.01", f"cloud={json.dumps(cloud)}")
+    figures = report_on(lab, browser, command, "example1", *changes)["cloud"]
+    keys = browser.text("[aria-label^='What became'] thead").split()[1:]
+    cells = browser.text("[aria-label^='What became'] tbody").replace(",", "").split()[1:]
+    assert list(map(float, cells)) == pytest.approx([figures[key] for key in keys], rel=0.01)
+    shares = {one["name"]: one["x"][0] for one in browser.plots()["Requests"]["data"]}
+    assert shares["skipped"] == figures["skipped"] / figures["sent"] > 0.5
+    assert sum(shares.values()) == pytest.approx(1)
+    assert facts(browser)["cloud"] == ["ping", "50", "25", *["40 ms"] * 3, "200 ms"]
+
+
+def test_a_fleet_is_a_band_round_its_mean(lab, browser):
+    phone = {"count": 5, "gain": 0.02, "delay": {"uniform": [0, 20]}}
+    run = lab.run("example1", f"evaluators={json.dumps({'phone': phone})}", "steps=100")
+    browser.open(run.path)
+    low, high, mean = [one for one in browser.plots()["Delays"]["data"] if one["name"] == "phone"]
+    delays = [step.get("phone_delay") for step in run.records("step")]
+    assert high["fill"] == "tonexty"
+    for curve, figure in ((low, min), (high, max), (mean, np.mean)):
+        assert len(curve["x"]) > 50
+        assert curve["y"] == pytest.approx([figure(delays[n]) for n in curve["x"]])
+
+
+def test_a_comparison_leads_with_what_differs(lab, any_browser):
+    browser = any_browser
+    ends = [lab.json("run", "finetune", *sets("steps=50", f"cloud.delay={d}")) for d in (3, 7)]
+    lab.call("report", "runs", "-o", "both")
+    browser.open(lab.folder / "both")
+    assert browser.text("h2") == "What differs"
+    heading, *rows = (row.split("\t") for row in browser.text("table").strip().splitlines() if row)
+    assert heading == ["result", "folder", "cloud.delay", "verdict"]
+    assert sorted((row[0], row[2]) for row in rows) == [(f"cloud.delay={d}", d) for d in "37"]
+    assert "(a local verdict)" in browser.text("h1")
+    numbers = dict(zip(facts(browser)["result"], facts(browser)["cloud.delay=7"]))
+    assert float(numbers["loss"]) == pytest.approx(ends[1]["loss"], rel=0.01)
+    assert re.fullmatch(r"[\d.]+ [mµ]?s", numbers["time taken"])
+
+    colour = trace(browser.plots()["Error"], rows[1][0])["line"]["color"]
+    swatch = browser.find("details:last-child .swatch").get_attribute("style")
+    assert [int(part) for part in re.findall(r"\d+", swatch)] == list(bytes.fromhex(colour[1:]))
+    browser.find("details:last-child summary").send_keys(Keys.ENTER)
+    wait_until(lambda: browser.script("return !!document.querySelector('details g.xtick')"), "it")
+    browser.wait_until_drawn()
+    assert trace(browser.plots()["Error"], "measured")["line"]["color"] == colour
+
+
+def test_two_hundred_runs_make_a_small_page(lab, browser):
+    run = lab.run("example3", 'cloud.delay={"uniform": [28, 32]}', "steps=4000")
+    for i in range(200):
+        (folder := lab.folder / f"many/{i}").mkdir(parents=True)
+        (folder / "telemetry.jsonl").hardlink_to(run.telemetry)
+    lab.call("report", "many", "-o", "page")
+    assert (lab.folder / "page/report.html").stat().st_size < 15e6
+    assert len(stored(lab.folder / "page")["results"]) == 200
+    browser.open(lab.folder / "page")
+    curves = browser.plots()["Error"]["data"]
+    errors = [step["error"] for step in run.records("step")]
+    assert len(curves) == 200 and math.isclose(min(curves[-1]["y"]), min(errors))
+    assert sum(curve["showlegend"] for curve in curves) == 1
