@@ -49,6 +49,25 @@ void show_trace(Arena *arena, const json_t *evaluator) {
              show_seconds(arena, show_number(trace, "median")));
 }
 
+static void show_requests(Arena *arena, const json_t *evaluator) {
+    const char *fates = "";
+    for (const char *const *key = NAMES("skipped", "lost", "dropped"); *key; key++)
+        if (show_number(evaluator, *key) >= 0.5)
+            fates = arena_print(arena, "%s, %.0f %s", fates, show_number(evaluator, *key), *key);
+    if (*fates)
+        show_row("", "%.0f requests: %.0f used%s", show_number(evaluator, "sent"),
+                 show_number(evaluator, "used"), fates);
+}
+
+static void show_bottleneck(const json_t *evaluator, const char *name) {
+    const json_t *bottleneck = json_object_get(evaluator, "bottleneck");
+    if (!bottleneck)
+        return;
+    show_row("warning", "%s cannot keep up, and the cause is %s:", name,
+             show_text(bottleneck, "cause"));
+    show_row("", "%s", show_text(bottleneck, "advice"));
+}
+
 void show_evaluators(Arena *arena, const json_t *result, const Scenario *scenario) {
     Roster roster = roster_of(arena, scenario);
     for (size_t j = 0; j < roster.entry_count; j++) {
@@ -62,9 +81,11 @@ void show_evaluators(Arena *arena, const json_t *result, const Scenario *scenari
                  describe_delay(arena, json_object_get(figures, "delay")),
                  json_is_object(rtt) ? ", round trip " : "",
                  json_is_object(rtt) ? describe_times(arena, rtt) : "");
+        show_requests(arena, figures);
         if (json_object_get(figures, "netem"))
             show_row("", "%s", show_netem(arena, figures));
         show_trace(arena, figures);
+        show_bottleneck(figures, entry->name);
     }
 }
 
@@ -89,6 +110,16 @@ static const char *describe_held(Arena *arena, const Judge *judge, const int64_t
     return varied > MAX_SPELT_OUT ? ", delays were fixed at their means" : text;
 }
 
+// A fixed delay gives each step one reply, so it cannot stand for a rule that gives fewer.
+static bool leaves_steps_empty(const Scenario *scenario) {
+    bool any = false;
+    FOR_EACH_GROUP(i, scenario) {
+        const DelayRule *rule = &scenario->evaluators[i].delay;
+        any |= delay_follows_clock(rule) && (rule->skips_late || pick_list_capacity(rule));
+    }
+    return any;
+}
+
 // Delays that occurred follow no law, so their means stand in.
 void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
                       const json_t *result) {
@@ -96,7 +127,8 @@ void show_expectation(Arena *arena, const Judge *judge, const Verdict *verdict,
     int64_t *delays = arena_new(arena, int64_t, scenario->evaluator_count);
     bool is_held = judge->delays.period > 0;
     QuickPrediction expected;
-    if ((is_held && !metrics_read_mean_delays(scenario, result, delays)) ||
+    if ((is_held &&
+         (leaves_steps_empty(scenario) || !metrics_read_mean_delays(scenario, result, delays))) ||
         !predict_beside(judge, verdict, is_held ? delays : NULL, &expected))
         return;
     const char *assumed = is_held ? describe_held(arena, judge, delays) : "";

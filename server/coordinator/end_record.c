@@ -2,6 +2,7 @@
 
 #include "coordinator/datagrams.h"
 #include "coordinator/progress.h"
+#include "results/bottleneck.h"
 #include "results/metrics.h"
 #include "results/verdict_json.h"
 #include "results/window_json.h"
@@ -87,6 +88,18 @@ static void put_figures(json_t *end, const Progress *progress, const RunVerdict 
     window_put(end, &window, equilibria->mean_field);
 }
 
+static Nanoseconds median_of(const Pool *pool, size_t kind) {
+    return llround(histogram_quantile(&pool->times[kind], 0.5));
+}
+
+static Pace pace_of(const Pool *pool, const EvaluatorPlan *plan) {
+    if (!pool->times[TIME_RTT].count)
+        return pace_of_plan(plan);
+    Nanoseconds injected = median_of(pool, TIME_INJECTED);
+    return (Pace){median_of(pool, TIME_COMPUTE), median_of(pool, TIME_NETWORK) + injected,
+                  pool->times[TIME_NETWORK].min + injected};
+}
+
 // Of all copies, from the first on.
 static json_t *evaluator_figures(const Ledger *first, const EvaluatorPlan *plan) {
     const Pool *pool = first->pool;
@@ -99,6 +112,9 @@ static json_t *evaluator_figures(const Ledger *first, const EvaluatorPlan *plan)
         reply_counts_add(&counts, plan->delay.is_datagram ? datagrams_counts(ledger)
                                                           : queue_counts(ledger->queue));
     metrics_put_counts(figures, plan, &counts, 1);
+    EvaluatorPlan served = *plan;
+    served.delay.takes_newest &= !first->takes_all;
+    bottleneck_put(figures, &served, first->scheduler->tick, pace_of(pool, plan));
     return figures;
 }
 

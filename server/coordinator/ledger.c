@@ -32,7 +32,7 @@ static void give_up(Ledger *ledger, size_t first, int64_t *tally) {
     const DelayRule *rule = &ledger->queue->rule;
     const Outbox *outbox = &ledger->outbox;
     size_t end = first;
-    while (rule->skips_late && end < outbox->count - outbox->has_deferred &&
+    while (end < outbox->count - outbox->has_deferred &&
            outbox->errands[end].k < ledger->scheduler->n - rule->hi)
         end++;
     if (end == first)
@@ -64,7 +64,8 @@ Errand *ledger_offer(Ledger *ledger, int64_t k, Nanoseconds due) {
     ledger_drop_spent(ledger);
     if (ledger->queue->rule.is_datagram)
         datagrams_forget(ledger);
-    give_up(ledger, outbox->on_link, &ledger->queue->counts.skipped);
+    if (ledger->queue->rule.skips_late)
+        give_up(ledger, outbox->on_link, &ledger->queue->counts.skipped);
     const Request *request = scheduler_offer(ledger->scheduler, ledger->index, k);
     if (!request)
         return NULL;
@@ -102,7 +103,8 @@ void ledger_lose_link(Ledger *ledger) {
     ledger->skips_on_link = 0;
     if (ledger->queue->rule.is_datagram)
         return;
-    give_up(ledger, 0, &counts->lost);
+    if (ledger->queue->rule.skips_late)
+        give_up(ledger, 0, &counts->lost);
     counts->lost += (int64_t)outbox->on_link;
     counts->sent += (int64_t)outbox->on_link;
     outbox->on_link = 0;
@@ -126,7 +128,6 @@ static Trip time_trip(Ledger *ledger, const Errand *errand, const Delivery *deli
                   &trip.injected);
     trip.queue = served - trip.compute;
     trip.rtt = served + network + trip.injected;
-    ledger->real_time += (double)(served + network - errand->queue - errand->compute);
     return trip;
 }
 
@@ -139,8 +140,9 @@ static double *keep(Ledger *ledger, const double *y) {
 }
 
 // Tells the rule of the j-th reply, unless that has given its request up.
-static Trip take_reply(Ledger *ledger, const Errand *errand, const Delivery *delivery, size_t j) {
-    Trip trip = time_trip(ledger, errand, delivery);
+static Trip take_reply(Ledger *ledger, const Errand *errand, Trip trip, const Delivery *delivery,
+                       size_t j) {
+    ledger->real_time += (double)(trip.rtt - trip.injected - errand->queue - errand->compute);
     size_t place = ledger_find(ledger, errand->k);
     if (place == ledger->queue->count || trip.injected == LOST)
         return trip;
@@ -163,7 +165,7 @@ static void count_trips(Ledger *ledger, const Trip *trip, int64_t count) {
 }
 
 bool ledger_take_one(Ledger *ledger, const Errand *errand, const Delivery *delivery) {
-    Trip trip = take_reply(ledger, errand, delivery, 0);
+    Trip trip = take_reply(ledger, errand, time_trip(ledger, errand, delivery), delivery, 0);
     count_trips(ledger, &trip, trip.injected != LOST);
     ledger->replies++;
     return trip.injected != LOST;
@@ -172,11 +174,16 @@ bool ledger_take_one(Ledger *ledger, const Errand *errand, const Delivery *deliv
 // Replies that travelled together have the same times, and are counted together.
 void ledger_deliver(Ledger *ledger, Delivery delivery) {
     const Errand *errands = ledger->outbox.errands;
-    Trip last = {0};
+    const Injector *link = &ledger->injector;
+    bool is_steady = !ledger->device.compute && !link->sending && latency_is_steady(&link->latency);
+    Trip timed = {0}, last = {0};
     int64_t alike = 0;
     for (size_t j = 0; j < delivery.count; j++, alike++) {
         vectors_release(ledger->vectors, errands[j].theta);
-        Trip trip = take_reply(ledger, &errands[j], &delivery, j);
+        if (!j || !is_steady || errands[j].sent != errands[j - 1].sent ||
+            errands[j].went != errands[j - 1].went)
+            timed = time_trip(ledger, &errands[j], &delivery);
+        Trip trip = take_reply(ledger, &errands[j], timed, &delivery, j);
         if (trip.rtt != last.rtt || trip.injected != last.injected || trip.queue != last.queue ||
             trip.compute != last.compute) {
             count_trips(ledger, &last, alike);

@@ -74,11 +74,13 @@ static void open_ledgers(Arena *arena, Progress *progress, const Scenario *scena
     size_t pools = 0;
     FOR_EACH_GROUP(i, scenario)
         pools++;
+    progress->has_fixed_delays = true;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         Pool *pool =
             scenario->evaluators[i].model.copy ? ledgers[i - 1].pool : open_pool(arena, pools);
         ledgers[i] = open_ledger(arena, progress, scenario, i, tables, pool);
         progress->injects_compute |= ledgers[i].device.compute != NULL;
+        progress->has_fixed_delays &= delay_is_fixed(&scenario->evaluators[i].delay);
     }
 }
 
@@ -188,23 +190,26 @@ static bool make_picks(Progress *progress) {
     return repeats;
 }
 
-Step progress_step(Progress *progress, Nanoseconds now) {
+Step progress_step(Progress *progress, Nanoseconds ready, Nanoseconds now) {
     Scheduler *scheduler = progress->scheduler;
     int64_t n = progress->iterate.n;
     Nanoseconds lateness = scheduler_lateness(scheduler, now);
-    note_waits(progress);
+    bool has_waited = ready > scheduler_idle_at(scheduler);
+    if (has_waited)
+        note_waits(progress);
     scheduler_step(scheduler, now);
     losses_take_uses(&progress->losses, scheduler->uses, scheduler->use_count);
     iterate_step_uses(&progress->iterate, scheduler->uses, scheduler->use_count);
     error_stats_observe(&progress->errors, n + 1, iterate_theta(&progress->iterate));
     losses_observe(&progress->losses, n + 1);
-    bool repeats = make_picks(progress);
+    bool repeats =
+        (progress->has_fixed_delays && progress->picks->count > 0) || make_picks(progress);
     delay_history_step(progress->history, n, progress->picks);
     if (scheduler->tick)
         histogram_add(&progress->lateness, lateness, 1);
     for (const Use *use = scheduler->uses; use < scheduler->uses + scheduler->use_count; use++)
         histogram_add(&progress->ledgers[use->evaluator].pool->delays, use->delay, 1);
-    return (Step){progress->picks, progress->waited, repeats, lateness};
+    return (Step){progress->picks, has_waited ? progress->waited : NULL, repeats, lateness};
 }
 
 bool progress_has_diverged(const Progress *progress) {

@@ -21,7 +21,7 @@ typedef struct {
     int32_t *lists; // of the picks
     size_t list_capacity;
     Losses losses;
-    bool injects_compute;
+    bool injects_compute, has_fixed_delays;
 } Progress;
 
 // The memory that it is expected to take, with the delay bounds known so far.
@@ -40,13 +40,14 @@ static inline bool progress_lacks_reply(const Progress *progress, size_t i) {
 // Its arrays are [evaluator], and last until the next step.
 typedef struct {
     const Pick *picks;
-    const bool *waited;
-    bool repeats; // the picks of the step before
+    const bool *waited; // NULL if it waited for none
+    bool repeats;       // the picks of the step before
     Nanoseconds lateness;
 } Step;
 
-// Makes step n, which is ready, at `now`. The scheduler has its uses until progress_offer.
-Step progress_step(Progress *progress, Nanoseconds now);
+// Makes step n, which was ready at `ready`, at `now`. The scheduler has its uses until
+// progress_offer.
+Step progress_step(Progress *progress, Nanoseconds ready, Nanoseconds now);
 
 // Offers the new theta to the evaluators, after a step that was ready at `ready`.
 void progress_offer(Progress *progress, Nanoseconds ready);

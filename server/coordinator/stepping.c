@@ -19,20 +19,20 @@ static void report_stall(const Peer *peer) {
     pool->last_stall = n;
 }
 
-static void make_step(Run *run, Nanoseconds now) {
+static void make_step(Run *run, Nanoseconds ready, Nanoseconds now) {
     Progress *progress = run->progress;
     const Scenario *scenario = run->scenario;
     double kick = progress->iterate.kick;
-    Step step = progress_step(progress, now);
+    Step step = progress_step(progress, ready, now);
     if (kick != 0)
         run_log_event(run, "kick", NULL, json_pack("{so}", "by", value_number(kick)));
     if (progress->iterate.n % scenario->log_every == 0 || progress_is_complete(progress) ||
         !step.repeats) // a replay needs every pick
         run_log_step(run, step.picks);
     run_log_scores(run);
-    FOR_EACH_PEER(peer, run)
-        if (step.waited[peer->index] && delay_follows_clock(&peer->plan->delay))
-            report_stall(peer);
+    for (size_t i = 0; step.waited && i < scenario->evaluator_count; i++)
+        if (step.waited[i] && delay_follows_clock(&scenario->evaluators[i].delay))
+            report_stall(&run->peers[i]);
     if (step.lateness > LATENESS_THAT_RESETS)
         run_log_event(run, "clock_reset", NULL,
                       json_pack("{so}", "lateness", value_number(seconds_from(step.lateness))));
@@ -98,7 +98,7 @@ void stepping_run(Run *run) {
             uv_run(&run->loop, UV_RUN_NOWAIT);
             poll_at = run_now(run) + LONGEST_UNPOLLED;
         } else if (ready <= now) {
-            make_step(run, now);
+            make_step(run, ready, now);
             progress_offer(run->progress, ready);
             send_requests(run, false);
         } else {

@@ -70,7 +70,7 @@ static void take_latency(Frames *frames, const json_t *event) {
 static void take_other(void *context, const json_t *record) {
     Frames *frames = context;
     recent_other(&frames->recent, record);
-    if (record_is(record, "start"))
+    if (record_is(record, "start") || record_is(record, "gap"))
         return;
     RecordSink digest = digest_sink(frames->digest);
     digest.other(digest.context, record);

@@ -24,6 +24,11 @@ static inline int32_t pick_delay(Pick pick, int32_t j) {
     return pick.list ? pick.list[j] : pick.delay + j;
 }
 
+// The longest of its delays, or -1 with none.
+static inline int32_t pick_oldest(Pick pick) {
+    return pick.count ? pick_delay(pick, pick.count - 1) : -1;
+}
+
 // Picks with lists never count as the same, since the earlier one's may be gone.
 static inline bool pick_repeats(Pick pick, Pick before) {
     return pick.delay == before.delay && pick.count == before.count && !pick.list && !before.list;

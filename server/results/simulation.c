@@ -2,6 +2,7 @@
 
 #include "loop/injector.h"
 #include "loop/start.h"
+#include "results/bottleneck.h"
 #include "results/metrics.h"
 #include "results/scores_json.h"
 #include "results/verdict_json.h"
@@ -136,6 +137,8 @@ json_t *simulation_json(Arena *arena, const Simulation *simulation) {
         json_t *figures = json_pack("{so}", "delay", metrics_of_delays(&simulation->delays[i]));
         metrics_put_counts(figures, &scenario->evaluators[i], &simulation->counts[i],
                            simulation->paths);
+        bottleneck_put(figures, &scenario->evaluators[i], scenario->tick,
+                       pace_of_plan(&scenario->evaluators[i]));
         evaluator_json_set(result, &scenario->evaluators[i],
                            metrics_with_trace(figures, &scenario->evaluators[i].latency));
     }

@@ -1,6 +1,5 @@
 #include "stability/delay_history.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_CHANGES = 1 << 21, MIN_CHANGES_KEPT = 2048 };
@@ -10,7 +9,7 @@ static const double LITTLE_IN_TICKS = 0.5, LITTLE_IN_JITTER = 0.1;
 static void release(void *resource) {
     DelayHistory *history = resource;
     for (size_t i = 0; i < history->evaluator_count; i++)
-        free(history->logs[i].changes);
+        pick_log_free(&history->logs[i]);
 }
 
 DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
@@ -18,6 +17,7 @@ DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
     history->evaluator_count = scenario->evaluator_count;
     history->stretch_count = 1;
     history->is_logged = arena_new(arena, bool, scenario->evaluator_count);
+    history->reaches = arena_new(arena, int64_t, scenario->evaluator_count);
     history->logs = arena_new(arena, PickLog, scenario->evaluator_count);
     for (Stretch *stretch = history->stretches; stretch < history->stretches + MAX_STRETCHES;
          stretch++)
@@ -25,6 +25,7 @@ DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
     size_t logged = 0;
     for (size_t i = 0; i < scenario->evaluator_count; i++) {
         logged += history->is_logged[i] = delay_follows_clock(&scenario->evaluators[i].delay);
+        history->reaches[i] = delay_reach(&scenario->evaluators[i].delay);
         history->stretches->latencies[i] = scenario->evaluators[i].latency.delay;
     }
     history->most_changes = max_size(MAX_CHANGES / max_size(logged, 2), MIN_CHANGES_KEPT);
@@ -35,11 +36,8 @@ DelayHistory *delay_history_open(Arena *arena, const Scenario *scenario) {
 void delay_history_step(DelayHistory *history, int64_t n, const Pick *picks) {
     for (size_t i = 0; i < history->evaluator_count; i++) {
         PickLog *log = &history->logs[i];
-        if (log->count == history->most_changes) {
-            log->count -= history->most_changes / 4;
-            memmove(log->changes, log->changes + history->most_changes / 4,
-                    log->count * sizeof *log->changes);
-        }
+        if (log->count == history->most_changes)
+            pick_log_drop(log, history->most_changes / 4);
         if (history->is_logged[i])
             pick_log_add(log, n, picks[i]);
     }
@@ -63,11 +61,12 @@ static int64_t first_own_step(const DelayHistory *history, size_t stretch) {
             k--;
         for (; k < log->count && own == end && log->changes[k].n < end; k++) {
             const PickChange *change = &log->changes[k];
-            int64_t step = max_i64(change->n, from + change->delay + change->count - 1);
-            if (change->count && step < (k + 1 < log->count ? change[1].n : end))
+            int64_t step = max_i64(change->n, from + pick_oldest(change->pick));
+            if (change->pick.count && step < (k + 1 < log->count ? change[1].n : end))
                 own = min_i64(step, end);
         }
-        first = max_i64(first, own);
+        first =
+            max_i64(first, min_i64(own, from + history->reaches[i])); // it may have had no reply
     }
     return first;
 }
@@ -106,11 +105,13 @@ Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Sce
         latency->delay = history->stretches[stretch].latencies[i];
         latency->ceiling = 0;
         series[i] = (PickSeries){history->logs[i].changes, history->logs[i].count};
-        is_drawn |= !latency->trace && latency->jitter > 0;
-        is_injected &=
-            !latency->is_real &&
-            !(history->is_logged[i] && added[i] > fmax(LITTLE_IN_TICKS * (double)then.tick,
-                                                       LITTLE_IN_JITTER * (double)latency->jitter));
+        const Latency *compute = &plans[i].compute;
+        is_drawn |= (!latency->trace && latency->jitter > 0) ||
+                    packet_loss_happens(&latency->loss) || (!compute->trace && compute->jitter > 0);
+        double jitter = (double)max_i64(latency->jitter, compute->jitter);
+        is_injected &= !latency->is_real && !(history->is_logged[i] &&
+                                              added[i] > fmax(LITTLE_IN_TICKS * (double)then.tick,
+                                                              LITTLE_IN_JITTER * jitter));
     }
     int64_t to = delay_history_end(history, stretch);
     int64_t from = max_i64(first_own_step(history, stretch), to - longest);

@@ -16,6 +16,7 @@ typedef struct {
     size_t evaluator_count;
     size_t most_changes; // in a log
     bool *is_logged;     // the delay follows the clock
+    int64_t *reaches;
     PickLog *logs;
     Stretch stretches[MAX_STRETCHES];
     size_t stretch_count;
@@ -36,8 +37,8 @@ int64_t delay_history_end(const DelayHistory *history, size_t stretch);
 
 // What a stretch's verdict is about: at most its last `longest` steps, once its own latency has
 // taken hold. But a random law that made the delays stands for them, if the real link added little:
-// added[evaluator] is its mean part of a round trip, in nanoseconds. So does any law in a stretch
-// that was too short to show its delays.
+// added[evaluator] is the mean part of a round trip that was not injected, in nanoseconds. So does
+// any law in a stretch that was too short to show its delays.
 Delays delay_history_delays(Arena *arena, const DelayHistory *history, const Scenario *scenario,
                             size_t stretch, int64_t longest, const double *added);
 

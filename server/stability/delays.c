@@ -13,14 +13,30 @@ static const double TIMELINE_STEP_COST = 40;
 static const int64_t LONGEST_PERIOD = INT64_C(1) << 40;
 
 void pick_log_add(PickLog *log, int64_t n, Pick pick) {
-    const PickChange *last = log->count ? &log->changes[log->count - 1] : NULL;
-    if (last && last->count == pick.count && (last->delay == pick.delay || !pick.count))
+    pick = pick.count ? pick : (Pick){0};
+    if (log->count && pick_repeats(pick, log->changes[log->count - 1].pick))
         return;
     if (!log->changes || log->count == log->capacity) {
         log->capacity = 2 * log->capacity + 16;
         log->changes = memory_resize(log->changes, log->capacity, sizeof *log->changes);
     }
-    log->changes[log->count++] = (PickChange){n, pick.count ? pick.delay : 0, pick.count};
+    size_t bytes = (size_t)pick.count * sizeof *pick.list;
+    if (pick.list)
+        pick.list = memcpy(memory_resize(NULL, 1, bytes), pick.list, bytes);
+    log->changes[log->count++] = (PickChange){n, pick};
+}
+
+void pick_log_drop(PickLog *log, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        free((void *)log->changes[k].pick.list);
+    log->count -= count;
+    if (log->count)
+        memmove(log->changes, log->changes + count, log->count * sizeof *log->changes);
+}
+
+void pick_log_free(void *log) {
+    pick_log_drop(log, ((PickLog *)log)->count);
+    free(((PickLog *)log)->changes);
 }
 
 static bool is_unplayed_trace(const Delays *delays, size_t i) {
@@ -68,7 +84,7 @@ static PickSeries cut(PickSeries series, int64_t from, int64_t to) {
 static int64_t longest_in(PickSeries series) {
     int64_t longest = 0;
     for (size_t k = 0; k < series.count; k++)
-        longest = max_i64(longest, series.changes[k].delay + series.changes[k].count - 1);
+        longest = max_i64(longest, pick_oldest(series.changes[k].pick));
     return longest;
 }
 
@@ -78,8 +94,8 @@ static double share_in(PickSeries series, const double *weights, int64_t from, i
     for (size_t k = 0; k < series.count; k++) {
         const PickChange *change = &series.changes[k];
         int64_t steps = (k + 1 < series.count ? change[1].n : to) - (k ? change->n : from);
-        for (int32_t j = 0; j < change->count; j++)
-            sum += (double)steps * weights[change->delay + j];
+        for (int32_t j = 0; j < change->pick.count; j++)
+            sum += (double)steps * weights[pick_delay(change->pick, j)];
     }
     return sum / (double)(to - from);
 }
@@ -87,7 +103,7 @@ static double share_in(PickSeries series, const double *weights, int64_t from, i
 // Copies that compute alike need only the mean of theirs.
 static void find_shares(Arena *arena, const Delays *delays, size_t first, double *shares) {
     const EvaluatorPlan *plan = &delays->scenario.evaluators[first];
-    const double *weights = weight_table(arena, plan->weight, 0, plan->delay.hi);
+    const double *weights = weight_table(arena, plan->weight, 0, delay_reach(&plan->delay));
     size_t end = first + plan->model.count;
     double sum = 0;
     for (size_t i = first; i < end; i++)
@@ -101,7 +117,7 @@ static void find_shares(Arena *arena, const Delays *delays, size_t first, double
 static bool is_steady(const PickSeries *parts, size_t count) {
     bool all = true;
     for (size_t i = 0; i < count; i++)
-        all &= parts[i].count == 1 && parts[i].changes->count == 1 &&
+        all &= parts[i].count == 1 && parts[i].changes->pick.count == 1 &&
                longest_in(parts[i]) == longest_in(*parts);
     return all;
 }
@@ -169,7 +185,7 @@ Pick delays_repeat(const Delays *delays, size_t evaluator, int64_t n, size_t *pl
         *place = 0;
     else if (*place + 1 < series->count && series->changes[*place + 1].n <= delays->from + step)
         ++*place;
-    return (Pick){series->changes[*place].delay, series->changes[*place].count, NULL};
+    return series->changes[*place].pick;
 }
 
 static int64_t common_period(int64_t a, int64_t b) {
@@ -220,7 +236,7 @@ bool delays_play_traces(Arena *arena, Delays *delays, Effort *effort) {
         arena_copy(arena, delays->series, scenario->evaluator_count * sizeof *series);
     for (size_t i = 0; i < scenario->evaluator_count; i++)
         if (logs[i].count) {
-            arena_defer(arena, free, logs[i].changes);
+            arena_defer(arena, pick_log_free, &logs[i]);
             series[i] = (PickSeries){logs[i].changes, logs[i].count};
             hold(&plans[i], longest_in(series[i]));
         }

@@ -8,7 +8,7 @@
 // The pick of step n, and of each step up to the next change.
 typedef struct {
     int64_t n;
-    int32_t delay, count;
+    Pick pick; // whose list lasts as long as the log
 } PickChange;
 
 typedef struct {
@@ -69,10 +69,15 @@ int64_t delays_period(const Delays *delays);
 int64_t delays_longest(const Delays *delays, size_t evaluator);
 int64_t delays_reach(const Delays *delays);
 
-// Adds step n to a list that grows. The caller frees `changes`.
+// Adds step n to a list that grows. It keeps copies of the picks' lists.
 typedef struct {
     PickChange *changes;
     size_t count, capacity;
 } PickLog;
 
 void pick_log_add(PickLog *log, int64_t n, Pick pick);
+
+// Forgets its first `count` changes.
+void pick_log_drop(PickLog *log, size_t count);
+
+void pick_log_free(void *log);

@@ -49,7 +49,8 @@ double series_sum_taps(const Delays *delays, const LinearGroup *group) {
         for (size_t i = group->first; i < group->first + group->count; i++) {
             const PickChange *change = change_at(
                 &delays->series[i], delays->from + sample * delays->period / (SAMPLES + 1));
-            for (int32_t delay = change->delay; delay < change->delay + change->count; delay++) {
+            for (int32_t j = 0; j < change->pick.count; j++) {
+                int32_t delay = pick_delay(change->pick, j);
                 taps += seen[delay] != sample;
                 seen[delay] = sample;
             }

@@ -25,7 +25,7 @@ static void go_on(Arena *arena, Progress *progress, const Scenario *scenario) {
                 ledger_deliver(ledger, (Delivery){1, &(double){0}, .now = scheduler->stepped});
             }
         Nanoseconds ready = scheduler_ready_at(scheduler);
-        progress_step(progress, ready);
+        progress_step(progress, ready, ready);
         progress_offer(progress, ready);
     }
     json_decref(end_record(progress, run_verdict_make(arena, progress, scenario), &(HeldOut){0},

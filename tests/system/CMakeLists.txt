@@ -15,4 +15,4 @@ set_property(TEST system.oracle system.verdict_cases system.verdict_properties
 set_tests_properties(system.verdict_properties PROPERTIES PROCESSORS 2)
 
 # Their delays come from the clock, so other tests must not crowd them out.
-set_tests_properties(system.clock system.demo system.hosts PROPERTIES RUN_SERIAL ON)
+set_tests_properties(system.clock system.demo system.device_runs system.hosts PROPERTIES RUN_SERIAL ON)

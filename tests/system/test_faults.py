@@ -1,9 +1,12 @@
-"""Seeded faults, each of which must end with the bits of an undisturbed run.
+"""Seeded faults, each of which must end with the bits of an undisturbed run, or where delays follow
+the clock, with those of its replay.
 
 FAULTS=200 tests/run.sh -R faults
 """
+import json
 import os
 import random
+import re
 import signal
 import time
 
@@ -24,7 +27,7 @@ TIMEOUT = 3
 class Site:
     """A run with one evaluator behind a relay. The seed picks who dials, and whether with TLS."""
 
-    def __init__(self, lab, chance):
+    def __init__(self, lab, chance, keys=(), more=()):
         self.lab, self.role = lab, chance.choice(["mobile", "cloud"])
         lab.call("keygen", "lab.key")
         self.key = chance.choice([(), ("--key", "lab.key")])
@@ -40,7 +43,10 @@ class Site:
             other = "cloud" if self.role == "mobile" else "mobile"
             lab.start("--connect", self.address, *self.key, program=f"lagloop-{other}")
         timing = ("tick=500us", f"timeout={TIMEOUT}s")
-        self.coordinator, self.run = lab.start_run(*SCENARIO, *timing, options=self.options)
+        own = [f"{self.role}.{key}" for key in keys]
+        self.coordinator, self.run = lab.start_run(
+            *SCENARIO, *timing, *more, *own, options=self.options
+        )
 
     def start_evaluator(self):
         place = ("--connect", self.relay.address) if self.dials_in else ("--listen", self.address)
@@ -96,3 +102,40 @@ def test_a_fault_leaves_the_numbers_unchanged(lab, seed):
     assert [step["theta"] for step in run.records("step")] == [
         step["theta"] for step in undisturbed.records("step")
     ]
+
+
+def draw_keys(chance):
+    """Slow enough to leave gaps, and quick enough to keep the tick."""
+    requests = chance.choice(['"all"', '"newest"', '{"every": 3}', '{"in_flight": 4}'])
+    computes = ["100us 100us", "1200us 600us"]
+    latency = {"delay": "3ms", "jitter": "2ms"}
+    latency.update(chance.choice([{}, {"rate": "4mbit"}, {"outages": [["0.1s", "0.2s"]]}]))
+    return [
+        "delay=" + chance.choice(["measured", "[2, 40]"]),
+        f"requests={requests}",
+        "compute=" + chance.choice(computes[: 1 if requests == '"all"' else 2]),
+        "late=" + chance.choice(["wait", "skip"]),
+        "use=" + chance.choice(["latest", "each"]),
+        f"latency={json.dumps(latency)}",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FAULTS", 10))))
+def test_a_fault_on_a_slow_device_leaves_a_run_that_replays(lab, seed):
+    chance, fault = random.Random(f"device {seed}"), FAULTS[seed % len(FAULTS)]
+    site = Site(lab, chance, draw_keys(chance), ("steps=1e6", "alpha=0.001"))
+    run, event = site.run, b"resumed" if fault is kill_the_coordinator else b"link_restored"
+    with site.relay:
+        run.wait_for_lines(chance.randrange(1, 500))
+        if fault is kill_the_coordinator:
+            wait_until((run.path / "checkpoint").exists, "a checkpoint")
+        fault(site, chance)
+        used = re.compile(event + b'.*"%s_delay":[0-9]' % site.role.encode(), re.DOTALL)
+        wait_until(lambda: used.search(run.telemetry.read_bytes()), "the evaluator to rejoin")
+        run.wait_for_lines(run.telemetry.read_bytes().count(b"\n") + 300)
+        site.coordinator.send_signal(signal.SIGINT)
+        lab.finish(site.coordinator, status=130)
+    assert lab.json("replay", run.path)["identical"]
+    counts = run.end[site.role]
+    fates = [counts[fate] for fate in ("used", "skipped", "lost", "dropped", "pending")]
+    assert min(fates) >= 0 and sum(fates) == counts["sent"]

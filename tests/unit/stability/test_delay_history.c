@@ -54,6 +54,26 @@ TEST(a_random_law_decides_while_the_real_link_adds_little) {
     }
 }
 
+TEST(replies_with_gaps_between_them_keep_their_own_delays) {
+    DelayHistory *history =
+        history_of("'delay': [0, 20], 'use': 'each', 'requests': 'newest', 'weight': 'delay'");
+    for (int64_t n = 0; n < 120; n++)
+        delay_history_step(history, n,
+                           (Pick[]){n % 2 ? (Pick){0} : pick_of_list((int32_t[]){3, 9}, 2)});
+    Delays delays = delays_in(history, 0, 100, 0);
+    assert_int_equal(delays_longest(&delays, 0), 9);
+    assert_true(delays.shares[0] == (3 + 9) / 2.0);
+    assert_int_equal(pick_oldest(delays_repeat(&delays, 0, 0, &(size_t){0})), 9);
+}
+
+TEST(an_evaluator_that_never_replied_adds_nothing) {
+    DelayHistory *history = history_of("'delay': [0, 20], 'late': 'skip'");
+    for (int64_t n = 0; n < 100; n++)
+        delay_history_step(history, n, (Pick[]){{0}});
+    Delays delays = delays_in(history, 0, 100, 0);
+    assert_true(delays_period(&delays) > 0 && delays.shares[0] == 0);
+}
+
 TEST(a_fixed_delay_is_not_logged_and_ignores_the_link) {
     DelayHistory *history = history_of("'delay': 7");
     go_on(history, 100, 7);
@@ -110,6 +130,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_occurred_stands_for_a_steady_latency),
         cmocka_unit_test(a_random_law_decides_while_the_real_link_adds_little),
+        cmocka_unit_test(replies_with_gaps_between_them_keep_their_own_delays),
+        cmocka_unit_test(an_evaluator_that_never_replied_adds_nothing),
         cmocka_unit_test(a_fixed_delay_is_not_logged_and_ignores_the_link),
         cmocka_unit_test(a_stretch_leaves_out_replies_from_before_it),
         cmocka_unit_test(a_dragged_slider_leaves_one_stretch),
