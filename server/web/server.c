@@ -74,7 +74,7 @@ static const char *objection_to(Request request) {
 static ssize_t read_events(void *listening, uint64_t position, char *buffer, size_t capacity) {
     (void)position;
     size_t size = broadcast_read(listening, buffer, capacity);
-    return size ? (ssize_t)size : MHD_CONTENT_READER_END_OF_STREAM;
+    return size ? (ssize_t)size : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
 }
 
 static void leave_events(void *listening) {
