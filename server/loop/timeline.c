@@ -29,7 +29,7 @@ bool timeline_differs_by_lane(const Scenario *scenario) {
 }
 
 double timeline_clock_cost(const Scenario *scenario) {
-    enum { CLOCK_COST = 60 };
+    enum { CLOCK_COST = 150 };
     Arena scratch = {0};
     bool has_clocks = scenario_follows_clock(scenario) &&
                       !delay_laws_keep_tick(scenario, injector_tables(&scratch, scenario));
