@@ -174,8 +174,8 @@ static bool fill_queue(Migration *migration, const EvaluatorPlan *plan, int64_t 
     Span all = {max_i64(first, n - rule->hi),
                 min_i64(n + 1, migration->scenario->steps - rule->lo)};
     if (!read_integer(rings, "feed.unanswered", all.from, all.to, &unanswered) ||
-        !read_integer(rings, "feed.unseen", first, unanswered, &unseen) ||
-        (int64_t)depth <= rule->hi ||
+        !read_integer(rings, "feed.unseen", first, unanswered, &unseen) || !depth ||
+        depth <= (size_t)rule->hi ||
         array_in(rings, "ledger.trips")->n_integers != TRIP_PARTS * depth ||
         replies->n_reals != (size_t)(rule->hi + 1) * problem->dimension)
         return false;
