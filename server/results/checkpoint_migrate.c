@@ -127,7 +127,8 @@ static void add_span(Migration *migration, Lagloop__Section *section, const char
 
 // In every ring, request k has the row k modulo the depth.
 static size_t row_of(int64_t k, size_t depth) {
-    return (size_t)((k % (int64_t)depth + (int64_t)depth) % (int64_t)depth);
+    int64_t rows = max_i64((int64_t)depth, 1);
+    return (size_t)((k % rows + rows) % rows);
 }
 
 static void add_rows(Migration *migration, Lagloop__Section *section, const char *name,
@@ -174,7 +175,7 @@ static bool fill_queue(Migration *migration, const EvaluatorPlan *plan, int64_t 
     Span all = {max_i64(first, n - rule->hi),
                 min_i64(n + 1, migration->scenario->steps - rule->lo)};
     if (!read_integer(rings, "feed.unanswered", all.from, all.to, &unanswered) ||
-        !read_integer(rings, "feed.unseen", first, unanswered, &unseen) || !depth ||
+        !read_integer(rings, "feed.unseen", first, unanswered, &unseen) ||
         depth <= (size_t)rule->hi ||
         array_in(rings, "ledger.trips")->n_integers != TRIP_PARTS * depth ||
         replies->n_reals != (size_t)(rule->hi + 1) * problem->dimension)
