@@ -127,14 +127,13 @@ static void add_span(Migration *migration, Lagloop__Section *section, const char
 
 // In every ring, request k has the row k modulo the depth.
 static size_t row_of(int64_t k, size_t depth) {
-    int64_t rows = max_i64((int64_t)depth, 1);
-    return (size_t)((k % rows + rows) % rows);
+    return (size_t)((k % (int64_t)depth + (int64_t)depth) % (int64_t)depth);
 }
 
 static void add_rows(Migration *migration, Lagloop__Section *section, const char *name,
                      const Lagloop__Array *ring, size_t width, Span span) {
     Lagloop__Array *array = checkpoint_add_array(migration->arena, section, name);
-    size_t depth = ring->n_reals / width;
+    size_t depth = width ? ring->n_reals / width : 0;
     array->n_reals = (size_t)(span.to - span.from) * width;
     double *at = array->reals = arena_doubles(migration->arena, array->n_reals + 1);
     for (int64_t k = span.from; k < span.to; k++)
@@ -176,7 +175,7 @@ static bool fill_queue(Migration *migration, const EvaluatorPlan *plan, int64_t 
                 min_i64(n + 1, migration->scenario->steps - rule->lo)};
     if (!read_integer(rings, "feed.unanswered", all.from, all.to, &unanswered) ||
         !read_integer(rings, "feed.unseen", first, unanswered, &unseen) ||
-        depth <= (size_t)rule->hi ||
+        (int64_t)depth <= rule->hi ||
         array_in(rings, "ledger.trips")->n_integers != TRIP_PARTS * depth ||
         replies->n_reals != (size_t)(rule->hi + 1) * problem->dimension)
         return false;
