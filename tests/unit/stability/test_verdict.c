@@ -126,8 +126,9 @@ TEST(the_headline_qualifies_what_would_mislead) {
 TEST(with_no_verdict_the_headline_leads_with_the_loss) {
     Closeness trained = ensemble_with(NAN);
     trained.loss = 0.125;
-    assert_headline((Verdict){VERDICT_NONE, .reason = "it has no Jacobian"}, trained,
-                    "The loss ended at 0.125.\nNo verdict: it has no Jacobian.");
+    Judge judge = judge_of(&arena, DECAY "'alpha': 0.1, 'cloud': {}");
+    assert_headline((Verdict){VERDICT_NONE, "it has no Jacobian", .equilibria = judge.equilibria},
+                    trained, "The loss ended at 0.125.\nNo verdict: it has no Jacobian.");
 }
 
 int main(void) {
