@@ -40,7 +40,7 @@ Controls *controls_open(Arena *arena, const Scenario *scenario, int64_t last_win
         Slider *slider = &controls->sliders[controls->count++];
         slider->plan = plan;
         slider->evaluator = i;
-        slider->latency = plan->latency.delay;
+        slider->latency = slider->collected = plan->latency.delay;
         if (!plan->latency.trace && latency_moves_delay(plan) == any_moves)
             slider->longest = max_i64(notch_of(scenario) * notches, plan->latency.delay);
     }
@@ -55,9 +55,8 @@ static bool slide(Slider *slider, double seconds, Failure *failure) {
     return true;
 }
 
-bool controls_obey(void *context, const char *order, double value, Failure *failure) {
+bool controls_obey(Controls *controls, const char *order, double value, Failure *failure) {
     static const char LATENCY[] = "latency/";
-    Controls *controls = context;
     if (strcmp(order, "kick") == 0) {
         controls->kicks++;
         return true;
@@ -69,28 +68,51 @@ bool controls_obey(void *context, const char *order, double value, Failure *fail
     return refuse(failure, "This page has no such control.");
 }
 
+Nanoseconds controls_collect(Controls *controls, size_t index) {
+    Slider *slider = &controls->sliders[index];
+    Nanoseconds latency = slider->latency;
+    controls->was_used |= latency != slider->collected;
+    return slider->collected = latency;
+}
+
 static void steer(void *context, Steering *steering) {
     Controls *controls = context;
     steering->kick = controls->kick_size * atomic_exchange(&controls->kicks, 0);
+    controls->was_used |= steering->kick != 0;
     for (size_t i = 0; i < controls->count; i++)
-        steering->latencies[controls->sliders[i].evaluator] = controls->sliders[i].latency;
+        steering->latencies[controls->sliders[i].evaluator] = controls_collect(controls, i);
 }
 
 Steerer controls_steerer(Controls *controls) {
     return (Steerer){controls, steer};
 }
 
+static bool is_shown(const Controls *controls, size_t index) {
+    return controls->sliders[index].longest &&
+           !abridged_away(index, controls->count, SHOWN_EVALUATORS);
+}
+
+bool controls_has_track(const Controls *controls, size_t index) {
+    return is_shown(controls, index) && latency_moves_delay(controls->sliders[index].plan);
+}
+
+static json_t *bounds_json(const DelayRule *rule) {
+    return delay_lacks_bounds(rule) ? NULL
+                                    : json_pack("[II]", (json_int_t)rule->lo, (json_int_t)rule->hi);
+}
+
 json_t *controls_json(const Controls *controls, const Scenario *scenario) {
     json_t *list = json_array();
     for (size_t i = 0; i < controls->count; i++) {
         const Slider *slider = &controls->sliders[i];
-        if (slider->longest && !abridged_away(i, controls->count, SHOWN_EVALUATORS))
-            json_array_append_new(list,
-                                  json_pack("{ss so so so sb}", "role", slider->plan->model.name,
-                                            "latency", value_number(seconds_from(slider->latency)),
-                                            "longest", value_number(seconds_from(slider->longest)),
-                                            "notch", value_number(seconds_from(notch_of(scenario))),
-                                            "moves_delay", latency_moves_delay(slider->plan)));
+        if (is_shown(controls, i))
+            json_array_append_new(
+                list, json_pack("{ss so so so sb so*}", "role", slider->plan->model.name, "latency",
+                                value_number(seconds_from(slider->latency)), "longest",
+                                value_number(seconds_from(slider->longest)), "notch",
+                                value_number(seconds_from(notch_of(scenario))), "moves_delay",
+                                latency_moves_delay(slider->plan), "bounds",
+                                bounds_json(&slider->plan->delay)));
     }
     return list;
 }

@@ -10,8 +10,10 @@ static const struct {
     const char *delay;
 } RUNS[] = {{30, "measured"}, {100, "measured"}, {160, "measured"}, {100, "auto"}};
 
+// The latency is in ticks, which --set may change. The four runs differ in it, so it comes after
+// the user's keys, unless the user may set it.
 static bool read_scenario(Arena *arena, const DemoOptions *options, size_t index,
-                          Scenario *scenario, Failure *failure) {
+                          bool may_set_latency, Scenario *scenario, Failure *failure) {
     const char **overrides = arena_new(arena, const char *, options->override_count + 3);
     ScenarioSource source = {.name = "example3", .overrides = overrides};
     overrides[source.override_count++] = "tick=1ms";
@@ -20,9 +22,13 @@ static bool read_scenario(Arena *arena, const DemoOptions *options, size_t index
         overrides[source.override_count++] = options->overrides[i];
     if (!source_read(arena, &source, scenario, failure))
         return false;
-    overrides[source.override_count++] =
-        arena_print(arena, "cloud.latency.delay=%s",
-                    text_duration(arena, RUNS[index].latency * scenario->tick));
+    const char **place = overrides + source.override_count++;
+    if (may_set_latency) {
+        place -= options->override_count;
+        memmove(place + 1, place, options->override_count * sizeof *place);
+    }
+    *place = arena_print(arena, "cloud.latency.delay=%s",
+                         text_duration(arena, RUNS[index].latency * scenario->tick));
     return source_read(arena, &source, scenario, failure);
 }
 
@@ -30,7 +36,7 @@ static json_t *run_one(Arena *arena, const DemoOptions *options, size_t index, F
     Scenario scenario;
     RunResult result;
     RunOptions run = options->run;
-    if (!read_scenario(arena, options, index, &scenario, failure))
+    if (!read_scenario(arena, options, index, false, &scenario, failure))
         return NULL;
     Nanoseconds latency = RUNS[index].latency * scenario.tick;
     run.folder = arena_print(arena, "%s/%zu-%s-%s", run.folder, index + 1,
@@ -88,7 +94,7 @@ json_t *demo_live(Arena *arena, const DemoOptions *options, Failure *failure) {
             i < COUNT_OF(ENDLESS) ? ENDLESS[i] : options->overrides[i - COUNT_OF(ENDLESS)];
     endless.overrides = overrides;
     Scenario scenario;
-    return read_scenario(arena, &endless, 0, &scenario, failure)
+    return read_scenario(arena, &endless, 0, true, &scenario, failure)
                ? lecture_give(arena, &scenario, &options->run, failure)
                : NULL;
 }

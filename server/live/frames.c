@@ -1,5 +1,6 @@
 #include "live/frames.h"
 
+#include "live/health.h"
 #include "live/recent.h"
 #include "results/recording.h"
 #include "web/digest.h"
@@ -12,6 +13,7 @@ typedef struct {
     Broadcast *broadcast;
     int64_t number;
     Recent recent;
+    Health health;
     Roster roster;
     double latencies[SHOWN_EVALUATORS]; // in seconds, for each curve; NaN for one of many names
     Arena arena;                        // the digest's
@@ -35,6 +37,7 @@ static void send_frame(Frames *frames) {
                               value_vector(frames->latencies,
                                            min_size(frames->roster.entry_count, SHOWN_EVALUATORS)),
                               "digest", digest_json(frames->digest)));
+    json_object_set_new(frame, "health", health_json(&frames->health));
     json_t *verdict = recent_verdict(&frames->recent);
     if (verdict)
         json_object_set(frame, "verdict", verdict);
@@ -48,6 +51,7 @@ static void take_step(void *context, const StepRecord *record) {
     RecordSink digest = digest_sink(frames->digest);
     digest.step(digest.context, record);
     recent_step(&frames->recent, record);
+    health_step(&frames->health, record);
     frames->time = record->time;
     if (frames->time >= frames->next_due)
         send_frame(frames);
@@ -70,6 +74,7 @@ static void take_latency(Frames *frames, const json_t *event) {
 static void take_other(void *context, const json_t *record) {
     Frames *frames = context;
     recent_other(&frames->recent, record);
+    health_other(&frames->health, record);
     if (record_is(record, "start") || record_is(record, "gap"))
         return;
     RecordSink digest = digest_sink(frames->digest);
@@ -89,6 +94,7 @@ RecordSink frames_open(Arena *arena, Broadcast *broadcast, const Scenario *scena
                        const Equilibria *equilibria, int64_t number) {
     Frames *frames = arena_new(arena, Frames, 1);
     *frames = (Frames){broadcast, number, .recent = recent_open(scenario, equilibria)};
+    frames->health = health_open(arena, &frames->recent.scenario);
     frames->roster = roster_of(arena, scenario);
     for (size_t j = 0; j < frames->roster.entry_count; j++)
         note_latency(

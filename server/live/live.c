@@ -1,63 +1,69 @@
 #include "live/live.h"
 
-#include "live/controls.h"
+#include "coordinator/interrupt.h"
+#include "live/forecaster.h"
 #include "live/frames.h"
 #include "report/report.h"
-#include "report/theory.h"
 #include "scenario/override.h"
 #include "scenario/read.h"
 #include "web/page.h"
 #include "web/server.h"
 
-// The page waits for it, so it is less than a report that was asked for may take.
-static const double THEORY_EFFORT = THEORY_THOROUGH / 4;
+#include <poll.h>
+#include <unistd.h>
+
+enum { LOOK_FOR_BROWSER_MS = 50 };
 
 struct Live {
     const Scenario *scenario;
     const char *folder;
     Equilibria equilibria;
     Controls *controls;
+    Forecaster *forecaster;
     Broadcast *broadcast;
     int64_t runs;
+    bool restarts;
 };
 
 static json_t *page_of(Arena *arena, const Live *live, json_t *theory) {
     const Scenario *scenario = live->scenario;
-    return value_owned(arena, json_pack("{so so so so si}", "title", value_text(scenario->name),
-                                        "folder", value_text(live->folder), "theory", theory,
-                                        "sliders", controls_json(live->controls, scenario),
-                                        "seconds_shown", SECONDS_SHOWN));
+    return value_owned(arena,
+                       json_pack("{so so so so si sb}", "title", value_text(scenario->name),
+                                 "folder", value_text(live->folder), "theory", theory, "sliders",
+                                 controls_json(live->controls, scenario), "seconds_shown",
+                                 SECONDS_SHOWN, "restarts", live->restarts));
 }
 
-static void say_farewell(void *broadcast) {
-    json_t *message = json_pack("{sb}", "is_over", true);
-    broadcast_send(broadcast, message);
-    json_decref(message);
+static bool obey(void *context, const char *order, double value, Failure *failure) {
+    const Live *live = context;
+    return controls_obey(live->controls, order, value, failure);
 }
 
-Live *live_open(Arena *arena, const Scenario *scenario, const RunOptions *options,
+static const char *consult(Arena *arena, void *context) {
+    const Live *live = context;
+    return forecaster_outlook(arena, live->forecaster);
+}
+
+Live *live_open(Arena *arena, const Scenario *scenario, const RunOptions *options, bool restarts,
                 Failure *failure) {
     Equilibria equilibria = equilibria_find(arena, scenario);
     json_t *theory =
-        theory_json(scenario, (TheoryOptions){.effort = THEORY_EFFORT, .equilibria = &equilibria});
+        theory_json(scenario, (TheoryOptions){.effort = THEORY_LIVE, .equilibria = &equilibria});
     const json_t *up_to = json_object_get(json_object_get(theory, "prediction"), "up_to");
     Live *live = arena_new(arena, Live, 1);
     *live = (Live){.scenario = scenario,
                    .folder = options->folder,
                    .equilibria = equilibria,
+                   .restarts = restarts,
                    .controls = controls_open(arena, scenario, json_integer_value(up_to)),
                    .broadcast = broadcast_open(arena, (size_t)FRAMES_A_SECOND * SECONDS_SHOWN)};
-    Website site = {page_of(arena, live, theory), "live.js", live->broadcast, controls_obey,
-                    live->controls};
+    live->forecaster = forecaster_open(arena, scenario, live->controls);
+    Website site = {page_of(arena, live, theory), "live.js", live->broadcast, obey, consult, live};
     const Server *server = server_open(arena, site, failure);
     if (!server)
         return NULL;
-    arena_defer(arena, say_farewell, live->broadcast);
     const RunWatcher *watcher = &options->watcher;
     watcher->notice(watcher->context, arena_print(arena, "live page: %s", server_url(server)));
-    if (!scenario->tick)
-        watcher->notice(watcher->context, "With no tick the run may end before the page is open: "
-                                          "to watch it, add --set tick=1ms");
     return live;
 }
 
@@ -86,19 +92,30 @@ bool live_restate(const Live *live, Arena *arena, Scenario *scenario, Failure *f
         if (slider->longest &&
             !override_apply(arena, document,
                             arena_print(arena, "%s.latency.delay=%s", slider->plan->key,
-                                        text_duration(arena, slider->latency)),
+                                        text_duration(arena, controls_collect(live->controls, i))),
                             failure))
             return false;
     }
     return scenario_read(arena, document, live->scenario->name, scenario, failure);
 }
 
-bool live_run_once(Arena *arena, const Scenario *scenario, const RunOptions *options,
-                   RunResult *result, Failure *failure) {
-    Arena page = {0};
-    Live *live = live_open(&page, scenario, options, failure);
-    result->end = NULL;
-    bool ok = live && live_run(live, arena, scenario, options, result, failure);
-    arena_free(&page);
-    return ok;
+bool live_was_used(Live *live) {
+    bool was_used = live->controls->was_used;
+    live->controls->was_used = false;
+    return was_used;
+}
+
+bool live_await_browser(const Live *live, int interruption, Failure *failure) {
+    while (interrupt_check(failure) && !broadcast_has_readers(live->broadcast))
+        poll(&(struct pollfd){.fd = interruption, .events = POLLIN}, 1, LOOK_FOR_BROWSER_MS);
+    return interrupt_check(failure);
+}
+
+void live_end(const Live *live) {
+    Arena arena = {0};
+    const char *report = arena_print(&arena, "%s/" REPORT_FILE, live->folder);
+    broadcast_send(live->broadcast,
+                   value_owned(&arena, json_pack("{sb sb}", "is_over", true, "has_report",
+                                                 access(report, F_OK) == 0)));
+    arena_free(&arena);
 }

@@ -6,9 +6,12 @@
 typedef struct Live Live;
 
 // Starts the page's server, and gives its address to the watcher as a notice. Freeing the arena
-// tells the page that there are no more runs, and stops the server.
-Live *live_open(Arena *arena, const Scenario *scenario, const RunOptions *options,
+// stops it. `restarts` tells the page that a new run follows one that diverged.
+Live *live_open(Arena *arena, const Scenario *scenario, const RunOptions *options, bool restarts,
                 Failure *failure);
+
+// False if Ctrl-C came first. `interruption` is from interrupt_hold.
+bool live_await_browser(const Live *live, int interruption, Failure *failure);
 
 // report_run, on the page.
 bool live_run(Live *live, Arena *arena, const Scenario *scenario, const RunOptions *options,
@@ -17,6 +20,8 @@ bool live_run(Live *live, Arena *arena, const Scenario *scenario, const RunOptio
 // The scenario again, with the latencies that the sliders now show.
 bool live_restate(const Live *live, Arena *arena, Scenario *scenario, Failure *failure);
 
-// One run, with a page that lasts as long as it does.
-bool live_run_once(Arena *arena, const Scenario *scenario, const RunOptions *options,
-                   RunResult *result, Failure *failure);
+// Whether a run took a kick or a new latency since this was last asked.
+bool live_was_used(Live *live);
+
+// Tells the page that there are no more runs, and whether the folder has its report.
+void live_end(const Live *live);

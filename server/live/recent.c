@@ -5,11 +5,12 @@
 
 enum { STEPS_PER_DELAY = 16, MIN_STEPS = 2048 };
 // The thread that writes the telemetry does this, so it may take only a small part of its time.
+// A loop that needs a run's whole effort gets it, that much less often.
 static const double EFFORT = 2e8;
 #define RENEWAL (2 * SECOND)
 
 Recent recent_open(const Scenario *scenario, const Equilibria *equilibria) {
-    return (Recent){.scenario = *scenario, .equilibria = equilibria};
+    return (Recent){.scenario = *scenario, .equilibria = equilibria, .effort = EFFORT};
 }
 
 void recent_step(Recent *recent, const StepRecord *record) {
@@ -50,6 +51,7 @@ void recent_other(Recent *recent, const json_t *record) {
         recent->added = arena_new(&recent->arena, RunningMoments, recent->scenario.evaluator_count);
     } else if (record_is_event(record, "latency")) {
         history_take_event(recent->history, &recent->scenario, record);
+        recent->effort = EFFORT;
         forget(recent);
     }
 }
@@ -65,7 +67,12 @@ static PathEnds find_end(const Recent *recent, const Judge *judge) {
                       false};
 }
 
-static json_t *judge_recent(const Recent *recent) {
+static Verdict judge_delays(Arena *arena, const Recent *recent, Delays delays) {
+    Judge judge = judge_open(arena, &recent->scenario, recent->equilibria, delays, recent->effort);
+    return judge_verdict(&judge, find_end(recent, &judge));
+}
+
+static json_t *judge_recent(Recent *recent) {
     Arena arena = {0};
     double *added = arena_doubles(&arena, recent->scenario.evaluator_count);
     int64_t steps = max_i64(MIN_STEPS, (int64_t)STEPS_PER_DELAY * recent->longest_delay);
@@ -73,8 +80,12 @@ static json_t *judge_recent(const Recent *recent) {
         added[i] = running_moments_mean(recent->added[i]);
     Delays delays = delay_history_delays(&arena, recent->history, &recent->scenario,
                                          recent->history->stretch_count - 1, steps, added);
-    Judge judge = judge_open(&arena, &recent->scenario, recent->equilibria, delays, EFFORT);
-    Verdict verdict = judge_verdict(&judge, find_end(recent, &judge));
+    Verdict verdict = judge_delays(&arena, recent, delays);
+    if (recent->effort < VERDICT_EFFORT &&
+        (verdict.kind == VERDICT_NONE || isnan(verdict.ruling.rates.mean_square.value))) {
+        recent->effort = VERDICT_EFFORT;
+        verdict = judge_delays(&arena, recent, delays);
+    }
     json_t *fields =
         json_pack("{so}", "headline", value_text(headline_verdict(&arena, &verdict, FROM_RUN)));
     verdict_put(fields, &verdict);
@@ -89,9 +100,10 @@ json_t *recent_verdict(Recent *recent) {
     if (recent->verdict ? may_change && recent->last.time >= recent->next_due
                         : history && delay_history_took_hold(history, history->stretch_count - 1)) {
         // The first rests on few steps, so the second comes soon.
-        recent->next_due = recent->last.time + (recent->verdict ? RENEWAL : RENEWAL / 8);
+        Nanoseconds pause = recent->verdict ? RENEWAL : RENEWAL / 8;
         forget(recent);
         recent->verdict = judge_recent(recent);
+        recent->next_due = recent->last.time + pause * llround(recent->effort / EFFORT);
     }
     return recent->verdict;
 }

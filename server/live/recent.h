@@ -12,6 +12,7 @@ typedef struct {
     RunningMoments *added; // [evaluator]: to each round trip, by the real link
     StepRecord last;       // without its picks and trips
     int32_t longest_delay; // among those
+    double effort;
     Nanoseconds next_due;
     json_t *verdict; // the latest, or NULL
 } Recent;

@@ -75,6 +75,13 @@ void broadcast_end(Broadcast *broadcast) {
     pthread_mutex_unlock(&broadcast->lock);
 }
 
+bool broadcast_has_readers(Broadcast *broadcast) {
+    pthread_mutex_lock(&broadcast->lock);
+    bool has_readers = broadcast->readers;
+    pthread_mutex_unlock(&broadcast->lock);
+    return has_readers;
+}
+
 Listening *broadcast_join(Broadcast *broadcast) {
     Listening *listening = memory_resize(NULL, 1, sizeof *listening);
     *listening = (Listening){.broadcast = broadcast};

@@ -15,6 +15,8 @@ void broadcast_send(Broadcast *broadcast, const json_t *message);
 // Lets the readers come to their end, and gives them a moment to do so.
 void broadcast_end(Broadcast *broadcast);
 
+bool broadcast_has_readers(Broadcast *broadcast);
+
 Listening *broadcast_join(Broadcast *broadcast);
 
 // Waits for the next bytes of the stream. 0 at its end.

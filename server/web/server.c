@@ -92,7 +92,13 @@ static enum MHD_Result get(Request request, const char *path) {
                        MHD_create_response_from_callback(
                            MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_events,
                            broadcast_join(server->site.broadcast), leave_events));
-    return respond_with_text(request, MHD_HTTP_NOT_FOUND, "There is no such page.");
+    if (strcmp(path, "/theory") != 0)
+        return respond_with_text(request, MHD_HTTP_NOT_FOUND, "There is no such page.");
+    Arena arena = {0};
+    enum MHD_Result result =
+        respond_with_text(request, MHD_HTTP_OK, server->site.consult(&arena, server->site.context));
+    arena_free(&arena);
+    return result;
 }
 
 static enum MHD_Result post(Request request, const char *path) {

@@ -2,6 +2,7 @@
 //
 //   GET /                       the page
 //   GET /events                 the broadcast
+//   GET /theory                 what `consult` gives
 //   POST /ORDER?value=NUMBER    an order
 //
 // Every request needs the token in the server's URL, and this server's own host and origin.
@@ -17,6 +18,7 @@ typedef struct {
     Broadcast *broadcast;
     // Called on any thread. `value` is NaN if the request has no number. A refusal goes back to it.
     bool (*obey)(void *context, const char *order, double value, Failure *failure);
+    const char *(*consult)(Arena *arena, void *context); // JSON. Also called on any thread
     void *context;
 } Website;
 

@@ -1,8 +1,12 @@
 import json
+import os
+import pty
 import re
+import select
 import signal
 import socket
 import struct
+import subprocess
 import time
 from http.client import HTTPConnection
 from pathlib import Path
@@ -10,7 +14,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from browser import unpack
-from harness import PATIENCE, RunFolder, sets, wait_until
+from harness import BIN, PATIENCE, RunFolder, children_of, sets, wait_until
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 
@@ -199,7 +203,8 @@ def test_a_run_ends_the_same_whatever_its_browsers_do(lab):
     lab.finish(live.process)
     for client in stalled:
         client.close()
-    assert farewell == {"is_over": True} and last["digest"]["end"] == live.folder.end
+    assert farewell == {"is_over": True, "has_report": True}
+    assert last["digest"]["end"] == live.folder.end
     assert last["verdict"]["growth"] == pytest.approx(-0.001719, rel=0.01)
     assert live.folder.bits == lab.run("example3", fixed[0]).bits
 
@@ -225,3 +230,235 @@ def test_one_slider_moves_all_the_copies_of_its_evaluator(lab, browser):
     assert lab.json("replay", live.folder.path)["identical"]
     browser.open(live.folder.path)
     assert "60 ms" in browser.text("[aria-label^=Stretches] tbody")
+
+
+def await_heading(browser, pattern):
+    wait_until(lambda: re.match(pattern, browser.text("h1")), f"the heading {pattern}")
+
+
+def test_the_theory_follows_both_latencies(lab, any_browser):
+    browser = any_browser
+    both = (*ENDLESS, "mobile.delay=measured", "cloud.latency=30ms")
+    live = Live(lab, "run", "example3", *sets(*both))
+    browser.open(live.url)
+
+    def stable_delays(role):
+        script = """return [...arguments[0].parentNode.querySelectorAll('span')].map(span =>
+            [span.className, Number(span.style.flexGrow)])"""
+        track = browser.script(script, browser.find(f"#{role}-latency"))
+        words = [word for word, length in track for _ in range(length)]
+        return "" not in words and [delay for delay, word in enumerate(words) if word == "stable"]
+
+    def swept(role, *changes):
+        folder = lab.new_folder().path
+        lab.call(
+            "sweep", "example3", *sets(*changes), "--vary", f"{role}.delay=0:300", "-o", folder
+        )
+        rows = map(json.loads, (folder / "sweep.jsonl").read_text().splitlines())
+        return [row[f"{role}.delay"] for row in rows if row["stable"]]
+
+    expected = swept("mobile", "cloud.delay=30")
+    wait_until(lambda: stable_delays("mobile") == expected, "the mobile's track")
+    before, expected = stable_delays("cloud"), swept("cloud", "mobile.delay=2")
+    live.order("/latency/mobile?value=0.002")
+    wait_until(lambda: stable_delays("cloud") == expected != before, "the cloud's track")
+    rate = lab.json("predict", "example3", *sets("mobile.delay=2", "cloud.delay=30"))["growth"]
+
+    def curve():
+        return browser.plots()["Growth against delay"]["data"]
+
+    wait_until(lambda: curve() and curve()[0]["y"][30] == pytest.approx(rate), "the curve")
+
+
+@pytest.mark.parametrize(
+    "sign, late, heading",
+    [
+        (signal.SIGKILL, "wait", r"The run failed at step [\d,]+: .*cloud"),
+        (signal.SIGSTOP, "wait", "No news .* waiting for cloud"),
+        (signal.SIGSTOP, "skip", r"No reply from cloud for \d+ s"),
+    ],
+)
+def test_an_evaluator_that_dies_or_hangs_is_named(lab, browser, sign, late, heading):
+    steady = ("mobile.delay=1", "problem.A=[[-1,0],[0,-1]]", f"cloud.late={late}", "timeout=600s")
+    live = Live(lab, "run", "example3", *sets(*ENDLESS, *steady))
+    browser.open(live.url)
+    await_heading(browser, "Stable")
+    cloud = children_of(live.process.pid)["lagloop-cloud"]
+    os.kill(cloud, sign)
+    try:
+        await_heading(browser, heading)
+    finally:
+        if sign == signal.SIGSTOP:
+            os.kill(cloud, signal.SIGCONT)
+    if sign == signal.SIGSTOP:
+        await_heading(browser, "Stable")
+        live.interrupt()
+    else:
+        lab.finish(live.process, status=1)
+        browser.open(live.folder.path)
+        await_heading(browser, heading)
+
+
+def test_a_lost_link_is_shown_until_it_is_back(lab, browser):
+    cloud, address = lab.evaluator("cloud")
+    live = Live(lab, "run", "example3", *sets(*ENDLESS, "timeout=600s"), "--cloud", address)
+    browser.open(live.url)
+    await_heading(browser, "Stable")
+    cloud.kill()
+    cloud.wait()
+    await_heading(browser, "The link to cloud is lost")
+    lab.evaluator("cloud", at=address)
+    await_heading(browser, "(Stable|Unstable)")
+    live.interrupt()
+
+
+def test_a_steered_run_stays_in_the_demos_report(lab, browser):
+    live = Live(lab, "demo", *sets("alpha=0.1", "cloud.latency=4ms", "cloud.gain=[[0,0],[0,-8]]"))
+    frames = live.frames()
+    assert next(frames)["latencies"][1] == 0.004
+    live.order("/latency/cloud?value=0")
+    until(frames, lambda frame: frame["latencies"][1] == 0 and "verdict" in frame)
+    live.order("/latency/cloud?value=0.02")
+    steered = until(frames, lambda f: f["latencies"][1] == 0.02)["run"]
+    browser.open(live.url)
+    wait_until(lambda: "A new run starts" in browser.text("header"), "word of the next run")
+    until(live.frames(), lambda frame: frame["run"] == steered + 4)
+    live.process.send_signal(signal.SIGINT)
+    live.interrupt()  # a second Ctrl-C
+    wait_until(lambda: "Its report is in" in browser.text("header"), "the farewell")
+    browser.open(live.folder.path)
+    names = browser.script(
+        "return [...document.querySelectorAll('summary b')].map(b => b.innerText)"
+    )
+    assert f"run {steered}" in names and f"run {steered + 1}" not in names
+
+
+def test_a_report_tells_what_happened_at_each_latency(lab, browser):
+    live = Live(lab, "demo")
+    frames = live.frames()
+    until(frames, lambda frame: frame["t"] > 1)
+    for latency in range(90, 101):
+        live.order(f"/latency/cloud?value={latency / 1000}")
+        until(frames, lambda frame: frame["latencies"][1] == latency / 1000)
+    until(frames, lambda frame: frame.get("verdict", {}).get("verdict") == "unstable")
+    live.interrupt()
+    run = RunFolder(live.folder.path / "1")
+    browser.open(live.folder.path)
+    assert browser.text("h1").startswith("Unstable")
+    shapes = browser.plots()["Error"]["layout"]["shapes"]
+    shaded = [(one["name"], one["x0"], one["x1"]) for one in shapes if "name" in one]
+    assert shaded == [(one["verdict"], one["from"], one["to"]) for one in run.end["stretches"]]
+    assert (shaded[0][0], shaded[-1][0]) == ("stable", "unstable")
+    events = browser.text("[aria-label=Events] tbody")
+    assert "cloud latency 100 ms" in events and events.count("latency") < run.events().count(
+        "latency"
+    )
+
+
+def test_a_classifier_with_a_measured_delay_gets_a_verdict(lab):
+    live = Live(lab, "run", "finetune", *sets(*ENDLESS))
+    verdict = until(live.frames(), lambda frame: frame["t"] > 3)["verdict"]
+    rate = lab.json("predict", "finetune", *sets("cloud.delay=5"))["growth"]
+    assert verdict["verdict"] == "stable" and verdict["growth"] == pytest.approx(rate, rel=0.1)
+    live.interrupt()
+
+
+def test_the_first_screen_has_the_controls_and_the_spiral(lab, browser):
+    live = Live(lab, "demo")
+    for size in ((1920, 1080), (1280, 720)):
+        browser.open(live.url, size)
+        await_heading(browser, "Stable")
+        assert list(browser.plots())[:2] == ["Error", "Phase portrait"]
+        spiral, slider = browser.find("figure:nth-child(2) .plot").rect, browser.find("input").rect
+        assert spiral["y"] + spiral["height"] <= size[1] and slider["height"] >= 44
+    browser.script("document.querySelector('header [role=alert]').textContent = 'a b '.repeat(200)")
+    assert browser.find("input").rect == slider
+
+
+def test_a_zoomed_plot_is_held_until_it_is_let_go(lab, browser):
+    browser.open(Live(lab, "run", "example3", *sets(*ENDLESS)).url)
+    await_heading(browser, "Stable")
+
+    def last_drawn():
+        return browser.plots()["Error"]["data"][0]["x"][-1]
+
+    def step():
+        return int(re.search(r"step ([\d,]+)", browser.text("#status"))[1].replace(",", ""))
+
+    browser.find(".plot").send_keys("+")
+    held = last_drawn()
+    wait_until(lambda: step() > held + 1000, "later steps")
+    assert last_drawn() == held and browser.text("figure .caption").startswith("Held")
+    browser.find(".plot").send_keys("0")
+    wait_until(lambda: last_drawn() > held, "the present")
+
+
+def test_the_controls_work_in_a_seventh_tab(lab, browser):
+    live = Live(lab, "run", "example3", *sets(*ENDLESS, "tick=10ms"))
+    browser.open(live.url)
+    first = browser.driver.current_window_handle
+    try:
+        for _ in range(6):
+            browser.driver.switch_to.new_window("tab")
+            browser.driver.get(live.url)
+            await_heading(browser, "Stable")
+        browser.find("fieldset button").send_keys(Keys.ENTER)
+        until(live.frames(), has_event("kick"))
+    finally:
+        for tab in set(browser.driver.window_handles) - {first}:
+            browser.driver.switch_to.window(tab)
+            browser.driver.close()
+        browser.driver.switch_to.window(first)
+
+
+def test_a_complaint_goes_once_lagloop_answers_again(lab, browser):
+    live = Live(lab, "run", "example3", *sets(*ENDLESS))
+    browser.open(live.url)
+    await_heading(browser, "Stable")
+    live.process.send_signal(signal.SIGSTOP)
+    browser.find("fieldset button").send_keys(Keys.ENTER)
+    wait_until(lambda: "does not answer" in browser.text("header"), "the complaint")
+    live.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: "does not answer" not in browser.text("header"), "it to go")
+
+
+class Terminal:
+    """A shell's command on a terminal of its own."""
+
+    def __init__(self, lab, command):
+        self.screen, (self.near, far) = "", pty.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), far)
+        words = ["setsid", "--ctty", "sh", "-c", command]
+        self.process = subprocess.Popen(words, cwd=lab.folder, **streams)
+        lab.processes.append(self.process)
+        os.close(far)
+
+    def wait_for(self, pattern):
+        while not (found := re.search(pattern, self.screen)):
+            assert select.select([self.near], [], [], PATIENCE)[0], self.screen
+            self.screen += os.read(self.near, 4096).decode(errors="replace")
+        return found
+
+
+SHORT_RUN = f"{BIN}/lagloop run example3 --live --set steps=300 -o out"
+
+
+def test_on_a_terminal_the_run_waits_for_its_page_which_outlives_it(lab, browser):
+    terminal, run = Terminal(lab, f"exec {SHORT_RUN}"), RunFolder(lab.folder / "out")
+    url = terminal.wait_for(r"(?s)live page: (\S+).*The run starts when")[1]
+    assert not run.path.exists()
+    browser.open(url)
+    terminal.wait_for("(?s)Stable.*The page stays")
+    browser.open(url)
+    wait_until(lambda: "Its report is in out" in browser.text("header"), "the farewell")
+    await_heading(browser, re.escape(run.end["headline"].splitlines()[0]))
+    os.write(terminal.near, b"\x03")
+    assert terminal.process.wait(PATIENCE) == 0
+
+
+def test_ctrl_c_ends_the_wait_for_a_page_and_a_script_never_waits(lab):
+    terminal = Terminal(lab, f"exec {SHORT_RUN}")
+    terminal.wait_for("The run starts when")
+    os.write(terminal.near, b"\x03")
+    assert terminal.process.wait(PATIENCE) == 130 and not (lab.folder / "out").exists()
+    Terminal(lab, f"{SHORT_RUN}; echo status $?").wait_for("status 0")

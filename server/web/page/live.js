@@ -2,9 +2,10 @@
 import { Card, KEYS_HELP } from "lagloop/card.js";
 import { extent, pageData, present } from "lagloop/data.js";
 import { button, element, prose } from "lagloop/dom.js";
-import { counted, number } from "lagloop/format.js";
+import { counted, listed, number } from "lagloop/format.js";
 import { History } from "lagloop/history.js";
 import { trafficFigure } from "lagloop/network.js";
+import { Forecast } from "lagloop/outlook.js";
 import { VERMILION } from "lagloop/palette.js";
 import { listen, orderer } from "lagloop/remote.js";
 import * as run from "lagloop/run_figures.js";
@@ -16,21 +17,25 @@ import { headlineOf } from "lagloop/verdict.js";
 const SECONDS_OF_NOW = 0.25; // for the present delay
 const SECONDS_OF_THETA = 2; // more would blur its oscillation
 const SECONDS_OF_SILENCE = 3;
+const SUSPECT = 0.1; // of its delay's bound, an evaluator had been silent when the frames stopped
 const LEAST_PAUSE_MS = 80;
 const PAUSE_PER_DRAWING = 2; // a slow machine draws less often, and leaves the loop its time
 
 /** @type {LivePage} */
 const page = pageData();
 const { prediction } = page.theory;
+const forecast = new Forecast(page, refresh);
 const history = new History(page.seconds_shown);
 const heading = element("h1", { "aria-live": "polite" }, "Waiting for the first step.");
 const status = element("p", { id: "status" });
 const notice = element("p", { role: "alert" });
 const kicker = element("p", { class: "kicker" }, element("b", {}, "lagloop live"), page.title);
-const header = element("header", {}, kicker, heading, status, notice);
+const header = element("header", {}, heading, status, notice);
 const grid = element("div", { class: "figures" });
 /** @type {Map<string, Card>} */
 const cards = new Map();
+
+let isSilent = false;
 
 /** @param {string} text */
 function tell(text) {
@@ -39,7 +44,7 @@ function tell(text) {
 
 const sliders = page.sliders.map((plan) => ({
   plan,
-  slider: new Slider(plan, prediction, orderer(`latency/${plan.role}`, tell)),
+  slider: new Slider(plan, orderer(`latency/${plan.role}`, tell)),
 }));
 const kick = orderer("kick", tell);
 const controls = element(
@@ -57,12 +62,42 @@ function delayNow(now, role) {
   return { min, max, mean: delays[delays.length - 1] };
 }
 
+/** Why the last verdict must not pass for the present, if so. @param {Health} health */
+function troubleOf({ lost, silent }) {
+  if (lost.length > 3) return `The links to ${lost.length} evaluators are lost.`;
+  if (lost.length) return `The link to ${listed(lost)} is lost.`;
+  if (silent && silent.bounds > 1 && silent.seconds > SECONDS_OF_SILENCE)
+    return `No reply from ${silent.name} for ${Math.floor(silent.seconds)} s: the loop goes on without it.`;
+  const awaited = silent && silent.bounds > SUSPECT ? silent.name : "an evaluator";
+  return (
+    isSilent &&
+    `No news of the run for over ${SECONDS_OF_SILENCE} s: it may be waiting for ${awaited}.`
+  );
+}
+
 /** @param {Frame} frame @returns {Verdict} */
-function verdictNow({ digest: { end }, verdict }) {
-  const summary = end ?? verdict;
-  return summary
-    ? headlineOf(summary)
+function verdictNow({ digest: { end }, verdict, health }) {
+  if (end?.outcome === "diverged" && page.restarts && !controls.disabled) {
+    const detail = `It diverged at step ${number(end.steps)}. A new run starts in a moment, at the latency that the slider shows.`;
+    return { ...headlineOf(end), detail };
+  }
+  if (end) return headlineOf(end);
+  const trouble = troubleOf(health);
+  if (trouble) return { text: trouble, tone: "bad" };
+  return verdict
+    ? headlineOf(verdict)
     : { text: "Waiting for replies at this latency…", tone: "plain" };
+}
+
+/** @param {Frame} frame @param {string} role */
+function latencyIn({ latencies, digest }, role) {
+  return latencies[digest.traffic.findIndex(({ name }) => name === role)];
+}
+
+/** @param {Frame} frame @param {string} role */
+function theoryOver(frame, role) {
+  const moving = page.sliders.filter((plan) => plan.moves_delay).map((plan) => plan.role);
+  return forecast.over(role, new Map(moving.map((name) => [name, latencyIn(frame, name)])));
 }
 
 /** @param {Frame} frame @param {Digest} now */
@@ -72,7 +107,7 @@ function describeNow({ run: count, digest }, now) {
     return delay && `${role} delay ${counted(delay.mean, "step")}`;
   });
   return present([
-    count > 1 && `run ${count}`,
+    count > 1 && `run ${count}, since run ${count - 1} diverged`,
     `step ${number(now.n)}`,
     ...delays,
     now.error && `error ${number(now.error.y.at(-1))}`,
@@ -80,17 +115,30 @@ function describeNow({ run: count, digest }, now) {
   ]).join(" · ");
 }
 
+/** It keeps its place on the page while it has no curve. @param {Frame} frame @param {Digest} now */
+function growthNow(frame, now) {
+  const first = growthFigure(page.theory, []);
+  if (!first) return undefined;
+  const [theory, delay] = [
+    theoryOver(frame, prediction?.varied),
+    delayNow(now, prediction?.varied),
+  ];
+  const here = delay ? [{ name: "now", delay, ...rateOf(frame.verdict), colour: VERMILION }] : [];
+  const caption = theory
+    ? "Theory has no curve for these latencies."
+    : "Theory is being worked out for these latencies.";
+  return growthFigure(theory ?? {}, here) ?? { ...first, caption, series: [], spans: [] };
+}
+
 /** @param {Frame} frame @param {Digest} now */
-function figuresNow({ verdict }, now) {
+function figuresNow(frame, now) {
   const [all, recent] = [history.digest(), history.digest(SECONDS_OF_THETA)];
-  const delay = delayNow(now, prediction?.varied);
-  const here = delay ? [{ name: "now", delay, ...rateOf(verdict), colour: VERMILION }] : [];
   return present([
     run.errorFigure(all),
-    growthFigure(page.theory, here),
+    run.phaseFigure(recent),
+    growthNow(frame, now),
     ...scoreFigures({ digest: all }),
     run.trajectoryFigure(recent, {}),
-    run.phaseFigure(recent),
     trafficFigure(all, "delay"),
     trafficFigure(all, "rtt"),
   ]);
@@ -106,13 +154,9 @@ function showWords() {
   heading.replaceChildren(...prose(text));
   header.className = tone;
   status.textContent = detail || describeNow(frame, now);
-  /** @param {SliderPlan} plan */
-  const latencyOf = ({ role }) =>
-    frame.latencies[now.traffic.findIndex(({ name }) => name === role)];
-  const moved = sliders.filter(({ plan }) => latencyOf(plan) !== plan.latency);
   for (const { plan, slider } of sliders) {
-    slider.showTheory(moved.every((other) => other.slider === slider));
-    slider.follow(latencyOf(plan));
+    if (plan.moves_delay) slider.showTheory(theoryOver(frame, plan.role)?.prediction);
+    slider.follow(latencyIn(frame, plan.role));
   }
 }
 
@@ -144,21 +188,28 @@ function paced(/** @type {() => void} */ show) {
 
 const refreshers = [paced(showWords), paced(showPlots)];
 
+function refresh() {
+  for (const ask of refreshers) ask();
+}
+
 const remarks = present([
   page.sliders.some((plan) => !plan.moves_delay) &&
     "The delays are set by the scenario, so latency changes only the pace. To let it move a " +
-      "delay, run with a tick and --set cloud.delay=measured.",
+      "delay, add `--set tick=1ms --set cloud.delay=measured`.",
   page.theory.reason && `There is no prediction: ${page.theory.reason}.`,
 ]);
 document.title = `live: ${page.title} · lagloop`;
 document.body.className = "live";
+document.body.style.setProperty("--sliders", String(sliders.length));
 document.body.append(
-  header,
+  kicker,
+  // The controls are above all text that changes, so they never move under the pointer.
   element(
     "main",
     {},
     controls,
-    ...remarks.map((text) => element("p", { class: "caption" }, text)),
+    ...remarks.map((text) => element("p", { class: "caption" }, ...prose(text))),
+    header,
     grid,
   ),
   element("footer", {}, `The plots show the last ${page.seconds_shown} s. ${KEYS_HELP}`),
@@ -166,12 +217,15 @@ document.body.append(
 
 let silence = 0;
 
-/** A loop that waits sends no frames, and its last verdict must not pass for the present. */
+/** A loop that waits sends no frames. */
 function watchForSilence() {
+  // lagloop answers again, so a complaint that it did not is stale.
+  if (isSilent) tell("");
+  isSilent = false;
   clearTimeout(silence);
   silence = setTimeout(() => {
-    heading.textContent = `No news of the run for over ${SECONDS_OF_SILENCE} s: it may be waiting for an evaluator.`;
-    header.className = "plain";
+    isSilent = true;
+    refresh();
   }, 1e3 * SECONDS_OF_SILENCE);
 }
 
@@ -184,15 +238,15 @@ listen({
   frame(frame) {
     watchForSilence();
     history.add(frame);
-    for (const refresh of refreshers) refresh();
+    refresh();
   },
-  close(isOver) {
-    clearTimeout(silence);
+  close(farewell) {
     controls.disabled = true;
+    refresh();
     tell(
-      isOver
-        ? `The run is over. Its report is in ${page.folder}.`
-        : "The connection to lagloop is lost, so these are its last figures.",
+      farewell
+        ? `The run is over.${farewell.has_report ? ` Its report is in ${page.folder}.` : ""}`
+        : "lagloop has ended, or the connection to it is lost, so these are its last figures.",
     );
   },
 });

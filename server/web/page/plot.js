@@ -40,7 +40,7 @@ function lookOf(style, colour, order, scale) {
 /** @param {string} label */
 function colourBar(label) {
   const title = { text: plain(label), side: "right" };
-  return { title, thickness: 14, outlinewidth: 0, exponentformat: "power" };
+  return { title, thickness: 14, outlinewidth: 0, exponentformat: "power", minexponent: 5 };
 }
 
 /** @param {Series} series @param {string} colour */
@@ -166,7 +166,7 @@ function tracesOf(figure, scale) {
 
 /** @param {Figure} figure */
 function spanShapes({ spans = [] }) {
-  return spans.map(({ name, from, to, atFoot, colour = SKY }, index) => ({
+  return spans.map(({ name, from, to, atFoot, colour }, index) => ({
     type: "rect",
     layer: "below",
     x0: from,
@@ -174,7 +174,7 @@ function spanShapes({ spans = [] }) {
     yref: "paper",
     y0: 0,
     y1: atFoot ? STRIP : 1,
-    fillcolor: atFoot ? faded(ORANGE, 0.8) : faded(colour, 0.22),
+    fillcolor: atFoot ? faded(ORANGE, 0.8) : colour ? faded(colour, 0.14) : faded(SKY, 0.25),
     line: { width: 0 },
     name: plain(name),
     legendgroup: `span ${name}`,

@@ -28,7 +28,12 @@ export function marksOf({ events, n, error, norm }) {
     next?.event === event.event && next?.evaluator === event.evaluator && next?.n - event.n < near;
   return events
     .filter((event, i) => !isOvertaken(event, events[i + 1]))
-    .map((event) => ({ label: describeEvent(event), x: event.n, isMajor: isSteering(event) }));
+    .map((event) => ({
+      label: describeEvent(event),
+      x: event.n,
+      atTop: true,
+      isMajor: isSteering(event),
+    }));
 }
 
 /** @param {(Pick<Series, "thinned"> | undefined)[]} series */

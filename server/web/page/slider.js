@@ -1,21 +1,21 @@
 // A latency slider, painted with the latencies at which theory says that the loop is stable.
 import { element } from "lagloop/dom.js";
-import { duration } from "lagloop/format.js";
+import { number } from "lagloop/format.js";
 
 // After a move here, the frames still tell of the latency before it for a while.
 const QUIET_MS = 1500;
 
 /**
  * Whether a latency is among the prediction's stable ones, or undefined if it does not say.
- * @param {Json | undefined} prediction @param {number} ticks @param {number} tick in seconds
+ * @param {Json | undefined} prediction @param {number} ticks @param {SliderPlan} plan
  */
-function isStableAt(prediction, ticks, tick) {
+function isStableAt(prediction, ticks, { notch: tick, bounds: [lo, hi] = [0, Infinity] }) {
   if (!prediction) return undefined;
   const hasJitter = "stable_latencies_ms" in prediction;
   /** @type {[number[][] | null | undefined, number, number]} */
   const [windows, searched, at] = hasJitter
     ? [prediction.stable_latencies_ms, prediction.latencies_up_to_ms, 1e3 * ticks * tick]
-    : [prediction.stable_delays, prediction.up_to, ticks];
+    : [prediction.stable_delays, prediction.up_to, Math.min(Math.max(ticks, lo), hi)];
   // Fixed delays say nothing of a loop in which another delay varies, or whose noise was left out.
   if (!windows || (!hasJitter && (prediction.if_fixed || prediction.assumes?.stable_delays)))
     return undefined;
@@ -23,15 +23,28 @@ function isStableAt(prediction, ticks, tick) {
   return hasJitter || prediction.beyond === "unknown" ? undefined : prediction.beyond === "stable";
 }
 
+/** One unit serves a whole slider. @param {number} seconds @param {SliderPlan} plan */
+function inUnit(seconds, { notch, longest }) {
+  const [size, name] = notch >= 1 ? [1, "s"] : longest < 1e-3 ? [1e-6, "µs"] : [1e-3, "ms"];
+  const value = Number((seconds / size).toPrecision(6));
+  return { figure: value < 100 ? number(value) : String(value), name };
+}
+
+/** @param {number} seconds @param {SliderPlan} plan */
+function withUnit(seconds, plan) {
+  const { figure, name } = inUnit(seconds, plan);
+  return `${figure} ${name}`;
+}
+
 /** A stretch of the track for each verdict. @param {Json | undefined} prediction */
-function paint(prediction, /** @type {number} */ notches, /** @type {number} */ notch) {
+function paint(prediction, /** @type {number} */ notches, /** @type {SliderPlan} */ plan) {
   const stretches = [];
   for (let from = 0, to = 0; to <= notches; to++) {
-    const isStable = isStableAt(prediction, from, notch);
-    if (to < notches && isStableAt(prediction, to + 1, notch) === isStable) continue;
+    const isStable = isStableAt(prediction, from, plan);
+    if (to < notches && isStableAt(prediction, to + 1, plan) === isStable) continue;
     const word = isStable ? "stable" : isStable === false ? "unstable" : "";
     const style = `flex-grow: ${to + 1 - from}`;
-    const edge = element("i", {}, from ? duration(from * notch).replace(/ .*/, "") : "0");
+    const edge = element("i", {}, inUnit(from * plan.notch, plan).figure);
     stretches.push(element("span", { class: word, style }, element("b", {}, word), edge));
     from = to + 1;
   }
@@ -42,20 +55,16 @@ export class Slider {
   #input;
   #output = element("output");
   #plan;
+  /** @type {Json | undefined} */
   #prediction;
   #track = element("div", { class: "track", "aria-hidden": "true" });
   #notches;
-  #applies = true;
   #movedAt = -Infinity;
 
-  /**
-   * @param {SliderPlan} plan @param {Json | undefined} prediction
-   * @param {(seconds: number) => void} onMove
-   */
-  constructor(plan, prediction, onMove) {
+  /** @param {SliderPlan} plan @param {(seconds: number) => void} onMove */
+  constructor(plan, onMove) {
     const { role, longest, notch, moves_delay: movesDelay } = (this.#plan = plan);
     const [id, notches] = [`${role}-latency`, Math.floor(longest / notch + 1e-9)];
-    this.#prediction = movesDelay && prediction?.varied === role ? prediction : undefined;
     this.#input = element("input", { type: "range", id, min: "0", max: String(notches) });
     this.#input.addEventListener("input", () => {
       this.#movedAt = performance.now();
@@ -67,27 +76,27 @@ export class Slider {
     this.node = element(
       "div",
       { class: "slider" },
-      element("label", { for: id }, `${role} latency`, this.#output),
+      element(
+        "label",
+        { for: id },
+        `${role} latency${movesDelay ? "" : " (pace only)"}`,
+        this.#output,
+      ),
       element("div", { class: "rail" }, this.#track, this.#input),
     );
     this.follow(plan.latency);
   }
 
-  /** The prediction holds only while every other latency is the scenario's. @param {boolean} applies */
-  showTheory(applies) {
-    if (applies === this.#applies) return;
-    this.#applies = applies;
+  /** @param {Json | undefined} prediction over this evaluator's delays; none leaves it grey */
+  showTheory(prediction) {
+    if (prediction === this.#prediction) return;
+    this.#prediction = prediction;
     this.#paint();
   }
 
-  get #theory() {
-    return this.#applies ? this.#prediction : undefined;
-  }
-
   #paint() {
-    const { notch } = this.#plan;
-    const end = element("i", {}, duration(this.#notches * notch));
-    this.#track.replaceChildren(...paint(this.#theory, this.#notches, notch), end);
+    const end = element("i", {}, withUnit(this.#notches * this.#plan.notch, this.#plan));
+    this.#track.replaceChildren(...paint(this.#prediction, this.#notches, this.#plan), end);
   }
 
   /** Shows the run's latency, which another page may have set. @param {number} seconds */
@@ -99,9 +108,9 @@ export class Slider {
 
   /** @param {number} seconds */
   #describe(seconds) {
-    const isStable = isStableAt(this.#theory, this.#input.valueAsNumber, this.#plan.notch);
+    const isStable = isStableAt(this.#prediction, this.#input.valueAsNumber, this.#plan);
     const theory = isStable === undefined ? "" : `, predicted ${isStable ? "" : "un"}stable`;
-    this.#output.textContent = duration(seconds);
-    this.#input.setAttribute("aria-valuetext", duration(seconds) + theory);
+    this.#output.textContent = withUnit(seconds, this.#plan);
+    this.#input.setAttribute("aria-valuetext", withUnit(seconds, this.#plan) + theory);
   }
 }

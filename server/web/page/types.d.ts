@@ -232,6 +232,8 @@ interface SliderPlan {
   notch: number;
   /** False for a fixed or drawn delay, where latency changes only the pace. */
   moves_delay: boolean;
+  /** Of the delay, if the scenario gives them. */
+  bounds?: number[];
 }
 
 interface LivePage {
@@ -240,6 +242,21 @@ interface LivePage {
   theory: Theory;
   sliders: SliderPlan[];
   seconds_shown: number;
+  /** A new run follows one that diverged. */
+  restarts: boolean;
+}
+
+/** Theory for these latencies, in seconds by name. Each of the theories varies another delay. */
+interface Outlook {
+  latencies: Record<string, number>;
+  theories: Theory[];
+}
+
+interface Health {
+  /** The evaluators whose links are down. */
+  lost: string[];
+  /** The one that has gone longest with no new reply. `bounds` is that time over its delay's bound. */
+  silent?: { name: string; seconds: number; bounds: number };
 }
 
 /** The records since the frame before. */
@@ -249,6 +266,7 @@ interface Frame {
   /** In seconds, in the order of the digest's `traffic`. */
   latencies: number[];
   digest: Digest;
+  health: Health;
   /** Of the recent steps. There is none while they are too few. */
   verdict?: Json;
 }
