@@ -4,7 +4,6 @@
 #include "report/kinds.h"
 #include "report/theory.h"
 #include "results/csv.h"
-#include "results/recording.h"
 #include "results/scores_json.h"
 #include "web/decimator.h"
 
@@ -135,7 +134,7 @@ static json_t *read_scores(Arena *arena, const Reading *reading, Failure *failur
 static void add_theory(Arena *arena, const Reading *reading, const json_t *stored, json_t *result) {
     Scenario scenario;
     Failure why;
-    if (!recording_scenario(arena, stored, SIMULATE_FILE, false, &scenario, &why)) {
+    if (!result_scenario(arena, stored, SIMULATE_FILE, &scenario, &why)) {
         json_object_set_new(result, "theory", theory_silent(why.message));
         return;
     }

@@ -24,6 +24,12 @@ json_t *result_new(const Reading *reading, const char *kind, const json_t *store
                                  value_text(reading->folder), "start", start, "theory"));
 }
 
+bool result_scenario(Arena *arena, const json_t *stored, const char *path, Scenario *scenario,
+                     Failure *failure) {
+    return recording_scenario(arena, stored, path, true, scenario, &(Failure){0}) ||
+           recording_scenario(arena, stored, path, false, scenario, failure);
+}
+
 json_t *result_load(const Reading *reading, const char *name, Failure *failure) {
     const char *path = arena_print(reading->arena, "%s/%s", reading->folder, name);
     File file;

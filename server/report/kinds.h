@@ -34,5 +34,10 @@ json_t *result_new(const Reading *reading, const char *kind, const json_t *store
 // The thinned series of an ensemble of so many paths, as a new reference. The arena is for scratch.
 json_t *result_read_moments(Arena *arena, const Reading *reading, double paths, Failure *failure);
 
+// The scenario of a stored result. If a trace has gone, it has no latency, and theory then takes
+// the delays that the result had.
+bool result_scenario(Arena *arena, const json_t *stored, const char *path, Scenario *scenario,
+                     Failure *failure);
+
 // The folder's JSON file, which must hold a scenario.
 json_t *result_load(const Reading *reading, const char *name, Failure *failure);

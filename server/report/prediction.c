@@ -2,7 +2,7 @@
 #include "report/distributions.h"
 #include "report/kinds.h"
 #include "results/csv.h"
-#include "results/recording.h"
+#include "scenario/read.h"
 #include "web/page.h"
 
 #include <string.h>
@@ -36,7 +36,8 @@ json_t *result_read_prediction(const Reading *reading, Failure *failure) {
     json_t *theory = json_object_get(result, "theory"), *notes = json_object();
     Arena scratch = {0};
     Scenario scenario;
-    if (recording_scenario(&scratch, stored, PREDICT_FILE, false, &scenario, &(Failure){0}))
+    json_t *document = value_owned(&scratch, json_deep_copy(json_object_get(stored, "scenario")));
+    if (scenario_read_stored(&scratch, document, PREDICT_FILE, &scenario, &(Failure){0}))
         json_object_set_new(result, "distributions", distributions_json(&scenario));
     arena_free(&scratch);
     json_object_del(stored, "scenario");

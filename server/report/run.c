@@ -47,7 +47,7 @@ json_t *result_read_run(const Reading *reading, Failure *failure) {
         Scenario scenario;
         Failure why;
         bool is_read =
-            recording_scenario(&scratch, recording->start, recording->path, false, &scenario, &why);
+            result_scenario(&scratch, recording->start, recording->path, &scenario, &why);
         result =
             result_of(reading, digest_json(digest), is_read ? &scenario : NULL, NULL, why.message);
     }

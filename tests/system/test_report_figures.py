@@ -232,6 +232,20 @@ def test_delays_are_drawn_against_their_law(lab, any_browser):
     assert points(plot, "predicted") == pytest.approx(law)
 
 
+@pytest.mark.parametrize("command", ["predict", "simulate", "run"])
+def test_a_later_page_has_the_distribution_that_jitter_gives(lab, browser, command):
+    jitter = ("tick=1ms", "cloud.delay=measured", "cloud.latency=10ms 3ms", "steps=300")
+    report_on(lab, browser, command, "example3", *sets(*jitter))
+    (plot,) = [one for title, one in browser.plots().items() if title.endswith("of cloud delays")]
+    shares = points(plot, "predicted")
+    assert sum(shares.values()) == pytest.approx(1)
+    mean = lab.json("predict", "example3", *sets(*jitter))["cloud"]["played"]["mean"]
+    # A late reply in a run widens the bins.
+    width = np.diff(trace(plot, "measured" if command == "run" else "predicted")["x"])[0]
+    found = sum(delay * share for delay, share in shares.items())
+    assert found == pytest.approx(mean, abs=(width - 1) / 2 + 1e-6)
+
+
 @pytest.mark.parametrize("command", ["simulate", "run"])
 def test_requests_and_traces_are_accounted_for(lab, browser, command):
     latency = {"trace": str(ROOT / "tests/system/traces/ping-outage.txt")}
