@@ -4,7 +4,8 @@
 
 #include "json/field.h"
 
-// `field` belongs to `reader`, and may be absent. `given` is NULL, or another reading's `worked_out`.
+// `field` belongs to `reader`, and may be absent. `given` is NULL, or another reading's
+// `worked_out`.
 void parameters_read(Reader *reader, Field field, const json_t *given);
 
 // Refuses a setting, "KEY" or "KEY=VALUE", of a parameter that nothing uses, as when it is

@@ -65,7 +65,12 @@ static const char *sentence_of(Arena *arena, const Verdict *verdict, Evidence ev
         return arena_print(
             arena, "%s in the limit%s%s, as alpha decreases and the delays cease to matter.", word,
             place, reservation);
-    return arena_print(arena, "%s%s%s: %s.", word, place, reservation,
+    const Rates *rates = &verdict->ruling.rates;
+    // The sign can be proven where the rate is too costly to find.
+    bool has_rate =
+        !isnan(verdict->kind == VERDICT_UNSTABLE ? rates->growth.value : rates->mean_square.value);
+    return arena_print(arena, "%s%s%s%s%s.", word, place, reservation,
+                       has_rate ? ": " : ", at a rate that is not known: ",
                        describe_rates(arena, &verdict->ruling));
 }
 
