@@ -38,7 +38,7 @@ const Nanoseconds *const *injector_tables(Arena *arena, const Scenario *scenario
     size_t count = scenario->evaluator_count;
     const Nanoseconds **tables = arena_new(arena, const Nanoseconds *, 2 * count);
     for (size_t at = 0; at < 2 * count; at++) {
-        const EvaluatorPlan *plan = &scenario->evaluators[at % count];
+        const EvaluatorPlan *plan = &scenario->evaluators[at < count ? at : at - count];
         tables[at] = plan->model.copy
                          ? tables[at - 1]
                          : injector_table(arena, at < count ? &plan->latency : &plan->compute);

@@ -1,3 +1,6 @@
+// OpenSSL's newer digests load its providers, which would add 2 MB to every run.
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "results/checkpoint.h"
 
 #include "base/machine.h"
@@ -5,7 +8,6 @@
 #include "results/folder.h"
 
 #include <errno.h>
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,13 +106,13 @@ Archive *checkpoint_archive(Checkpoint *checkpoint) {
 typedef struct {
     ProtobufCBuffer sink;
     FILE *stream;
-    EVP_MD_CTX *digest;
+    SHA256_CTX digest;
 } HashingSink;
 
 static void write_and_hash(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes) {
     HashingSink *out = (HashingSink *)sink;
     fwrite(bytes, 1, size, out->stream);
-    EVP_DigestUpdate(out->digest, bytes, size);
+    SHA256_Update(&out->digest, bytes, size);
 }
 
 // As protobuf would write the field, but from where the numbers lie.
@@ -131,14 +133,13 @@ bool checkpoint_write(Checkpoint *checkpoint, const char *folder, uint64_t telem
     Draft draft;
     if (!draft_open(&checkpoint->arena, folder, CHECKPOINT_FILE, &draft, failure))
         return false;
-    HashingSink out = {{write_and_hash}, draft.stream, EVP_MD_CTX_new()};
+    HashingSink out = {{write_and_hash}, draft.stream, .digest = {.num = 0}};
     unsigned char digest[SHA256_DIGEST_LENGTH];
     checkpoint->message->telemetry_bytes = telemetry_bytes;
-    EVP_DigestInit(out.digest, EVP_sha256());
+    SHA256_Init(&out.digest);
     lagloop__checkpoint__pack_to_buffer(checkpoint->message, &out.sink);
     write_bulk(checkpoint, &out.sink);
-    EVP_DigestFinal(out.digest, digest, NULL);
-    EVP_MD_CTX_free(out.digest);
+    SHA256_Final(digest, &out.digest);
     fwrite(digest, 1, sizeof digest, draft.stream);
     return draft_publish_durably(&draft, failure);
 }
@@ -247,14 +248,13 @@ static void leave_in_arena(void *arena, void *memory) {
 // Whether the file's first `size` bytes have the digest that follows them.
 static bool is_whole(FILE *file, size_t size) {
     unsigned char bytes[READ_SIZE], digest[SHA256_DIGEST_LENGTH];
-    EVP_MD_CTX *context = EVP_MD_CTX_new();
-    EVP_DigestInit(context, EVP_sha256());
+    SHA256_CTX context;
+    SHA256_Init(&context);
     for (size_t got = 1; size && got; size -= got) {
         got = fread(bytes, 1, min_size(size, sizeof bytes), file);
-        EVP_DigestUpdate(context, bytes, got);
+        SHA256_Update(&context, bytes, got);
     }
-    EVP_DigestFinal(context, digest, NULL);
-    EVP_MD_CTX_free(context);
+    SHA256_Final(digest, &context);
     return fread(bytes, sizeof digest, 1, file) == 1 && memcmp(bytes, digest, sizeof digest) == 0;
 }
 

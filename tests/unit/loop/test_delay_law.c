@@ -168,8 +168,8 @@ TEST(datagrams_and_skipping_have_their_laws_from_step_0) {
         "'delay': 'measured', 'latency': '8ms 4ms loss 30%', 'transport': 'udp'",
         "'delay': 'measured', 'latency': 'loss 30%', 'transport': 'udp'",
         "'delay': [0, 9], 'latency': '8ms 4ms loss 60%', 'transport': 'udp', 'late': 'skip'",
-        "'delay': [0, 7], 'latency': '8ms 4ms loss 9%', 'transport': 'udp', 'late': 'skip', "
-        "'requests': {'every': 3}",
+        ("'delay': [0, 7], 'latency': '8ms 4ms loss 9%', 'transport': 'udp', 'late': 'skip', "
+         "'requests': {'every': 3}"),
         "'delay': [0, 9], 'latency': '8ms 4ms', 'late': 'skip'",
         "'delay': [0, 9], 'latency': '8ms 4ms', 'late': 'skip', 'requests': {'every': 2}",
         "'delay': 'measured', 'latency': '8ms 4ms', 'requests': {'every': 3}",
@@ -198,14 +198,14 @@ TEST(slow_evaluators_and_bursts_of_loss_have_their_laws) {
         "'delay': 'measured', 'latency': '2ms rate 1mbit'",
         "'delay': 'measured', 'latency': '8ms 4ms', 'compute': '0.7ms'",
         "'delay': 'measured', 'latency': '3.5ms', 'compute': '0.5ms 0.4ms'",
-        "'delay': [0, 12], 'latency': '3ms loss gemodel 10% 30% 80% 5%', 'transport': 'udp', "
-        "'late': 'skip'",
-        "'delay': [0, 12], 'latency': '3ms loss gemodel 10% 30%', 'transport': 'udp', 'late': "
-        "'skip'",
+        ("'delay': [0, 12], 'latency': '3ms loss gemodel 10% 30% 80% 5%', 'transport': 'udp', "
+         "'late': 'skip'"),
+        ("'delay': [0, 12], 'latency': '3ms loss gemodel 10% 30%', 'transport': 'udp', 'late': "
+         "'skip'"),
         // These have a law only with `each`.
         "'delay': 'measured', 'latency': '1ms', 'compute': '1ms 1ms', 'requests': {'in_flight': 1}",
-        "'delay': [0, 3], 'latency': '1ms 2ms loss 30%', 'transport': 'udp', 'late': 'skip', "
-        "'requests': {'in_flight': 1}",
+        ("'delay': [0, 3], 'latency': '1ms 2ms loss 30%', 'transport': 'udp', 'late': 'skip', "
+         "'requests': {'in_flight': 1}"),
     };
     for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
         Arena arena = {0};
@@ -231,8 +231,8 @@ TEST(long_runs_have_the_laws_shares_and_transitions) {
         "'cloud': {'delay': 'measured', 'latency': '160ms 10ms distribution normal'}",
         "'cloud': {'delay': 'measured', 'latency': '20ms 6ms distribution paretonormal'}",
         "'cloud': {'delay': [9, 11], 'latency': '8ms 4ms'}",
-        "'cloud': {'delay': 'measured', 'latency': '20ms 3ms distribution normal loss 20%', "
-        "'transport': 'udp'}",
+        ("'cloud': {'delay': 'measured', 'latency': '20ms 3ms distribution normal loss 20%', "
+         "'transport': 'udp'}"),
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         Arena arena = {0};

@@ -320,8 +320,8 @@ TEST(lanes_that_go_together_have_the_picks_of_the_whole_rule) {
         const char *beside =
             one_of(&seed, NAMES("{}", "{'delay': 4, 'requests': {'every': 3}}",
                                 "{'delay': {'uniform': [1, 7]}, 'requests': {'every': 2}}",
-                                "{'delay': {'values': [0, 5, null]}, 'use': 'each', 'requests': "
-                                "{'every': 2}, 'count': 9}"));
+                                ("{'delay': {'values': [0, 5, null]}, 'use': 'each', 'requests': "
+                                 "{'every': 2}, 'count': 9}")));
         compare_with_clocks(&arena,
                             arena_print(&arena,
                                         "'mobile': %s, 'evaluators': {'a': {'count': %d, %s}",
