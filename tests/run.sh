@@ -16,4 +16,4 @@ cmake -S . -B "$build" -G Ninja --log-level=WARNING \
     -DBUILD_TESTING=ON -DLAGLOOP_WERROR=ON -DLAGLOOP_SANITIZE="$sanitize"
 cmake --build "$build"
 cd "$build"
-ctest --output-on-failure --no-tests=error --parallel 2 --timeout 900 "$@"
+ctest --output-on-failure --no-tests=error --parallel 2 --timeout 1800 "$@"

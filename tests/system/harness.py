@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("LAGLOOP_BIN", ROOT / "build/bin"))
 SANITIZED = bool(os.environ.get("LAGLOOP_SANITIZE"))
-PATIENCE = int(os.environ.get("PATIENCE", 60))  # seconds: only a hang takes this long
+# In seconds: only a hang takes this long. Sanitizers make theory up to ten times as slow.
+PATIENCE = int(os.environ.get("PATIENCE", 600 if SANITIZED else 120))
 
 
 def sets(*overrides):
