@@ -104,6 +104,7 @@ done
     echo "args=(${*@Q})"
     cat <<'INIT'
 export PATH=/programs:/bin HOME=/tmp OUT=/out
+export OPENBLAS_CORETYPE=Prescott # it takes qemu64 for an Opteron, whose 3DNow! that lacks
 mount -t proc proc /proc && mount -t sysfs sys /sys && mount -t devtmpfs dev /dev &&
     ln -s /proc/self/fd /dev/fd && modprobe -a $modules && ip link set lo up || reboot -f
 ln -s fd/0 /dev/stdin; ln -s fd/1 /dev/stdout; ln -s fd/2 /dev/stderr

@@ -11,8 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+// A program has no verdict, which would take far longer than the run.
 #define SCENARIO                                                                                   \
-    "{\"problem\": {\"type\": \"linear\", \"A\": -1, \"dimension\": 2}, \"alpha\": 0.1, "          \
+    "{\"problem\": {\"type\": \"program\", \"dimension\": 2}, \"alpha\": 0.1, "                    \
     "\"steps\": 8, \"tick\": \"200us\", \"timeout\": \"30ms\", \"cloud\": {%s}}"
 
 static const char *const CLOUDS[] = {

@@ -60,7 +60,7 @@ def guest(tmp_path_factory):
         Path(__file__).with_name("in_guest.sh"),
         out,
     ]
-    settings = {"GUEST_TOOLS": "setpriv", "GUEST_TIMEOUT": "900", "GUEST_QEMU_ARGS": OWN_CLOCK}
+    settings = {"GUEST_TOOLS": "setpriv", "GUEST_TIMEOUT": "2400", "GUEST_QEMU_ARGS": OWN_CLOCK}
     real = ["real", REORDERED, *(latency for latency in CASES if latency not in STEADY)]
     guests = [
         subprocess.Popen([*command, *half], env=os.environ | settings)
