@@ -10,6 +10,7 @@
 
 #define DEVICE "lagloop"
 #define ADD_NETEM "tc qdisc add dev " DEVICE " root netem"
+#define WIDE_ROUTE "ip route replace 192.0.2.0/30 dev " DEVICE " initcwnd 10000"
 // With one hardware address at both ends ARP can be off, so that netem meets only the run's
 // packets. With segmentation offload it would drop whole buffers of them.
 #define VETH_END "name " DEVICE " address 02:00:00:00:00:01 gso_max_segs 1"
@@ -37,6 +38,14 @@ static bool lay_cable(const Wire *wire, Failure *failure) {
                  failure) &&
              run(wire, side, "ip link set dev " DEVICE " arp off up", failure);
     return ok || failure_wrap(failure, "cannot join two namespaces with veth");
+}
+
+// Where netem only delays packets, TCP's slow start would add delays that injection does not have.
+static bool open_window(const Wire *wire, const Latency *latency, Failure *failure) {
+    if (latency->packet_words || packet_loss_happens(&latency->loss))
+        return true;
+    return run(wire, SIDE_COORDINATOR, WIDE_ROUTE, failure) &&
+           run(wire, SIDE_EVALUATOR, WIDE_ROUTE, failure);
 }
 
 // What is missing here is no fault of the scenario's.
@@ -113,7 +122,8 @@ Wire *wire_open(Arena *arena, const Scenario *scenario, const EvaluatorPlan *pla
         point_to_injection(failure);
         return NULL;
     }
-    if ((lay_cable(wire, failure) || point_to_injection(failure)) &&
+    if (((lay_cable(wire, failure) && open_window(wire, &plan->latency, failure)) ||
+         point_to_injection(failure)) &&
         add_netem(wire, scenario->name, plan->key, failure) &&
         (is_datagram ? join_ends(wire, ends, failure)
                      : connect_ends(wire, scenario->timeout, ends, failure)))

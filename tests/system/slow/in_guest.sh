@@ -28,11 +28,13 @@ host_network() { ip address && ip route && ip netns && tc qdisc; }
 run() { lagloop run example3 --netem "$@"; }
 
 measure() {
-    local latency transport options=(--json --set tick=1ms --set cloud.delay=measured)
+    local latency transport steps options=(--json --set tick=1ms --set cloud.delay=measured)
     [[ $1 == injected ]] || options+=(--netem)
     for latency in "${@:2}"; do
         [[ $latency == "udp "* ]] && transport=udp || transport=tcp
-        note "$1 $latency" lagloop run example3 "${options[@]}" -o "$1 $latency" \
+        # Just outside the window, the delays' mean must be known more closely.
+        [[ $latency == *" 15ms "* ]] && steps=16000 || steps=4000
+        note "$1 $latency" lagloop run example3 "${options[@]}" -o "$1 $latency" --set steps=$steps \
             --set "cloud.transport=$transport" --set "cloud.latency=${latency#udp }"
     done
 }
@@ -46,7 +48,8 @@ packets() {
     note long_replies lagloop run example1 --netem --json --set steps=300 --set problem.A=-1 \
         --set problem.dimension=8000 --set start=1 --set 'cloud={"delay": 4, "latency": "1ms loss 1%"}' \
         --set mobile=null
-    note no_delay run --json --set steps=50 --set "cloud.latency=0ms 5ms distribution normal"
+    note no_delay run --json --set steps=50 --set cloud.delay=0 \
+        --set "cloud.latency=0ms 5ms distribution normal"
     note slots run --json --set steps=50 --set "cloud.latency=slot distribution normal 20ms 1ms"
     note udp_fleet run --json --set steps=100 --set tick=10ms --set cloud.delay=measured \
         --set cloud.count=4 --set cloud.transport=udp --set "cloud.latency=20ms duplicate 30%"

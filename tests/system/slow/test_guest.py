@@ -78,9 +78,9 @@ def share_lost(end):
     return end["cloud"]["lost"] / (end["cloud"]["sent"] - end["cloud"]["pending"])
 
 
-def delay_distribution(guest, end):
+def delay_distribution(guest, name):
     """The share of steps with each delay or less, once the loop is under way."""
-    steps = RunFolder(guest.folder / end["folder"]).records("step")[500:]
+    steps = RunFolder(guest.folder / name).records("step")[500:]
     return numpy.bincount([step["cloud_delay"] for step in steps], minlength=500).cumsum() / len(
         steps
     )
@@ -108,7 +108,8 @@ def test_real_and_injected_latency_agree(guest, latency):
     stable, tolerance = CASES[latency]
     assert real["stable"] is stable and injected["stable"] is stable
     assert mean_delay(real) == pytest.approx(mean_delay(injected), abs=tolerance)
-    gaps = delay_distribution(guest, real) - delay_distribution(guest, injected)
+    gaps = delay_distribution(guest, real.get("folder", f"real {latency}"))
+    gaps -= delay_distribution(guest, f"injected {latency}")
     assert abs(gaps).max() < 0.15
     if latency in STEADY:
         assert real["cloud"]["delay"]["median"] == injected["cloud"]["delay"]["median"]
